@@ -28,8 +28,7 @@ sources_in = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects_of = $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_kernels.c,$(1))) \
              $(foreach isa,$(ISAS),$(patsubst %.c,$(BUILD)/%.$(isa).o,$(filter %_kernels.c,$(1))))
 
-LIBRARY_SOURCES := $(filter-out %_main.c,$(call sources_in,storage counters sql client/embedded client/remote) \
-                                          $(wildcard client/*.c))
+LIBRARY_SOURCES := $(filter-out %_main.c,$(call sources_in,storage counters sql client/library client/embedded client/remote))
 LIBRARY_OBJECTS := $(call objects_of,$(LIBRARY_SOURCES))
 
 LINK = $(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ -o $@

@@ -1,5 +1,5 @@
 /* How fast files are read and written. They are made here, in a temporary folder. */
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "storage/base/hash.h"
 #include <stdio.h>
 #include <stdlib.h>

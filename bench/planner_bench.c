@@ -1,5 +1,5 @@
 /* What it costs to bind and optimise a query that has been parsed. */
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "storage/base/buffer.h"
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* What a statement costs apart from its rows, and how long a statement that is out of time takes to stop. */
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "storage/base/buffer.h"
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Storage alone, on counters like those of `perf stat -I 1000 -A` on 20 hosts and of 150 hosts' network interfaces.
  * Usage: storage_bench [PART [SCALE]], where PART is bulk, durable, trickle, late or shapes. */
 #include "storage/disk/disk.h"
-#include "storage/reader.h"
-#include "storage/writer.h"
+#include "storage/read/reader.h"
+#include "storage/write/writer.h"
 #include <ftw.h>
 #include <math.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The COPY sub-protocol: a statement's standard input and output, and column batches from our own client. */
 #include "server/peer.h"
-#include "sql/kept_rows.h"
+#include "sql/engine/kept_rows.h"
 
 void copy_announce(Peer *peer, char type, bool binary, uint32_t column_count) {
     message_begin(&peer->channel, type);

@@ -2,7 +2,7 @@
 #pragma once
 #include "server/channel.h"
 #include "server/server.h"
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "sql/parse/parser.h"
 #include "sql/wire/batches.h"
 

@@ -1,7 +1,7 @@
 #include "server/prepared.h"
 #include "server/rows.h"
 #include "server/values.h"
-#include "sql/kept_rows.h"
+#include "sql/engine/kept_rows.h"
 #include "sql/wire/types.h"
 
 enum { MAX_STATEMENTS = 10000 };

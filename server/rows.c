@@ -1,6 +1,6 @@
 #include "server/rows.h"
 #include "server/values.h"
-#include "sql/kept_rows.h"
+#include "sql/engine/kept_rows.h"
 #include "sql/wire/types.h"
 
 /* The rows of a slow query do not wait for the buffer to fill. */

@@ -1,7 +1,7 @@
 /* A database and the clients that are connected to it, each on a thread of its own. */
 #pragma once
 #include "server/scram.h"
-#include "sql/database.h"
+#include "sql/engine/database.h"
 #include <openssl/types.h>
 #include <pthread.h>
 

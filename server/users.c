@@ -1,7 +1,7 @@
 /* An entry's text is "r" or "w" for its access, then its verifier if it has one. */
 #include "server/users.h"
 #include "server/peer.h"
-#include "storage/catalog.h"
+#include "storage/catalog/catalog.h"
 
 enum { MAX_PASSWORD_SIZE = 1024 };
 

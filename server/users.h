@@ -1,7 +1,7 @@
 /* Users, which the catalog keeps with the tables. The owner has an entry only once it has a password. */
 #pragma once
 #include "server/server.h"
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "sql/sys/system.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Values in the protocol's text and binary forms. */
 #pragma once
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "storage/base/value_text.h"
 #include <endian.h>
 

@@ -1,5 +1,5 @@
 /* Verifying and salvaging a stored database. */
-#include "client/library.h"
+#include "client/library/library.h"
 #include "storage/disk/disk.h"
 
 bool counterdb_check(const char *directory, const char *salvage_to, counterdb_check_report *out,

@@ -1,5 +1,5 @@
 /* The back end for a database in this process. */
-#include "client/backend.h"
+#include "client/library/backend.h"
 
 /* A database, which its last link closes. */
 typedef struct {

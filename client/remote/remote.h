@@ -1,6 +1,6 @@
 /* The back end for a database on a server. */
 #pragma once
-#include "client/backend.h"
+#include "client/library/backend.h"
 #include "client/remote/libpq.h"
 #include "sql/wire/batches.h"
 

@@ -1,6 +1,6 @@
 /* Runs one statement, and shows its result in the chosen format. */
-#include "client/shell/progress.h"
-#include "client/shell/table.h"
+#include "client/shell/output/progress.h"
+#include "client/shell/output/table.h"
 #include <errno.h>
 
 void shell_begin_output(Shell *shell) { output_begin(&shell->output, shell->interactive && !shell->no_pager); }

@@ -1,5 +1,5 @@
 /* Cuts lines from any source into statements and commands, and runs them. */
-#include "client/shell/commands.h"
+#include "client/shell/commands/commands.h"
 #include <fcntl.h>
 #include <unistd.h>
 

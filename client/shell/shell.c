@@ -1,6 +1,6 @@
 /* The shell's life: its connection, Ctrl-C, and its exit status. */
 #include "client/shell/shell.h"
-#include "client/shell/progress.h"
+#include "client/shell/output/progress.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>

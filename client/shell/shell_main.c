@@ -1,5 +1,5 @@
 /* counterdb: the command line. */
-#include "client/shell/commands.h"
+#include "client/shell/commands/commands.h"
 #include <fcntl.h>
 #include <getopt.h>
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include "sql/parse/parser.h"
 #include "storage/base/hash.h"
 #include "storage/base/value_text.h"
-#include "storage/catalog.h"
+#include "storage/catalog/catalog.h"
 
 /* A table's OID is followed by those of its keys. */
 enum { FIRST_TABLE = 1 << 30, OIDS_PER_TABLE = 128 };

@@ -1,9 +1,9 @@
 /* The binder's entry points: a query, and the rows that INSERT, UPDATE and DELETE work on. */
 #include "sql/bind/binder.h"
-#include "sql/lookup.h"
+#include "sql/engine/lookup.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/subqueries.h"
-#include "storage/table.h"
+#include "storage/table/table.h"
 
 static Scope begin(const BindContext *context, Binder *binder, const char *clause, Error *err) {
     Parameters parameters = context->parameters;

@@ -2,7 +2,7 @@
 #include "sql/bind/select.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 #include "sql/sys/system.h"
 
 bool is_call_of(const Ast *ast, const char *name) {

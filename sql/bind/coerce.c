@@ -1,6 +1,6 @@
 /* Gives expressions the types that their places ask for. */
 #include "sql/bind/binder.h"
-#include "sql/exec/evaluate.h"
+#include "sql/exec/expr/evaluate.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
 #include "sql/plan/optimize.h"

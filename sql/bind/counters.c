@@ -2,7 +2,7 @@
  * order, and what they need of it is carried up as hidden columns. So no filter or join can change an increment. */
 #include "sql/bind/binder.h"
 #include "sql/functions/registry.h"
-#include "storage/table.h"
+#include "storage/table/table.h"
 
 /* The time of the counter's row, which is traced like an aspect. */
 #define ASPECT_TIME ASPECT_VALUE

@@ -1,8 +1,8 @@
 /* The items of FROM, and the names that they bring. */
 #include "sql/bind/from.h"
-#include "sql/exec/source.h"
-#include "sql/lookup.h"
-#include "storage/table.h"
+#include "sql/exec/operators/source.h"
+#include "sql/engine/lookup.h"
+#include "storage/table/table.h"
 
 static bool apply_aliases(Planner *p, const AstFrom *item, Namespace *names) {
     AstNames aliases = item->column_aliases;

@@ -1,7 +1,7 @@
 /* GROUP BY. With several grouping sets, each input row is repeated for each set, the keys that the set leaves out
  * become NULL, and the set is one more key. */
 #include "sql/bind/select.h"
-#include "storage/table.h"
+#include "storage/table/table.h"
 
 enum { MAX_GROUPING_SETS = 4096, MAX_SET_KEYS = 48 };
 

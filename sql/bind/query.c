@@ -1,7 +1,7 @@
 /* What every kind of query has: WITH, ORDER BY and LIMIT. */
 #include "sql/bind/binder.h"
 #include "sql/plan/subqueries.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 bool materialize(Planner *p, Result *result) {
     ProjectPlan project = {0};

@@ -2,7 +2,7 @@
  * generate_series and unnest can also take them from a row, and stand in the select list. */
 #include "sql/bind/from.h"
 #include "sql/bind/select.h"
-#include "sql/exec/source.h"
+#include "sql/exec/operators/source.h"
 #include "sql/plan/subqueries.h"
 
 static Expr *make_series(Planner *p, Expr *start, Expr *stop, Expr *step, SeriesPlan *series) {

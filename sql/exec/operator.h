@@ -12,7 +12,7 @@
 #pragma once
 #include "sql/plan/plan.h"
 #include "storage/base/pool.h"
-#include "storage/sieve.h"
+#include "storage/read/zone_filter.h"
 
 typedef struct Operator Operator;
 typedef struct Query Query;

@@ -1,6 +1,6 @@
 /* What scalar functions share: reading their arguments and making their results. */
 #pragma once
-#include "sql/functions/arithmetic_kernels.h"
+#include "sql/functions/numeric/arithmetic_kernels.h"
 #include "sql/functions/function.h"
 #include "storage/base/value_range.h"
 #include "storage/base/vector_kernels.h"

@@ -1,5 +1,5 @@
 #include "sql/parse/lexer.h"
-#include "sql/functions/utf8.h"
+#include "storage/base/utf8.h"
 #include "sql/parse/parser.h"
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }

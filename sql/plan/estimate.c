@@ -1,8 +1,8 @@
 /* Row estimates. Tables know their size, their keys' distinct values and their time range; the rest is guessed. They
  * only have to tell a join's larger side from its smaller. */
-#include "sql/exec/source.h"
+#include "sql/exec/operators/source.h"
 #include "sql/plan/optimize.h"
-#include "storage/table.h"
+#include "storage/table/table.h"
 #include <math.h>
 
 static const double EQUAL_SHARE = 0.1, RANGE_SHARE = 0.33, UNKNOWN_SHARE = 0.5;

@@ -1,10 +1,10 @@
 #include "sql/plan/explain.h"
-#include "sql/exec/source.h"
+#include "sql/exec/operators/source.h"
 #include "sql/functions/aggregate.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/planner.h"
 #include "storage/base/value_text.h"
-#include "storage/table.h"
+#include "storage/table/table.h"
 #include <ctype.h>
 
 enum { LONGEST_DETAIL = 1000 };

@@ -1,6 +1,6 @@
 /* Plans a join whose place in the tree is fixed: an outer or ASOF join, or one that stands for a subquery. */
 #include "sql/plan/joins.h"
-#include "storage/table.h"
+#include "storage/table/table.h"
 
 /* Whether the expression is NULL whenever all columns with the label are. */
 static bool follows_nulls(const Planner *p, const Expr *expr, uint32_t label) {

@@ -2,7 +2,7 @@
  * in it. Each step becomes one operator, and one line of EXPLAIN. */
 #pragma once
 #include "sql/plan/expr.h"
-#include "storage/schema.h"
+#include "storage/table/schema.h"
 
 typedef struct Table Table;
 

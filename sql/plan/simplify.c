@@ -1,5 +1,5 @@
 /* Folds constants, and rewrites conditions as `column op constant` wherever that is exact. */
-#include "sql/exec/evaluate.h"
+#include "sql/exec/expr/evaluate.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
 #include "storage/base/calendar.h"

@@ -1,6 +1,6 @@
 /* `avg(x) OVER (PARTITION BY k)` needs no order. Where its input is a scan, it is cheaper to read that twice, once to
  * aggregate and once to join the results back, than to hold and sort all the rows. */
-#include "sql/exec/series_order.h"
+#include "sql/exec/scan/series_order.h"
 #include "sql/functions/aggregate.h"
 #include "sql/plan/optimize.h"
 

@@ -6,7 +6,7 @@
  *     the report:    a ReplayedOperator for each operator
  */
 #pragma once
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 #define SIMULATOR_NAME "counterdb-simulate"
 

@@ -1,7 +1,7 @@
 /* The simulator: runs one EXPLAIN ANALYZE statement again under callgrind, on one thread, as replay.h describes.
  * It has the library's own operators, but its own profiler, which only marks whose turn it is. */
 #include "counters/simulate/callgrind.h"
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "sql/profile/profile.h"
 #include "sql/profile/replay.h"
 #include "storage/disk/disk.h"

@@ -1,5 +1,5 @@
 /* DECLARE, FETCH and CLOSE. A cursor runs its query at once, and holds the rows until they are fetched. */
-#include "sql/kept_rows.h"
+#include "sql/engine/kept_rows.h"
 #include "sql/statements/execution.h"
 
 struct Cursor {

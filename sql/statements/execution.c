@@ -1,6 +1,6 @@
 /* Hands each kind of statement to its handler, and runs plans for them. */
 #include "sql/statements/execution.h"
-#include "sql/lookup.h"
+#include "sql/engine/lookup.h"
 #include "sql/parse/parser.h"
 #include "sql/plan/explain.h"
 #include "sql/profile/profile.h"

@@ -1,7 +1,7 @@
 /* One run of one statement, and what the handlers of each kind of statement share. */
 #pragma once
 #include "sql/bind/bind.h"
-#include "sql/exec/source.h"
+#include "sql/exec/operators/source.h"
 #include "sql/statements/state.h"
 #include "storage/base/buffer.h"
 

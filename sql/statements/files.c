@@ -1,7 +1,7 @@
 /* The statements that read and write files: COPY, IMPORT, CHECKPOINT and BACKUP. */
-#include "sql/files/copy.h"
-#include "sql/files/import.h"
-#include "sql/lookup.h"
+#include "sql/io/copy.h"
+#include "sql/import/import.h"
+#include "sql/engine/lookup.h"
 #include "sql/statements/execution.h"
 #include "storage/disk/disk.h"
 

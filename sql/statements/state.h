@@ -1,8 +1,8 @@
 /* The insides of a database, a connection and a statement, for the code that carries statements out. */
 #pragma once
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "sql/sys/query_log.h"
-#include "storage/catalog.h"
+#include "storage/catalog/catalog.h"
 
 struct Database {
     Budget budget;

@@ -1,6 +1,6 @@
 /* CREATE VIEW, and what keeps views working as tables change. A view is kept as text and bound at each use, so a view
  * depends on a change exactly if it bound before it and does not bind alike after it. */
-#include "sql/lookup.h"
+#include "sql/engine/lookup.h"
 #include "sql/parse/parser.h"
 #include "sql/statements/definition.h"
 #include "sql/sys/system.h"

@@ -1,7 +1,7 @@
 /* The way from a statement's rows into a table. */
 #pragma once
 #include "sql/statements/execution.h"
-#include "storage/writer.h"
+#include "storage/write/writer.h"
 
 /* The least and the greatest value that a statement wrote to a column. */
 typedef struct {

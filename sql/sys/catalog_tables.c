@@ -1,9 +1,9 @@
 #include "sql/sys/catalog_tables.h"
 #include "sql/functions/registry.h"
-#include "sql/lookup.h"
+#include "sql/engine/lookup.h"
 #include "storage/base/buffer.h"
 #include "storage/base/calendar.h"
-#include "storage/catalog.h"
+#include "storage/catalog/catalog.h"
 
 static const Value null = {.null = true};
 

@@ -1,5 +1,5 @@
 #include "sql/sys/system.h"
-#include "sql/files/samples/samples.h"
+#include "sql/samples/samples.h"
 #include "sql/profile/profile.h"
 #include "sql/statements/state.h"
 #include "sql/sys/catalog_tables.h"

@@ -1,7 +1,7 @@
 /* Tables and views that are built in, and read like any other. */
 #pragma once
-#include "sql/database.h"
-#include "sql/exec/source.h"
+#include "sql/engine/database.h"
+#include "sql/exec/operators/source.h"
 
 /* Has either `list` with its fields, or `sql`. */
 typedef struct {

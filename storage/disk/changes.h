@@ -3,7 +3,7 @@
  * difference from nothing. */
 #pragma once
 #include "storage/disk/stream.h"
-#include "storage/store.h"
+#include "storage/catalog/store.h"
 
 /* Stored files hold these numbers. */
 typedef enum { CHANGE_END, CHANGE_REMOVE_TABLE, CHANGE_OBJECT, CHANGE_TABLE, CHANGE_PAGE } ChangeKind;

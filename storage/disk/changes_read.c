@@ -1,6 +1,6 @@
 /* Nothing here trusts what it reads: a checksum guards against accidents, but not against a file that was made up. */
 #include "storage/disk/changes.h"
-#include "storage/slice.h"
+#include "storage/read/slice.h"
 
 typedef struct {
     const SharedBlock *shared;

@@ -1,6 +1,6 @@
 /* What can be done with a store's files. docs/storage.md describes them. */
 #pragma once
-#include "storage/catalog.h"
+#include "storage/catalog/catalog.h"
 
 /* Writes a new snapshot and empties the log; does nothing for a store in memory. Only committed data is written, so
  * the caller may be inside a transaction. `cancel` may be NULL, here and below. */

@@ -1,6 +1,6 @@
 /* A store's link to its directory: what store.c calls. */
 #pragma once
-#include "storage/store.h"
+#include "storage/catalog/store.h"
 
 /* A commit that waits to be written and synced. It lives on its caller's stack. */
 typedef struct Commit {

@@ -1,6 +1,6 @@
 /* What the readers' targets share: any bytes as a file give valid rows or a proper error, and leak nothing. */
 #pragma once
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Arbitrary bytes from a client. The first chooses where they go: into a session that is already open, into the
  * start of a connection, or to the reader of column batches. Afterwards the server must have freed everything. */
 #include "server/server.h"
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "sql/wire/batches.h"
 #include <lz4.h>
 #include <poll.h>

@@ -1,5 +1,5 @@
 /* Any text as SQL, on a small database: no crash, no hang, no leak, and every failure is a proper error. */
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/lexer.h"
 #include "storage/base/value_text.h"

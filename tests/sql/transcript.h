@@ -1,6 +1,6 @@
 /* Runs SQL, and writes down what comes back in the form that the test files use. */
 #pragma once
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include <stdio.h>
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* Versions of a tree, beside plain arrays of what each should hold. */
-#include "storage/catalog_tree.h"
-#include "storage/references.h"
+#include "storage/catalog/catalog_tree.h"
+#include "storage/table/references.h"
 #include "tests/unit/storage_support.h"
 #include <criterion/criterion.h>
 

@@ -1,5 +1,5 @@
-#include "sql/connection.h"
-#include "sql/machine_memory.h"
+#include "sql/engine/connection.h"
+#include "sql/session/machine_memory.h"
 #include <criterion/criterion.h>
 #include <ftw.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
-#include "sql/files/csv/csv_kernels.h"
-#include "sql/files/input.h"
+#include "sql/formats/csv/csv_kernels.h"
+#include "sql/io/input.h"
 #include "storage/base/hash.h"
 #include <criterion/criterion.h>
 #include <errno.h>

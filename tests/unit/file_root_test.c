@@ -1,4 +1,4 @@
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include <criterion/criterion.h>
 #include <ftw.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Each fast path against plain arithmetic, on every instruction set. */
-#include "sql/functions/bucket.h"
+#include "sql/functions/time/bucket.h"
 #include "sql/functions/call.h"
 #include "sql/functions/registry.h"
 #include "storage/base/hash.h"

@@ -1,6 +1,6 @@
 /* The public library. With COUNTERDB_TEST_URL set, it runs against that server. */
-#include "client/arrow_abi.h"
-#include "client/backend.h"
+#include "client/library/arrow_abi.h"
+#include "client/library/backend.h"
 #include <criterion/criterion.h>
 #include <pthread.h>
 #include <stdatomic.h>

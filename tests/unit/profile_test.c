@@ -1,5 +1,5 @@
 /* Who may see which profiles. */
-#include "sql/connection.h"
+#include "sql/engine/connection.h"
 #include <criterion/criterion.h>
 
 static Connection *profile_as(Database *database, const char *user) {

@@ -1,7 +1,7 @@
 /* What the storage tests share: a seeded generator, and a table beside a plain list of the rows that it should hold. */
 #pragma once
-#include "storage/reader.h"
-#include "storage/writer.h"
+#include "storage/read/reader.h"
+#include "storage/write/writer.h"
 
 typedef struct {
     uint64_t state;

@@ -1,4 +1,4 @@
-#include "sql/files/samples/student.h"
+#include "sql/samples/student.h"
 #include <criterion/criterion.h>
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Operations on vectors of every shape, on every instruction set, against the same done a row at a time. */
 #include "sql/exec/expr/internal.h"
-#include "sql/functions/reduce_kernels.h"
+#include "sql/functions/aggregates/reduce_kernels.h"
 #include "storage/base/hash.h"
 #include <criterion/criterion.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 #include "client/shell/plot/chart.h"
-#include "client/shell/table.h"
+#include "client/shell/output/table.h"
 #include <math.h>
 #include <search.h>
 #include <stdlib.h>

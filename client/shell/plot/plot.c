@@ -1,5 +1,5 @@
 /* \plot [> FILE.svg] [SQL] */
-#include "client/shell/commands.h"
+#include "client/shell/commands/commands.h"
 #include "client/shell/plot/chart.h"
 
 /* `svg` is NULL for the terminal. */

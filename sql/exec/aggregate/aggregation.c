@@ -1,7 +1,7 @@
 #include "sql/exec/aggregate/aggregation.h"
 #include "sql/exec/driver.h"
-#include "sql/exec/evaluate.h"
-#include "sql/exec/scan_target.h"
+#include "sql/exec/expr/evaluate.h"
+#include "sql/exec/scan/target.h"
 #include "sql/functions/holistic/holistic.h"
 #include "sql/plan/expr_tools.h"
 

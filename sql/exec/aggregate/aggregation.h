@@ -9,7 +9,7 @@
  * repeats, sums and extremes are folded lane by lane, and cut into slices only once, at the end. */
 #pragma once
 #include "sql/exec/aggregate/dense_map.h"
-#include "sql/exec/key_table.h"
+#include "sql/exec/hash/key_table.h"
 #include "sql/exec/operator.h"
 #include "sql/functions/aggregate.h"
 

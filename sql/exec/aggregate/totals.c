@@ -1,6 +1,6 @@
 /* A table knows how many rows it has, and its first and last time. Asking for only those reads no block. */
 #include "sql/exec/aggregate/aggregation.h"
-#include "sql/exec/scan_target.h"
+#include "sql/exec/scan/target.h"
 
 static bool is_known(const Accumulator *accumulator, const ScanPlan *scan) {
     const Aggregate *plan = accumulator->plan;

@@ -1,7 +1,7 @@
 /* The evaluator's entry points, and how it keeps to some of a batch's rows. */
 #include "sql/exec/expr/internal.h"
 #include "sql/plan/expr_tools.h"
-#include "sql/session.h"
+#include "sql/session/session.h"
 
 Vector *scratch_constant(Worker *worker, Type type, Value value, Error *err) {
     const Value *copy = arena_copy(&worker->scratch, &value, sizeof value, err);

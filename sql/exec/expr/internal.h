@@ -1,7 +1,7 @@
 /* What the evaluator's files share. */
 #pragma once
-#include "sql/exec/evaluate.h"
-#include "sql/exec/key_table.h"
+#include "sql/exec/expr/evaluate.h"
+#include "sql/exec/hash/key_table.h"
 
 /* A condition's answer for each row. A row in neither mask is false. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* The join operator: takes in the right input, then passes each left batch to a probe. */
 #include "sql/exec/join/join.h"
 #include "sql/exec/driver.h"
-#include "sql/exec/evaluate.h"
+#include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/series_join.h"
 #include "sql/exec/sort/relation_sort.h"
 #include "sql/plan/expr_tools.h"

@@ -1,8 +1,8 @@
 /* Joins. The left input streams past, and something proposes right rows for each batch: an index of the right input,
  * held in memory, or the right table's own series, read in step. What is then done with the pairs is the same. */
 #pragma once
-#include "sql/exec/key_table.h"
-#include "sql/exec/relation.h"
+#include "sql/exec/hash/key_table.h"
+#include "sql/exec/relation/relation.h"
 
 /* The right rows that have one key. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* What each kind of join makes of the pairs that are proposed to it. */
-#include "sql/exec/evaluate.h"
+#include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/join.h"
 
 bool fill_with_nulls(Worker *worker, ColumnList ids, Rows *rows, Error *err) {

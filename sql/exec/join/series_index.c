@@ -1,5 +1,5 @@
 /* Decides whether a join can go series by series, and indexes the right ones by their keys. */
-#include "sql/exec/evaluate.h"
+#include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/series_join.h"
 
 /* Beyond these, reading series by series costs more than a hash table of rows. */

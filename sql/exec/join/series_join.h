@@ -5,7 +5,7 @@
  * they lie; otherwise the times are merged. */
 #pragma once
 #include "sql/exec/join/join.h"
-#include "sql/exec/scan_target.h"
+#include "sql/exec/scan/target.h"
 
 struct SeriesJoin {
     const ScanPlan *scan;

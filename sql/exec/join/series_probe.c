@@ -1,5 +1,5 @@
 /* Pairs a left batch with the right series' rows at the same times. */
-#include "sql/exec/evaluate.h"
+#include "sql/exec/expr/evaluate.h"
 #include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/join/series_join.h"
 

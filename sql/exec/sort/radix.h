@@ -2,8 +2,8 @@
  *
  * Keys are fetched a word at a time, and later words only for rows that are still tied. */
 #pragma once
-#include "sql/exec/crew.h"
-#include "sql/exec/relation.h"
+#include "sql/exec/task_runner.h"
+#include "sql/exec/relation/relation.h"
 
 /* How a row's key differs from that of the row before it. The first row has CHANGE_PREFIX. */
 typedef enum __attribute__((packed)) { CHANGE_NONE, CHANGE_REST, CHANGE_PREFIX } Change;

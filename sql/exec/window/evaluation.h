@@ -1,7 +1,7 @@
 /* The window operator's own parts. window.c plans the calls and computes them for a span; the spans come from
  * stream.c where the input is already in order, and from sorted.c where it is not. */
 #pragma once
-#include "sql/exec/series_order.h"
+#include "sql/exec/scan/series_order.h"
 #include "sql/exec/window/call.h"
 
 typedef struct Window Window;

@@ -1,6 +1,6 @@
 /* `rate` over a frame that moves. Where each partition is one series, it folds like any aggregate of a fixed size.
  * Otherwise it slides, with the series as keys. */
-#include "sql/functions/rate.h"
+#include "sql/functions/counter/rate.h"
 #include "sql/exec/window/slider.h"
 
 static bool mixes_series(const SpanCall *call) {

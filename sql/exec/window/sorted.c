@@ -1,7 +1,7 @@
 /* Spans from input in any order: all of it is held and sorted. Runs of small partitions become morsels, and a huge
  * partition is first prepared and then emitted by all threads together. */
 #include "sql/exec/sort/relation_sort.h"
-#include "sql/exec/window/leaders.h"
+#include "sql/exec/window/group_limit.h"
 
 enum { SPAN_USUAL = 8 * BATCH_ROWS, SPAN_MAX = 4 * STRIPE_ROWS, MORSEL_ROWS = 16 * BATCH_ROWS };
 

@@ -1,8 +1,8 @@
 #include "sql/functions/holistic/bag.h"
-#include "sql/exec/narrow_kernels.h"
+#include "sql/exec/relation/narrow_kernels.h"
 #include "sql/functions/holistic/holistic_kernels.h"
 #include "storage/base/vector_kernels.h"
-#include "storage/reader.h"
+#include "storage/read/reader.h"
 
 enum { FIRST_CAPACITY = 6, WORTH_PACKING = 32 };
 enum { LOOKAHEAD = 8, PREFETCHED_LINES = 6 }; /* Short pieces lie far apart. */

@@ -1,0 +1,118 @@
+#include "client/library/column_builder.h"
+#include "client/library/convert.h"
+#include "storage/base/value_range.h"
+#include "storage/base/value_text.h"
+#include "storage/base/vector_kernels.h"
+
+void gathering_init(Gathering *column, const char *name, Type type, Arena *arena) {
+    column->name = name;
+    column->type = type;
+    column->arena = arena;
+    column->least = (int64_t)type_range(type).min;
+    column->greatest = (int64_t)type_range(type).max;
+}
+
+void gathering_clear(Gathering *column) {
+    if (column->entries > 0)
+        memset(column->slots, 0, sizeof column->slots);
+    memset(column->nulls, 0, sizeof column->nulls);
+    column->entries = column->null_slot = 0;
+}
+
+bool gathering_seal(Gathering *column, uint32_t rows, Vector *out, Error *err) {
+    Arena *arena = column->arena;
+    bool coded = column->type == TYPE_TEXT;
+    uint32_t size = coded ? column->entries : rows;
+    *out =
+        vector_flat(column->type, arena_copy(arena, column->values, size * type_width(column->type), err), NULL, size);
+    if (coded) {
+        out->shape = size == 1 ? SHAPE_CONSTANT : SHAPE_DICTIONARY;
+        if (size > 1 && (out->map = arena_copy(arena, column->map, rows * sizeof *column->map, err)) == NULL)
+            return false;
+    }
+    if (size % 64 != 0)
+        column->nulls[size / 64] &= UINT64_MAX >> (64 - size % 64); /* A refused row may have left a bit. */
+    if (mask_any(column->nulls, size) &&
+        (out->nulls = arena_copy(arena, column->nulls, mask_words(size) * sizeof *column->nulls, err)) == NULL)
+        return false;
+    return out->values != NULL;
+}
+
+static bool store_text(Gathering *column, uint32_t row, Value value, Error *err) {
+    Text text = value.null ? (Text){0} : value.as.text;
+    uint16_t *slot = value.null ? &column->null_slot : gathering_find(column, text);
+    if (*slot == 0) {
+        if (value.null)
+            mask_set(column->nulls, column->entries);
+        else if (!check_text(text, err) || (text.data = arena_string(column->arena, text, err)) == NULL)
+            return false;
+        column->text_bytes += text.size;
+        column->ends[column->entries] = text_ends(text);
+        column->values[column->entries].text = text;
+        *slot = (uint16_t)++column->entries;
+    }
+    column->map[row] = *slot - 1;
+    return true;
+}
+
+bool gathering_store(Gathering *column, uint32_t row, Type type, Value value, Error *err) {
+    bool valid = value.null || (type == TYPE_TEXT && column->type == TYPE_TEXT) ||
+                 (type == TYPE_TEXT ? datum_parse(column->type, value.as.text, &value.as, err)
+                                    : convert_exactly(type, value.as, column->type, &value.as, err));
+    if (valid && column->type == TYPE_TEXT) {
+        valid = store_text(column, row, value, err);
+    } else if (valid) {
+        mask_unset(column->nulls, row);
+        values_store(column->type, column->values, column->nulls, row, value);
+    }
+    return valid || error_prefix(err, "column \"%s\"", column->name);
+}
+
+static bool try_numbers(Gathering *column, uint32_t row, const Vector *given, size_t first, uint32_t count) {
+    bool are_integers = gathering_takes_integers(column, given->type);
+    if (!are_integers &&
+        !(given->type == column->type && (column->type == TYPE_DOUBLE || column->type == TYPE_UBIGINT)))
+        return false;
+    const int64_t *values = (const int64_t *)given->values + first;
+    int64_t least = column->least, greatest = column->greatest, *out = (int64_t *)column->values + row;
+    if (are_integers && column->type != TYPE_BIGINT)
+        vector_kernels()->bounds(values, count, &least, &greatest);
+    if (least < column->least || greatest > column->greatest)
+        return false;
+    memcpy(out, values, count * sizeof *values);
+    for (size_t stale = row; (stale = mask_next(column->nulls, stale, BATCH_ROWS)) < BATCH_ROWS;)
+        mask_unset(column->nulls, stale);
+    for (uint32_t i = 0; given->nulls != NULL && i < count; i++)
+        if (mask_get(given->nulls, first + i))
+            out[i] = 0, mask_set(column->nulls, row + i);
+    return true;
+}
+
+/* Gives how many it stored. */
+static uint32_t try_texts(Gathering *column, uint32_t row, const Vector *given, size_t first, uint32_t count) {
+    const Text *texts = (const Text *)given->values + first;
+    for (uint32_t i = 0; i < count; i++) {
+        if (vector_is_null(given, first + i))
+            return i;
+        if (i > 0 && texts[i].data == texts[i - 1].data && texts[i].size == texts[i - 1].size)
+            column->map[row + i] = column->map[row + i - 1];
+        else if (!gathering_try_text(column, row + i, texts[i]))
+            return i;
+    }
+    return count;
+}
+
+bool gathering_store_many(Gathering *column, uint32_t row, const counterdb_column *given, size_t first, uint32_t count,
+                          Error *err) {
+    Vector vector = vector_flat((Type)given->type, given->values, given->nulls, 0);
+    if (try_numbers(column, row, &vector, first, count))
+        return true;
+    for (uint32_t i = 0; i < count; i++) {
+        if (vector.type == TYPE_TEXT && (i += try_texts(column, row + i, &vector, first + i, count - i)) == count)
+            break;
+        Value value = vector.type == TYPE_NULL ? (Value){.null = true} : vector_value(&vector, first + i);
+        if (!gathering_store(column, row + i, vector.type, value, err))
+            return error_prefix(err, "row %zu", first + i);
+    }
+    return true;
+}

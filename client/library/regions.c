@@ -1,0 +1,238 @@
+#include "client/library/regions.h"
+#include "client/library/convert.h"
+#include "counters/perf/counter_set.h"
+#include "counters/perf/thread_usage.h"
+#include <math.h>
+#include <unistd.h>
+
+static const char USUAL_EVENTS[] =
+    "task-clock,page-faults,context-switches,cycles,instructions,l1d_misses,llc_misses,dtlb_misses,branch_misses";
+static const char CREATE_TABLE[] = "CREATE TABLE IF NOT EXISTS regions (ts TIMESTAMP, region TEXT, thread INTEGER, "
+                                   "depth INTEGER, duration DOUBLE PRECISION, event TEXT, value BIGINT, "
+                                   "running_pct DOUBLE PRECISION)";
+
+enum { MAX_NESTING = 64, MAX_NAME = 255, FLUSH_REGIONS = 8192 };
+
+typedef struct {
+    int64_t clock_ns;
+    Usage usage;
+    Count counts[MAX_EVENTS];
+} Reading;
+
+typedef struct {
+    char name[MAX_NAME + 1];
+    int64_t started;
+    Reading before;
+} OpenRegion;
+
+typedef struct {
+    bool counted;
+    int64_t value;
+    double running_pct;
+} Figure;
+
+typedef struct EndedRegion {
+    struct EndedRegion *next;
+    const char *name;
+    int64_t started;
+    pid_t thread;
+    uint32_t depth;
+    double seconds;
+    Figure figures[]; /* One for each event. */
+} EndedRegion;
+
+struct Regions {
+    Counting counting;
+    CounterSet set;
+    pid_t thread; /* That the set counts; 0 while it is closed. */
+    OpenRegion open[MAX_NESTING];
+    uint32_t depth;
+    Arena arena;
+    EndedRegion *first, *last;
+    size_t ended_count;
+    bool flushing;
+};
+
+static bool choose_events(Regions *self, const char *names, Error *err) {
+    EventList list = {0};
+    if (!event_list_add(machine_here()->cpu, text_of(names), &list, err))
+        return false;
+    if (list.count == 0)
+        return error_set(err, SQLSTATE_INVALID_PARAMETER, "regions need at least one event");
+    counter_set_close(&self->set);
+    self->thread = 0;
+    self->counting = (Counting){.list = list};
+    counting_prepare(&self->counting, THIS_THREAD, MODE_USER);
+    return true;
+}
+
+static Regions *regions_of(counterdb *db, Error *err) {
+    if (db->regions != NULL)
+        return db->regions;
+    Regions *self = memory_zeroed(db->link->budget, 1, sizeof *self, err);
+    if (self == NULL || !choose_events(self, USUAL_EVENTS, err)) {
+        memory_free(self);
+        return NULL;
+    }
+    self->arena.budget = db->link->budget;
+    return db->regions = self;
+}
+
+static bool append_region(counterdb_appender *table, const EventList *list, const EndedRegion *region,
+                          counterdb_error *error) {
+    for (size_t i = 0; i < list->count; i++) {
+        const Figure *figure = &region->figures[i];
+        if (!counterdb_append_timestamp(table, region->started, error) ||
+            !counterdb_append_text(table, region->name, error) ||
+            !counterdb_append_int64(table, region->thread, error) ||
+            !counterdb_append_int64(table, region->depth, error) ||
+            !counterdb_append_double(table, region->seconds, error) ||
+            !counterdb_append_text(table, list->events[i].name, error) ||
+            !(figure->counted ? counterdb_append_int64(table, figure->value, error)
+                              : counterdb_append_null(table, error)) ||
+            !counterdb_append_double(table, figure->running_pct, error))
+            return false;
+    }
+    return true;
+}
+
+static bool write_regions(counterdb *db, const Regions *self, counterdb_error *error) {
+    counterdb_appender *table = counterdb_appender_open(db, "regions", error);
+    if (table == NULL && strcmp(error->sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0 &&
+        counterdb_execute(db, CREATE_TABLE, error))
+        table = counterdb_appender_open(db, "regions", error);
+    bool succeeded = table != NULL;
+    for (const EndedRegion *region = self->first; succeeded && region != NULL; region = region->next)
+        succeeded = append_region(table, &self->counting.list, region, error);
+    return counterdb_appender_close(table, succeeded ? error : NULL) && succeeded;
+}
+
+/* After a failure the rows are dropped, or no statement could ever run again to put things right. */
+bool regions_flush(counterdb *db, Error *err) {
+    Regions *self = db->regions;
+    if (self == NULL || self->first == NULL || self->flushing || counterdb_get_state(db) != COUNTERDB_IDLE)
+        return true;
+    counterdb_error error;
+    self->flushing = true;
+    bool succeeded = write_regions(db, self, &error);
+    if (!succeeded) {
+        error_adopt(err, &error);
+        error_prefix(err, "could not write %zu regions to table \"regions\"", self->ended_count);
+    }
+    self->flushing = false;
+    self->first = self->last = NULL;
+    self->ended_count = 0;
+    arena_rewind(&self->arena, (ArenaMark){0});
+    return succeeded;
+}
+
+void regions_close(counterdb *db) {
+    Regions *self = db->regions;
+    if (self == NULL)
+        return;
+    Error err;
+    if (counterdb_get_state(db) == COUNTERDB_IDLE || counterdb_execute(db, "ROLLBACK", NULL))
+        (void)!regions_flush(db, &err);
+    counter_set_close(&self->set);
+    arena_reset(&self->arena);
+    memory_free(self);
+    db->regions = NULL;
+}
+
+static bool change_events(counterdb *db, const char *events, Error *err) {
+    Regions *self = regions_of(db, err);
+    if (self == NULL || !regions_flush(db, err))
+        return false;
+    if (self->depth > 0 || self->first != NULL)
+        return error_set(err, SQLSTATE_WRONG_STATE, "cannot change the events within a %s",
+                         self->depth > 0 ? "region" : "transaction");
+    return choose_events(self, events, err);
+}
+
+bool counterdb_region_events(counterdb *db, const char *events, counterdb_error *error) {
+    Error err;
+    return change_events(db, events, &err) || report(&err, error);
+}
+
+static bool count_this_thread(Regions *self, Error *err) {
+    pid_t thread = gettid();
+    if (thread == self->thread)
+        return true;
+    if (self->depth > 0)
+        return error_set(err, SQLSTATE_WRONG_STATE, "region \"%s\" began on another thread",
+                         self->open[self->depth - 1].name);
+    counter_set_close(&self->set);
+    self->thread = counter_set_open(&self->set, &self->counting, THIS_THREAD, err) ? thread : 0;
+    return self->thread != 0;
+}
+
+static bool begin_region(counterdb *db, Text name, Error *err) {
+    Regions *self = regions_of(db, err);
+    if (self == NULL || !check_text(name, err) || !count_this_thread(self, err))
+        return false;
+    if (self->depth == MAX_NESTING)
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "regions nest more than %d deep", MAX_NESTING);
+    if (name.size > MAX_NAME)
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a region's name is longer than %d bytes", MAX_NAME);
+    OpenRegion *region = &self->open[self->depth++];
+    *region = (OpenRegion){.started = clock_timestamp()}; /* Any page fault that this takes comes before the reading. */
+    memcpy(region->name, name.data, name.size);
+    region->before.usage = thread_usage();
+    region->before.clock_ns = clock_ns();
+    counter_set_read(&self->set, region->before.counts);
+    return true;
+}
+
+bool counterdb_region_begin(counterdb *db, const char *name, counterdb_error *error) {
+    Error err;
+    return begin_region(db, text_of(name), &err) || report(&err, error);
+}
+
+/* The kernel's own accounts are used where perf_event is forbidden, or sees only user mode. */
+static Figure figure_between(const Counting *counting, size_t event, const Reading *before, const Reading *after) {
+    Figure figure = {.counted = true, .running_pct = 100};
+    bool sees_all = counting->refusals[event] == 0 && (counting->with_kernel >> event & 1) != 0;
+    if (!sees_all &&
+        usage_for_event(usage_add(after->usage, -1, before->usage), &counting->list.events[event], &figure.value))
+        return figure;
+    Count count = count_since(before->counts[event], after->counts[event]);
+    double value = 0;
+    if (counting->refusals[event] != 0 || !counting_estimate(counting, event, count, &value))
+        return (Figure){0};
+    return (Figure){true, llround(value), count_running_pct(count)};
+}
+
+static bool keep_region(Regions *self, const OpenRegion *region, const Reading *after, Error *err) {
+    size_t events = self->counting.list.count;
+    EndedRegion *ended = arena_alloc(&self->arena, sizeof *ended + events * sizeof(Figure), err);
+    const char *name = ended != NULL ? arena_string(&self->arena, text_of(region->name), err) : NULL;
+    if (name == NULL)
+        return false;
+    *ended = (EndedRegion){NULL,         name,        region->started,
+                           self->thread, self->depth, (double)(after->clock_ns - region->before.clock_ns) / 1e9};
+    for (size_t i = 0; i < events; i++)
+        ended->figures[i] = figure_between(&self->counting, i, &region->before, after);
+    *(self->first != NULL ? &self->last->next : &self->first) = ended;
+    self->last = ended;
+    self->ended_count++;
+    return true;
+}
+
+static bool end_region(counterdb *db, Error *err) {
+    Regions *self = db->regions;
+    if (self == NULL || self->depth == 0)
+        return error_set(err, SQLSTATE_WRONG_STATE, "no region is open");
+    Reading after;
+    counter_set_read(&self->set, after.counts);
+    after.clock_ns = clock_ns();
+    after.usage = thread_usage();
+    if (!count_this_thread(self, err) || !keep_region(self, &self->open[--self->depth], &after, err))
+        return false;
+    /* Writing within a region would be counted in it. */
+    return self->depth > 0 || self->ended_count < FLUSH_REGIONS || regions_flush(db, err);
+}
+
+bool counterdb_region_end(counterdb *db, counterdb_error *error) {
+    Error err;
+    return end_region(db, &err) || report(&err, error);
+}

@@ -1,0 +1,94 @@
+#include "client/shell/commands/topics.h"
+#include "client/shell/string_buffer.h"
+
+static const Topic TOPICS[] = {
+    {"CREATE TABLE", "Makes a table. With `series` and `time` it keeps each series in time order.",
+     "CREATE TABLE [IF NOT EXISTS] name (\n"
+     "  column type [NOT NULL] [DEFAULT value] [DELTA [OVER column] | CUMULATIVE [WRAPS AT n]], ...\n"
+     ") [WITH (series = 'column, ...', time = 'column', retention = 'interval')]\n"
+     "CREATE TABLE name [WITH (...)] AS query",
+     "CREATE TABLE pmu (ts TIMESTAMP, host TEXT, event TEXT, value BIGINT DELTA)\n"
+     "  WITH (series = 'event, host', time = 'ts');"},
+    {"INSERT", "Adds rows. They may come late, and an exact repeat in a series is skipped.",
+     "INSERT INTO table [(column, ...)] VALUES (value, ...), ... | query",
+     "INSERT INTO pmu VALUES ('2025-01-01 00:00:01', 'web-1', 'cycles', 2900),\n"
+     "                       ('2025-01-01 00:00:02', 'web-1', 'cycles', 3100);"},
+    {"SELECT", "Reads rows.",
+     "SELECT [DISTINCT [ON (expression, ...)]] expression [AS name], ...\n"
+     "  [FROM table, ...] [WHERE condition] [GROUP BY expression, ...] [HAVING condition]\n"
+     "  [WINDOW name AS (...)] [UNION | INTERSECT | EXCEPT [ALL] query]\n"
+     "  [ORDER BY expression [DESC] [NULLS FIRST | LAST], ...] [LIMIT n] [OFFSET n]",
+     "SELECT time_bucket('1 minute', ts), event, rate(value) FROM pmu GROUP BY 1, 2 ORDER BY 1, 2;"},
+    {"COUNTERS", "A DELTA column counts since the previous sample; a CUMULATIVE one is a running total.",
+     "increment(c)  for each row, the count since the series' previous sample\n"
+     "increase(c)   the exact sum of the increments\n"
+     "rate(c)       per second, for each series and then summed\n"
+     "resets(c)     how often a CUMULATIVE column went down",
+     "SELECT host, increase(value), rate(value) FROM pmu WHERE event = 'cycles' GROUP BY host;"},
+    {"JOIN", "Pairs rows. ASOF takes for each row the nearest one that its inequality allows.",
+     "a [INNER | LEFT | RIGHT | FULL] JOIN b ON condition | USING (column, ...)\n"
+     "a CROSS JOIN b\n"
+     "a ASOF [LEFT] JOIN b ON a.key = b.key AND a.ts >= b.ts",
+     "SELECT a.ts, a.value - b.value FROM pmu a ASOF JOIN pmu b ON a.event = b.event AND a.ts > b.ts;"},
+    {"WINDOW", "Computes over each row's neighbours.",
+     "function(...) OVER ([PARTITION BY expression, ...] [ORDER BY expression, ...]\n"
+     "                    [ROWS | RANGE BETWEEN n PRECEDING AND CURRENT ROW | n FOLLOWING])",
+     "SELECT ts, avg(value) OVER (PARTITION BY event, host ORDER BY ts ROWS 9 PRECEDING) FROM pmu;"},
+    {"WITH", "Names queries for use in another.", "WITH [RECURSIVE] name [(column, ...)] AS (query), ... query",
+     "WITH totals AS (SELECT host, sum(value) AS total FROM pmu GROUP BY host) SELECT max(total) FROM totals;"},
+    {"VALUES", "Gives rows that are written out.", "VALUES (value, ...), ...",
+     "SELECT * FROM (VALUES ('web-1', 'rack-a'), ('web-2', 'rack-b')) AS hosts (host, rack);"},
+    {"TYPES", "Integers never wrap, and timestamps are in microseconds and UTC.",
+     "BOOLEAN, SMALLINT, INTEGER, BIGINT, UBIGINT, REAL, DOUBLE PRECISION, TEXT, DATE, TIMESTAMP, INTERVAL\n"
+     "CAST(value AS type), value::type",
+     "SELECT '2025-01-01 12:00+02'::timestamp + INTERVAL '90 minutes';"},
+    {"EXPLAIN", "Shows a plan. With ANALYZE, as \\profile does, it runs it and shows each operator's costs.",
+     "EXPLAIN [ANALYZE] statement", "EXPLAIN SELECT event, sum(value) FROM pmu GROUP BY event;"},
+    {"COPY", "Moves rows between a table and a file.",
+     "COPY table [(column, ...)] FROM 'path' | STDIN [(option, ...)]\n"
+     "COPY table | (query) TO 'path' | STDOUT [(option, ...)]\n"
+     "Options include FORMAT csv | text | json, HEADER, DELIMITER 'c' and NULL 'text'.",
+     "COPY pmu TO 'pmu.csv' (FORMAT csv, HEADER);"},
+    {"IMPORT", "Recognises a file's format, and loads it into a table that suits it, as \\import does.",
+     "IMPORT 'path' [INTO table] [WITH (option = value, ...)]", "IMPORT 'pmu.csv' INTO imported;"},
+    {"UPDATE", "Changes rows.", "UPDATE table SET column = expression, ... [FROM table, ...] [WHERE condition]",
+     "UPDATE pmu SET value = NULL WHERE value < 0;"},
+    {"DELETE", "Removes rows.", "DELETE FROM table [USING table, ...] [WHERE condition]",
+     "DELETE FROM pmu WHERE ts < now() - INTERVAL '7 days';"},
+    {"TRUNCATE", "Removes all rows.", "TRUNCATE table, ...", "TRUNCATE pmu;"},
+    {"ALTER TABLE", "Changes a table's columns, name or retention.",
+     "ALTER TABLE name ADD [COLUMN] column type | DROP [COLUMN] column\n"
+     "ALTER TABLE name RENAME [COLUMN column] TO new_name\n"
+     "ALTER TABLE name SET (retention = 'interval') | RESET (retention)",
+     "ALTER TABLE pmu ADD COLUMN running_pct REAL;"},
+    {"CREATE VIEW", "Names a query.", "CREATE [OR REPLACE] VIEW name [(column, ...)] AS query",
+     "CREATE VIEW cycles AS SELECT ts, host, value FROM pmu WHERE event = 'cycles';"},
+    {"DROP VIEW", "Removes views.", "DROP VIEW [IF EXISTS] name, ... [CASCADE]", "DROP VIEW cycles;"},
+    {"DROP TABLE", "Removes tables and their rows.", "DROP TABLE [IF EXISTS] name, ... [CASCADE]",
+     "DROP TABLE IF EXISTS imported;"},
+    {"BEGIN", "Starts a transaction. One transaction writes at a time; readers never wait.", "BEGIN [READ ONLY]",
+     "BEGIN; DELETE FROM pmu WHERE host = 'web-1'; COMMIT;"},
+    {"COMMIT", "Makes a transaction's changes visible, and durable.", "COMMIT", "BEGIN; TRUNCATE pmu; COMMIT;"},
+    {"ROLLBACK", "Discards a transaction's changes.", "ROLLBACK [TO savepoint]", "BEGIN; DROP TABLE pmu; ROLLBACK;"},
+    {"SAVEPOINT", "Marks a place within a transaction to roll back to.", "SAVEPOINT name\nRELEASE name",
+     "BEGIN; SAVEPOINT safe; DROP TABLE pmu; ROLLBACK TO safe; COMMIT;"},
+    {"SET", "Changes a setting of this connection. sys.settings lists them.", "SET [LOCAL] name = value",
+     "SET statement_timeout = '30s';"},
+    {"SHOW", "Gives a setting.", "SHOW name | ALL", "SHOW memory_limit;"},
+    {"RESET", "Gives a setting its default again.", "RESET name | ALL", "RESET statement_timeout;"},
+    {"PREPARE", "Names a statement that has parameters.", "PREPARE name [(type, ...)] AS statement",
+     "PREPARE total AS SELECT sum(value) FROM pmu WHERE event = $1;"},
+    {"EXECUTE", "Runs a prepared statement.", "EXECUTE name [(value, ...)]", "EXECUTE total('cycles');"},
+    {"DEALLOCATE", "Forgets prepared statements.", "DEALLOCATE name | ALL", "DEALLOCATE ALL;"},
+    {"CHECKPOINT", "Writes a durable database's snapshot and empties its log. It also happens by itself.", "CHECKPOINT",
+     "CHECKPOINT;"},
+    {"BACKUP", "Copies the database to a new directory, while others read and write.", "BACKUP TO 'directory'",
+     "BACKUP TO 'monday';"},
+    {"CREATE USER", "On a server: lets someone connect with a password.",
+     "CREATE USER name PASSWORD 'text' [READ ONLY]", "CREATE USER grafana PASSWORD 'choose one' READ ONLY;"},
+    {"ALTER USER", "On a server: changes a user's password or rights.",
+     "ALTER USER name [PASSWORD 'text'] [READ ONLY | READ WRITE]", "ALTER USER grafana READ WRITE;"},
+    {"DROP USER", "On a server: removes a user.", "DROP USER [IF EXISTS] name", "DROP USER grafana;"},
+};
+
+const Topic *topic_at(size_t index) { return index < COUNT_OF(TOPICS) ? &TOPICS[index] : NULL; }

@@ -1,0 +1,268 @@
+/* `counterdb record` and \record. */
+#include "client/shell/commands/commands.h"
+#include "client/shell/record/record_writer.h"
+#include <getopt.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static const char USAGE[] =
+    "Records counters into a table, with no need for perf.\n"
+    "\n"
+    "Usage:\n"
+    "  counterdb record [OPTION]... [--] COMMAND...     a command and its children\n"
+    "  counterdb record [OPTION]... -p PID [COMMAND]    a process, until it or the command ends, or Ctrl-C\n"
+    "  counterdb record [OPTION]... -a [COMMAND]        every CPU, until the command ends, or Ctrl-C\n"
+    "\n"
+    "Options:\n"
+    "      --db=DIRECTORY|URL    keep the recording there; without it, show a summary and open the shell\n"
+    "      --name=NAME           by default, the command's\n"
+    "      --table=TABLE         by default, samples\n"
+    "  -e, --event=EVENTS        with commas between; \\events lists them\n"
+    "  -I, --interval=MS         from 1; by default 100\n"
+    "  -r, --repeat=N            run the command N times\n"
+    "      --system              also put the kernel's figures from /proc in " SYSTEM_TABLE "\n"
+    "  -q, --quiet               print only errors\n"
+    "  -h, --help                show this help\n";
+
+enum { OPTION_DB = 256, OPTION_NAME, OPTION_TABLE, OPTION_SYSTEM };
+
+static const struct option OPTIONS[] = {
+    {"db", required_argument, NULL, OPTION_DB},
+    {"name", required_argument, NULL, OPTION_NAME},
+    {"table", required_argument, NULL, OPTION_TABLE},
+    {"event", required_argument, NULL, 'e'},
+    {"interval", required_argument, NULL, 'I'},
+    {"repeat", required_argument, NULL, 'r'},
+    {"pid", required_argument, NULL, 'p'},
+    {"all-cpus", no_argument, NULL, 'a'},
+    {"system", no_argument, NULL, OPTION_SYSTEM},
+    {"quiet", no_argument, NULL, 'q'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+typedef struct {
+    counterdb_recorder_options what;
+    String events, name;
+    const char *database, *table;
+    int runs;
+    bool quiet, wants_help;
+    int exit_status; /* The first of the command's that is not 0. */
+    Written written;
+} Recording;
+
+static bool read_number(Shell *shell, const char *option, int *out) {
+    char *end = NULL;
+    long number = strtol(optarg, &end, 10);
+    *out = (int)number;
+    return (*end == '\0' && number >= 1 && number <= INT_MAX) ||
+           shell_fail(shell, "%s takes a whole number from 1, not \"%s\"", option, optarg);
+}
+
+static bool read_interval(Shell *shell, int64_t *microseconds) {
+    char *end = NULL;
+    double milliseconds = strtod(optarg, &end);
+    if (*end != '\0' || !(milliseconds >= 1 && milliseconds <= 86400e3))
+        return shell_fail(shell, "-I takes milliseconds, from 1 to a day's, not \"%s\"", optarg);
+    *microseconds = llround(milliseconds * 1000);
+    return true;
+}
+
+static bool read_option(Shell *shell, int option, char **argv, Recording *recording) {
+    switch (option) {
+    case OPTION_DB: recording->database = optarg; return true;
+    case OPTION_NAME: string_set(&recording->name, optarg); return true;
+    case OPTION_TABLE: recording->table = optarg; return true;
+    case OPTION_SYSTEM: recording->what.system = true; return true;
+    case 'e': string_printf(&recording->events, "%s,", optarg); return true;
+    case 'I': return read_interval(shell, &recording->what.interval_us);
+    case 'r': return read_number(shell, "--repeat", &recording->runs);
+    case 'p': return read_number(shell, "-p", &recording->what.pid);
+    case 'a': recording->what.all_cpus = true; return true;
+    case 'q': recording->quiet = true; return true;
+    case 'h': recording->wants_help = true; return true;
+    default: return shell_refuse_option(shell, option, argv, "counterdb record");
+    }
+}
+
+static bool read_options(Shell *shell, int argc, char **argv, Recording *recording) {
+    *recording = (Recording){.table = "samples", .runs = 1, .quiet = shell->quiet};
+    optind = 0;
+    for (int option; (option = getopt_long(argc, argv, "+:e:I:r:p:aqh", OPTIONS, NULL)) != -1;)
+        if (!read_option(shell, option, argv, recording))
+            return false;
+    counterdb_recorder_options *what = &recording->what;
+    what->events = recording->events.data;
+    what->command = optind < argc ? (const char *const *)argv + optind : NULL;
+    what->all_cpus |= what->system && what->command == NULL && what->pid == 0;
+    if (recording->wants_help)
+        return true;
+    if (what->command == NULL && what->pid == 0 && !what->all_cpus)
+        return shell_fail(shell, "nothing to record: give a command, -p PID or -a; see counterdb record --help");
+    if (what->command == NULL && recording->runs > 1)
+        return shell_fail(shell, "--repeat needs a command");
+    if (recording->name.data == NULL && what->pid != 0)
+        string_printf(&recording->name, "pid %d", what->pid);
+    else if (recording->name.data == NULL)
+        string_put(&recording->name, what->all_cpus ? "all CPUs" : basename(argv[optind]));
+    return true;
+}
+
+static const int STOPPING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+static counterdb_recorder *_Atomic stoppable;
+static volatile sig_atomic_t stopped;
+
+/* What the terminal sends has reached the command too. */
+static void on_stopping_signal(int number, siginfo_t *info, void *context) {
+    counterdb_recorder *recorder = stoppable;
+    stopped = true;
+    if (recorder != NULL)
+        counterdb_recorder_stop(recorder,
+                                info->si_code == SI_KERNEL ? 0 : number); /* NOLINT(bugprone-signal-handler) */
+}
+
+static void swap_handlers(struct sigaction *actions) {
+    for (size_t i = 0; i < COUNT_OF(STOPPING_SIGNALS); i++) {
+        struct sigaction before;
+        sigaction(STOPPING_SIGNALS[i], NULL, &before);
+        if (STOPPING_SIGNALS[i] != SIGHUP || before.sa_handler != SIG_IGN) /* As under nohup. */
+            sigaction(STOPPING_SIGNALS[i], &actions[i], NULL);
+        actions[i] = before;
+    }
+}
+
+/* Standard output is the command's. */
+PRINTF_LIKE(2, 3) static void say(const Recording *recording, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!recording->quiet)
+        vfprintf(stderr, format, arguments);
+    va_end(arguments);
+}
+
+static bool record_run(Shell *shell, Recording *recording, RecordWriter *writer, int run) {
+    counterdb_error error;
+    counterdb_recorder *recorder = counterdb_recorder_open(&recording->what, &error);
+    if (recorder == NULL)
+        return shell_report(shell, &error, NULL);
+    stoppable = recorder;
+    if (run == 1)
+        say(recording, "%s\n%s", counterdb_recorder_note(recorder),
+            recording->what.command == NULL ? "Press Ctrl-C to stop.\n" : "");
+    counterdb_step step = stopped ? COUNTERDB_DONE : COUNTERDB_MORE;
+    for (counterdb_tick tick;
+         step == COUNTERDB_MORE && (step = counterdb_recorder_next(recorder, &tick, &error)) == COUNTERDB_MORE;)
+        record_writer_add(writer, run, &tick);
+    int status = counterdb_recorder_exit_status(recorder);
+    if (recording->exit_status == 0 && status > 0)
+        recording->exit_status = status;
+    stoppable = NULL;
+    counterdb_recorder_close(recorder);
+    return step == COUNTERDB_DONE || shell_report(shell, &error, NULL);
+}
+
+/* It takes a descriptor for each event on each CPU or thread. */
+static void allow_many_files(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static bool record(Shell *shell, Recording *recording) {
+    RecordWriter *writer = record_writer_start(shell, recording->table, recording->name.data, recording->what.system);
+    if (writer == NULL)
+        return false;
+    if (recording->what.all_cpus || recording->what.pid != 0)
+        allow_many_files();
+    struct sigaction actions[COUNT_OF(STOPPING_SIGNALS)];
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        actions[i] = (struct sigaction){.sa_sigaction = on_stopping_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    stopped = false;
+    (void)signal(SIGCHLD, SIG_DFL); /* Were it ignored, the command's exit status would be lost. */
+    swap_handlers(actions);
+    bool ok = true;
+    for (int run = 0; ok && !stopped && run < recording->runs; run++)
+        ok = record_run(shell, recording, writer, run + 1);
+    ok = record_writer_finish(writer, &recording->written) && ok;
+    swap_handlers(actions);
+    if (recording->written.recording != 0)
+        say(recording, "Recording %" PRId64 " has %" PRIu64 " samples.\n", recording->written.recording,
+            recording->written.samples);
+    return ok;
+}
+
+static bool show_summary(Shell *shell, const Recording *recording) {
+    SCOPED String number = {0};
+    string_printf(&number, "%" PRId64, recording->written.recording);
+    return recording->quiet || recording->written.recording == 0 || strcmp(recording->table, "samples") != 0 ||
+           command_summary(shell, number.data);
+}
+
+static void recording_free(Recording *recording) {
+    string_free(&recording->events);
+    string_free(&recording->name);
+}
+
+static bool record_at_prompt(Shell *shell, Recording *recording) {
+    if (recording->wants_help)
+        return fputs(USAGE, stdout) >= 0 && fflush(stdout) == 0;
+    if (recording->database != NULL)
+        return shell_fail(shell, "\\record writes to the present database; \\connect to another first");
+    if (counterdb_get_state(shell->db) != COUNTERDB_IDLE)
+        return shell_fail(shell, "\\record commits as it goes, so it cannot run inside a transaction");
+    return record(shell, recording) && show_summary(shell, recording) &&
+           (recording->exit_status == 0 || stopped ||
+            shell_fail(shell, "the command ended with status %d", recording->exit_status));
+}
+
+bool command_record(Shell *shell, const char *arguments) {
+    SCOPED String word = {0};
+    char **argv = NULL;
+    size_t argc = 0;
+    PUSH(argv, argc, checked(strdup("record")));
+    while (next_path(&arguments, &word))
+        PUSH(argv, argc, checked(strdup(string_get(&word))));
+    PUSH(argv, argc, NULL);
+    Recording recording;
+    bool ok = read_options(shell, (int)argc - 1, argv, &recording) && record_at_prompt(shell, &recording);
+    recording_free(&recording);
+    while (argc > 0)
+        free(argv[--argc]);
+    free((void *)argv);
+    return ok;
+}
+
+static void show_recording(Shell *shell, const Recording *recording) {
+    Output output = shell->output;
+    if (!output.terminal)
+        shell->output = (Output){.fd = STDERR_FILENO, .columns = SIZE_MAX, .rows = SIZE_MAX};
+    shell->no_pager = true;
+    show_summary(shell, recording);
+    shell->no_pager = false;
+    if (!output.terminal) {
+        string_free(&shell->output.pending);
+        shell->output = output;
+    } else if (isatty(STDIN_FILENO) && !recording->quiet && tcgetpgrp(STDIN_FILENO) == getpgrp()) {
+        shell_confirm(shell, "The recording is in %s, in memory only. Type \\? for help, \\q to quit.",
+                      recording->table);
+        shell_interact(shell);
+    }
+}
+
+int record_main(Shell *shell, int argc, char **argv) {
+    Recording recording;
+    bool understood = read_options(shell, argc, argv, &recording);
+    if (understood && recording.wants_help)
+        fputs(USAGE, stdout);
+    else if (understood && shell_connect(shell, recording.database) && record(shell, &recording) &&
+             recording.database == NULL)
+        show_recording(shell, &recording);
+    recording_free(&recording);
+    int status = shell_finish(shell);
+    return !understood ? EXIT_USAGE : recording.exit_status != 0 ? recording.exit_status : status;
+}

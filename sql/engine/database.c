@@ -1,0 +1,49 @@
+#include "sql/engine/database.h"
+#include "sql/session/machine_memory.h"
+#include "sql/profile/profile.h"
+#include "sql/statements/state.h"
+#include <stdlib.h>
+
+/* The rest is for the program around us, and for what the allocator wastes. */
+enum { DEFAULT_MEMORY_PERCENT = 75 };
+
+Database *database_open(const DatabaseOptions *options, Error *err) {
+    memory_prepare();
+    Database *database = calloc(1, sizeof *database); /* It holds the budget, so none can pay for it. */
+    if (database == NULL) {
+        error_set_errno(err, "could not open the database");
+        return NULL;
+    }
+    Budget *budget = &database->budget;
+    budget->limit =
+        options->memory_limit != 0 ? options->memory_limit : machine_memory() / 100 * DEFAULT_MEMORY_PERCENT;
+    database->log = (QueryLog){.budget = budget, .lock = PTHREAD_MUTEX_INITIALIZER};
+    database->schemas = options->schemas;
+    database->host = options->host;
+    database->pool = pool_create(budget, options->threads, err);
+    database->profiles = database->pool != NULL ? profile_history_create(budget, err) : NULL;
+    if (database->profiles != NULL)
+        database->store = options->open_store != NULL ? options->open_store(options->host, budget, database->pool, err)
+                                                      : store_open(options->directory, budget, database->pool, err);
+    if (database->store != NULL)
+        return database;
+    database_close(database);
+    return NULL;
+}
+
+size_t database_close(Database *database) {
+    if (database == NULL)
+        return 0;
+    query_log_reset(&database->log);
+    profile_history_destroy(database->profiles);
+    store_close(database->store);
+    pool_destroy(database->pool);
+    size_t leaked = atomic_load(&database->budget.used);
+    free(database);
+    return leaked;
+}
+
+Budget *database_budget(Database *database) { return &database->budget; }
+Pool *database_pool(Database *database) { return database->pool; }
+Store *database_store(Database *database) { return database->store; }
+void *database_host(const Database *database) { return database->host; }

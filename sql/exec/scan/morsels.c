@@ -1,0 +1,153 @@
+#include "sql/exec/scan/morsels.h"
+#include "sql/exec/driver.h"
+#include "sql/exec/hash/keys.h"
+
+enum {
+    MIN_MORSEL_ROWS = 8 * BATCH_ROWS,
+    MAX_MORSEL_ROWS = 128 * BATCH_ROWS,
+    MORSELS_PER_WORKER = 16,
+    TILE_BLOCKS = 12 /* Few enough for an aggregate to remember how it grouped each. */
+};
+
+typedef struct {
+    Operator *scan;
+    ScanTarget *target;
+    ScanMorsels *out;
+    uint64_t morsel_rows;
+    bool whole_series;
+} Cutter;
+
+static bool add_morsel(Cutter *cutter, Tile tile, Error *err) {
+    return tile.count == 0 || ARENA_PUSH(&cutter->scan->arena, cutter->out->tiles, cutter->out->count, tile, err);
+}
+
+/* Cuts series of up to `blocks` blocks across, so that blocks of the same time are read close together. */
+static bool add_tiles(Cutter *cutter, const uint32_t *series, uint32_t count, uint32_t blocks, Error *err) {
+    uint32_t morsel_blocks = (uint32_t)(cutter->morsel_rows / BATCH_ROWS);
+    uint32_t depth = count > 1 ? TILE_BLOCKS : morsel_blocks, width = MAX(morsel_blocks / depth, 1);
+    for (uint32_t begin = 0; begin < blocks; begin += depth)
+        for (uint32_t first = 0; first < count; first += width)
+            if (!add_morsel(cutter, (Tile){series + first, MIN(width, count - first), begin, begin + depth}, err))
+                return false;
+    return true;
+}
+
+/* How many series from the first on line up with it. Raises `info->blocks` to the most that any has. */
+static uint32_t count_lined_up(const Table *table, const uint32_t *series, uint32_t available, SeriesInfo *info) {
+    uint32_t count = 1;
+    for (; count < available && info->lineup != NULL; count++) {
+        SeriesInfo next = table_series_info(table, series[count]);
+        if (next.lineup != info->lineup)
+            break;
+        info->blocks = MAX(info->blocks, next.blocks);
+    }
+    return count;
+}
+
+/* For series so short that a look at each would cost much of the time to read them. */
+static bool cut_evenly(Cutter *cutter, const SeriesPage *page, Error *err) {
+    enum { KEPT_TOGETHER = 64 }; /* They may share a pack. */
+    uint32_t width = round_up(divide_up(page->count, page->rows / cutter->morsel_rows + 1), KEPT_TOGETHER);
+    for (uint32_t first = 0; first < page->count; first += width)
+        if (!add_morsel(cutter, (Tile){page->series + first, MIN(width, page->count - first), 0, ALL_BLOCKS}, err))
+            return false;
+    return true;
+}
+
+static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
+    const Table *table = cutter->scan->plan->scan.table;
+    if (page->rows <= MAX(cutter->morsel_rows, (uint64_t)page->count * (BATCH_ROWS / 2)))
+        return cut_evenly(cutter, page, err);
+    Tile open = {page->series, 0, 0, ALL_BLOCKS};
+    uint64_t open_rows = 0;
+    const void *lineup = NULL;
+    for (uint32_t i = 0; i < page->count;) {
+        SeriesInfo info = table_series_info(table, page->series[i]);
+        uint32_t across = 0;
+        if (cutter->out->any_order && info.blocks > TILE_BLOCKS)
+            across = count_lined_up(table, page->series + i, page->count - i, &info);
+        else if (!cutter->whole_series && info.rows > cutter->morsel_rows)
+            across = 1;
+        /* Series that line up are worth keeping on one thread. */
+        bool continues = cutter->out->any_order && lineup != NULL && info.lineup == lineup;
+        lineup = info.lineup;
+        if (across > 0 || open_rows >= cutter->morsel_rows * (continues ? 3 : 1)) {
+            if (!add_morsel(cutter, open, err) || !add_tiles(cutter, page->series + i, across, info.blocks, err))
+                return false;
+            i += across;
+            open = (Tile){page->series + i, 0, 0, ALL_BLOCKS};
+            open_rows = 0;
+        } else {
+            open.count++;
+            open_rows += info.rows;
+            i++;
+        }
+    }
+    return add_morsel(cutter, open, err);
+}
+
+/* Brings together the series that agree in the key columns that the query uses, and so are likely to share a group.
+ * It is a stable counting sort, so series that line up stay next to each other. */
+static bool gather_alike(Cutter *cutter, size_t index, Worker *worker, Error *err) {
+    const Plan *plan = cutter->scan->plan;
+    SeriesPage *page = &cutter->target->pages[index];
+    Vector **columns = arena_alloc(&worker->scratch, plan->outputs.count * sizeof(Vector *), err);
+    Rows keys;
+    if (columns == NULL || !scan_page_keys(&plan->scan, plan->outputs, index, worker, &keys, err))
+        return false;
+    uint32_t count = 0, starts[BATCH_ROWS + 1] = {0}, before[BATCH_ROWS];
+    for (uint32_t i = 0; i < plan->outputs.count; i++)
+        if (scan_gives_key(&plan->scan, plan->outputs.ids[i]))
+            columns[count++] = keys.columns[plan->outputs.ids[i]];
+    uint16_t codes[BATCH_ROWS];
+    uint32_t kinds = vectors_code(columns, count, keys.count, BATCH_ROWS, codes);
+    if (kinds <= 1)
+        return true;
+    memcpy(before, page->series, page->count * sizeof *before);
+    for (uint32_t i = 0; i < page->count; i++)
+        starts[codes[before[i] % BATCH_ROWS] + 1]++;
+    for (uint32_t kind = 1; kind < kinds; kind++)
+        starts[kind] += starts[kind - 1];
+    for (uint32_t i = 0; i < page->count; i++)
+        page->series[starts[codes[before[i] % BATCH_ROWS]]++] = before[i];
+    return true;
+}
+
+static bool gives_time(const Plan *plan) {
+    for (uint32_t i = 0; i < plan->outputs.count; i++)
+        if (scan_gives_time(&plan->scan, plan->outputs.ids[i]))
+            return true;
+    return false;
+}
+
+bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err) {
+    Cutter cutter = {scan, target, out};
+    *out = (ScanMorsels){0};
+    bool in_order = false;
+    FOR_DOWNSTREAM (scan, op) {
+        cutter.whole_series |= op->wants_whole_series;
+        out->any_order = op->ignores_order;
+        in_order |= op->class->flush != NULL || op->wants_serial;
+    }
+    out->any_order &= !in_order && !cutter.whole_series;
+    out->groups_by_time = out->any_order && gives_time(scan->plan);
+    uint64_t together = scan->parent->wants_keys_together;
+    if (together != 0 && !scan_cut_by_keys(scan, target, together, out, err))
+        return false;
+    if (out->count > 0) {
+        scan->parent->keeps_rows = false;
+        return true;
+    }
+    uint64_t share = target->rows / (MORSELS_PER_WORKER * scan->query->worker_count);
+    cutter.morsel_rows = MAX(MIN(share, in_order ? MAX_MORSEL_ROWS / 4 : MAX_MORSEL_ROWS), MIN_MORSEL_ROWS);
+    Worker *worker = scan->query->workers;
+    ArenaMark mark = arena_mark(&worker->scratch);
+    for (size_t i = 0; i < target->page_count; i++, arena_rewind(&worker->scratch, mark)) {
+        const SeriesPage *page = &target->pages[i];
+        bool worth_sorting =
+            out->groups_by_time && page->count > 2 && page->rows > (uint64_t)page->count * (BATCH_ROWS / 16);
+        if ((worth_sorting && !gather_alike(&cutter, i, worker, err)) || !cut_page(&cutter, page, err))
+            return false;
+    }
+    return true;
+}

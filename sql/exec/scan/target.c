@@ -1,0 +1,216 @@
+#include "sql/exec/scan/target.h"
+#include "sql/exec/expr/evaluate.h"
+#include "sql/plan/expr_tools.h"
+
+static int32_t stored_column(const ScanPlan *scan, ColumnId id) {
+    int i = column_list_find(scan->ids, id);
+    return i >= 0 && scan->columns[i].aspect == ASPECT_VALUE ? (int32_t)scan->columns[i].column : NO_COLUMN;
+}
+
+bool scan_gives_time(const ScanPlan *scan, ColumnId id) {
+    int32_t column = stored_column(scan, id);
+    return column != NO_COLUMN && column == table_schema(scan->table)->time;
+}
+
+bool scan_gives_key(const ScanPlan *scan, ColumnId id) {
+    int32_t column = stored_column(scan, id);
+    return column != NO_COLUMN && table_schema(scan->table)->columns[column].in_key;
+}
+
+uint64_t scan_key_bit(const ScanPlan *scan, ColumnId id) {
+    const Schema *schema = table_schema(scan->table);
+    for (uint32_t key = 0; key < MIN(schema->key_count, 64); key++)
+        if ((int32_t)schema->keys[key] == stored_column(scan, id))
+            return UINT64_C(1) << key;
+    return 0;
+}
+
+static bool is_key_or_no_column(const Expr *expr, void *scan) {
+    return expr->kind != EXPR_COLUMN || scan_gives_key(scan, expr->column);
+}
+
+bool scan_fixes_by_series(const ScanPlan *scan, const Expr *expr) {
+    return expr_walk(expr, is_key_or_no_column, (void *)scan) && !expr_is_volatile(expr);
+}
+
+static bool defer_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out,
+                            Error *err) {
+    uint32_t first = (uint32_t)page * BATCH_ROWS, count = MIN(table_series_count(scan->table) - first, BATCH_ROWS);
+    Vector *vectors = arena_alloc(&worker->scratch, scan->ids.count * sizeof *vectors, err);
+    if (vectors == NULL || !rows_create(worker, count, out, err))
+        return false;
+    for (uint32_t i = 0; i < scan->ids.count; i++) {
+        out->columns[scan->ids.ids[i]] = &vectors[i];
+        if (column_list_find(wanted, scan->ids.ids[i]) >= 0 && scan_gives_key(scan, scan->ids.ids[i]) &&
+            !table_series_keys(scan->table, scan->columns[i].column, first, count, &worker->scratch, &vectors[i], err))
+            return false;
+    }
+    return true;
+}
+
+bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out, Error *err) {
+    if (!defer_page_keys(scan, wanted, page, worker, out, err))
+        return false;
+    for (uint32_t i = 0; i < wanted.count; i++)
+        if (scan_gives_key(scan, wanted.ids[i]))
+            vector_load(out->columns[wanted.ids[i]]);
+    return true;
+}
+
+static Sieve sieve_of(const Expr *column, Comparison comparison, Value limit) {
+    Int128 low = INT64_MIN, high = INT64_MAX, rank = rank_of(type_layout(column->type), limit.as);
+    if (comparison != COMPARE_LESS && comparison != COMPARE_LESS_EQUAL)
+        low = rank + (comparison == COMPARE_GREATER);
+    if (comparison != COMPARE_GREATER && comparison != COMPARE_GREATER_EQUAL)
+        high = rank - (comparison == COMPARE_LESS);
+    return limit.null || low > high ? (Sieve){column->column, INT64_MAX, INT64_MIN}
+                                    : (Sieve){column->column, (int64_t)low, (int64_t)high};
+}
+
+/* Whether a conjunct compares a number or a time with something that is the same for every row. */
+static bool find_bound(const Expr *conjunct, Worker *worker, Sieve *out) {
+    for (uint32_t side = 0; conjunct->kind == EXPR_COMPARE && conjunct->comparison != COMPARE_NOT_EQUAL && side < 2;
+         side++) {
+        const Expr *column = conjunct->args[side], *other = conjunct->args[1 - side];
+        Value limit;
+        Error ignored = {0}; /* The rest of the filter will meet it again, if there is any row. */
+        if (column->kind == EXPR_COLUMN && type_width(column->type) == 8 && !expr_has_kind(other, EXPR_COLUMN) &&
+            !expr_is_volatile(other) && evaluate_value(other, worker, &limit, &ignored)) {
+            *out =
+                sieve_of(column, side == 0 ? conjunct->comparison : comparison_mirrored(conjunct->comparison), limit);
+            return !limit.null || conjunct->comparison != COMPARE_NOT_DISTINCT;
+        }
+    }
+    return false;
+}
+
+typedef struct {
+    const ScanPlan *scan;
+    const Expr *by_series;
+    ColumnList used;
+    ScanTarget *target;
+    uint32_t *series; /* Room for all, given out from the front so that little of it need be touched. */
+    atomic_size_t chosen;
+    atomic_bool undecided;
+} Choice;
+
+enum { PAGES_PER_TASK = 16 };
+
+static bool choose_in_page(Choice *choice, Worker *worker, size_t index, Error *err) {
+    const Table *table = choice->scan->table;
+    SeriesPage *page = &choice->target->pages[index];
+    uint32_t first = (uint32_t)index * BATCH_ROWS, count = MIN(table_series_count(table) - first, BATCH_ROWS);
+    uint64_t mask[MASK_WORDS];
+    Rows keys;
+    mask_fill(mask, count);
+    if (choice->by_series != NULL && (!defer_page_keys(choice->scan, choice->used, index, worker, &keys, err) ||
+                                      !evaluate_condition(choice->by_series, worker, &keys, mask, err))) {
+        if (!error_is_about_data(err))
+            return false;
+        /* The series at fault may have no row that gets this far in the filter. Its rows will tell. */
+        error_clear(err);
+        mask_fill(mask, count);
+        atomic_store(&choice->undecided, true);
+    }
+    uint16_t chosen[BATCH_ROWS];
+    page->count = vector_kernels()->positions(mask, count, chosen);
+    uint32_t *series = page->series = choice->series + atomic_fetch_add(&choice->chosen, page->count);
+    if (page->count == BATCH_ROWS) { /* This loop is vectorised. */
+        for (uint32_t i = 0; i < BATCH_ROWS; i++)
+            series[i] = first + i;
+    } else {
+        for (uint32_t i = 0, end = page->count; i < end; i++)
+            series[i] = first + chosen[i];
+    }
+    page->rows = table_series_rows(table, series, page->count);
+    return true;
+}
+
+static bool choose_series(void *context, Worker *worker, size_t task, Error *err) {
+    Choice *choice = context;
+    ArenaMark mark = arena_mark(&worker->scratch);
+    for (size_t page = task * PAGES_PER_TASK; page < MIN((task + 1) * PAGES_PER_TASK, choice->target->page_count);
+         page++) {
+        if (!choose_in_page(choice, worker, page, err))
+            return false;
+        arena_rewind(&worker->scratch, mark);
+    }
+    return true;
+}
+
+/* A test of a column against constants. It cannot fail, so it may go before any other. */
+static bool is_plain_test(const Expr *expr) {
+    bool test = expr->kind == EXPR_IN || expr->kind == EXPR_IS_NULL ||
+                (expr->kind == EXPR_COMPARE && expr->args[1]->kind == EXPR_CONSTANT);
+    return test && expr->args[0]->kind == EXPR_COLUMN;
+}
+
+static void put_plain_tests_first(ExprList list) {
+    for (uint32_t i = 0, plain = 0; i < list.count; i++) {
+        Expr *conjunct = list.items[i];
+        if (is_plain_test(conjunct)) {
+            memmove(list.items + plain + 1, list.items + plain, (i - plain) * sizeof(Expr *));
+            list.items[plain++] = conjunct;
+        }
+    }
+}
+
+static bool split_filter(Operator *op, const ScanPlan *scan, Expr **by_series, ScanTarget *target, Error *err) {
+    ExprList all = {0}, on_keys = {0}, rest = {0};
+    if (!expr_split_conjuncts(&op->arena, scan->filter, &all, err))
+        return false;
+    for (uint32_t i = 0; i < all.count; i++) {
+        ExprList *list = scan_fixes_by_series(scan, all.items[i]) ? &on_keys : &rest;
+        Sieve bound;
+        bool bounded = list == &rest && find_bound(all.items[i], op->query->workers, &bound);
+        if (bounded && scan_gives_time(scan, bound.column)) {
+            target->range = (TimeRange){MAX(target->range.min, bound.low), MIN(target->range.max, bound.high)};
+        } else if (!ARENA_PUSH(&op->arena, list->items, list->count, all.items[i], err) ||
+                   (bounded && !ARENA_PUSH(&op->arena, target->sieves, target->sieve_count, bound, err))) {
+            return false;
+        }
+    }
+    put_plain_tests_first(rest);
+    return expr_join_conjuncts(&op->arena, on_keys, by_series, err) &&
+           expr_join_conjuncts(&op->arena, rest, &target->rest, err);
+}
+
+bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err) {
+    *out = (ScanTarget){.range = ALL_TIME};
+    Expr *by_series = NULL;
+    ColumnList used = {0};
+    if (!split_filter(op, scan, &by_series, out, err) ||
+        (by_series != NULL && !expr_collect_columns(&op->arena, by_series, &used, err)))
+        return false;
+    uint32_t series_count = out->range.min <= out->range.max ? table_series_count(scan->table) : 0;
+    out->page_count = divide_up(series_count, BATCH_ROWS);
+    out->pages = ARENA_ARRAY(&op->arena, SeriesPage, out->page_count, err);
+    uint32_t *series = arena_alloc(&op->arena, series_count * sizeof *series, err);
+    if (out->pages == NULL || series == NULL)
+        return false;
+    Choice choice = {scan, by_series, used, out, series};
+    if (!operator_tasks(op, divide_up(out->page_count, PAGES_PER_TASK), choose_series, &choice, err))
+        return false;
+    if (atomic_load(&choice.undecided))
+        out->rest = scan->filter;
+    for (size_t i = 0; i < out->page_count; i++)
+        out->rows += out->pages[i].rows;
+    return true;
+}
+
+bool scan_add_sieves(const ScanPlan *scan, Reader *reader, const Sieve *sieves, uint32_t count, Error *err) {
+    for (uint32_t i = 0; i < count; i++) {
+        int index = column_list_find(scan->ids, sieves[i].column);
+        if (index >= 0 && !reader_add_sieve(reader, (uint32_t)index, &sieves[i], err))
+            return false;
+    }
+    return true;
+}
+
+Reader *scan_reader(const ScanPlan *scan, const ScanTarget *target, Budget *budget, Error *err) {
+    Reader *reader = reader_create(scan->table, scan->columns, scan->ids.count, target->range, budget, err);
+    if (reader != NULL && scan_add_sieves(scan, reader, target->sieves, target->sieve_count, err))
+        return reader;
+    reader_destroy(reader);
+    return NULL;
+}

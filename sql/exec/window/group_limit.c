@@ -1,0 +1,158 @@
+/* A row's merit is its first order key as an unsigned number, higher for an earlier row. Each worker remembers the best
+ * few merits that it has seen in each partition, and drops the rows that are below them all. */
+#include "sql/exec/window/group_limit.h"
+#include "sql/exec/hash/key_table.h"
+#include "sql/functions/holistic/bag.h"
+
+enum { MOST_LEADERS = 100, TRIAL_ROWS = 1 << 17 };
+
+typedef struct {
+    _Alignas(CACHE_LINE) KeyTable partitions; /* With the best merits, falling. */
+    uint64_t seen, kept;
+} Board;
+
+struct Leaders {
+    const Operator *op;
+    size_t wanted;
+    SortKey key;
+    Board *boards;
+};
+
+static bool is_ranking(const CallPlan *plan) {
+    const char *name = plan->call.function->name;
+    return strcmp(name, "row_number") == 0 || strcmp(name, "rank") == 0;
+}
+
+/* A number, at least 1, that the condition plainly lets no value of `column` exceed. */
+static int64_t upper_limit(const Expr *condition, ColumnId column) {
+    int64_t limit = INT64_MAX;
+    Expr *const *args = condition->args;
+    for (uint32_t i = 0; condition->kind == EXPR_AND && i < condition->arg_count; i++) {
+        int64_t own = upper_limit(args[i], column);
+        limit = MIN(limit, own);
+    }
+    if (condition->kind != EXPR_COMPARE || args[0]->kind != EXPR_COLUMN || args[0]->column != column ||
+        args[1]->kind != EXPR_CONSTANT)
+        return limit;
+    Comparison comparison = condition->comparison;
+    bool limits = comparison == COMPARE_LESS || comparison == COMPARE_LESS_EQUAL || comparison == COMPARE_EQUAL;
+    return limits ? MAX(args[1]->constant.as.i, 1) : INT64_MAX;
+}
+
+/* Rankings depend only on the rows before, so dropping later ones changes none of them. */
+static int64_t rows_wanted(const Window *window) {
+    const Plan *above = window->base.parent->plan;
+    int64_t wanted = INT64_MAX;
+    for (uint32_t i = 0; above != NULL && above->kind == PLAN_FILTER && i < window->call_count; i++) {
+        if (!is_ranking(&window->calls[i]))
+            return INT64_MAX;
+        int64_t limit = upper_limit(above->filter, window->calls[i].call.id);
+        wanted = MIN(wanted, limit);
+    }
+    return wanted;
+}
+
+bool leaders_create(Window *window, Leaders **out, Error *err) {
+    Operator *op = &window->base;
+    const WindowPlan *plan = &op->plan->window;
+    int64_t wanted = rows_wanted(window);
+    if (wanted > MOST_LEADERS || plan->order_count == 0 ||
+        type_width(query_column_type(op->query, plan->order[0].column)) != 8)
+        return true;
+    Leaders *leaders = ARENA_NEW(&op->arena, Leaders, err);
+    Type *types = leaders != NULL ? ARENA_ARRAY(&op->arena, Type, plan->partition.count, err) : NULL;
+    Board *boards = types != NULL ? operator_locals(op, sizeof(Board), err) : NULL;
+    if (boards == NULL)
+        return false;
+    for (uint32_t i = 0; i < plan->partition.count; i++)
+        types[i] = query_column_type(op->query, plan->partition.ids[i]);
+    for (size_t i = 0; i < op->query->worker_count; i++)
+        boards[i].partitions =
+            key_table(key_layout(types, plan->partition.count), (size_t)wanted * sizeof(uint64_t), &op->budget);
+    *leaders = (Leaders){op, (size_t)wanted, plan->order[0], boards};
+    *out = leaders;
+    op->method = "sorted, first rows only";
+    return true;
+}
+
+void leaders_destroy(Leaders *leaders) {
+    for (size_t i = 0; leaders != NULL && i < leaders->op->query->worker_count; i++)
+        key_table_reset(&leaders->boards[i].partitions);
+}
+
+static uint64_t merit_of(SortKey key, int64_t ordinal) {
+    return (uint64_t)(ordinal ^ (key.descending ? INT64_MIN : INT64_MAX));
+}
+
+/* Gives each row the number of its partition, as a vector. */
+static bool find_partitions(const Leaders *leaders, Worker *worker, const Rows *rows, Vector *out, Error *err) {
+    ColumnList partition = leaders->op->plan->window.partition;
+    KeyTable *table = &leaders->boards[worker->index].partitions;
+    Vector **columns = arena_alloc(&worker->scratch, partition.count * sizeof(Vector *), err);
+    if (columns == NULL)
+        return false;
+    for (uint32_t i = 0; i < partition.count; i++)
+        columns[i] = rows->columns[partition.ids[i]];
+    BatchKeys keys;
+    uint32_t numbers[BATCH_ROWS];
+    int64_t *wide = NULL;
+    if (!batch_keys(&table->layout, columns, rows->count, &worker->scratch, &keys, err) ||
+        !key_table_add(table, keys.keys, keys.count, numbers, err) ||
+        (wide = arena_alloc(&worker->scratch, keys.count * sizeof *wide, err)) == NULL)
+        return false;
+    for (size_t i = 0; i < keys.count; i++)
+        wide[i] = numbers[i];
+    *out = (Vector){TYPE_BIGINT, keys.shape, .size = keys.count, .values = wide, .map = keys.map};
+    return true;
+}
+
+/* Whether the bounds of a batch within one partition show that none of its rows can lead. */
+static bool is_beaten(const Leaders *leaders, const Vector *order, uint32_t count, const uint64_t *best) {
+    SortKey key = leaders->key;
+    return order->bounded && (!key.nulls_first || vector_has_no_nulls(order, count)) &&
+           merit_of(key, key.descending ? order->max : order->min) < best[leaders->wanted - 1];
+}
+
+/* Rows often come in the reverse of the wanted order, as with the latest times; so this starts from the better end. */
+static void compete(const Leaders *leaders, const KeyTable *table, const Vector *order, const int64_t *partitions,
+                    uint64_t *mask) {
+    int64_t buffer[BATCH_ROWS];
+    const int64_t *ordinals = vector_ordinals(order, buffer);
+    SortKey key = leaders->key;
+    size_t count = order->size, last = leaders->wanted - 1, stride = table->stride;
+    bool backwards = merit_of(key, ordinals[count - 1]) > merit_of(key, ordinals[0]);
+    uint64_t *boards = key_table_payload(table, 0);
+    for (size_t i = 0; i < count; i++) {
+        size_t row = backwards ? count - 1 - i : i, at = last;
+        uint64_t merit = vector_is_null(order, row) ? -(uint64_t)key.nulls_first : merit_of(key, ordinals[row]);
+        uint64_t *best = boards + (size_t)partitions[row] * stride;
+        if (LIKELY(merit < best[last]))
+            continue;
+        mask_set(mask, row);
+        for (; at > 0 && best[at - 1] < merit; at--)
+            best[at] = best[at - 1];
+        best[at] = merit;
+    }
+}
+
+bool leaders_filter(Leaders *leaders, Worker *worker, const Rows *rows, uint64_t *mask, Error *err) {
+    Board *board = &leaders->boards[worker->index];
+    if (board->seen > TRIAL_ROWS && board->kept > board->seen / 2) { /* It does not pay. */
+        mask_fill(mask, rows->count);
+        return true;
+    }
+    Vector partitions, order, *key = rows->columns[leaders->key.column];
+    memset(mask, 0, MASK_WORDS * sizeof *mask);
+    board->seen += rows->count;
+    if (!find_partitions(leaders, worker, rows, &partitions, err))
+        return false;
+    if (partitions.size == 1 &&
+        is_beaten(leaders, key, rows->count, key_table_payload(&board->partitions, vector_value(&partitions, 0).as.u)))
+        return true;
+    if (!vector_flatten(&partitions, rows->count, &worker->scratch, &partitions, err) ||
+        !vector_flatten(key, rows->count, &worker->scratch, &order, err))
+        return false;
+    compete(leaders, &board->partitions, &order, partitions.values, mask);
+    board->kept += mask_count(mask, rows->count);
+    return true;
+}

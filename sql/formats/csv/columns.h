@@ -1,0 +1,19 @@
+/* From a column's cells to a vector. Kernels read plain numbers; all else is read once for each distinct cell. */
+#pragma once
+#include "sql/formats/csv/records.h"
+#include "sql/formats/csv/spelling.h"
+#include "storage/base/vector.h"
+
+typedef struct {
+    Type type;
+    Spelling spelling;
+    bool required;
+    bool allows_missing; /* Words such as NA are NULL. */
+} CsvColumn;
+
+/* `cells` has a row at least. The vector borrows from them. On failure `bad_row` is the first that cannot be read. */
+MUST_USE bool csv_column_read(const CsvColumn *column, const CsvRecords *records, const CsvCells *cells, Arena *arena,
+                              Vector *out, uint32_t *bad_row, Error *err);
+/* Adds to what is known of a column. Cells that could tell nothing new are passed over quickly. */
+MUST_USE bool csv_column_survey(const CsvDialect *dialect, const CsvCells *cells, bool point_is_safe, Arena *arena,
+                                Clues *clues, Error *err);

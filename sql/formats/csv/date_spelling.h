@@ -1,0 +1,18 @@
+/* Takes a date apart, however it is spelt, and puts it together as ISO 8601. */
+#pragma once
+#include "sql/formats/csv/spelling.h"
+#include "storage/base/calendar.h"
+
+enum { ISO_TEXT_MAX = 96 };
+
+typedef struct {
+    CivilDate dmy, mdy; /* The same unless the order matters. One that is impossible has a month of 0. */
+    bool has_time;
+    int hour;
+    Text after_hour; /* Such as ":05:59.25". */
+    Text zone;
+} SpeltDate;
+
+/* False if it is no date in either order. */
+bool date_take_apart(Text text, SpeltDate *out);
+Text date_as_iso(const SpeltDate *spelt, CivilDate date, char buffer[ISO_TEXT_MAX]);

@@ -1,0 +1,204 @@
+/* The statement's thread reads lines until enough samples are ready; then all threads turn those into batches. */
+#include "sql/formats/perf/perf.h"
+#include "counters/perf_stat/reader.h"
+#include "sql/io/input.h"
+#include <math.h>
+
+typedef enum {
+    FIELD_FILE,
+    FIELD_RUN,
+    FIELD_TS,
+    FIELD_ELAPSED,
+    FIELD_DURATION,
+    FIELD_SCOPE,
+    FIELD_CPU,
+    FIELD_CGROUP,
+    FIELD_EVENT,
+    FIELD_VALUE,
+    FIELD_UNIT,
+    FIELD_SLOT,
+    FIELD_RUNNING,
+    FIELD_SPREAD,
+    FIELD_RECORDING,
+    FIELD_HOST,
+    FIELD_NAME,
+    FIELD_COUNT
+} PerfField;
+
+static const Field fields[FIELD_COUNT] = {
+    {"file", TYPE_TEXT},          {"run", TYPE_INTEGER},       {"ts", TYPE_TIMESTAMP},     {"elapsed", TYPE_DOUBLE},
+    {"duration", TYPE_DOUBLE},    {"scope", TYPE_TEXT},        {"cpu", TYPE_INTEGER},      {"cgroup", TYPE_TEXT},
+    {"event", TYPE_TEXT},         {"value", TYPE_DOUBLE},      {"unit", TYPE_TEXT},        {"slot", TYPE_INTEGER},
+    {"running_pct", TYPE_DOUBLE}, {"spread_pct", TYPE_DOUBLE}, {"recording", TYPE_BIGINT}, {"host", TYPE_TEXT},
+    {"name", TYPE_TEXT}};
+
+enum { SAMPLES_PER_WAVE = 32 * BATCH_ROWS, USUAL_LINE_SIZE = 70 };
+
+typedef struct {
+    Source source;
+    const Session *session;
+    Files files;
+    Recording recording;
+} PerfSource;
+
+typedef struct {
+    const PerfSource *source;
+    const File *file;
+    PerfReader *reader;
+} PerfRun;
+
+/* A batch's samples, and their counters as a dictionary. */
+typedef struct {
+    const PerfSample *samples;
+    uint32_t rows, counter_count;
+    uint16_t codes[BATCH_ROWS], firsts[BATCH_ROWS];
+} Slice;
+
+static void list_counters(Slice *slice) {
+    enum { SLOTS = 2 * BATCH_ROWS };
+    uint16_t slots[SLOTS] = {0}; /* One more than a code. Ids are dense, so they seldom collide. */
+    slice->counter_count = 0;
+    for (uint32_t row = 0; row < slice->rows; row++) {
+        const PerfCounter *counter = slice->samples[row].counter;
+        uint16_t *slot = &slots[counter->id % SLOTS];
+        if (*slot == 0 || slice->samples[slice->firsts[*slot - 1]].counter != counter) {
+            slice->firsts[slice->counter_count++] = (uint16_t)row;
+            *slot = (uint16_t)slice->counter_count;
+        }
+        slice->codes[row] = (uint16_t)(*slot - 1);
+    }
+}
+
+static Value text_or_null(Text text) { return (Value){.as.text = text, .null = text.size == 0}; }
+static Value number_or_null(double number) { return (Value){.as.f = number, .null = isnan(number)}; }
+
+static Value field_value(const PerfRun *run, const PerfSample *sample, PerfField field) {
+    const Recording *recording = &run->source->recording;
+    switch (field) {
+    case FIELD_FILE: return text_or_null(text_of(run->file->name));
+    case FIELD_RUN: return (Value){.as.i = sample->run};
+    case FIELD_TS: return (Value){.as.i = sample->ts};
+    case FIELD_ELAPSED: return number_or_null(sample->elapsed);
+    case FIELD_DURATION: return number_or_null(sample->duration);
+    case FIELD_SCOPE: return text_or_null(sample->counter->scope);
+    case FIELD_CPU: return (Value){.as.i = sample->counter->cpu, .null = sample->counter->cpu < 0};
+    case FIELD_CGROUP: return text_or_null(sample->counter->cgroup);
+    case FIELD_EVENT: return text_or_null(sample->counter->event);
+    case FIELD_VALUE: return number_or_null(sample->value);
+    case FIELD_UNIT: return text_or_null(sample->counter->unit);
+    case FIELD_SLOT: return (Value){.as.i = sample->slot};
+    case FIELD_RUNNING: return number_or_null(sample->running_pct);
+    case FIELD_SPREAD: return number_or_null(sample->spread_pct);
+    case FIELD_RECORDING: return (Value){.as.i = recording->number};
+    case FIELD_HOST: return text_or_null(text_of(recording->host != NULL ? recording->host : ""));
+    default: return text_or_null(text_of(recording->name != NULL ? recording->name : file_base_name(run->file->name)));
+    }
+}
+
+static Shape shape_of(PerfField field, const Slice *slice) {
+    switch (field) {
+    case FIELD_RUN: return slice->samples[0].run == slice->samples[slice->rows - 1].run ? SHAPE_CONSTANT : SHAPE_FLAT;
+    case FIELD_SCOPE:
+    case FIELD_CPU:
+    case FIELD_CGROUP:
+    case FIELD_EVENT:
+    case FIELD_UNIT: return SHAPE_DICTIONARY;
+    default: return field == FIELD_FILE || field >= FIELD_RECORDING ? SHAPE_CONSTANT : SHAPE_FLAT;
+    }
+}
+
+static bool make_vector(const PerfRun *run, const Slice *slice, PerfField field, Arena *arena, Vector *out,
+                        Error *err) {
+    Type type = fields[field].type;
+    Shape shape = shape_of(field, slice);
+    uint32_t size = shape == SHAPE_FLAT ? slice->rows : shape == SHAPE_DICTIONARY ? slice->counter_count : 1;
+    void *values = arena_alloc(arena, size * type_width(type), err);
+    uint64_t *nulls = values == NULL ? NULL : ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err);
+    if (nulls == NULL)
+        return false;
+    for (uint32_t i = 0; i < size; i++)
+        values_store(type, values, nulls, i,
+                     field_value(run, &slice->samples[shape == SHAPE_DICTIONARY ? slice->firsts[i] : i], field));
+    *out = vector_flat(type, values, mask_any(nulls, size) ? nulls : NULL, size);
+    out->shape = shape;
+    out->map = shape == SHAPE_DICTIONARY ? slice->codes : NULL;
+    return true;
+}
+
+static bool emit_batch(Operator *op, Worker *worker, size_t index, Error *err) {
+    const PerfRun *run = source_state(op);
+    size_t count;
+    Slice slice;
+    slice.samples = perf_reader_ready(run->reader, &count) + index * BATCH_ROWS;
+    slice.rows = (uint32_t)MIN(count - index * BATCH_ROWS, (size_t)BATCH_ROWS);
+    list_counters(&slice);
+    Vector columns[FIELD_COUNT] = {0};
+    Batch batch = {slice.rows, run->source->source.field_count, columns};
+    for (uint32_t field = 0; field < batch.column_count; field++)
+        if (source_needs(op, field) && !make_vector(run, &slice, field, &worker->scratch, &columns[field], err))
+            return false;
+    return source_emit(op, worker, &batch, err);
+}
+
+static bool name_file(const PerfRun *run, Error *err) {
+    Error cause = *err;
+    if (!text_starts(text_of(cause.message), "line "))
+        return error_prefix(err, "%s", run->file->name);
+    error_set(err, cause.sqlstate, "%s, %s", run->file->name, cause.message);
+    return error_hint(err, "%s", cause.hint);
+}
+
+static bool read_file(const PerfRun *run, Input *input, Operator *op, Error *err) {
+    for (Text line = text_of(""); line.data != NULL;) {
+        if (!input_line(input, &line, err))
+            return false;
+        bool cut = input_was_cut(input) && input_window(input).size == 0;
+        if (!(line.data == NULL ? perf_reader_finish(run->reader, err) : perf_reader_add(run->reader, line, cut, err)))
+            return name_file(run, err);
+        size_t ready;
+        perf_reader_ready(run->reader, &ready);
+        if (ready < SAMPLES_PER_WAVE && (line.data != NULL || ready == 0))
+            continue;
+        if (!operator_produce(op, divide_up(ready, BATCH_ROWS), emit_batch, err))
+            return false;
+        perf_reader_drop_ready(run->reader);
+        if (!operator_is_wanted(op))
+            break;
+    }
+    return true;
+}
+
+static bool run_source(const Source *source, Operator *op, Error *err) {
+    const PerfSource *self = (const PerfSource *)source;
+    int64_t undated_start = self->recording.undated_start;
+    PerfOptions options = {&undated_start, .clocks_in_ms = source->field_count == FIELD_COUNT};
+    if (self->files.items[0].path == NULL && op->query->pool != self->session->pool)
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "standard input cannot be read again for each row");
+    progress_expect(self->session->progress, self->files.size);
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < self->files.count && operator_is_wanted(op); i++) {
+        PerfRun run = {self, &self->files.items[i], perf_reader_create(options, &op->budget, err)};
+        Input *input = run.reader == NULL ? NULL : input_open(self->session, run.file, err);
+        source_set_state(op, &run);
+        ok = input != NULL && read_file(&run, input, op, err);
+        input_close(input);
+        perf_reader_destroy(run.reader);
+    }
+    return ok;
+}
+
+Source *perf_source(const Session *session, const Files *files, const Recording *recording, Arena *arena, Error *err) {
+    PerfSource *self = ARENA_NEW(arena, PerfSource, err);
+    if (self == NULL)
+        return NULL;
+    *self = (PerfSource){.session = session, .files = *files};
+    if (recording != NULL)
+        self->recording = *recording;
+    self->source = (Source){.name = "read_perf",
+                            .fields = fields,
+                            .field_count = recording != NULL ? FIELD_COUNT : FIELD_RECORDING,
+                            .estimated_rows = (double)files->size / USUAL_LINE_SIZE + 1,
+                            .repeatable = files->repeatable,
+                            .run = run_source};
+    return &self->source;
+}

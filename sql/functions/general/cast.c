@@ -1,0 +1,212 @@
+/* Conversions between types. Integers are all 64 bits wide in flight, so most casts among them copy nothing. */
+#include "sql/functions/numeric/arithmetic.h"
+#include "sql/functions/registry.h"
+#include "storage/base/value_text.h"
+#include "storage/base/value_text_parts.h"
+#include <math.h>
+
+static bool is_float(Type type) { return type_layout(type) == LAYOUT_FLOAT; }
+
+static bool widens(Type from, Type to) {
+    if (is_float(from) || is_float(to))
+        return to == TYPE_DOUBLE;
+    return type_holds(to, type_range(from));
+}
+
+CastKind cast_kind(Type from, Type to) {
+    if (from == to || from == TYPE_NULL || (from == TYPE_DATE && to == TYPE_TIMESTAMP))
+        return CAST_IMPLICIT;
+    if (type_is_number(from) && type_is_number(to))
+        return widens(from, to) ? CAST_IMPLICIT : CAST_ASSIGNMENT;
+    if (to == TYPE_TEXT || (from == TYPE_TIMESTAMP && to == TYPE_DATE))
+        return CAST_ASSIGNMENT;
+    bool truth_as_number =
+        (from == TYPE_BOOLEAN && type_is_number(to)) || (to == TYPE_BOOLEAN && type_is_integer(from));
+    return (from == TYPE_TEXT && to != TYPE_NULL) || truth_as_number ? CAST_EXPLICIT : CAST_NONE;
+}
+
+bool common_type(Type a, Type b, Type *common) {
+    if (cast_kind(a, b) == CAST_IMPLICIT)
+        *common = b;
+    else if (cast_kind(b, a) == CAST_IMPLICIT)
+        *common = a;
+    else if (type_is_number(a) && type_is_number(b))
+        *common = type_is_integer(a) && type_is_integer(b) ? TYPE_NUMERIC : TYPE_DOUBLE;
+    else
+        return false;
+    return true;
+}
+
+bool hint_conversion(Type a, Type b, const char *otherwise, Error *err) {
+    Type beside_number = type_is_number(a) ? b : type_is_number(b) ? a : TYPE_NULL;
+    const char *hint =
+        beside_number == TYPE_TIMESTAMP
+            ? "to_timestamp() converts seconds since 1970, and extract(epoch FROM ts) gives them. To move a time, add "
+              "n * INTERVAL '1 second'."
+        : beside_number == TYPE_INTERVAL
+            ? "extract(epoch FROM i) gives an interval's seconds, and n * INTERVAL '1 second' makes one of them."
+            : otherwise;
+    return hint != NULL && error_hint(err, "%s", hint);
+}
+
+static bool cast_to_text(Type from, Datum in, Arena *arena, Datum *out, Error *err) {
+    if (from == TYPE_BOOLEAN) {
+        out->text = text_of(in.i != 0 ? "true" : "false");
+        return true;
+    }
+    char *room = arena_alloc(arena, DATUM_TEXT_MAX, err);
+    if (room == NULL)
+        return false;
+    out->text = datum_format(from, in, room);
+    ArenaMark unused = arena_mark(arena);
+    unused.next = (uintptr_t)room + out->text.size;
+    arena_rewind(arena, unused);
+    return true;
+}
+
+static bool cast_float(double value, Type to, Datum *out, Error *err) {
+    if (to == TYPE_NUMERIC && isfinite(value) && value != rint(value)) {
+        char buffer[DATUM_TEXT_MAX];
+        Text text = datum_format(TYPE_DOUBLE, (Datum){.f = value}, buffer);
+        error_set(err, SQLSTATE_OUT_OF_RANGE, "type numeric holds whole numbers, and %.*s has a fraction",
+                  TEXT_ARGS(text));
+        return error_hint(err, "Declare the column DOUBLE PRECISION or NUMERIC(p, s), or round the value.");
+    }
+    if (!is_float(to)) {
+        value = rint(value);
+        bool fits = fabs(value) < 0x1p63 ? datum_from_integer(to, (int64_t)value, out)
+                                         : fabs(value) < 0x1p127 && datum_from_integer(to, (Int128)value, out);
+        return fits || error_out_of_range(to, err);
+    }
+    out->f = to == TYPE_REAL ? (float)value : value;
+    return !isinf(out->f) || isinf(value) || error_float_overflow(err);
+}
+
+bool cast_datum(Type from, Type to, Datum in, Arena *arena, Datum *out, Error *err) {
+    *out = from == to ? in : (Datum){0};
+    if (from == to)
+        return true;
+    if (from == TYPE_TEXT)
+        return datum_parse(to, in.text, out, err);
+    if (to == TYPE_TEXT)
+        return cast_to_text(from, in, arena, out, err);
+    if (is_float(from))
+        return cast_float(in.f, to, out, err);
+    Int128 value = datum_to_integer(from, in);
+    if (is_float(to))
+        return cast_float(integer_to_float(value), to, out, err);
+    if (to == TYPE_BOOLEAN)
+        value = value != 0;
+    else if (to == TYPE_DATE)
+        value = floor_divide(in.i, MICROS_PER_DAY);
+    else if (to == TYPE_TIMESTAMP)
+        value *= MICROS_PER_DAY;
+    return datum_from_integer(to, value, out) || error_out_of_range(to, err);
+}
+
+static bool cast_row(Call *call, const Value *args, Value *out, Error *err) {
+    return cast_datum(call->args[0].type, call->result_type, args[0].as, call->arena, &out->as, err);
+}
+
+const double *argument_as_floats(const Vector *arg, size_t count, double *room) {
+    if (is_float(arg->type))
+        return arg->values;
+    bool small = arg->type < TYPE_BIGINT || (arg->bounded && range_is_small((IntegerRange){arg->min, arg->max}));
+    IntegerRange range;
+    if (type_layout(arg->type) == LAYOUT_INT || argument_bounds(arg, &range))
+        arithmetic_kernels()->to_floats(arg->values, count, small, room);
+    else
+        for (size_t i = 0; i < count; i++)
+            room[i] = integer_to_float(argument_integer(arg, i));
+    return room;
+}
+
+static bool integers_to_doubles(Call *call, Vector *out, Error *err) {
+    double *values = result_values(call, out, err);
+    return values != NULL && argument_as_floats(&call->args[0], call->count, values) != NULL;
+}
+
+bool result_widened(Call *call, Type from, const int64_t *integers, Vector *out, Error *err) {
+    int64_t *halves = result_values(call, out, err), signs = from == TYPE_UBIGINT ? 0 : -1;
+    if (halves != NULL)
+        arithmetic_kernels()->widen(integers, call->count, signs, halves);
+    return halves != NULL;
+}
+
+static bool doubles_to_integers(Call *call, Vector *out, Error *err) {
+    const double *in = call->args[0].values;
+    int64_t *values = result_values(call, out, err);
+    if (values == NULL)
+        return false;
+    double low = (double)type_range(out->type).min, beyond = (double)(type_range(out->type).max + 1);
+    for (size_t i = 0; i < call->count; i++) {
+        double whole = rint(in[i]);
+        if (!(whole >= low && whole < beyond))
+            return result_by_rows(call, cast_row, out, err);
+        values[i] = (int64_t)whole;
+    }
+    return true;
+}
+
+static bool integers_to_text(Call *call, Vector *out, Error *err) {
+    enum { LONGEST = 20, OVERRUN = 8 };
+    const int64_t *in = call->args[0].values;
+    Text *values = result_values(call, out, err);
+    char *next = values != NULL ? arena_alloc(call->arena, call->count * LONGEST + OVERRUN, err) : NULL;
+    for (size_t i = 0; next != NULL && i < call->count; i++) {
+        char *start = next;
+        next = write_integer(start, in[i]);
+        values[i] = (Text){start, (size_t)(next - start)};
+    }
+    return next != NULL;
+}
+
+static bool cast_vector(Call *call, Vector *out, Error *err) {
+    const Vector *in = &call->args[0];
+    Type from = in->type, to = out->type;
+    bool from_integer = type_is_integer(from) || from == TYPE_BOOLEAN;
+    if (from == to || (from == TYPE_REAL && to == TYPE_DOUBLE))
+        return pass_argument(call, out, err);
+    if (from_integer && to == TYPE_DOUBLE)
+        return integers_to_doubles(call, out, err);
+    if (from_integer && to == TYPE_NUMERIC)
+        return result_widened(call, from, in->values, out, err);
+    if (from >= TYPE_SMALLINT && from <= TYPE_BIGINT && to == TYPE_TEXT)
+        return integers_to_text(call, out, err);
+    if (is_float(from) && to >= TYPE_SMALLINT && to <= TYPE_BIGINT)
+        return doubles_to_integers(call, out, err);
+    IntegerRange range;
+    if (from_integer && type_is_integer(to) &&
+        (widens(from, to) || (argument_bounds(in, &range) && type_holds(to, range))))
+        return pass_argument(call, out, err);
+    return result_by_rows(call, cast_row, out, err);
+}
+
+static bool date_from_bounds(Call *call, Value *out) {
+    const Vector *in = &call->args[0];
+    if (in->type != TYPE_TIMESTAMP || !in->bounded)
+        return false;
+    *out = (Value){.as.i = floor_divide(in->min, MICROS_PER_DAY)};
+    return out->as.i == floor_divide(in->max, MICROS_PER_DAY);
+}
+
+#define CAST_TO(type) [type] = {"cast", {TYPE_ANY}, type, .hidden = true, .vector = cast_vector}
+
+static const Function casts[TYPE_COUNT] = {
+    CAST_TO(TYPE_NULL),
+    CAST_TO(TYPE_BOOLEAN),
+    CAST_TO(TYPE_SMALLINT),
+    CAST_TO(TYPE_INTEGER),
+    CAST_TO(TYPE_BIGINT),
+    CAST_TO(TYPE_UBIGINT),
+    CAST_TO(TYPE_NUMERIC),
+    CAST_TO(TYPE_REAL),
+    CAST_TO(TYPE_DOUBLE),
+    CAST_TO(TYPE_TEXT),
+    CAST_TO(TYPE_TIMESTAMP),
+    CAST_TO(TYPE_INTERVAL),
+    [TYPE_DATE] = {"cast", {TYPE_ANY}, TYPE_DATE, .hidden = true, .vector = cast_vector, .shortcut = date_from_bounds},
+};
+
+const Function *cast_function(Type from, Type to) { return cast_kind(from, to) == CAST_NONE ? NULL : &casts[to]; }
+bool function_is_cast(const Function *function) { return function->vector == cast_vector; }

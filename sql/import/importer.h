@@ -1,0 +1,46 @@
+/* What the steps of an import share. */
+#pragma once
+#include "sql/import/import.h"
+#include "sql/formats/recording.h"
+#include "sql/session/sql_text.h"
+#include "storage/base/buffer.h"
+
+typedef enum { IMPORT_PERF, IMPORT_PROMETHEUS, IMPORT_CSV } ImportFormat;
+enum { DIGEST_SIZE = 33 };
+
+typedef struct {
+    char digest[DIGEST_SIZE]; /* Of the text, however it was compressed. */
+    bool shows_perf;          /* It has perf's heading somewhere, or ends in its counters. */
+} Fingerprint;
+
+typedef struct {
+    const Import *import;
+    Arena *arena;
+    Files files;
+    const char *pattern; /* What the user called them. */
+    Fingerprint *prints; /* For each file. */
+    ImportFormat format;
+    const char *table, *quoted_table;
+    const Schema *schema; /* NULL until the table exists. */
+    bool created;
+    Recording recording;
+    uint64_t rows, repeats;
+} Importer;
+
+/* Runs a statement. A query's first row goes to `row`, unless that is NULL; it becomes NULL if there is none. */
+MUST_USE PRINTF_LIKE(4, 5) bool importer_run(Importer *self, const Value **row, Error *err, const char *format, ...);
+bool importer_has_column(const Importer *self, const char *name);
+/* Refuses a table that lacks one of the fields. */
+MUST_USE bool import_check_columns(const Importer *self, const Source *source, Error *err);
+
+/* recognise.c */
+MUST_USE bool import_fingerprint(Importer *self, Error *err);
+MUST_USE bool import_recognise(Importer *self, Error *err);
+
+/* log.c: numbers the recording, and enters its files in the table `imports`. Refuses those that are there, unless
+ * forced. */
+MUST_USE bool import_log(Importer *self, bool force, Error *err);
+
+/* csv_table.c */
+MUST_USE const char *import_csv_table_name(const Importer *self, Error *err);
+MUST_USE bool import_csv(Importer *self, Error *err);

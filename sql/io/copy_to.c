@@ -1,0 +1,163 @@
+/* COPY TO. Workers format rows into buffers of their own; between waves those are written out in the rows' order. */
+#include "sql/io/copy.h"
+#include "sql/io/destination.h"
+#include "sql/io/row_text.h"
+
+typedef struct {
+    uint64_t morsel;
+    size_t end; /* In the worker's text. */
+} Stretch;
+
+typedef struct {
+    _Alignas(CACHE_LINE) Buffer text;
+    Stretch *stretches;
+    size_t count, capacity, written;
+    uint64_t rows;
+} Formatted;
+
+typedef struct {
+    Sink sink;
+    Copy copy;
+    RowFormat format;
+    bool header;
+    Destination destination;
+    Formatted *workers;
+    size_t worker_count;
+} CopySink;
+
+static bool take(Sink *sink, Worker *worker, Batch *batch, Error *err) {
+    CopySink *self = (CopySink *)sink;
+    Formatted *own = &self->workers[worker->index];
+    if (!format_rows(&self->format, self->copy.fields, batch, &worker->scratch, &own->text, err) ||
+        !ARRAY_RESERVE(own->text.budget, own->stretches, own->capacity, own->count + 1, err))
+        return false;
+    own->count += own->count == 0 || own->stretches[own->count - 1].morsel != worker->morsel;
+    own->stretches[own->count - 1] = (Stretch){worker->morsel, own->text.size};
+    own->rows += batch->rows;
+    return true;
+}
+
+static Formatted *next_to_write(CopySink *self) {
+    Formatted *next = NULL;
+    for (Formatted *own = self->workers; own < self->workers + self->worker_count; own++)
+        if (own->written < own->count &&
+            (next == NULL || own->stretches[own->written].morsel < next->stretches[next->written].morsel))
+            next = own;
+    return next;
+}
+
+static bool flush(Sink *sink, Error *err) {
+    CopySink *self = (CopySink *)sink;
+    for (Formatted *next; (next = next_to_write(self)) != NULL; next->written++) {
+        size_t begin = next->written == 0 ? 0 : next->stretches[next->written - 1].end;
+        if (!destination_write(&self->destination,
+                               (Text){next->text.data + begin, next->stretches[next->written].end - begin}, err))
+            return false;
+    }
+    for (Formatted *own = self->workers; own < self->workers + self->worker_count; own++)
+        own->text.size = own->count = own->written = 0;
+    return true;
+}
+
+static bool finish(Sink *sink, Error *err) {
+    return flush(sink, err) && destination_finish(&((CopySink *)sink)->destination, err);
+}
+
+static bool read_format(CopySink *self, Error *err) {
+    static const char formats[] = "text, csv, tsv, json, jsonl, ndjson";
+    enum { TEXT, CSV, TSV };
+    int named = TEXT, given = -1;
+    Text list = text_of(formats), extension = file_extension(self->copy.path != NULL ? self->copy.path : ""), format;
+    for (int i = 0; list_next(&list, &format); i++)
+        named = text_equal(format, extension) ? i : named;
+    char delimiter = '\t';
+    if (!option_choice(self->copy.options, "format", formats, &given, err) ||
+        !option_character(self->copy.options, "delimiter", &delimiter, err))
+        return false;
+    int chosen = given >= 0 ? given : named;
+    self->header = given < 0 && chosen != TEXT;
+    /* COPY FROM takes a file with any delimiter but a tab for CSV, unless it is told the format. */
+    bool to_file = self->copy.path != NULL && strcmp(self->copy.path, "-") != 0;
+    if (given < 0 && chosen == TEXT && to_file && delimiter != '\t')
+        chosen = CSV;
+    self->format = row_format(chosen == TEXT ? ROWS_TEXT : chosen <= TSV ? ROWS_CSV : ROWS_JSON);
+    self->format.delimiter = (char)(chosen == TSV ? '\t' : self->format.delimiter);
+    return true;
+}
+
+static bool read_options(CopySink *self, Error *err) {
+    static const char *const always[] = {"format", "header", "encoding", NULL};
+    static const char *const text[] = {"delimiter", "null", "spreadsheet", NULL};
+    static const char *const csv[] = {"delimiter", "null", "spreadsheet", "quote", "force_quote", NULL};
+    FileOptions options = self->copy.options;
+    RowFormat *format = &self->format;
+    const char *null = NULL;
+    int all = -1;
+    if (!read_format(self, err) ||
+        !options_check(options, always,
+                       format->syntax == ROWS_CSV    ? csv
+                       : format->syntax == ROWS_TEXT ? text
+                                                     : NULL,
+                       err) ||
+        !option_encoding(options, err) || !option_bool(options, "header", &self->header, err) ||
+        !option_character(options, "delimiter", &format->delimiter, err) ||
+        !option_character(options, "quote", &format->quote, err) || !option_text(options, "null", &null, err) ||
+        !option_choice(options, "force_quote", "*", &all, err) ||
+        !option_bool(options, "spreadsheet", &format->spreadsheet_safe, err))
+        return false;
+    format->quote_all = all == 0;
+    format->null = null != NULL ? text_of(null) : format->null;
+    format->marks_null_rows = format->syntax == ROWS_CSV && null == NULL && self->copy.field_count > 1;
+    const char reserved[] = {'\n', '\r', format->delimiter, format->quote, '\0'};
+    if (format->delimiter == '\0' || format->delimiter == format->quote || format->delimiter == '\\' ||
+        ascii_is_letter(format->delimiter) || ascii_is_digit(format->delimiter))
+        return error_set(err, SQLSTATE_INVALID_PARAMETER,
+                         "the delimiter cannot be empty, the quote, a backslash, a letter or a digit");
+    if (format->syntax == ROWS_CSV && format->quote == '\0')
+        return error_set(err, SQLSTATE_INVALID_PARAMETER, "CSV cannot be written without a quote character");
+    return null == NULL || strpbrk(null, reserved) == NULL ||
+           error_set(err, SQLSTATE_INVALID_PARAMETER,
+                     "option \"null\" cannot hold the delimiter, the quote or a line break");
+}
+
+static bool begin(CopySink *self, Error *err) {
+    const Copy *copy = &self->copy;
+    Buffer *text = &self->workers[0].text;
+    bool ok = destination_open(&self->destination, copy->session, copy->path, copy->field_count, copy->arena, err) &&
+              (!self->header || format_header(&self->format, copy->fields, copy->field_count, text, err)) &&
+              destination_write(&self->destination, buffer_text(text), err);
+    text->size = 0;
+    return ok;
+}
+
+Sink *copy_to(const Copy *copy, Error *err) {
+    CopySink *self = ARENA_NEW(copy->arena, CopySink, err);
+    if (self == NULL)
+        return NULL;
+    *self = (CopySink){{"Copy", .take = take, .flush = flush, .finish = finish}, *copy};
+    self->worker_count = pool_size(copy->session->pool);
+    if (!read_options(self, err) ||
+        (self->workers = arena_lines(copy->arena, self->worker_count, sizeof(Formatted), err)) == NULL)
+        return NULL;
+    for (size_t i = 0; i < self->worker_count; i++)
+        self->workers[i].text.budget = copy->session->budget;
+    if (begin(self, err))
+        return &self->sink;
+    copy_to_close(&self->sink);
+    return NULL;
+}
+
+uint64_t copy_to_close(Sink *sink) {
+    CopySink *self = (CopySink *)sink;
+    uint64_t rows = 0;
+    if (self == NULL)
+        return 0;
+    destination_close(&self->destination);
+    for (Formatted *own = self->workers; own < self->workers + self->worker_count; own++) {
+        rows += own->rows;
+        buffer_reset(&own->text);
+        memory_free(own->stretches);
+    }
+    self->worker_count = 0;
+    return rows;
+}

@@ -1,0 +1,321 @@
+#include "storage/read/column_reader.h"
+#include "storage/read/virtual_columns.h"
+#include "storage/read/key_vector.h"
+
+typedef enum { FROM_KEY, FROM_SERIES_ID, FROM_ROW_ID, FROM_TIME, FROM_FIELD, FROM_ASPECT } Origin;
+
+typedef struct {
+    int64_t values[BATCH_ROWS / 3];
+    uint16_t map[BATCH_ROWS + CACHE_LINE];
+} SharedTimes;
+
+struct ColumnReader {
+    Deferred deferred;
+    Slicer *slicer;
+    Origin origin;
+    Type type;
+    uint32_t place; /* Among the keys or the fields. */
+    BlockCache own, *cache;
+    AspectReader *aspect;
+    KeyVector *key;
+    SharedTimes *shared;
+    Value constant;
+    char *values; /* Where several slices are joined. */
+    uint64_t nulls[MASK_WORDS];
+    struct {
+        uint32_t rows;
+        uintptr_t name;
+        int64_t times[HEAD_ROWS];
+    } head; /* The last that was read, of a time column. */
+};
+
+bool decoded_init(Decoded *decoded, Type type, Arena *arena, Error *err) {
+    /* Short slices are copied in whole cache lines, which may run on into `nulls`. */
+    size_t values = BATCH_ROWS * type_width(type), nulls = MASK_WORDS * sizeof(uint64_t);
+    char *memory = arena_alloc(arena, values + nulls + (type == TYPE_TEXT ? BATCH_ROWS * sizeof(uint16_t) : 0), err);
+    if (memory != NULL)
+        *decoded =
+            (Decoded){NULL, {type}, {memory, (uint64_t *)(memory + values), (uint16_t *)(memory + values + nulls)}};
+    return memory != NULL;
+}
+
+static Origin origin_of(const Schema *schema, ScanColumn scan) {
+    if (scan.aspect == ASPECT_SERIES || scan.aspect == ASPECT_ROW)
+        return scan.aspect == ASPECT_ROW ? FROM_ROW_ID : FROM_SERIES_ID;
+    const ColumnSchema *column = &schema->columns[scan.column];
+    if (scan.aspect != ASPECT_VALUE && (scan.aspect != ASPECT_INCREMENT || column->counter != COUNTER_DELTA))
+        return FROM_ASPECT;
+    return column->in_key ? FROM_KEY : (int32_t)scan.column == schema->time ? FROM_TIME : FROM_FIELD;
+}
+
+static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, Arena *arena, Error *err) {
+    const Schema *schema = table_schema(slicer->table);
+    column->slicer = slicer;
+    column->origin = origin_of(schema, scan);
+    column->type = aspect_type(schema, scan);
+    column->cache = column->origin == FROM_TIME ? &slicer->times : &column->own;
+    slicer->keeps_apart |= column->origin == FROM_ASPECT || column->origin == FROM_ROW_ID;
+    if (column->origin == FROM_KEY || column->origin == FROM_FIELD)
+        column->place = slicer->table->definition->places[scan.column];
+    if (column->origin == FROM_ASPECT)
+        return (column->aspect = aspect_reader_create(slicer->table, scan, &slicer->times, arena, err)) != NULL;
+    if (column->origin == FROM_KEY)
+        return (column->key = arena_alloc(arena, sizeof *column->key, err)) != NULL;
+    if (column->origin == FROM_TIME && (column->shared = arena_alloc(arena, sizeof(SharedTimes), err)) == NULL)
+        return false;
+    column->values = arena_alloc(arena, BATCH_ROWS * type_width(column->type) + CACHE_LINE, err);
+    return column->values != NULL &&
+           (column->origin != FROM_FIELD || block_cache_init(&column->own, column->type, arena, err));
+}
+
+ColumnReader *columns_open(const ScanColumn *scanned, uint32_t count, Slicer *slicer, Arena *arena, Error *err) {
+    ColumnReader *columns = ARENA_ARRAY(arena, ColumnReader, count, err);
+    for (size_t i = 0; columns != NULL && i < count; i++)
+        if (!open_column(&columns[i], scanned[i], slicer, arena, err))
+            return NULL;
+    return columns;
+}
+
+bool columns_add_sieve(const ColumnReader *columns, uint32_t index, const Sieve *sieve, Arena *arena, Error *err) {
+    const ColumnReader *column = &columns[index];
+    ColumnSieve added = {sieve, type_layout(column->type), column->origin == FROM_TIME, column->place};
+    bool of_key = column->origin == FROM_KEY, of_blocks = added.of_time || column->origin == FROM_FIELD;
+    SieveList *list = of_key ? &column->slicer->key_sieves : &column->slicer->block_sieves;
+    return !(of_key ? sieve_suits(added.layout) : of_blocks && added.layout < LAYOUT_WIDE) ||
+           ARENA_PUSH(arena, list->items, list->count, added, err);
+}
+
+static const Block *block_of(const ColumnReader *column, const Chunk *chunk) {
+    return column->origin == FROM_TIME ? chunk_times(chunk) : chunk_field(chunk, column->place);
+}
+
+static void load_field(Deferred *self, Vector *vector) {
+    ColumnReader *column = (ColumnReader *)self;
+    const Slicer *slicer = column->slicer;
+    Decoded *decoded = cache_for(&column->own, slicer->slices->piece);
+    decoded->room.next = slicer->next != NULL ? chunk_field(slicer->next, column->place) : NULL;
+    decoded->block = NULL;
+    block_decode(chunk_field(slicer->slices->piece.chunk, column->place), &decoded->room, vector);
+}
+
+/* Short series that were read together have the same times, and those make a small dictionary. */
+static void share_times(ColumnReader *column, Vector *vector) {
+    enum { STEP = 16 };
+    const Slicer *slicer = column->slicer;
+    const int64_t *times = vector->values;
+    SharedTimes *shared = column->shared;
+    uint32_t size = 0, length = 0;
+    for (uint32_t run = 0, begin = 0; run < slicer->run_count; begin = slicer->run_ends[run++]) {
+        if (slicer->run_ends[run] - begin != length ||
+            memcmp(times + begin, times + begin - length, length * sizeof *times) != 0) {
+            length = slicer->run_ends[run] - begin;
+            if (size + length > slicer->rows / 3)
+                return;
+            memcpy(shared->values + size, times + begin, length * sizeof *times);
+            size += length;
+        }
+        for (size_t row = 0; row < length; row += STEP)
+            for (size_t lane = 0; lane < STEP; lane++)
+                shared->map[begin + row + lane] = (uint16_t)(size - length + row + lane);
+    }
+    vector->shape = SHAPE_DICTIONARY;
+    vector->size = size;
+    vector->values = shared->values;
+    vector->map = shared->map;
+}
+
+static void load_time(Deferred *self, Vector *vector) {
+    ColumnReader *column = (ColumnReader *)self;
+    vector->shape = SHAPE_FLAT;
+    vector->size = column->slicer->rows;
+    vector->values = cached_times(column->cache, column->slicer->slices->piece);
+    share_times(column, vector);
+}
+
+/* Compressed text is decoded into memory that lasts for this batch. */
+static bool make_room_for_text(ColumnReader *column, Piece piece, Arena *arena, Error *err) {
+    if (column->type != TYPE_TEXT || block_of(column, piece.chunk)->codec != CODEC_LZ4)
+        return true;
+    Decoded *decoded = cache_for(column->cache, piece);
+    decoded->block = NULL;
+    decoded->room.characters = arena_alloc(arena, block_characters(block_of(column, piece.chunk)), err);
+    return decoded->room.characters != NULL;
+}
+
+static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *err) {
+    const Block *block = block_of(column, column->slicer->slices->piece.chunk);
+    bool is_time = column->origin == FROM_TIME, integer = type_layout(column->type) == LAYOUT_INT;
+    bool one_series = column->slicer->run_count == 1;
+    column->deferred.load = is_time ? load_time : load_field;
+    column->deferred.complete = block->present == block->rows;
+    *out = (Vector){.type = column->type,
+                    .bounded = integer,
+                    .ascending = integer && block->ascending && block->present == block->rows && one_series,
+                    .min = block->min,
+                    .max = block->max,
+                    .origin = is_time ? block : NULL,
+                    .deferred = &column->deferred};
+    if (type_width(column->type) == 8)
+        block_describe(block, &column->deferred);
+    return make_room_for_text(column, column->slicer->slices->piece, arena, err);
+}
+
+/* The end of the slices that lie in the same chunk as this one. */
+static const Slice *end_of_chunk(const Slicer *slicer, const Slice *slice) {
+    const Slice *end = slice + 1;
+    while (end < slicer->slices + slicer->slice_count && end->piece.chunk == slice->piece.chunk)
+        end++;
+    return end;
+}
+
+/* Appends slices of one chunk to the `at` rows that there are, and returns the new count. */
+static size_t copy_slices(ColumnReader *column, size_t at, const Slice *slice, const Slice *end) {
+    const Slicer *slicer = column->slicer;
+    const Chunk *next = end < slicer->slices + slicer->slice_count ? end->piece.chunk : slicer->next;
+    Decoded *decoded = cache_for(column->cache, slice->piece);
+    decoded->room.next = next != NULL && column->origin == FROM_FIELD ? block_of(column, next) : NULL;
+    const Vector *from = decoded_get(decoded, block_of(column, slice->piece.chunk));
+    const uint64_t *nulls = from->nulls;
+    for (size_t width = type_width(column->type); slice < end; at += slice_rows(slice++)) {
+        const char *source = (const char *)from->values + slice->begin * width;
+        char *target = column->values + at * width;
+        for (size_t offset = 0, size = slice_rows(slice) * width; offset < size; offset += CACHE_LINE)
+            memcpy(target + offset, source + offset, CACHE_LINE);
+        for (size_t row = slice->begin; nulls != NULL && (row = mask_next(nulls, row, slice->end)) < slice->end; row++)
+            mask_set(column->nulls, at + row - slice->begin);
+    }
+    return at;
+}
+
+/* `arena` is needed only for text. */
+static bool join_slices(ColumnReader *column, Arena *arena, Vector *out, Error *err) {
+    const Slicer *slicer = column->slicer;
+    size_t rows = 0;
+    memset(column->nulls, 0, sizeof column->nulls);
+    for (const Slice *slice = slicer->slices, *end = NULL; rows < slicer->rows; slice = end) {
+        if (!make_room_for_text(column, slice->piece, arena, err))
+            return false;
+        rows = copy_slices(column, rows, slice, end = end_of_chunk(slicer, slice));
+    }
+    out->shape = SHAPE_FLAT;
+    out->size = slicer->rows;
+    out->values = column->values;
+    out->nulls = mask_any(column->nulls, rows) ? column->nulls : NULL;
+    return true;
+}
+
+static void load_slices(Deferred *self, Vector *vector) {
+    ColumnReader *column = (ColumnReader *)self;
+    join_slices(column, NULL, vector, NULL);
+    if (column->origin == FROM_TIME)
+        share_times(column, vector);
+}
+
+/* Names the times of one slice by its block and first row. Neighbouring heads often have the same times at different
+ * rows of a pack, so those that equal the last ones get the same name. */
+static const void *name_times(ColumnReader *column, const int64_t *times) {
+    enum { ADDRESS_BITS = 52 };
+    const Slice *slice = column->slicer->slices;
+    uintptr_t name = (uintptr_t)chunk_times(slice->piece.chunk) ^ (uintptr_t)slice->begin << ADDRESS_BITS;
+    uint32_t rows = slice_rows(slice);
+    if (rows <= HEAD_ROWS) {
+        if (rows != column->head.rows || memcmp(times, column->head.times, rows * sizeof *times) != 0) {
+            memcpy(column->head.times, times, rows * sizeof *times);
+            column->head.rows = rows;
+            column->head.name = name;
+        }
+        name = column->head.name;
+    }
+    return (const void *)name; /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* For the times of one series. */
+static void describe_times(ColumnReader *column, Vector *out) {
+    const int64_t *times = vector_load(out)->values;
+    out->ascending = true;
+    out->min = times[0];
+    out->max = times[out->size - 1];
+    out->origin = column->slicer->slice_count == 1 ? name_times(column, times) : NULL;
+}
+
+static void defer_slices(ColumnReader *column, Vector *out) {
+    const Slicer *slicer = column->slicer;
+    bool integer = type_layout(column->type) == LAYOUT_INT;
+    Deferred all = {load_slices, .complete = true, .min.i = INT64_MAX, .max.i = INT64_MIN};
+    bool whole = true;
+    for (const Slice *slice = slicer->slices, *end = NULL; slice < slicer->slices + slicer->slice_count; slice = end) {
+        const Block *block = block_of(column, slice->piece.chunk);
+        end = end_of_chunk(slicer, slice);
+        whole &= slice_is_chunk(slice) && end == slice + 1;
+        all.complete &= block->present == block->rows;
+        all.present += block->present;
+        all.min.i = block->present > 0 ? MIN(all.min.i, block->min) : all.min.i;
+        all.max.i = block->present > 0 ? MAX(all.max.i, block->max) : all.max.i;
+        all.sum.wide += block_sum(block);
+    }
+    all.summed = all.summarised = integer && all.present > 0 && whole;
+    column->deferred = all;
+    *out = (Vector){column->type, .bounded = integer && all.present > 0, .min = all.min.i, .max = all.max.i,
+                    .deferred = &column->deferred};
+    if (column->origin != FROM_TIME)
+        return;
+    out->min = MAX(out->min, slicer->range.min);
+    out->max = MIN(out->max, slicer->range.max);
+    if (slicer->run_count == 1)
+        describe_times(column, out);
+}
+
+static Vector read_row_ids(ColumnReader *column) {
+    const Slicer *slicer = column->slicer;
+    int64_t *next = (int64_t *)column->values;
+    for (const Slice *slice = slicer->slices; slice < slicer->slices + slicer->slice_count; next += slice_rows(slice++))
+        codec_kernels()->stride(next, slice_rows(slice), 1,
+                                row_id(slice->series, slice->index, slice->begin - slice->piece.begin));
+    return vector_flat(TYPE_BIGINT, column->values, NULL, slicer->rows);
+}
+
+static Vector read_runs(ColumnReader *column) {
+    const Slicer *slicer = column->slicer;
+    const Keys *keys = slicer->table->keys;
+    if (slicer->run_count == 1) {
+        uint32_t series = slicer->slices->series;
+        column->constant =
+            column->origin == FROM_KEY ? keys_value(keys, column->place, series) : (Value){.as.i = series};
+        return vector_constant(column->type, &column->constant);
+    }
+    if (column->origin == FROM_KEY)
+        return key_vector_of_list(column->key, keys, column->place, slicer->run_series, slicer->run_count,
+                                  slicer->run_ends);
+    for (size_t run = 0; run < slicer->run_count; run++)
+        ((int64_t *)column->values)[run] = slicer->run_series[run];
+    return (Vector){TYPE_BIGINT, SHAPE_RUNS, .size = slicer->run_count, .values = column->values,
+                    .map = slicer->run_ends};
+}
+
+static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *err) {
+    const Slicer *slicer = column->slicer;
+    switch (column->origin) {
+    case FROM_KEY:
+    case FROM_SERIES_ID: *out = read_runs(column); return true;
+    case FROM_ROW_ID: *out = read_row_ids(column); return true;
+    case FROM_ASPECT:
+        out->type = column->type;
+        return aspect_read(column->aspect, slicer->slices, slicer->slice_count, slicer->next, out, err);
+    default: break;
+    }
+    if (slicer->is_chunk)
+        return defer_chunk(column, arena, out, err);
+    if (column->type == TYPE_TEXT) { /* It may need memory, and loading cannot fail. */
+        *out = (Vector){TYPE_TEXT};
+        return join_slices(column, arena, out, err);
+    }
+    defer_slices(column, out);
+    return true;
+}
+
+bool columns_read(ColumnReader *columns, Arena *arena, Batch *batch, Error *err) {
+    for (size_t i = 0; i < batch->column_count; i++)
+        if (!read_column(&columns[i], arena, &batch->columns[i], err))
+            return false;
+    return true;
+}

@@ -1,0 +1,76 @@
+/* A slicer chooses each batch's rows, and the column readers make their vectors. */
+#include "storage/read/column_reader.h"
+
+struct Reader {
+    Arena arena, scratch; /* The second lasts for one batch. */
+    ColumnReader *columns;
+    Vector *vectors;
+    uint32_t column_count;
+    Slicer slicer;
+};
+
+Reader *reader_create(const Table *table, const ScanColumn *columns, uint32_t column_count, TimeRange range,
+                      Budget *budget, Error *err) {
+    Reader *reader = memory_alloc(budget, sizeof *reader, err);
+    if (reader == NULL)
+        return NULL;
+    memset(reader, 0, offsetof(Reader, slicer.run_series));
+    reader->arena.budget = reader->scratch.budget = budget;
+    reader->column_count = column_count;
+    reader->slicer.table = table;
+    reader->slicer.short_rows = SHORT_SERIES_ROWS;
+    reader_set_range(reader, range);
+    bool ok = (reader->columns = columns_open(columns, column_count, &reader->slicer, &reader->arena, err)) != NULL &&
+              (reader->vectors = ARENA_ARRAY(&reader->arena, Vector, column_count, err)) != NULL &&
+              block_cache_init(&reader->slicer.times, TYPE_BIGINT, &reader->arena, err);
+    if (!ok)
+        reader_destroy(reader);
+    return ok ? reader : NULL;
+}
+
+Reader *reader_of_values(const Table *table, Error *err) {
+    uint32_t count = table_schema(table)->column_count;
+    ScanColumn *columns = memory_zeroed(table->budget, count, sizeof *columns, err);
+    for (uint32_t column = 0; columns != NULL && column < count; column++)
+        columns[column].column = column;
+    Reader *reader = columns != NULL ? reader_create(table, columns, count, ALL_TIME, table->budget, err) : NULL;
+    memory_free(columns);
+    return reader;
+}
+
+void reader_destroy(Reader *reader) {
+    if (reader == NULL)
+        return;
+    arena_reset(&reader->arena);
+    arena_reset(&reader->scratch);
+    memory_free(reader);
+}
+
+void reader_set_range(Reader *reader, TimeRange range) { slicer_set_range(&reader->slicer, range); }
+
+void reader_prefer_blocks(Reader *reader) { reader->slicer.short_rows = HEAD_ROWS; }
+
+bool reader_add_sieve(Reader *reader, uint32_t index, const Sieve *sieve, Error *err) {
+    return columns_add_sieve(reader->columns, index, sieve, &reader->arena, err);
+}
+
+void reader_seek(Reader *reader, const uint32_t *series, size_t count, uint32_t begin, uint32_t end) {
+    slicer_seek(&reader->slicer, series, count, begin, end);
+}
+
+BlockCounts reader_take_counts(Reader *reader) {
+    BlockCounts counts = reader->slicer.counts;
+    reader->slicer.counts = (BlockCounts){0};
+    return counts;
+}
+
+SeriesRuns reader_runs(const Reader *reader) {
+    return (SeriesRuns){reader->slicer.run_series, reader->slicer.run_ends, reader->slicer.run_count};
+}
+
+bool reader_next(Reader *reader, Batch *batch, Error *err) {
+    slicer_next(&reader->slicer);
+    *batch = (Batch){reader->slicer.rows, reader->column_count, reader->vectors};
+    arena_rewind(&reader->scratch, (ArenaMark){0});
+    return batch->rows == 0 || columns_read(reader->columns, &reader->scratch, batch, err);
+}

@@ -1,0 +1,88 @@
+/* Reads a table as batches: one series after another, each in its stored order. A reader belongs to one thread, and
+ * the batch that it gives is valid until its next call. */
+#pragma once
+#include "storage/base/vector.h"
+#include "storage/codec/present_values.h"
+#include "storage/read/zone_filter.h"
+#include "storage/table/table.h"
+
+typedef struct Reader Reader;
+
+/* Inclusive. A table without a time column ignores it. */
+typedef struct {
+    int64_t min, max;
+} TimeRange;
+
+#define ALL_BLOCKS UINT32_MAX
+#define ALL_TIME ((TimeRange){INT64_MIN, INT64_MAX})
+
+typedef struct {
+    uint64_t rows;
+    uint32_t blocks;    /* Counting the head as one. */
+    const void *lineup; /* Equal for series that share their first time block. NULL for a short series. */
+} SeriesInfo;
+
+SeriesInfo table_series_info(const Table *table, uint32_t series);
+/* Whether a reader gives it whole, in a batch with others. */
+bool table_series_is_short(const Table *table, uint32_t series);
+
+/* The rows of all these series together. They ascend. */
+uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t count);
+
+/* Puts series into up to MAX_CLASSES classes, so that those which agree in some key columns share one. Series that
+ * arrived together tend to have neighbouring classes. */
+enum { MAX_CLASSES = 1 << 14, CLASS_KEYS = 4 };
+
+typedef struct {
+    uint32_t key_count, keys[CLASS_KEYS], radices[CLASS_KEYS];
+    uint64_t combinations;
+} Classes;
+
+/* `keys` has a bit for each of the schema's first 64. */
+Classes table_classes(const Table *table, uint64_t keys);
+void table_classify(const Table *table, const Classes *classes, const uint32_t *series, size_t count, uint16_t *out);
+
+/* One key column of `count` series from `first` on, a row for each. `first` is a multiple of BATCH_ROWS, and `count`
+ * at most that. Deferred. */
+MUST_USE bool table_series_keys(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena,
+                                Vector *out, Error *err);
+
+/* Column i of each batch is `columns[i]`; there may be none. `table` must outlive the reader. */
+MUST_USE Reader *reader_create(const Table *table, const ScanColumn *columns, uint32_t column_count, TimeRange range,
+                               Budget *budget, Error *err);
+/* Of all the table's columns, at all times, on the table's own budget. */
+MUST_USE Reader *reader_of_values(const Table *table, Error *err);
+/* Accepts NULL. */
+void reader_destroy(Reader *reader);
+
+/* From now on only the very shortest series share a batch. That pays if equal time blocks save work. */
+void reader_prefer_blocks(Reader *reader);
+/* Borrows a sieve for the reader's column `index`. It has an effect only on keys and on 8-byte values. */
+MUST_USE bool reader_add_sieve(Reader *reader, uint32_t index, const Sieve *sieve, Error *err);
+
+/* Starts on these series, in this order: of each, the blocks from `begin` up to `end`, which may be ALL_BLOCKS. The
+ * list is borrowed until they have been read. */
+void reader_seek(Reader *reader, const uint32_t *series, size_t count, uint32_t begin, uint32_t end);
+/* Replaces the time range for what is read from now on. */
+void reader_set_range(Reader *reader, TimeRange range);
+
+/* `batch->rows` is 0 at the end. A block of a long series is one batch: its keys and ASPECT_SERIES are constant, and
+ * unless the time range cuts it, its other vectors are deferred. Short series come whole, many to a batch, with those
+ * columns as deferred runs: one for each series, the same in all of them. A key that they share is constant. */
+MUST_USE bool reader_next(Reader *reader, Batch *batch, Error *err);
+
+/* The series of the last batch, and the row where each ends. */
+typedef struct {
+    const uint32_t *series;
+    const uint16_t *ends;
+    uint32_t count;
+} SeriesRuns;
+
+SeriesRuns reader_runs(const Reader *reader);
+
+typedef struct {
+    uint64_t read, skipped;
+} BlockCounts;
+
+/* Since the last time that it was asked. */
+BlockCounts reader_take_counts(Reader *reader);

@@ -1,0 +1,51 @@
+/* What a reader works with: rows of one piece, and decoded blocks that are kept in case they are needed again. */
+#pragma once
+#include "storage/table/table_parts.h"
+
+/* A series of up to so many rows usually shares its batch with others. */
+enum { SHORT_SERIES_ROWS = BATCH_ROWS / 4 };
+
+typedef struct {
+    const Page *page;
+    uint32_t series, index; /* Of the piece. */
+    Piece piece;
+    uint32_t begin, end; /* Within its chunk. */
+} Slice;
+
+static inline uint32_t slice_rows(const Slice *slice) { return slice->end - slice->begin; }
+static inline bool slice_is_chunk(const Slice *slice) {
+    return !slice->piece.is_head && slice_rows(slice) == slice->piece.chunk->rows;
+}
+
+typedef struct {
+    const Block *block; /* Or NULL. */
+    Vector vector;      /* Flat. */
+    BlockRoom room;
+} Decoded;
+
+MUST_USE bool decoded_init(Decoded *decoded, Type type, Arena *arena, Error *err);
+/* For text, `room.characters` must have been set. */
+static inline const Vector *decoded_get(Decoded *decoded, const Block *block) {
+    if (decoded->block != block)
+        block_decode_flat(block, &decoded->room, &decoded->vector);
+    decoded->block = block;
+    return &decoded->vector;
+}
+
+/* A pack serves many series, so the chunks that are read between their heads must not push it out. */
+typedef struct {
+    Decoded chunk, pack;
+} BlockCache;
+
+MUST_USE static inline bool block_cache_init(BlockCache *cache, Type type, Arena *arena, Error *err) {
+    return decoded_init(&cache->chunk, type, arena, err) && decoded_init(&cache->pack, type, arena, err);
+}
+static inline Decoded *cache_for(BlockCache *cache, Piece piece) {
+    return piece.is_head ? &cache->pack : &cache->chunk;
+}
+static inline const Vector *cached_field(BlockCache *cache, Piece piece, size_t field) {
+    return decoded_get(cache_for(cache, piece), chunk_field(piece.chunk, field));
+}
+static inline const int64_t *cached_times(BlockCache *cache, Piece piece) {
+    return decoded_get(cache_for(cache, piece), chunk_times(piece.chunk))->values;
+}

@@ -1,0 +1,306 @@
+#include "storage/read/slicer.h"
+
+void slicer_set_range(Slicer *slicer, TimeRange range) {
+    bool timed = definition_has_time(slicer->table->definition);
+    slicer->range = timed ? (TimeRange){MAX(range.min, slicer->table->horizon), range.max} : ALL_TIME;
+}
+
+void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t begin, uint32_t end) {
+    slicer->series = series;
+    slicer->series_end = count > 0 ? series + count : series;
+    slicer->begin = begin;
+    slicer->end = end;
+    slicer->next_piece = slicer->end_piece = 0;
+}
+
+static const Page *page_of(const Slicer *slicer, uint32_t series) {
+    return table_page(slicer->table, series / PAGE_SERIES);
+}
+
+/* For values whose ranks lie within these two, if `any_value`. */
+static ALWAYS_INLINE bool sieve_keeps(const Sieve *sieve, bool any_null, bool any_value, int64_t low, int64_t high) {
+    return (any_null && atomic_load_explicit(&sieve->keeps_nulls, memory_order_relaxed)) ||
+           (any_value && high >= atomic_load_explicit(&sieve->low, memory_order_relaxed) &&
+            low <= atomic_load_explicit(&sieve->high, memory_order_relaxed));
+}
+
+static ALWAYS_INLINE bool is_sieved_out(const Slicer *slicer, const Chunk *chunk) {
+    for (size_t i = 0; i < slicer->block_sieves.count; i++) {
+        const ColumnSieve *by = &slicer->block_sieves.items[i];
+        const Block *block = by->of_time ? chunk_times(chunk) : chunk_field(chunk, by->place);
+        bool any_null = block->present < block->rows;
+        if (!sieve_keeps(by->sieve, any_null, block->present > 0, rank_of(by->layout, (Datum){.i = block->min}),
+                         rank_of(by->layout, (Datum){.i = block->max})))
+            return true;
+    }
+    return false;
+}
+
+static bool key_is_sieved_out(const Slicer *slicer, uint32_t series) {
+    for (size_t i = 0; i < slicer->key_sieves.count; i++) {
+        const ColumnSieve *by = &slicer->key_sieves.items[i];
+        Value key = keys_value(slicer->table->keys, by->place, series);
+        int64_t rank = sieve_rank(by->layout, key.as);
+        if (!sieve_keeps(by->sieve, key.null, !key.null, rank, rank))
+            return true;
+    }
+    return false;
+}
+
+static ALWAYS_INLINE void enter_series(Slicer *slicer, const Page *page) {
+    uint32_t series = *slicer->series++, slot = series % PAGE_SERIES, count = page_piece_count(page, slot);
+    uint32_t end = MIN(slicer->end, count), begin = MIN(slicer->begin, end), first = begin;
+    if (slicer->range.min > page->totals.min_time) {
+        uint32_t found = page_find_chunk(page, slot, slicer->range.min);
+        first = MAX(begin, MIN(found, end));
+    }
+    slicer->page = page;
+    slicer->current = series;
+    slicer->first_piece = first;
+    slicer->next_piece = key_is_sieved_out(slicer, series) ? end : first;
+    slicer->counts.skipped += slicer->next_piece - begin;
+    slicer->end_piece = end;
+}
+
+/* The first of the rows from `low` up to `high` whose time is above `limit`. */
+static uint32_t first_after(const int64_t *times, uint32_t low, uint32_t high, int64_t limit) {
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (times[middle] <= limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool needs_trimming(const Slicer *slicer, const Page *page) {
+    return slicer->range.min > page->totals.min_time || slicer->range.max < page->totals.max_time;
+}
+
+static void trim(Slicer *slicer, Slice *slice) {
+    const Block *block = chunk_times(slice->piece.chunk);
+    TimeRange range = slicer->range;
+    if (block->min > range.max) { /* So is all the rest. */
+        slicer->counts.skipped += slicer->end_piece - slicer->next_piece;
+        slicer->next_piece = slicer->end_piece;
+    }
+    if (block->min > range.max || block->max < range.min) {
+        slice->end = slice->begin;
+    } else if (block->min < range.min || block->max > range.max) {
+        const int64_t *times = cached_times(&slicer->times, slice->piece);
+        if (block->min < range.min)
+            slice->begin = first_after(times, slice->begin, slice->end, range.min - 1);
+        slice->end = first_after(times, slice->begin, slice->end, range.max);
+    }
+}
+
+/* Adds the current series' next piece to the batch, if any of it is in the range. */
+static ALWAYS_INLINE void take_piece(Slicer *slicer) {
+    const Page *page = slicer->page;
+    uint32_t index = slicer->next_piece++;
+    Piece piece = page_piece(page, slicer->current % PAGE_SERIES, index);
+    Slice *slice = &slicer->slices[slicer->slice_count];
+    *slice = (Slice){page, slicer->current, index, piece, piece.begin, piece.end};
+    if (is_sieved_out(slicer, piece.chunk))
+        slice->end = slice->begin;
+    else if (needs_trimming(slicer, page))
+        trim(slicer, slice);
+    if (slice->begin == slice->end) {
+        slicer->counts.skipped++;
+        return;
+    }
+    slicer->rows += slice_rows(slice);
+    slicer->slice_count++;
+    slicer->counts.read++;
+}
+
+static void end_run(Slicer *slicer, uint32_t series) {
+    slicer->run_series[slicer->run_count] = series;
+    slicer->run_ends[slicer->run_count++] = (uint16_t)slicer->rows;
+}
+
+/* These must be inlined: gcc drops a call to a function that only prefetches. */
+static ALWAYS_INLINE void prefetch_lines(const void *memory, size_t size) {
+    for (size_t offset = 0; memory != NULL && offset < size; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)memory + offset);
+}
+
+/* Short series are mostly read in the order of their ids. */
+static void fetch_next_pages(Slicer *slicer, size_t index) {
+    enum { PACKS_AHEAD = 4 };
+    prefetch_lines(table_page(slicer->table, index + 2 * (size_t)PACKS_AHEAD), offsetof(Page, lists) + CACHE_LINE);
+    prefetch_lines(table_page(slicer->table, index + PACKS_AHEAD)->packs[0], 2 * (size_t)CACHE_LINE);
+    slicer->next = table_page(slicer->table, index + 1)->packs[0];
+}
+
+/* Heads are so short that counting beats searching. */
+static ALWAYS_INLINE void trim_head(const int64_t *times, TimeRange range, uint32_t *begin, uint32_t *end) {
+    uint32_t early = 0, late = 0;
+    for (size_t row = *begin; row < *end; row++) {
+        early += times[row] < range.min;
+        late += times[row] > range.max;
+    }
+    *begin += early;
+    *end = MAX(*end - late, *begin);
+}
+
+/* Takes the series that come next, for as long as they are all head, lie in this pack, and fit. */
+static ALWAYS_INLINE void take_heads(Slicer *slicer, const Page *page, const int64_t *times) {
+    const uint32_t *next = slicer->series, shift = page->pack_shift, pack = *next >> shift;
+    const Chunk *chunk = page->packs[*next % PAGE_SERIES >> shift];
+    Slice *first = slicer->slices + slicer->slice_count, *slice = first;
+    uint32_t rows = slicer->rows, runs = slicer->run_count, joint = UINT32_MAX;
+    for (; next < slicer->series_end && *next >> shift == pack && !page_has_list(page, *next % PAGE_SERIES); next++) {
+        uint32_t start = page->head_starts[*next % PAGE_SERIES], stop = start + page->head_rows[*next % PAGE_SERIES];
+        uint32_t begin = start, end = stop;
+        if (times != NULL)
+            trim_head(times, slicer->range, &begin, &end);
+        if (rows + end - begin > BATCH_ROWS)
+            break;
+        if (begin == end)
+            continue;
+        if (begin == joint)
+            slice[-1].end = end;
+        else
+            *slice++ = (Slice){page, *next, 0, {chunk, (uint16_t)start, (uint16_t)stop, true}, begin, end};
+        joint = slicer->keeps_apart ? UINT32_MAX : end;
+        rows += end - begin;
+        slicer->run_series[runs] = *next;
+        slicer->run_ends[runs++] = (uint16_t)rows;
+    }
+    slicer->counts.read += slice > first;
+    slicer->series = next;
+    slicer->slice_count = (uint32_t)(slice - slicer->slices);
+    slicer->rows = rows;
+    slicer->run_count = runs;
+}
+
+/* Whether the series that come next are exactly those of one pack. */
+static bool is_whole_pack(const Slicer *slicer, const Page *page) {
+    uint32_t first = *slicer->series, count = 1U << page->pack_shift, strays = 0;
+    if (page->listed != 0 || first % count != 0 || slicer->series_end - slicer->series < count)
+        return false;
+    for (uint32_t i = 0; i < count; i += PAGE_SERIES / MAX_PACKS)
+        for (uint32_t lane = 0; lane < PAGE_SERIES / MAX_PACKS; lane++)
+            strays |= slicer->series[i + lane] ^ (first + i + lane);
+    return strays == 0;
+}
+
+static void take_whole_pack(Slicer *slicer, const Page *page, const Chunk *pack) {
+    uint32_t first = *slicer->series, slot = first % PAGE_SERIES, count = 1U << page->pack_shift, runs = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        slicer->run_series[runs] = first + i;
+        slicer->run_ends[runs] = page->head_starts[slot + i] + page->head_rows[slot + i];
+        runs += page->head_rows[slot + i] > 0;
+    }
+    slicer->slices[slicer->slice_count++] =
+        (Slice){page, slicer->run_series[0], 0, {pack, 0, pack->rows, true}, 0, pack->rows};
+    slicer->series += count;
+    slicer->rows = pack->rows;
+    slicer->run_count = runs;
+    slicer->is_chunk = true;
+    slicer->counts.read++;
+}
+
+/* The next series has no list. Returns whether the batch may take more. A pack of a good size that is wanted whole is
+ * a batch of its own, so that its summaries can stand for it. */
+static bool take_pack(Slicer *slicer, const Page *page) {
+    const uint32_t *start = slicer->series, shift = page->pack_shift;
+    const Chunk *pack = page->packs[*start % PAGE_SERIES >> shift];
+    const Block *times = pack != NULL && needs_trimming(slicer, page) ? chunk_times(pack) : NULL;
+    bool whole = is_whole_pack(slicer, page);
+    fetch_next_pages(slicer, *start / PAGE_SERIES);
+    if (pack == NULL || slicer->begin > 0 || slicer->end == 0 || is_sieved_out(slicer, pack) ||
+        (times != NULL && (times->min > slicer->range.max || times->max < slicer->range.min))) {
+        slicer->counts.skipped += pack != NULL && slicer->begin == 0;
+        slicer->series += whole ? 1U << shift : 1;
+        while (slicer->series < slicer->series_end && *slicer->series >> shift == *start >> shift &&
+               !page_has_list(page, *slicer->series % PAGE_SERIES))
+            slicer->series++;
+    } else if (times != NULL) {
+        take_heads(slicer, page, cached_times(&slicer->times, (Piece){pack, .is_head = true}));
+    } else if (!whole || slicer->keeps_apart || pack->rows < BATCH_ROWS / 3) {
+        take_heads(slicer, page, NULL);
+    } else if (slicer->rows == 0) {
+        take_whole_pack(slicer, page, pack);
+    }
+    return slicer->series > start && !slicer->is_chunk;
+}
+
+/* The chunk that will probably be read next; NULL if none is in sight. */
+static const Chunk *peek(const Slicer *slicer) {
+    if (slicer->next_piece < slicer->end_piece)
+        return page_piece(slicer->page, slicer->current % PAGE_SERIES, slicer->next_piece).chunk;
+    if (slicer->series == slicer->series_end)
+        return NULL;
+    const Page *page = page_of(slicer, *slicer->series);
+    uint32_t slot = *slicer->series % PAGE_SERIES;
+    return slicer->first_piece < page_piece_count(page, slot) ? page_piece(page, slot, slicer->first_piece).chunk
+                                                              : NULL;
+}
+
+static const ChunkList *list_ahead(const Slicer *slicer, ptrdiff_t distance) {
+    if (slicer->series_end - slicer->series <= distance)
+        return NULL;
+    return page_of(slicer, slicer->series[distance])->lists[slicer->series[distance] % PAGE_SERIES];
+}
+
+/* Within a series, each chunk's first summary is fetched so many chunks before its turn. */
+enum { CHUNKS_AHEAD = 8, SUMMARY_BYTES = 2 * CACHE_LINE };
+
+/* On entering a series: fetches, for ever nearer ones, the page, the list and the first chunks. */
+static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
+    enum { STEP = 4 };
+    if (slicer->series_end - slicer->series > 3 * (ptrdiff_t)STEP) {
+        uint32_t series = slicer->series[3 * (size_t)STEP];
+        __builtin_prefetch(page_of(slicer, series));
+        __builtin_prefetch(&page_of(slicer, series)->lists[series % PAGE_SERIES]);
+    }
+    prefetch_lines(list_ahead(slicer, 2 * (ptrdiff_t)STEP), 2 * (size_t)CACHE_LINE);
+    const ChunkList *list = list_ahead(slicer, STEP);
+    uint32_t end = list != NULL ? MIN(MIN(list->count, slicer->end), slicer->first_piece + CHUNKS_AHEAD) : 0;
+    for (uint32_t index = slicer->first_piece; index < end; index++)
+        prefetch_lines(list->chunks[index], SUMMARY_BYTES);
+}
+
+static ALWAYS_INLINE void fetch_later_chunk(const Slicer *slicer) {
+    uint32_t slot = slicer->current % PAGE_SERIES, index = slicer->next_piece + CHUNKS_AHEAD;
+    if (index < MIN(slicer->end_piece, page_chunk_count(slicer->page, slot)))
+        prefetch_lines(slicer->page->lists[slot]->chunks[index], SUMMARY_BYTES);
+}
+
+void slicer_next(Slicer *slicer) {
+    slicer->rows = slicer->slice_count = slicer->run_count = 0;
+    slicer->next = NULL;
+    slicer->is_chunk = false;
+    for (;;) {
+        while (slicer->next_piece < slicer->end_piece) { /* Of a long series. */
+            fetch_later_chunk(slicer);
+            take_piece(slicer);
+            if (slicer->rows > 0) {
+                end_run(slicer, slicer->current);
+                slicer->is_chunk = slice_is_chunk(slicer->slices);
+                slicer->next = peek(slicer);
+                return;
+            }
+        }
+        if (slicer->series == slicer->series_end)
+            return;
+        const Page *page = page_of(slicer, *slicer->series);
+        if (!page_has_list(page, *slicer->series % PAGE_SERIES)) {
+            if (!take_pack(slicer, page))
+                return;
+            continue;
+        }
+        uint64_t rows = page_series_rows(page, *slicer->series % PAGE_SERIES), before = slicer->rows;
+        if (before > 0 && (rows > slicer->short_rows || before + rows > BATCH_ROWS))
+            return;
+        enter_series(slicer, page);
+        fetch_next_series(slicer);
+        while (rows <= slicer->short_rows && slicer->next_piece < slicer->end_piece)
+            take_piece(slicer);
+        if (slicer->rows > before)
+            end_run(slicer, slicer->current);
+    }
+}

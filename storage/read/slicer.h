@@ -1,0 +1,46 @@
+/* Walks a list of series and chooses the rows of each batch: one piece of a long series, or many short series. */
+#pragma once
+#include "storage/read/reader.h"
+#include "storage/read/slice.h"
+
+typedef struct {
+    const Sieve *sieve;
+    Layout layout;
+    bool of_time;
+    uint32_t place; /* Among the keys or the fields. */
+} ColumnSieve;
+
+typedef struct {
+    ColumnSieve *items;
+    uint32_t count;
+} SieveList;
+
+/* Zero it up to `run_series`, and set `table`, `short_rows` and `times`, and then the range. */
+typedef struct {
+    const Table *table;
+    TimeRange range;
+    SieveList key_sieves, block_sieves;
+    uint32_t short_rows; /* A series of up to so many shares its batch with others. */
+    bool keeps_apart;    /* Whether each slice must be of one series. */
+    BlockCache times;
+    BlockCounts counts;
+    /* The series to come, and which of their pieces are wanted. */
+    const uint32_t *series, *series_end;
+    uint32_t begin, end;
+    /* The current series, and its pieces: the first that was wanted, the next, and the end. */
+    const Page *page;
+    uint32_t current, first_piece, next_piece, end_piece;
+    /* The batch in hand, with a run for each series. */
+    const Chunk *next; /* The one that will probably be read after it, or NULL. */
+    bool is_chunk;     /* Whether it is exactly one chunk: of a long series, or a pack. */
+    uint32_t rows, slice_count, run_count;
+    uint32_t run_series[BATCH_ROWS];
+    uint16_t run_ends[BATCH_ROWS];
+    Slice slices[BATCH_ROWS];
+} Slicer;
+
+/* As for a reader. */
+void slicer_set_range(Slicer *slicer, TimeRange range);
+void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t begin, uint32_t end);
+/* `rows` is 0 at the end. */
+void slicer_next(Slicer *slicer);

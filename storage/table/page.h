@@ -1,0 +1,91 @@
+/* The rows of 64 series with consecutive ids. A series is a list of chunks in time order, then a head: its latest few
+ * rows. The heads of neighbouring series are encoded end to end in a shared chunk, a pack. So a short series costs no
+ * allocation of its own, and adding a row re-encodes one pack. Neither a page nor a list changes once it is shared. */
+#pragma once
+#include "storage/table/chunk.h"
+
+enum { PAGE_SERIES = 64, HEAD_ROWS = 64, MAX_PACKS = PAGE_SERIES * HEAD_ROWS / BATCH_ROWS };
+
+typedef struct {
+    References references;
+    uint32_t count; /* At least 1. */
+    uint64_t rows;
+    const Chunk *chunks[];
+} ChunkList;
+
+/* What pages add up to. */
+typedef struct {
+    uint64_t rows;
+    uint32_t series; /* That have rows. */
+    int64_t min_time, max_time;
+} Totals;
+
+#define NO_TOTALS ((Totals){.min_time = INT64_MAX, .max_time = INT64_MIN})
+
+typedef struct {
+    References references;
+    uint8_t pack_shift; /* The head in a slot lies in pack `slot >> pack_shift`. */
+    uint64_t listed;    /* A bit for each slot that has a list. Short series are read without a look at `lists`. */
+    Totals totals;
+    const Chunk *packs[MAX_PACKS]; /* NULL where it would be empty. */
+    uint8_t head_rows[PAGE_SERIES];
+    uint16_t head_starts[PAGE_SERIES];   /* Within the pack. */
+    const ChunkList *lists[PAGE_SERIES]; /* NULL for a series that is all head. */
+} Page;
+
+/* One chunk of a series, or its head. */
+typedef struct {
+    const Chunk *chunk;
+    uint16_t begin, end;
+    bool is_head;
+} Piece;
+
+/* Stands for any page that has no rows. */
+extern const Page EMPTY_PAGE;
+
+void totals_add(Totals *totals, Totals more);
+
+/* Takes over the references to the chunks, unless it fails. */
+MUST_USE const ChunkList *chunk_list_create(const Chunk *const *chunks, size_t count, Budget *budget, Error *err);
+/* These three accept NULL. */
+const ChunkList *chunk_list_retain(const ChunkList *list);
+const Page *page_retain(const Page *page);
+void page_release(const Page *page);
+
+/* An empty page. Fill in `lists` and `head_rows`, call `page_lay_out`, fill in `packs`, and call `page_add_up`. */
+MUST_USE Page *page_create(Budget *budget, Error *err);
+/* Decides which heads share a pack. Stored files rely on its rule. */
+void page_lay_out(Page *page);
+uint32_t page_pack_rows(const Page *page, size_t pack);
+void page_add_up(Page *page);
+
+/* These need a page that has been added up. */
+static inline bool page_has_list(const Page *page, size_t slot) { return page->listed >> slot & 1; }
+static inline uint32_t page_chunk_count(const Page *page, size_t slot) {
+    return page_has_list(page, slot) ? page->lists[slot]->count : 0;
+}
+static inline uint32_t page_piece_count(const Page *page, size_t slot) {
+    return page_chunk_count(page, slot) + (page->head_rows[slot] > 0);
+}
+static inline uint64_t page_series_rows(const Page *page, size_t slot) {
+    return (page_has_list(page, slot) ? page->lists[slot]->rows : 0) + page->head_rows[slot];
+}
+static inline Piece page_piece(const Page *page, size_t slot, size_t index) {
+    if (index < page_chunk_count(page, slot)) {
+        const Chunk *chunk = page->lists[slot]->chunks[index];
+        return (Piece){chunk, 0, chunk->rows};
+    }
+    uint16_t start = page->head_starts[slot];
+    return (Piece){page->packs[slot >> page->pack_shift], start, (uint16_t)(start + page->head_rows[slot]), true};
+}
+/* The first of a series' chunks that ends at or after `time`; their count if there is none. */
+uint32_t page_find_chunk(const Page *page, size_t slot, int64_t time);
+
+/* A row's id is its series, its piece and its row within that. Ids rise in the table's order. */
+enum { ROW_ID_PIECE_SHIFT = 10, ROW_ID_SERIES_SHIFT = 36 };
+_Static_assert(BATCH_ROWS == 1 << ROW_ID_PIECE_SHIFT, "a full chunk's ids run on into the next chunk's");
+
+static inline int64_t row_id(uint32_t series, uint32_t piece, uint32_t row) {
+    return (int64_t)(((uint64_t)series << ROW_ID_SERIES_SHIFT) + ((uint64_t)piece << ROW_ID_PIECE_SHIFT) + row);
+}
+static inline uint32_t row_id_series(int64_t id) { return (uint32_t)(id >> ROW_ID_SERIES_SHIFT); }

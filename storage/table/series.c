@@ -1,0 +1,63 @@
+/* What a scan can learn of a table's series before it reads them. */
+#include "storage/read/key_vector.h"
+#include "storage/read/reader.h"
+#include "storage/read/slice.h"
+
+SeriesInfo table_series_info(const Table *table, uint32_t series) {
+    const Page *page = table_page(table, series / PAGE_SERIES);
+    size_t slot = series % PAGE_SERIES;
+    SeriesInfo info = {page_series_rows(page, slot), page_piece_count(page, slot)};
+    info.lineup = info.rows > SHORT_SERIES_ROWS ? page->lists[slot]->chunks[0]->time : NULL;
+    return info;
+}
+
+bool table_series_is_short(const Table *table, uint32_t series) {
+    return page_series_rows(table_page(table, series / PAGE_SERIES), series % PAGE_SERIES) <= SHORT_SERIES_ROWS;
+}
+
+uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t count) {
+    enum { PAGES_AHEAD = 6 };
+    uint64_t rows = 0;
+    for (size_t i = 0; i < count;) {
+        uint32_t first = series[i] / PAGE_SERIES * PAGE_SERIES;
+        const Page *page = table_page(table, first / PAGE_SERIES);
+        const Page *later = table_page(table, first / PAGE_SERIES + PAGES_AHEAD);
+        __builtin_prefetch(later);
+        __builtin_prefetch(later->head_rows);
+        __builtin_prefetch(&later->head_rows[PAGE_SERIES - 1]);
+        if (i + PAGE_SERIES <= count && series[i + PAGE_SERIES - 1] == first + PAGE_SERIES - 1) {
+            rows += page->totals.rows;
+            i += PAGE_SERIES;
+        }
+        for (; i < count && series[i] < first + PAGE_SERIES; i++)
+            rows += page_series_rows(page, series[i] - first);
+    }
+    return rows;
+}
+
+Classes table_classes(const Table *table, uint64_t keys) {
+    Classes classes = {.combinations = 1};
+    for (; keys != 0 && classes.key_count < CLASS_KEYS && classes.combinations < MAX_CLASSES; keys &= keys - 1) {
+        uint32_t key = classes.keys[classes.key_count] = (uint32_t)__builtin_ctzll(keys);
+        classes.combinations *= classes.radices[classes.key_count++] = table->keys->columns[key].count;
+    }
+    return classes;
+}
+
+void table_classify(const Table *table, const Classes *classes, const uint32_t *series, size_t count, uint16_t *out) {
+    unsigned shift = bit_width((classes->combinations - 1) / MAX_CLASSES);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t combination = 0;
+        for (size_t k = 0; k < classes->key_count; k++)
+            combination = combination * classes->radices[k] + *keys_code(table->keys, classes->keys[k], series[i]);
+        out[i] = (uint16_t)(combination >> shift);
+    }
+}
+
+bool table_series_keys(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena, Vector *out,
+                       Error *err) {
+    KeyVector *room = arena_alloc(arena, sizeof *room, err);
+    if (room != NULL)
+        *out = key_vector_of_range(room, table->keys, table->definition->places[column], first, count);
+    return room != NULL;
+}

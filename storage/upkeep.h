@@ -1,6 +1,0 @@
-/* What follows a change to a table's rows: old rows expire, emptied series are forgotten, and short ones are sorted. */
-#pragma once
-#include "storage/edit.h"
-
-/* Fails if any row that the edit staged has already expired. */
-MUST_USE bool upkeep_run(Edit *edit, Error *err);

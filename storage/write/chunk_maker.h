@@ -1,0 +1,18 @@
+/* Encodes rows as chunks, and notices blocks that can be shared. One thread at a time. */
+#pragma once
+#include "storage/write/column_buffer.h"
+
+typedef struct {
+    SharedBlocks *shared;
+    Buffer parts;
+    const SharedBlock *recent_times[8]; /* Neighbouring series usually have the same, which are then encoded once. */
+    size_t next_recent;
+    uint32_t seen[1024]; /* Hashes of fields' blocks. One that comes again is shared. */
+    Encoder encoder;
+} ChunkMaker;
+
+MUST_USE ChunkMaker *chunk_maker_create(SharedBlocks *shared, Budget *budget, Error *err);
+/* Accepts NULL. */
+void chunk_maker_destroy(ChunkMaker *maker);
+/* From 1 to BATCH_ROWS rows. */
+MUST_USE const Chunk *chunk_make(ChunkMaker *maker, const Sheet *sheet, Span span, Error *err);

@@ -1,0 +1,152 @@
+#include "storage/write/edit.h"
+
+typedef struct {
+    size_t index;
+    const Stretch *stretches;
+    size_t stretch_count;
+    RowSet deleted;
+} PageJob;
+
+typedef struct {
+    Edit *edit;
+    Table *target;
+    PageJob *pages;
+    size_t count, capacity;
+    Pool *inner_pool; /* For work within a page, when there is only one. */
+} Round;
+
+bool edit_begin(Edit *edit, const Table *table, Pool *pool, const Cancel *cancel, Error *err) {
+    size_t count = pool_size(pool);
+    *edit = (Edit){
+        .draft = table_draft(table, err), .pool = pool, .cancel = cancel, .old_series_count = table->series_count};
+    if (edit->draft == NULL)
+        return false;
+    edit->stages = memory_zeroed(table->budget, count, sizeof(Stage) + sizeof(Merger *) + sizeof(ChunkMaker *), err);
+    if (edit->stages == NULL)
+        return false;
+    edit->mergers = (Merger **)(edit->stages + count);
+    edit->makers = (ChunkMaker **)(edit->mergers + count);
+    for (; edit->worker_count < count; edit->worker_count++)
+        edit->stages[edit->worker_count] = stage_make(table->budget);
+    return true;
+}
+
+void edit_end(Edit *edit) {
+    for (size_t i = 0; i < edit->worker_count; i++) {
+        stage_free(&edit->stages[i]);
+        if (edit->mergers[i] != NULL)
+            merger_free(edit->mergers[i]);
+        memory_free(edit->mergers[i]);
+        chunk_maker_destroy(edit->makers[i]);
+    }
+    memory_free(edit->stages);
+    table_release(edit->draft);
+    *edit = (Edit){0};
+}
+
+Merger *edit_merger(Edit *edit, size_t worker, Error *err) {
+    Merger **merger = &edit->mergers[worker];
+    if (*merger == NULL && (*merger = memory_alloc(edit->draft->budget, sizeof **merger, err)) != NULL)
+        **merger = merger_make(edit->draft, edit->makers, worker, edit->cancel);
+    return *merger;
+}
+
+/* Takes the rows of series below `end` off the front. */
+static RowSet take_series(RowSet *set, size_t end) {
+    RowSet taken = {set->begin, set->begin};
+    while (taken.end < set->end && row_id_series(taken.end->first) < end)
+        taken.end++;
+    set->begin = taken.end;
+    return taken;
+}
+
+static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) {
+    const Round *round = context;
+    PageJob job = round->pages[task];
+    Table *draft = round->target;
+    Merger *merger = edit_merger(round->edit, worker, err);
+    uint32_t starts[PAGE_SERIES + 1];
+    if (merger == NULL || !cancel_check(round->edit->cancel, err) ||
+        !page_builder_begin(&merger->builder, table_page(draft, job.index), err) ||
+        !stretches_gather(job.stretches, job.stretch_count, round->inner_pool, merger->cancel, &merger->incoming,
+                          starts, err))
+        return false;
+    merger->pool = round->inner_pool;
+    for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
+        uint32_t series = (uint32_t)job.index * PAGE_SERIES + slot;
+        Span rows = {starts[slot], starts[slot + 1]};
+        RowSet deleted = take_series(&job.deleted, series + 1);
+        if ((span_rows(rows) > 0 || deleted.begin < deleted.end) && !merge_series(merger, series, rows, deleted, err))
+            return false;
+    }
+    const Page *page = NULL;
+    ChunkMaker *maker = merger_maker(merger, worker, err);
+    if (maker == NULL || !page_builder_finish(&merger->builder, maker, &page, err))
+        return false;
+    table_set_page(draft, job.index, page); /* At once, so that the next page can reuse what this one frees. */
+    return true;
+}
+
+static bool list_pages(Round *round, const Stretch *stretches, size_t count, RowSet deleted, Error *err) {
+    Table *draft = round->target;
+    for (size_t next = 0; next < count || deleted.begin < deleted.end;) {
+        size_t with_rows = next < count ? stretches[next].page : SIZE_MAX;
+        size_t with_deletions =
+            deleted.begin < deleted.end ? row_id_series(deleted.begin->first) / PAGE_SERIES : SIZE_MAX;
+        PageJob job = {MIN(with_rows, with_deletions), next < count ? &stretches[next] : NULL};
+        for (; next < count && stretches[next].page == job.index; next++)
+            job.stretch_count++;
+        job.deleted = take_series(&deleted, (job.index + 1) * PAGE_SERIES);
+        if (!table_claim_page(draft, job.index, err) ||
+            !ARRAY_RESERVE(draft->budget, round->pages, round->capacity, round->count + 1, err))
+            return false;
+        round->pages[round->count++] = job;
+    }
+    return true;
+}
+
+/* Returns roughly how many rows will be encoded. */
+static size_t count_changes(Edit *edit, RowSet deleted) {
+    size_t rows = 0, words = 0;
+    for (size_t i = 0; i < edit->worker_count; i++)
+        rows += edit->stages[i].rows;
+    for (const RowWord *word = deleted.begin; word < deleted.end; word++, words++)
+        edit->deleted += (uint64_t)__builtin_popcountll(word->bits);
+    edit->inserted += rows;
+    return rows + 64 * words;
+}
+
+static bool apply(Edit *edit, Table *target, RowSet deleted, Error *err) {
+    enum { PAGES_WORTH_THREADS = 8, ROWS_WORTH_THREADS = 8 * BATCH_ROWS };
+    Round round = {edit, target};
+    Stretch *stretches = NULL;
+    size_t count = 0;
+    bool ok = stages_list_stretches(edit->stages, edit->worker_count, edit->draft, &stretches, &count, err) &&
+              list_pages(&round, stretches, count, deleted, err);
+    bool large = count_changes(edit, deleted) >= ROWS_WORTH_THREADS || round.count >= PAGES_WORTH_THREADS;
+    round.inner_pool = large && round.count == 1 ? edit->pool : NULL;
+    ok = ok && pool_run(large ? edit->pool : NULL, round.count, rebuild_page, &round, err);
+    table_add_up(target);
+    for (size_t i = 0; i < edit->worker_count; i++) {
+        stage_clear(&edit->stages[i]);
+        if (edit->mergers[i] != NULL) {
+            edit->inserted -= edit->mergers[i]->repeats;
+            edit->reopened += edit->mergers[i]->reopened;
+            edit->mergers[i]->repeats = edit->mergers[i]->reopened = 0;
+        }
+    }
+    memory_free(stretches);
+    memory_free(round.pages);
+    return ok;
+}
+
+bool edit_apply(Edit *edit, Error *err) {
+    RowSet deleted;
+    return stages_take_deletions(edit->stages, edit->worker_count, &deleted, err) &&
+           apply(edit, edit->draft, deleted, err);
+}
+
+bool edit_apply_aside(Edit *edit, Table *aside, Error *err) {
+    aside->series_count = edit->draft->series_count;
+    return apply(edit, aside, (RowSet){0}, err);
+}

@@ -1,0 +1,360 @@
+#include "storage/write/staging.h"
+#include "storage/write/constraints.h"
+#include <stdlib.h>
+
+/* Copies the strings of a vector that has not been flattened yet, and so copies each only once. */
+static bool keep_text(Stage *stage, Vector *vector, uint32_t rows, Error *err) {
+    if (vector->size > rows && !vector_flatten(vector, rows, &stage->scratch, vector, err))
+        return false;
+    Text *texts = arena_copy(&stage->scratch, vector->values, vector->size * sizeof *texts, err);
+    size_t total = 0;
+    for (size_t i = 0; texts != NULL && i < vector->size; i++)
+        total += texts[i].size;
+    char *next = texts != NULL ? arena_alloc(&stage->arena, total, err) : NULL;
+    if (next == NULL)
+        return false;
+    for (size_t i = 0; i < vector->size; i++) {
+        if (texts[i].size > 0)
+            texts[i].data = memcpy(next, texts[i].data, texts[i].size);
+        next += texts[i].size;
+    }
+    vector->values = texts;
+    stage->bytes += total;
+    return true;
+}
+
+static bool copy_column(Stage *stage, Vector *original, uint32_t rows, SheetColumn *out, Error *err) {
+    Vector vector = *vector_load(original);
+    size_t width = type_width(vector.type);
+    if ((vector.type == TYPE_TEXT && !keep_text(stage, &vector, rows, err)) ||
+        !vector_flatten(&vector, rows, &stage->scratch, &vector, err))
+        return false;
+    *out =
+        (SheetColumn){.values = arena_copy(&stage->arena, vector.values, rows * width, err), .width = (uint8_t)width};
+    stage->bytes += rows * width;
+    if (out->values == NULL || vector.nulls == NULL || !mask_any(vector.nulls, rows))
+        return out->values != NULL;
+    out->has_nulls = true;
+    out->nulls = arena_alloc(&stage->arena, rows, err);
+    for (size_t row = 0; out->nulls != NULL && row < rows; row++)
+        out->nulls[row] = mask_get(vector.nulls, row);
+    return out->nulls != NULL;
+}
+
+/* A NULL without a type is narrower than some columns' values. */
+static Vector typed(Vector *vector, Type type) {
+    static const Value null = {.null = true};
+    Vector copy = vector->type == TYPE_NULL ? vector_constant(type, &null) : *vector;
+    assert(type_layout(copy.type) == type_layout(type));
+    return copy;
+}
+
+static uint32_t *alloc_codes(Stage *stage, const Table *table, uint32_t rows, Error *err) {
+    return arena_alloc(&stage->scratch, (size_t)rows * table->keys->column_count * sizeof(uint32_t), err);
+}
+
+static bool find_series(Stage *stage, const Table *table, Vector *columns, StagedBatch *batch, Error *err) {
+    const Schema *schema = table_schema(table);
+    Vector *keys = ARENA_ARRAY(&stage->scratch, Vector, schema->key_count, err);
+    uint32_t *codes = keys != NULL ? alloc_codes(stage, table, batch->rows, err) : NULL;
+    if (codes == NULL || (batch->series = arena_alloc(&stage->arena, batch->rows * sizeof(uint32_t), err)) == NULL)
+        return false;
+    stage->bytes += batch->rows * sizeof(uint32_t);
+    for (size_t key = 0; key < schema->key_count; key++)
+        keys[key] = typed(&columns[schema->keys[key]], schema->columns[schema->keys[key]].type);
+    if (keys_find(table->keys, keys, batch->rows, codes, batch->series))
+        return true;
+    batch->keys = ARENA_ARRAY(&stage->unsettled, Vector, schema->key_count, err);
+    for (size_t key = 0; batch->keys != NULL && key < schema->key_count; key++)
+        if (!vector_copy(&keys[key], batch->rows, &stage->unsettled, &batch->keys[key], err))
+            return false;
+    return batch->keys != NULL;
+}
+
+bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order, uint32_t rows,
+                Error *err) {
+    static const Value last = {.as.i = ORDER_LAST};
+    const Definition *definition = table->definition;
+    const Schema *schema = &definition->schema;
+    for (uint32_t column = 0; column < schema->column_count; column++)
+        if (!constraints_check(schema, column, &columns[column], rows, err))
+            return false;
+    arena_rewind(&stage->scratch, (ArenaMark){0});
+    size_t size = sizeof(StagedBatch) + (definition->field_count + 1) * sizeof(SheetColumn);
+    StagedBatch *batch = arena_alloc(&stage->arena, size, err);
+    if (batch == NULL ||
+        !ARRAY_RESERVE(table->budget, stage->batches, stage->batch_capacity, stage->batch_count + 1, err))
+        return false;
+    *batch = (StagedBatch){morsel, rows};
+    Vector at_end = vector_constant(TYPE_BIGINT, &last);
+    if (!find_series(stage, table, columns, batch, err) ||
+        !copy_column(stage, order != NULL ? order : &at_end, rows, &batch->columns[0], err))
+        return false;
+    for (size_t field = 0; field < definition->field_count; field++) {
+        Vector values = typed(&columns[definition->fields[field]], definition_field_type(definition, field));
+        if (!copy_column(stage, &values, rows, &batch->columns[field + 1], err))
+            return false;
+    }
+    for (size_t row = 0; schema->retention > 0 && row < rows; row++)
+        stage->min_time = MIN(stage->min_time, ((const int64_t *)batch->columns[0].values)[row]);
+    stage->batches[stage->batch_count++] = batch;
+    stage->rows += rows;
+    stage->bytes += size;
+    return true;
+}
+
+static bool delete_word(Stage *stage, RowWord word, Error *err) {
+    if (stage->deleted_count > 0 && stage->deleted[stage->deleted_count - 1].first == word.first) {
+        stage->deleted[stage->deleted_count - 1].bits |= word.bits;
+        return true;
+    }
+    if (!ARRAY_RESERVE(stage->arena.budget, stage->deleted, stage->deleted_capacity, stage->deleted_count + 1, err))
+        return false;
+    stage->deleted[stage->deleted_count++] = word;
+    return true;
+}
+
+bool stage_delete_front(Stage *stage, int64_t first_id, uint32_t rows, Error *err) {
+    for (uint32_t row = 0; row < rows; row += 64)
+        if (!delete_word(stage, (RowWord){first_id + row, low_bits(rows - row)}, err))
+            return false;
+    return true;
+}
+
+bool stage_deletions(Stage *stage, Vector *ids, uint32_t rows, Error *err) {
+    Vector flat;
+    arena_rewind(&stage->scratch, (ArenaMark){0});
+    if (!vector_flatten(ids, rows, &stage->scratch, &flat, err))
+        return false;
+    const int64_t *values = flat.values;
+    for (size_t row = 0; row < rows;) {
+        RowWord word = {values[row] & ~63};
+        for (; row < rows && (values[row] & ~63) == word.first; row++)
+            word.bits |= (uint64_t)!vector_is_null(&flat, row) << (values[row] & 63);
+        if (word.bits != 0 && !delete_word(stage, word, err))
+            return false;
+    }
+    return true;
+}
+
+Stage stage_make(Budget *budget) {
+    return (Stage){.arena = {budget}, .unsettled = {budget}, .scratch = {budget}, .min_time = INT64_MAX};
+}
+
+void stage_clear(Stage *stage) {
+    arena_rewind(&stage->arena, (ArenaMark){0});
+    stage->batch_count = stage->settled_count = stage->rows = stage->bytes = 0;
+}
+
+void stage_free(Stage *stage) {
+    arena_reset(&stage->arena);
+    arena_reset(&stage->unsettled);
+    arena_reset(&stage->scratch);
+    memory_free(stage->batches);
+    memory_free(stage->deleted);
+}
+
+/* Each stage's batches are in order already, since a worker takes its morsels in order. `next` is where each stands. */
+static StagedBatch *next_arrival(const Stage *stages, size_t count, size_t *next) {
+    size_t earliest = count;
+    for (size_t i = 0; i < count; i++)
+        if (next[i] < stages[i].batch_count &&
+            (earliest == count ||
+             stages[i].batches[next[i]]->morsel < stages[earliest].batches[next[earliest]]->morsel))
+            earliest = i;
+    return earliest < count ? stages[earliest].batches[next[earliest]++] : NULL;
+}
+
+/* A row that an update has moved to another series goes at that series' end. */
+static void place_moved_rows(StagedBatch *batch) {
+    int64_t *order = (int64_t *)batch->columns[0].values;
+    if (order[0] == ORDER_LAST) /* Then it is an insert. */
+        return;
+    for (size_t row = 0; row < batch->rows; row++)
+        order[row] = row_id_series(order[row]) == batch->series[row] ? order[row] : ORDER_LAST;
+}
+
+bool stages_settle(Stage *stages, size_t count, Table *draft, const Cancel *cancel, Error *err) {
+    size_t next[POOL_MAX_THREADS];
+    for (size_t i = 0; i < count; i++)
+        next[i] = stages[i].settled_count;
+    for (StagedBatch *batch = NULL; (batch = next_arrival(stages, count, next)) != NULL; batch->keys = NULL) {
+        if (batch->keys != NULL) {
+            arena_rewind(&stages->scratch, (ArenaMark){0});
+            uint32_t *codes = alloc_codes(stages, draft, batch->rows, err);
+            if (codes == NULL || !cancel_check(cancel, err) ||
+                !keys_add(draft->keys, batch->keys, batch->rows, codes, batch->series, err))
+                return false;
+        }
+        if (!definition_has_time(draft->definition))
+            place_moved_rows(batch);
+    }
+    for (size_t i = 0; i < count; i++) {
+        stages[i].settled_count = stages[i].batch_count;
+        arena_rewind(&stages[i].unsettled, (ArenaMark){0});
+    }
+    draft->series_count = draft->keys->count;
+    return true;
+}
+
+/* A stable radix sort, which leaves its result in `*stretches`. */
+static bool sort_by_page(Stretch **stretches, size_t count, size_t page_count, Budget *budget, Error *err) {
+    enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+    Stretch *from = *stretches, *to = memory_alloc(budget, count * sizeof *to, err);
+    if (to == NULL)
+        return false;
+    for (unsigned shift = 0; (page_count - 1) >> shift != 0; shift += DIGIT_BITS) {
+        size_t starts[DIGITS + 1] = {0};
+        for (size_t i = 0; i < count; i++)
+            starts[(from[i].page >> shift) % DIGITS + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            starts[digit] += starts[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            to[starts[(from[i].page >> shift) % DIGITS]++] = from[i];
+        *stretches = to;
+        to = from;
+        from = *stretches;
+    }
+    memory_free(to);
+    return true;
+}
+
+static Stretch stretch_from(const StagedBatch *batch, uint32_t begin) {
+    enum { STEP = 16 };
+    const uint32_t *series = batch->series;
+    uint32_t end = begin + 1, differences = 0;
+    for (; end + STEP <= batch->rows && (series[end] ^ series[begin]) < PAGE_SERIES; end += STEP) {
+        uint32_t more = 0;
+        for (size_t i = 0; i < STEP; i++)
+            more |= series[end + i] ^ series[begin];
+        if (more >= PAGE_SERIES)
+            break;
+        differences |= more;
+    }
+    for (; end < batch->rows && (series[end] ^ series[begin]) < PAGE_SERIES; end++)
+        differences |= series[end] ^ series[begin];
+    return (Stretch){batch, series[begin] / PAGE_SERIES, differences == 0 && end - begin > STEP, (uint16_t)begin,
+                     (uint16_t)end};
+}
+
+bool stages_list_stretches(Stage *stages, size_t count, const Table *table, Stretch **out, size_t *out_count,
+                           Error *err) {
+    size_t next[POOL_MAX_THREADS], capacity = 0;
+    memset(next, 0, count * sizeof *next);
+    *out = NULL;
+    *out_count = 0;
+    for (const StagedBatch *batch = NULL; (batch = next_arrival(stages, count, next)) != NULL;) {
+        if (!ARRAY_RESERVE(table->budget, *out, capacity, *out_count + batch->rows, err))
+            return false;
+        for (uint32_t begin = 0; begin < batch->rows; begin = (*out)[(*out_count)++].end)
+            (*out)[*out_count] = stretch_from(batch, begin);
+    }
+    return *out_count < 2 || sort_by_page(out, *out_count, table_page_count(table), table->budget, err);
+}
+
+static int compare_words(const void *a, const void *b) {
+    return THREE_WAY(((const RowWord *)a)->first, ((const RowWord *)b)->first);
+}
+
+bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err) {
+    for (size_t i = 1; i < count; stages[i++].deleted_count = 0)
+        for (size_t j = 0; j < stages[i].deleted_count; j++)
+            if (!delete_word(stages, stages[i].deleted[j], err))
+                return false;
+    *out = (RowSet){0};
+    if (stages->deleted_count == 0)
+        return true;
+    RowWord *words = stages->deleted, *last = words;
+    qsort(words, stages->deleted_count, sizeof *words, compare_words);
+    for (size_t i = 1; i < stages->deleted_count; i++) {
+        if (words[i].first == last->first)
+            last->bits |= words[i].bits;
+        else
+            *++last = words[i];
+    }
+    *out = (RowSet){words, last + 1};
+    stages->deleted_count = 0;
+    return true;
+}
+
+typedef struct {
+    const Stretch *stretches;
+    size_t count;
+    Sheet *sheet;
+    const uint32_t *starts;
+    const Cancel *cancel;
+} Gathering;
+
+static ALWAYS_INLINE void scatter(void *to, const void *from, size_t width, const Stretch *stretch, uint32_t *next) {
+    const uint32_t *series = stretch->batch->series;
+    size_t begin = stretch->begin, end = stretch->end;
+    if (stretch->one_series) {
+        uint32_t *place = &next[series[begin] % PAGE_SERIES];
+        memcpy((char *)to + *place * width, (const char *)from + begin * width, (end - begin) * width);
+        *place += (uint32_t)(end - begin);
+        return;
+    }
+    for (size_t row = begin; row < end; row++)
+        memcpy((char *)to + next[series[row] % PAGE_SERIES]++ * width, (const char *)from + row * width, width);
+}
+
+/* Stretches lie far apart, where the processor cannot guess. */
+static ALWAYS_INLINE void prefetch(const void *values, size_t width, const Stretch *stretch) {
+    size_t end = MIN(stretch->end, stretch->begin + (size_t)PAGE_SERIES) * width;
+    for (size_t offset = stretch->begin * width; offset < end + CACHE_LINE - width; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)values + MIN(offset, end - 1));
+}
+
+enum { PREFETCH_STRETCHES = 4, STRETCHES_PER_CHECK = 128 };
+
+static bool gather_column(void *context, size_t index, size_t worker, Error *err) {
+    static const uint8_t no_nulls[BATCH_ROWS];
+    const Gathering *job = context;
+    SheetColumn *to = &job->sheet->columns[index];
+    uint32_t next[PAGE_SERIES];
+    memcpy(next, job->starts, sizeof next);
+    to->has_nulls = false;
+    for (size_t i = 0; i < job->count; i++) {
+        const Stretch *stretch = &job->stretches[i],
+                      *ahead = &job->stretches[MIN(i + PREFETCH_STRETCHES, job->count - 1)];
+        const SheetColumn *from = &stretch->batch->columns[index];
+        if ((i + 1) % STRETCHES_PER_CHECK == 0 && !cancel_check(job->cancel, err))
+            return false;
+        prefetch(ahead->batch->columns[index].values, to->width, ahead);
+        if (to->width == 8)
+            scatter(to->values, from->values, 8, stretch, next);
+        else
+            scatter(to->values, from->values, 16, stretch, next);
+        to->has_nulls |= from->has_nulls;
+    }
+    memcpy(next, job->starts, sizeof next);
+    for (size_t i = 0; to->has_nulls && i < job->count; i++) {
+        const SheetColumn *from = &job->stretches[i].batch->columns[index];
+        scatter(to->nulls, from->has_nulls ? from->nulls : no_nulls, 1, &job->stretches[i], next);
+    }
+    return true;
+}
+
+bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel, Sheet *sheet,
+                      uint32_t starts[PAGE_SERIES + 1], Error *err) {
+    memset(starts, 0, (PAGE_SERIES + 1) * sizeof *starts);
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Stretch *stretch = &stretches[i], *ahead = &stretches[MIN(i + PREFETCH_STRETCHES, count - 1)];
+        const uint32_t *series = stretch->batch->series;
+        prefetch(ahead->batch->series, sizeof *series, ahead);
+        rows += stretch->end - stretch->begin;
+        if (stretch->one_series)
+            starts[series[stretch->begin] % PAGE_SERIES + 1] += stretch->end - stretch->begin;
+        for (size_t row = stretch->begin; !stretch->one_series && row < stretch->end; row++)
+            starts[series[row] % PAGE_SERIES + 1]++;
+    }
+    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
+        starts[slot + 1] += starts[slot];
+    sheet->rows = 0;
+    if (!sheet_reserve(sheet, rows, err))
+        return false;
+    sheet->rows = rows;
+    Gathering job = {stretches, count, sheet, starts, cancel};
+    return pool_run(pool, sheet_column_count(sheet), gather_column, &job, err);
+}

@@ -1,0 +1,57 @@
+/* Rows that wait to be merged into a table. Workers check and copy them; then one thread puts the copies in order of
+ * arrival, gives new series their ids in that order, and sorts the rows by page. */
+#pragma once
+#include "storage/base/pool.h"
+#include "storage/write/merge.h"
+
+/* A copy of one batch. */
+typedef struct {
+    uint64_t morsel;
+    uint32_t rows;
+    uint32_t *series;
+    Vector *keys; /* Kept only if some series is new, and `series` is not yet known. */
+    SheetColumn columns[];
+} StagedBatch;
+
+/* Consecutive rows of a batch that belong to one page. */
+typedef struct {
+    const StagedBatch *batch;
+    uint32_t page : 31;
+    bool one_series : 1; /* Set only if it is long enough for that to matter. */
+    uint16_t begin, end;
+} Stretch;
+
+typedef struct {
+    Arena arena, unsettled, scratch; /* They last until the rows are merged, settled, and copied. */
+    StagedBatch **batches;
+    RowWord *deleted;
+    size_t batch_count, batch_capacity, deleted_count, deleted_capacity;
+    size_t settled_count; /* Batches whose series are known. */
+    size_t rows, bytes;
+    int64_t min_time; /* Of all rows so far, if the table has a retention. */
+} Stage;
+
+Stage stage_make(Budget *budget);
+
+/* These are for workers. `order` is the time column, row ids or NULL; `columns` are the table's. */
+MUST_USE bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order,
+                         uint32_t rows, Error *err);
+MUST_USE bool stage_deletions(Stage *stage, Vector *ids, uint32_t rows, Error *err);
+/* The first rows of the piece that starts at `first_id`. */
+MUST_USE bool stage_delete_front(Stage *stage, int64_t first_id, uint32_t rows, Error *err);
+
+/* Forgets the rows, but keeps their memory, and the deletions. */
+void stage_clear(Stage *stage);
+void stage_free(Stage *stage);
+
+/* Gives ids to the new series among the batches that were staged since the last call. */
+MUST_USE bool stages_settle(Stage *stages, size_t count, Table *draft, const Cancel *cancel, Error *err);
+/* After that: all rows by page, and within a page in order of arrival. The caller frees `*out`. */
+MUST_USE bool stages_list_stretches(Stage *stages, size_t count, const Table *table, Stretch **out, size_t *out_count,
+                                    Error *err);
+/* All deletions. They lie in the first stage, until more are staged. */
+MUST_USE bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err);
+
+/* Fills `sheet` with one page's rows, by series. Those of slot i lie from `starts[i]` up to `starts[i + 1]`. */
+MUST_USE bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel, Sheet *sheet,
+                               uint32_t starts[PAGE_SERIES + 1], Error *err);
