@@ -179,9 +179,9 @@ static bool scan_some(void *context, size_t task, size_t worker, Error *err) {
 }
 
 /* The best of five, in milliseconds. */
-static double decode(const Table *table, Aspect aspect) {
+static double decode(const Table *table, VirtualKind virtual_kind) {
     Scan scan = {table, .series_per_task = MIN(table_series_count(table) / 64 + 1, BATCH_ROWS)};
-    ScanColumn columns[] = {{HOST}, {VALUE, aspect}};
+    ScanColumn columns[] = {{HOST}, {VALUE, virtual_kind}};
     for (size_t i = 0; i < pool_size(pool); i++)
         need((scan.readers[i] = reader_create(table, columns, 2, ALL_TIME, &budget, &failure)) != NULL);
     double best = INFINITY;
@@ -209,7 +209,7 @@ static void measure(const char *label, Workload workload, uint64_t rows_per_comm
     printf("%s, size: %.3f bytes a row\n", label, (double)(budget.used - before) / rows);
     printf("%s, peak: %.0f MB\n", label, (double)(budget.peak - before) / 1e6);
     printf("%s, decoding: %.2f ms\n", label,
-           decode(catalog_table_at(catalog, 0), workload.cumulative ? ASPECT_INCREMENT : ASPECT_VALUE));
+           decode(catalog_table_at(catalog, 0), workload.cumulative ? VIRTUAL_INCREMENT : VIRTUAL_NONE));
     catalog_release(catalog);
     store_close(store);
 }

@@ -10,7 +10,7 @@ struct counterdb_appender {
     Arena lasting;
     const char *table;
     uint32_t column_count;
-    Gathering *columns;
+    ColumnBuilder *columns;
     uint32_t row, column; /* Where the next value goes. */
     uint32_t refused_rows;
 
@@ -21,7 +21,7 @@ struct counterdb_appender {
 
 static void clear_batch(counterdb_appender *self) {
     for (uint32_t i = 0; i < self->column_count; i++)
-        gathering_clear(&self->columns[i]);
+        column_builder_clear(&self->columns[i]);
     self->row = self->column = self->refused_rows = 0;
 }
 
@@ -42,13 +42,13 @@ static void detach_appender(Handle *handle) {
 
 static bool take_columns(counterdb_appender *self, const counterdb_result *result, Error *err) {
     size_t count = counterdb_column_count(result);
-    if ((self->columns = ARENA_ARRAY(&self->lasting, Gathering, count, err)) == NULL)
+    if ((self->columns = ARENA_ARRAY(&self->lasting, ColumnBuilder, count, err)) == NULL)
         return false;
     for (size_t i = 0; i < count; i++) {
         const char *name = arena_string(&self->lasting, text_of(counterdb_column_name(result, i)), err);
         if (name == NULL)
             return false;
-        gathering_init(&self->columns[i], name, (Type)counterdb_column_type(result, i), &self->gathered);
+        column_builder_init(&self->columns[i], name, (Type)counterdb_column_type(result, i), &self->gathered);
     }
     self->column_count = (uint32_t)count;
     return true;
@@ -89,7 +89,7 @@ static bool seal_batch(counterdb_appender *self, Error *err) {
         if (batch.columns == NULL)
             return false;
         for (uint32_t i = 0; i < self->column_count; i++)
-            if (!gathering_seal(&self->columns[i], batch.rows, &batch.columns[i], err))
+            if (!column_builder_seal(&self->columns[i], batch.rows, &batch.columns[i], err))
                 return false;
         if (!ARENA_PUSH(&self->gathered, self->batches, self->batch_count, batch, err))
             return false;
@@ -113,7 +113,7 @@ static bool flush(counterdb_appender *self, Error *err) {
 
 static bool flush_if_full(counterdb_appender *self, Error *err) {
     size_t bytes = 0;
-    for (const Gathering *column = self->columns; column < self->columns + self->column_count; column++)
+    for (const ColumnBuilder *column = self->columns; column < self->columns + self->column_count; column++)
         bytes += self->gathered_rows * sizeof(int64_t) + column->text_bytes;
     return (self->gathered_rows < FLUSH_ROWS && bytes < FLUSH_BYTES) || flush(self, err);
 }
@@ -147,7 +147,7 @@ static bool append_slowly(counterdb_appender *self, Type type, Value value, coun
         return report(&err, error);
     if (self->column == 0 && is_batch_full(self) && !(seal_batch(self, &err) && flush_if_full(self, &err)))
         return report(&err, error);
-    if (!gathering_store(&self->columns[self->column], self->row, type, value, &err)) {
+    if (!column_builder_store(&self->columns[self->column], self->row, type, value, &err)) {
         self->column = 0;
         self->refused_rows++;
         return report(&err, error);
@@ -158,7 +158,7 @@ static bool append_slowly(counterdb_appender *self, Type type, Value value, coun
 static bool has_room(const counterdb_appender *self) { return self->handle.db != NULL && !is_batch_full(self); }
 
 static ALWAYS_INLINE bool append_number(counterdb_appender *self, Type type, Datum value, counterdb_error *error) {
-    if (LIKELY(has_room(self) && gathering_try_number(&self->columns[self->column], self->row, type, value)))
+    if (LIKELY(has_room(self) && column_builder_try_number(&self->columns[self->column], self->row, type, value)))
         return advance(self);
     return append_slowly(self, type, (Value){value}, error);
 }
@@ -193,7 +193,7 @@ bool counterdb_append_text(counterdb_appender *self, const char *value, counterd
     if (value == NULL)
         return counterdb_append_null(self, error);
     Text text = text_of(value);
-    if (LIKELY(has_room(self) && gathering_try_text(&self->columns[self->column], self->row, text)))
+    if (LIKELY(has_room(self) && column_builder_try_text(&self->columns[self->column], self->row, text)))
         return advance(self);
     return append_slowly(self, TYPE_TEXT, (Value){.as.text = text}, error);
 }
@@ -215,7 +215,7 @@ static bool copy_columns(counterdb_appender *self, const counterdb_column *colum
             return false;
         uint32_t count = (uint32_t)MIN(rows - first, BATCH_ROWS - self->row - self->refused_rows);
         for (uint32_t i = 0; i < self->column_count; i++) {
-            if (!gathering_store_many(&self->columns[i], self->row, &columns[i], first, count, err)) {
+            if (!column_builder_store_many(&self->columns[i], self->row, &columns[i], first, count, err)) {
                 self->refused_rows += count;
                 return false;
             }

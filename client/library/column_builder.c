@@ -4,7 +4,7 @@
 #include "storage/base/value_text.h"
 #include "storage/base/vector_kernels.h"
 
-void gathering_init(Gathering *column, const char *name, Type type, Arena *arena) {
+void column_builder_init(ColumnBuilder *column, const char *name, Type type, Arena *arena) {
     column->name = name;
     column->type = type;
     column->arena = arena;
@@ -12,14 +12,14 @@ void gathering_init(Gathering *column, const char *name, Type type, Arena *arena
     column->greatest = (int64_t)type_range(type).max;
 }
 
-void gathering_clear(Gathering *column) {
+void column_builder_clear(ColumnBuilder *column) {
     if (column->entries > 0)
         memset(column->slots, 0, sizeof column->slots);
     memset(column->nulls, 0, sizeof column->nulls);
     column->entries = column->null_slot = 0;
 }
 
-bool gathering_seal(Gathering *column, uint32_t rows, Vector *out, Error *err) {
+bool column_builder_seal(ColumnBuilder *column, uint32_t rows, Vector *out, Error *err) {
     Arena *arena = column->arena;
     bool coded = column->type == TYPE_TEXT;
     uint32_t size = coded ? column->entries : rows;
@@ -38,9 +38,9 @@ bool gathering_seal(Gathering *column, uint32_t rows, Vector *out, Error *err) {
     return out->values != NULL;
 }
 
-static bool store_text(Gathering *column, uint32_t row, Value value, Error *err) {
+static bool store_text(ColumnBuilder *column, uint32_t row, Value value, Error *err) {
     Text text = value.null ? (Text){0} : value.as.text;
-    uint16_t *slot = value.null ? &column->null_slot : gathering_find(column, text);
+    uint16_t *slot = value.null ? &column->null_slot : column_builder_find(column, text);
     if (*slot == 0) {
         if (value.null)
             mask_set(column->nulls, column->entries);
@@ -55,7 +55,7 @@ static bool store_text(Gathering *column, uint32_t row, Value value, Error *err)
     return true;
 }
 
-bool gathering_store(Gathering *column, uint32_t row, Type type, Value value, Error *err) {
+bool column_builder_store(ColumnBuilder *column, uint32_t row, Type type, Value value, Error *err) {
     bool valid = value.null || (type == TYPE_TEXT && column->type == TYPE_TEXT) ||
                  (type == TYPE_TEXT ? datum_parse(column->type, value.as.text, &value.as, err)
                                     : convert_exactly(type, value.as, column->type, &value.as, err));
@@ -68,8 +68,8 @@ bool gathering_store(Gathering *column, uint32_t row, Type type, Value value, Er
     return valid || error_prefix(err, "column \"%s\"", column->name);
 }
 
-static bool try_numbers(Gathering *column, uint32_t row, const Vector *given, size_t first, uint32_t count) {
-    bool are_integers = gathering_takes_integers(column, given->type);
+static bool try_numbers(ColumnBuilder *column, uint32_t row, const Vector *given, size_t first, uint32_t count) {
+    bool are_integers = column_builder_takes_integers(column, given->type);
     if (!are_integers &&
         !(given->type == column->type && (column->type == TYPE_DOUBLE || column->type == TYPE_UBIGINT)))
         return false;
@@ -89,21 +89,21 @@ static bool try_numbers(Gathering *column, uint32_t row, const Vector *given, si
 }
 
 /* Gives how many it stored. */
-static uint32_t try_texts(Gathering *column, uint32_t row, const Vector *given, size_t first, uint32_t count) {
+static uint32_t try_texts(ColumnBuilder *column, uint32_t row, const Vector *given, size_t first, uint32_t count) {
     const Text *texts = (const Text *)given->values + first;
     for (uint32_t i = 0; i < count; i++) {
         if (vector_is_null(given, first + i))
             return i;
         if (i > 0 && texts[i].data == texts[i - 1].data && texts[i].size == texts[i - 1].size)
             column->map[row + i] = column->map[row + i - 1];
-        else if (!gathering_try_text(column, row + i, texts[i]))
+        else if (!column_builder_try_text(column, row + i, texts[i]))
             return i;
     }
     return count;
 }
 
-bool gathering_store_many(Gathering *column, uint32_t row, const counterdb_column *given, size_t first, uint32_t count,
-                          Error *err) {
+bool column_builder_store_many(ColumnBuilder *column, uint32_t row, const counterdb_column *given, size_t first,
+                               uint32_t count, Error *err) {
     Vector vector = vector_flat((Type)given->type, given->values, given->nulls, 0);
     if (try_numbers(column, row, &vector, first, count))
         return true;
@@ -111,7 +111,7 @@ bool gathering_store_many(Gathering *column, uint32_t row, const counterdb_colum
         if (vector.type == TYPE_TEXT && (i += try_texts(column, row + i, &vector, first + i, count - i)) == count)
             break;
         Value value = vector.type == TYPE_NULL ? (Value){.null = true} : vector_value(&vector, first + i);
-        if (!gathering_store(column, row + i, vector.type, value, err))
+        if (!column_builder_store(column, row + i, vector.type, value, err))
             return error_prefix(err, "row %zu", first + i);
     }
     return true;

@@ -25,32 +25,32 @@ typedef struct {
     uint16_t null_slot, slots[DICTIONARY_SLOTS]; /* One more than an entry's index; the second by hash. */
     uint16_t map[BATCH_ROWS];
     Ends ends[BATCH_ROWS];
-} Gathering;
+} ColumnBuilder;
 
 /* `column` starts zeroed, and borrows the rest. */
-void gathering_init(Gathering *column, const char *name, Type type, Arena *arena);
+void column_builder_init(ColumnBuilder *column, const char *name, Type type, Arena *arena);
 /* Copies the first `rows` to the arena. */
-MUST_USE bool gathering_seal(Gathering *column, uint32_t rows, Vector *out, Error *err);
-void gathering_clear(Gathering *column);
+MUST_USE bool column_builder_seal(ColumnBuilder *column, uint32_t rows, Vector *out, Error *err);
+void column_builder_clear(ColumnBuilder *column);
 
 /* Both convert to the column's type. A row may be stored again, but at most BATCH_ROWS values between clears. */
-MUST_USE bool gathering_store(Gathering *column, uint32_t row, Type type, Value value, Error *err);
+MUST_USE bool column_builder_store(ColumnBuilder *column, uint32_t row, Type type, Value value, Error *err);
 /* Stores `count` of the given rows, from `first` on, at `row` and after. */
-MUST_USE bool gathering_store_many(Gathering *column, uint32_t row, const counterdb_column *given, size_t first,
-                                   uint32_t count, Error *err);
+MUST_USE bool column_builder_store_many(ColumnBuilder *column, uint32_t row, const counterdb_column *given,
+                                        size_t first, uint32_t count, Error *err);
 
-/* The rest are short cuts for the usual values. Each is false if it takes `gathering_store`. */
+/* The rest are short cuts for the usual values. Each is false if it takes `column_builder_store`. */
 
 /* Whether a value of `type` needs only a check of its range. */
-static ALWAYS_INLINE bool gathering_takes_integers(const Gathering *column, Type type) {
+static ALWAYS_INLINE bool column_builder_takes_integers(const ColumnBuilder *column, Type type) {
     if (type >= TYPE_SMALLINT && type <= TYPE_BIGINT)
         return column->type >= TYPE_SMALLINT && column->type <= TYPE_BIGINT;
     return type == column->type && type_layout(type) == LAYOUT_INT;
 }
 
-static ALWAYS_INLINE bool gathering_try_number(Gathering *column, uint32_t row, Type type, Datum value) {
-    bool fits = gathering_takes_integers(column, type) ? value.i >= column->least && value.i <= column->greatest
-                                                       : type == column->type;
+static ALWAYS_INLINE bool column_builder_try_number(ColumnBuilder *column, uint32_t row, Type type, Datum value) {
+    bool fits = column_builder_takes_integers(column, type) ? value.i >= column->least && value.i <= column->greatest
+                                                            : type == column->type;
     if (fits) {
         mask_unset(column->nulls, row);
         memcpy((char *)column->values + row * sizeof value.i, &value, sizeof value.i);
@@ -76,7 +76,7 @@ static ALWAYS_INLINE Ends text_ends(Text text) {
 }
 
 /* The slot that holds the text, or the empty one that should. */
-static ALWAYS_INLINE uint16_t *gathering_find(Gathering *column, Text text) {
+static ALWAYS_INLINE uint16_t *column_builder_find(ColumnBuilder *column, Text text) {
     Ends ends = text_ends(text);
     size_t slot = text.size <= SHORT_TEXT ? hash_word(ends.head * 31 + text.size, ends.tail) : hash_text(text);
     for (;; slot++) {
@@ -92,8 +92,8 @@ static ALWAYS_INLINE uint16_t *gathering_find(Gathering *column, Text text) {
 }
 
 /* A column that is not TEXT has no entries, so this finds nothing there. */
-static ALWAYS_INLINE bool gathering_try_text(Gathering *column, uint32_t row, Text text) {
-    uint16_t found = *gathering_find(column, text);
+static ALWAYS_INLINE bool column_builder_try_text(ColumnBuilder *column, uint32_t row, Text text) {
+    uint16_t found = *column_builder_find(column, text);
     column->map[row] = (uint16_t)(found - 1);
     return found != 0;
 }

@@ -2,8 +2,8 @@
  * A function here that returns false has already told the user why. */
 #pragma once
 #include "client/counterdb.h"
-#include "client/shell/output/output.h"
 #include "client/shell/input/scanner.h"
+#include "client/shell/output/output.h"
 #include <signal.h>
 
 typedef enum { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON, FORMAT_MARKDOWN, FORMAT_UNALIGNED } Format;

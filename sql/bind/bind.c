@@ -101,7 +101,7 @@ static bool bind_changed_table(Scope *scope, const AstStatement *statement, Resu
     const char *alias = statement->alias.text != NULL ? statement->alias.text : statement->table.name;
     if (table == NULL || !bind_table(scope, table, alias, &scope->input))
         return false;
-    Output id = {"row", scan_column(p, scope->input.plan, (ScanColumn){0, ASPECT_ROW})};
+    Output id = {"row", scan_column(p, scope->input.plan, (ScanColumn){0, VIRTUAL_ROW})};
     if (id.expr == NULL || !LIST_PUSH(p, *row, id))
         return false;
     return statement->kind == STATEMENT_DELETE || expand_star(scope, &(Ast){AST_STAR}, row);

@@ -36,7 +36,7 @@ typedef struct {
 MUST_USE bool bind_insert(const BindContext *context, const AstQuery *query, const BindTarget *targets,
                           uint32_t target_count, uint32_t named, QueryPlan *out, Error *err);
 
-/* The rows that an UPDATE or a DELETE changes, each once. The first result column is the row's ASPECT_ROW. For an
+/* The rows that an UPDATE or a DELETE changes, each once. The first result column is the row's VIRTUAL_ROW. For an
  * UPDATE, all the columns of the new row follow; `targets` has an entry for each. A DELETE needs no `targets`. */
 MUST_USE bool bind_change(const BindContext *context, const AstStatement *statement, const BindTarget *targets,
                           QueryPlan *out, Error *err);

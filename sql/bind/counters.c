@@ -4,8 +4,8 @@
 #include "sql/functions/registry.h"
 #include "storage/table/table.h"
 
-/* The time of the counter's row, which is traced like an aspect. */
-#define ASPECT_TIME ASPECT_VALUE
+/* The time of the counter's row, which is traced like a virtual column. */
+#define VIRTUAL_TIME VIRTUAL_NONE
 
 typedef struct {
     const Table *table;
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     Planner *planner;
     const char *function;
-    Aspect aspect;
+    VirtualKind virtual_kind;
     struct {
         Counter *items;
         uint32_t count;
@@ -29,18 +29,18 @@ bool is_counter_function(const char *name) {
 static Type increment_type(Type counter) { return type_layout(counter) == LAYOUT_INT ? TYPE_BIGINT : counter; }
 
 static Expr *new_scan_column(Planner *p, const Schema *schema, ScanColumn column) {
-    static const char *const names[] = {[ASPECT_INCREMENT] = "increment",
-                                        [ASPECT_COVERED] = "covered",
-                                        [ASPECT_RESET] = "reset",
-                                        [ASPECT_SERIES] = "series",
-                                        [ASPECT_ROW] = "row"};
-    if (column.aspect == ASPECT_SERIES || column.aspect == ASPECT_ROW)
-        return new_column(p, names[column.aspect], TYPE_BIGINT);
+    static const char *const names[] = {[VIRTUAL_INCREMENT] = "increment",
+                                        [VIRTUAL_COVERED] = "covered",
+                                        [VIRTUAL_RESET] = "reset",
+                                        [VIRTUAL_SERIES] = "series",
+                                        [VIRTUAL_ROW] = "row"};
+    if (column.virtual_kind == VIRTUAL_SERIES || column.virtual_kind == VIRTUAL_ROW)
+        return new_column(p, names[column.virtual_kind], TYPE_BIGINT);
     const ColumnSchema *stored = &schema->columns[column.column];
-    if (column.aspect == ASPECT_VALUE)
+    if (column.virtual_kind == VIRTUAL_NONE)
         return new_column(p, stored->name, stored->type);
-    const char *name = arena_printf(p->arena, p->err, "%s(%s)", names[column.aspect], stored->name);
-    Type type = column.aspect == ASPECT_INCREMENT ? increment_type(stored->type) : TYPE_BIGINT;
+    const char *name = arena_printf(p->arena, p->err, "%s(%s)", names[column.virtual_kind], stored->name);
+    Type type = column.virtual_kind == VIRTUAL_INCREMENT ? increment_type(stored->type) : TYPE_BIGINT;
     return name != NULL ? new_column(p, name, type) : NULL;
 }
 
@@ -48,7 +48,7 @@ Expr *scan_column(Planner *p, Plan *step, ScanColumn column) {
     ScanPlan *scan = &step->scan;
     /* The table's own columns come first, in order. */
     for (uint32_t i = column.column; i < scan->ids.count; i++)
-        if (scan->columns[i].column == column.column && scan->columns[i].aspect == column.aspect)
+        if (scan->columns[i].column == column.column && scan->columns[i].virtual_kind == column.virtual_kind)
             return make_column(p, scan->ids.ids[i]);
     Expr *added = new_scan_column(p, table_schema(scan->table), column);
     ScanColumn *columns = (ScanColumn *)scan->columns;
@@ -80,7 +80,7 @@ static Expr *time_of(Trace *trace, Plan *step) {
         error_hint(p->err, "Create the table WITH (time = '...'), naming a TIMESTAMP column.");
         return NULL;
     }
-    Expr *time = scan_column(p, step, (ScanColumn){(uint32_t)schema->time, ASPECT_VALUE});
+    Expr *time = scan_column(p, step, (ScanColumn){(uint32_t)schema->time, VIRTUAL_NONE});
     bool counts_seconds = type_is_integer(schema->columns[schema->time].type);
     return counts_seconds ? make_call(p, "to_timestamp", &time, 1) : make_cast(p, time, TYPE_TIMESTAMP);
 }
@@ -90,7 +90,7 @@ static Expr *series_of(Trace *trace, Plan *step, uint32_t column) {
     Planner *p = trace->planner;
     Counter counter = {step->scan.table, column};
     const Counter *known = trace->counters.items;
-    Expr *series = scan_column(p, step, (ScanColumn){0, ASPECT_SERIES});
+    Expr *series = scan_column(p, step, (ScanColumn){0, VIRTUAL_SERIES});
     uint32_t index = 0;
     while (index < trace->counters.count && (known[index].table != counter.table || known[index].column != column))
         index++;
@@ -104,13 +104,13 @@ static Expr *series_of(Trace *trace, Plan *step, uint32_t column) {
 static Expr *trace_scan(Trace *trace, Plan *step, int index) {
     ScanColumn read = step->scan.columns[index];
     const ColumnSchema *stored = &table_schema(step->scan.table)->columns[read.column];
-    if (read.aspect != ASPECT_VALUE || stored->counter == COUNTER_NONE)
-        return fail_not_counter(trace, read.aspect == ASPECT_VALUE ? stored->name : NULL);
-    if (trace->aspect == ASPECT_TIME)
+    if (read.virtual_kind != VIRTUAL_NONE || stored->counter == COUNTER_NONE)
+        return fail_not_counter(trace, read.virtual_kind == VIRTUAL_NONE ? stored->name : NULL);
+    if (trace->virtual_kind == VIRTUAL_TIME)
         return time_of(trace, step);
-    if (trace->aspect == ASPECT_SERIES)
+    if (trace->virtual_kind == VIRTUAL_SERIES)
         return series_of(trace, step, read.column);
-    return scan_column(trace->planner, step, (ScanColumn){read.column, trace->aspect});
+    return scan_column(trace->planner, step, (ScanColumn){read.column, trace->virtual_kind});
 }
 
 static Expr *trace_column(Trace *trace, Plan *step, ColumnId column);
@@ -142,7 +142,7 @@ static Expr *trace_branch(Trace *trace, Plan **branch, ColumnId column) {
     bool widened = cast != NULL && cast->kind == EXPR_CALL && function_is_cast(cast->function) &&
                    cast->args[0]->kind == EXPR_COLUMN && cast_kind(cast->args[0]->type, cast->type) == CAST_IMPLICIT;
     Expr *found = trace_column(trace, *branch, widened ? cast->args[0]->column : column);
-    if (widened && trace->aspect == ASPECT_INCREMENT)
+    if (widened && trace->virtual_kind == VIRTUAL_INCREMENT)
         found = make_cast(p, found, increment_type(cast->type));
     return project_one(p, branch, found, "hidden");
 }
@@ -220,7 +220,7 @@ static Expr *trace_column(Trace *trace, Plan *step, ColumnId column) {
             continue;
         case PLAN_FILTER:
         case PLAN_WINDOW:
-        case PLAN_SERIES:
+        case PLAN_GENERATE_SERIES:
         case PLAN_SORT:
         case PLAN_LIMIT: step = step->children[0]; continue;
         default: break;
@@ -256,7 +256,7 @@ static Expr *trace_argument(Trace *trace, Scope *scope, const Expr *counter) {
 }
 
 bool bind_counter_arguments(Scope *scope, const Ast *call, ExprList *args, const char **aggregate) {
-    static const Aspect for_rate[] = {ASPECT_INCREMENT, ASPECT_COVERED, ASPECT_TIME, ASPECT_SERIES};
+    static const VirtualKind for_rate[] = {VIRTUAL_INCREMENT, VIRTUAL_COVERED, VIRTUAL_TIME, VIRTUAL_SERIES};
     Planner *p = scope->planner;
     Trace trace = {p, call->call->name};
     if (call->args.count != 1 || call->call->distinct)
@@ -267,7 +267,7 @@ bool bind_counter_arguments(Scope *scope, const Ast *call, ExprList *args, const
     bool is_rate = strcmp(trace.function, "rate") == 0;
     *aggregate = is_rate ? "rate_of" : "sum";
     for (size_t i = 0; i < (is_rate ? COUNT_OF(for_rate) : 1); i++) {
-        trace.aspect = strcmp(trace.function, "resets") == 0 ? ASPECT_RESET : for_rate[i];
+        trace.virtual_kind = strcmp(trace.function, "resets") == 0 ? VIRTUAL_RESET : for_rate[i];
         if (!push_expr(p, args, trace_argument(&trace, scope, counter)))
             return place_error(p, counter->position);
     }

@@ -1,7 +1,7 @@
 /* The items of FROM, and the names that they bring. */
 #include "sql/bind/from.h"
-#include "sql/exec/operators/source.h"
 #include "sql/engine/lookup.h"
+#include "sql/exec/operators/source.h"
 #include "storage/table/table.h"
 
 static bool apply_aliases(Planner *p, const AstFrom *item, Namespace *names) {
@@ -37,7 +37,7 @@ bool bind_table(Scope *scope, const Table *table, const char *alias, Input *out)
         return false;
     out->plan->scan.table = table;
     for (uint32_t i = 0; i < schema->column_count; i++) {
-        const Expr *column = scan_column(p, out->plan, (ScanColumn){i, ASPECT_VALUE});
+        const Expr *column = scan_column(p, out->plan, (ScanColumn){i, VIRTUAL_NONE});
         if (column == NULL || !LIST_PUSH(p, out->names, ((Visible){alias, schema->columns[i].name, column->column})))
             return false;
     }

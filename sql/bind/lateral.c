@@ -95,7 +95,7 @@ static Plan *plan_as_series(Planner *p, Lateral *lateral, const AstJoin *join, I
         !name_result(p, lateral->item, &lateral->result, &right) ||
         !bind_join_terms(lateral->scope, join, left, right, terms))
         return NULL;
-    return filter_with_subqueries(p, plan_series(p, series->series, left.plan), terms->condition);
+    return filter_with_subqueries(p, plan_generate_series(p, series->series, left.plan), terms->condition);
 }
 
 static Plan *plan_row_by_row(Planner *p, Lateral *lateral, const AstJoin *join, Input left, JoinTerms *terms) {
@@ -127,7 +127,7 @@ bool join_lateral(Scope *outer, const AstJoin *join, const AstFrom *item, Input 
     if (join->asof || (join->kind != JOIN_INNER && join->kind != JOIN_LEFT))
         return fail_at(p, item->position, "42P10", "a LATERAL reference needs an inner or a left join");
     JoinTerms terms = {0};
-    bool is_series = item->kind == FROM_FUNCTION && lateral.result.plan->kind == PLAN_SERIES &&
+    bool is_series = item->kind == FROM_FUNCTION && lateral.result.plan->kind == PLAN_GENERATE_SERIES &&
                      lateral.result.items[0].expr->kind == EXPR_COLUMN &&
                      lateral.result.plan->children[0]->kind == PLAN_VALUES;
     Plan *plan = is_series && join->kind == JOIN_INNER          ? plan_as_series(p, &lateral, join, *left, &terms)

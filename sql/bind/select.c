@@ -250,7 +250,7 @@ static bool plan_clauses(Clauses *c, Result *result) {
     if (!each_window_part(c, plan_slot) ||
         (c->plan = plan_windows(p, select->windows.items, select->windows.count, c->plan)) == NULL)
         return false;
-    if (select->has_series && (c->plan = plan_series(p, select->series, c->plan)) == NULL)
+    if (select->has_series && (c->plan = plan_generate_series(p, select->series, c->plan)) == NULL)
         return false;
     return plan_condition(c, c->qualify) && each_result_part(c, plan_slot) && plan_result(c, result);
 }

@@ -142,4 +142,4 @@ MUST_USE Plan *plan_gapfill(Planner *p, Select *select, Plan *input);
 
 /* A table function in the select list. */
 MUST_USE Expr *bind_series_target(Scope *scope, const Ast *call);
-MUST_USE Plan *plan_series(Planner *p, SeriesPlan series, Plan *input);
+MUST_USE Plan *plan_generate_series(Planner *p, SeriesPlan series, Plan *input);

@@ -104,11 +104,11 @@ Expr *bind_series_target(Scope *scope, const Ast *call) {
     return args.count > 0 ? choose_by_number(p, number, args.items, args.count, 1) : make_null(p, TYPE_TEXT);
 }
 
-Plan *plan_series(Planner *p, SeriesPlan series, Plan *input) {
+Plan *plan_generate_series(Planner *p, SeriesPlan series, Plan *input) {
     if (!plan_subqueries(p, &input, series.start) || !plan_subqueries(p, &input, series.stop) ||
         !plan_subqueries(p, &input, series.step))
         return NULL;
-    Plan *step = make_step(p, PLAN_SERIES, &input, 1);
+    Plan *step = make_step(p, PLAN_GENERATE_SERIES, &input, 1);
     if (step != NULL)
         step->series = series;
     return step;
@@ -127,7 +127,7 @@ static bool unnest_text(Scope *scope, Expr *array, Result *out) {
     SeriesPlan series = {0};
     Expr *picked[] = {array, series_of_places(scope, array, &series)};
     return picked[1] != NULL &&
-           give_column(p, plan_series(p, series, make_single_row(p)), "unnest",
+           give_column(p, plan_generate_series(p, series, make_single_row(p)), "unnest",
                        call_function(p, find_function(scope, "array_element"), (ExprList){picked, 2}), out);
 }
 
@@ -196,7 +196,7 @@ static bool bind_function_rows(Scope *scope, const Ast *call, Result *out) {
         return open_source(scope, call, function, args, out);
     SeriesPlan series = {0};
     Expr *value = bind_series(scope, args, &series);
-    return value != NULL && give_column(p, plan_series(p, series, make_single_row(p)), name, value, out);
+    return value != NULL && give_column(p, plan_generate_series(p, series, make_single_row(p)), name, value, out);
 }
 
 bool bind_table_function(Scope scope, const AstFrom *item, Result *out) {

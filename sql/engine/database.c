@@ -1,6 +1,6 @@
 #include "sql/engine/database.h"
-#include "sql/session/machine_memory.h"
 #include "sql/profile/profile.h"
+#include "sql/session/machine_memory.h"
 #include "sql/statements/state.h"
 #include <stdlib.h>
 

@@ -82,8 +82,8 @@ void operator_close(Operator *self) {
     self->is_open = self->keeps_rows = self->wants_serial = self->wants_whole_series = self->ignores_order =
         self->wants_last_first = false;
     atomic_store_explicit(&self->satisfied, false, memory_order_relaxed);
-    self->sieves = NULL;
-    self->wave_size = self->wants_keys_together = self->sieve_count = 0;
+    self->zone_filters = NULL;
+    self->wave_size = self->wants_keys_together = self->zone_filter_count = 0;
     memset(self + 1, 0, self->class->size - sizeof *self);
     for (uint32_t i = 0; i < self->child_count; i++)
         operator_close(self->children[i]);

@@ -83,8 +83,8 @@ struct Operator {
      * one morsel, it does, and clears `keeps_rows`: the operator can then pass on its results after each. Likewise. */
     uint64_t wants_keys_together;
     /* By ColumnId: it would drop the rows that these leave out, so a scan beneath need not read them. Likewise. */
-    Sieve *sieves;
-    uint32_t sieve_count;
+    ZoneFilter *zone_filters;
+    uint32_t zone_filter_count;
     atomic_bool satisfied; /* It wants no more rows. Steps beneath it stop early if they can. */
     size_t wave_size;      /* Kept from one `operator_produce` to the next. */
     const char *method;    /* How it chose to do its job, for the profile; or NULL. */

@@ -15,7 +15,7 @@ static const OperatorClass *class_for(const Plan *plan) {
         [PLAN_JOIN] = &join_operator,           [PLAN_SORT] = &sort_operator,
         [PLAN_LIMIT] = &limit_operator,         [PLAN_APPEND] = &append_operator,
         [PLAN_RECURSIVE] = &recursive_operator, [PLAN_WORKING_TABLE] = &working_table_operator,
-        [PLAN_SHARED] = &shared_operator,       [PLAN_SERIES] = &series_operator,
+        [PLAN_SHARED] = &shared_operator,       [PLAN_GENERATE_SERIES] = &series_operator,
         [PLAN_LATERAL] = &lateral_operator,
     };
     return classes[plan->kind];

@@ -5,16 +5,16 @@
 typedef struct {
     Operator *op;
     Worker *alone; /* NULL for all threads, which only the operator's `run` may ask for. */
-} Crew;
+} TaskRunner;
 
-MUST_USE static inline bool crew_run(Crew crew, size_t count, Task *task, void *context, Error *err) {
-    if (crew.alone == NULL)
-        return operator_tasks(crew.op, count, task, context, err);
-    ArenaMark mark = arena_mark(&crew.alone->scratch);
+MUST_USE static inline bool run_tasks(TaskRunner runner, size_t count, Task *task, void *context, Error *err) {
+    if (runner.alone == NULL)
+        return operator_tasks(runner.op, count, task, context, err);
+    ArenaMark mark = arena_mark(&runner.alone->scratch);
     for (size_t i = 0; i < count; i++) {
-        if ((i > 0 && !cancel_check(crew.op->query->cancel, err)) || !task(context, crew.alone, i, err))
+        if ((i > 0 && !cancel_check(runner.op->query->cancel, err)) || !task(context, runner.alone, i, err))
             return false;
-        arena_rewind(&crew.alone->scratch, mark);
+        arena_rewind(&runner.alone->scratch, mark);
     }
     return true;
 }

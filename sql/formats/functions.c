@@ -1,10 +1,10 @@
 /* The SQL functions that read files. */
 #include "sql/formats/csv/source.h"
-#include "sql/io/keep.h"
 #include "sql/formats/perf/perf.h"
-#include "sql/formats/prometheus/prometheus.h"
 #include "sql/formats/prometheus/line.h"
+#include "sql/formats/prometheus/prometheus.h"
 #include "sql/functions/tables.h"
+#include "sql/io/keep.h"
 
 enum { DEFAULT_SAMPLE_MB = 256 };
 

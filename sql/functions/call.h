@@ -1,7 +1,7 @@
 /* What scalar functions share: reading their arguments and making their results. */
 #pragma once
-#include "sql/functions/numeric/arithmetic_kernels.h"
 #include "sql/functions/function.h"
+#include "sql/functions/numeric/arithmetic_kernels.h"
 #include "storage/base/value_range.h"
 #include "storage/base/vector_kernels.h"
 

@@ -1,10 +1,10 @@
 #include "sql/formats/csv/source.h"
-#include "sql/import/importer.h"
-#include "sql/io/keep.h"
 #include "sql/formats/perf/perf.h"
 #include "sql/formats/prometheus/prometheus.h"
-#include "sql/samples/samples.h"
+#include "sql/import/importer.h"
+#include "sql/io/keep.h"
 #include "sql/parse/parser.h"
+#include "sql/samples/samples.h"
 #include <stdarg.h>
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* IMPORT 'path' [INTO table] [WITH (...)]: recognises a file's format, and loads it into a table that suits it. */
 #pragma once
-#include "sql/exec/query.h"
 #include "sql/exec/operators/source.h"
+#include "sql/exec/query.h"
 #include "sql/io/options.h"
 #include "storage/table/schema.h"
 

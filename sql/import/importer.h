@@ -1,7 +1,7 @@
 /* What the steps of an import share. */
 #pragma once
-#include "sql/import/import.h"
 #include "sql/formats/recording.h"
+#include "sql/import/import.h"
 #include "sql/session/sql_text.h"
 #include "storage/base/buffer.h"
 

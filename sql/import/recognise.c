@@ -2,8 +2,8 @@
 #include "counters/perf_stat/any_line.h"
 #include "counters/perf_stat/reader.h"
 #include "sql/formats/csv/file.h"
-#include "sql/import/importer.h"
 #include "sql/formats/prometheus/line.h"
+#include "sql/import/importer.h"
 #include <stdio.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -1,7 +1,7 @@
 /* COPY: rows from a file or the client's stream, and rows to one. */
 #pragma once
-#include "sql/exec/query.h"
 #include "sql/exec/operators/source.h"
+#include "sql/exec/query.h"
 #include "sql/io/options.h"
 
 /* All that this points to must outlive the statement. */

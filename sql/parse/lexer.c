@@ -1,6 +1,6 @@
 #include "sql/parse/lexer.h"
-#include "storage/base/utf8.h"
 #include "sql/parse/parser.h"
+#include "storage/base/utf8.h"
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }

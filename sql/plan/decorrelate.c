@@ -42,7 +42,7 @@ static Linkage what_passes(const Plan *step, uint32_t child) {
     switch (step->kind) {
     case PLAN_FILTER:
     case PLAN_PROJECT:
-    case PLAN_SERIES:
+    case PLAN_GENERATE_SERIES:
     case PLAN_SORT: return LINK_CONDITIONS;
     case PLAN_AGGREGATE: return gives_one_row(step) ? LINK_NONE : LINK_KEYS;
     case PLAN_WINDOW:

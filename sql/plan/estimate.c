@@ -22,7 +22,7 @@ static const ScanPlan *scan_of(const Planner *p, const Expr *expr, int *index) {
     if (producer == NULL)
         return NULL;
     *index = column_list_find(producer->scan.ids, expr->column);
-    return *index >= 0 && producer->scan.columns[*index].aspect == ASPECT_VALUE ? &producer->scan : NULL;
+    return *index >= 0 && producer->scan.columns[*index].virtual_kind == VIRTUAL_NONE ? &producer->scan : NULL;
 }
 
 static double range_share(const Planner *p, const Expr *compare) {
@@ -111,7 +111,7 @@ static double estimate_groups(Planner *p, const AggregatePlan *aggregate, double
 
 static double estimate_scan(Planner *p, const ScanPlan *scan) {
     for (uint32_t i = 0; i < scan->ids.count; i++)
-        if (scan->columns[i].aspect == ASPECT_VALUE)
+        if (scan->columns[i].virtual_kind == VIRTUAL_NONE)
             p->facts[scan->ids.ids[i]].distinct =
                 (double)table_column_stats(scan->table, scan->columns[i].column).distinct;
     return (double)table_rows(scan->table) * estimate_selectivity(p, scan->filter);
@@ -133,7 +133,7 @@ static double estimate_rows(Planner *p, const Plan *step) {
     case PLAN_JOIN: return estimate_join(p, step);
     case PLAN_LIMIT: return fmin(input, (double)step->limit.count);
     case PLAN_RECURSIVE: return input * ROUNDS;
-    case PLAN_SERIES: return input * SERIES_LENGTH;
+    case PLAN_GENERATE_SERIES: return input * SERIES_LENGTH;
     default: return input;
     }
 }

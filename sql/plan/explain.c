@@ -286,7 +286,7 @@ static void put_detail(Line *line, const Plan *step) {
         put_condition(line, step->lateral.condition, "where ");
         break;
     case PLAN_LIMIT: put_limit(line, step->limit); break;
-    case PLAN_SERIES:
+    case PLAN_GENERATE_SERIES:
         put_list(line, (Expr *[]){step->series.start, step->series.stop, step->series.step}, 3, "");
         break;
     default: put_columns(line, step->outputs, "");
@@ -302,7 +302,7 @@ const char *explain_name(const Plan *step) {
         [PLAN_JOIN] = "Join",           [PLAN_SORT] = "Sort",
         [PLAN_LIMIT] = "Limit",         [PLAN_APPEND] = "Append",
         [PLAN_RECURSIVE] = "Recursive", [PLAN_WORKING_TABLE] = "Working table",
-        [PLAN_SHARED] = "Shared",       [PLAN_SERIES] = "Series",
+        [PLAN_SHARED] = "Shared",       [PLAN_GENERATE_SERIES] = "Series",
         [PLAN_LATERAL] = "Lateral",
     };
     return names[step->kind];

@@ -196,7 +196,7 @@ bool step_each_expr(Plan *step, SlotVisitor *visit, void *context) {
     case PLAN_AGGREGATE: return each_of_aggregate(&step->aggregate, visit, context);
     case PLAN_JOIN: return each_of_join(&step->join, visit, context);
     case PLAN_LATERAL: return visit(&step->lateral.query, context) && visit(&step->lateral.condition, context);
-    case PLAN_SERIES:
+    case PLAN_GENERATE_SERIES:
         return visit(&step->series.start, context) && visit(&step->series.stop, context) &&
                visit(&step->series.step, context);
     default: return true;

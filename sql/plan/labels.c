@@ -23,7 +23,7 @@ static bool label_step(Planner *p, const Plan *step, uint32_t label) {
         return false;
     case PLAN_PROJECT: set_labels(p, step->project.ids, label); return true;
     case PLAN_LATERAL: set_labels(p, step->lateral.query->subquery.plan->outputs, label); return true;
-    case PLAN_SERIES: p->facts[step->series.id].label = label; return true;
+    case PLAN_GENERATE_SERIES: p->facts[step->series.id].label = label; return true;
     case PLAN_GAPFILL:
         for (uint32_t i = 0; i < step->gapfill.fill_count; i++)
             p->facts[step->gapfill.fills[i].id].label = label;

@@ -22,7 +22,7 @@ typedef enum {
     PLAN_RECURSIVE,
     PLAN_WORKING_TABLE,
     PLAN_SHARED,
-    PLAN_SERIES,
+    PLAN_GENERATE_SERIES,
     PLAN_LATERAL
 } PlanKind;
 

@@ -107,7 +107,7 @@ static bool need_for_gapfill(Needs *needs, const GapfillPlan *gapfill) {
 static ColumnList added_columns(Plan *step) {
     switch (step->kind) {
     case PLAN_PROJECT: return step->project.ids;
-    case PLAN_SERIES: return (ColumnList){&step->series.id, 1};
+    case PLAN_GENERATE_SERIES: return (ColumnList){&step->series.id, 1};
     case PLAN_LATERAL: return step->lateral.query->subquery.plan->outputs;
     default: return (ColumnList){0};
     }

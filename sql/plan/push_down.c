@@ -211,7 +211,7 @@ Plan *push_down(Planner *p, Plan *plan, ExprList conditions) {
     case PLAN_AGGREGATE: return push_through_aggregate(p, plan, conditions);
     case PLAN_WINDOW: return push_labelled(p, plan, conditions, label_columns(p, plan->window.partition));
     case PLAN_LATERAL:
-    case PLAN_SERIES: return push_labelled(p, plan, conditions, label_plan(p, plan->children[0]));
+    case PLAN_GENERATE_SERIES: return push_labelled(p, plan, conditions, label_plan(p, plan->children[0]));
     case PLAN_JOIN: return push_into_join(p, plan, conditions);
     case PLAN_SORT: return push_past(p, plan, conditions, (ExprList){0});
     case PLAN_LIMIT: return push_into_limit(p, plan, conditions);

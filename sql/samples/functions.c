@@ -1,9 +1,9 @@
 /* The SQL functions about samples and their events. */
 #include "counters/perf_stat/event_names.h"
-#include "sql/samples/samples.h"
 #include "sql/functions/call.h"
 #include "sql/functions/tables.h"
 #include "sql/parse/parser.h"
+#include "sql/samples/samples.h"
 
 static bool result_text_or_null(Value *out, Text text) {
     return text.size == 0 ? result_null(out) : result_is(out, (Datum){.text = text});

@@ -1,11 +1,11 @@
 /* interval_counts: the events of each interval side by side. GROUP BY could do that, but would hold a wide row for
- * every sample until the last had come. Here each thread holds one lineup or a few, whose series are already in time
- * order. */
+ * every sample until the last had come. Here each thread holds one pivot group or a few, whose series are already in
+ * time order. */
+#include "sql/engine/lookup.h"
 #include "sql/io/options.h"
+#include "sql/parse/parser.h"
 #include "sql/samples/pivot.h"
 #include "sql/samples/samples.h"
-#include "sql/engine/lookup.h"
-#include "sql/parse/parser.h"
 
 #define COUNT_FIELD(column, event) {column, TYPE_DOUBLE},
 static const Field fields[] = {{"recording", TYPE_BIGINT}, {"host", TYPE_TEXT},       {"name", TYPE_TEXT},
@@ -15,7 +15,7 @@ static const Field fields[] = {{"recording", TYPE_BIGINT}, {"host", TYPE_TEXT}, 
                                {"duration", TYPE_DOUBLE},  SAMPLE_COUNTS(COUNT_FIELD)};
 _Static_assert(COUNT_OF(fields) == FIELD_COUNT, "pivot.h numbers them");
 
-/* The table's columns that matter: its keys, as lineups.h lists them, and then those that pivot.h reads. */
+/* The table's columns that matter: its keys, as pivot groups.h lists them, and then those that pivot.h reads. */
 enum { STORED_COLUMNS = SERIES_KEYS + READ_COLUMNS };
 static const Field stored_after_place[STORED_COLUMNS - PLACE_KEYS] = {
     {"event", TYPE_TEXT},     {"slot", TYPE_INTEGER},    {"ts", TYPE_TIMESTAMP},
@@ -43,25 +43,25 @@ static bool choose_series(const IntervalSource *self, Operator *op, ScanTarget *
 
 static bool run_source(const Source *source, Operator *op, Error *err) {
     const IntervalSource *self = (const IntervalSource *)source;
-    Type types[LINEUP_KEYS];
-    for (size_t i = 0; i < LINEUP_KEYS; i++)
+    Type types[PIVOT_GROUP_KEYS];
+    for (size_t i = 0; i < PIVOT_GROUP_KEYS; i++)
         types[i] = fields[i].type;
-    Pivot run = {collector(&op->arena), lineups_make(types, &op->budget),
+    Pivot run = {collector(&op->arena), pivot_groups_make(types, &op->budget),
                  (Reader **)operator_locals(op, sizeof(Reader *), err)};
     for (uint32_t i = 0; i < FIELD_COUNT; i++)
         run.needed[i] = source_needs(op, i);
     ScanTarget target;
     bool ok = run.readers != NULL && sql_collect(op->query->session, op->query->pool, &self->roles, &run.roles, err) &&
               choose_series(self, op, &target, err) &&
-              lineups_find(&run.lineups, op, source->table, self->columns, &target, &run.roles, err);
+              pivot_groups_find(&run.groups, op, source->table, self->columns, &target, &run.roles, err);
     for (size_t i = 0; ok && i < op->query->worker_count; i++)
         ok = (run.readers[i] = reader_create(source->table, self->columns + SERIES_KEYS, READ_COLUMNS, target.range,
                                              &op->budget, err)) != NULL;
     source_set_state(op, &run);
-    ok = ok && operator_produce(op, run.lineups.morsel_count, pivot_morsel, err);
+    ok = ok && operator_produce(op, run.groups.morsel_count, pivot_morsel, err);
     for (size_t i = 0; run.readers != NULL && i < op->query->worker_count; i++)
         reader_destroy(run.readers[i]);
-    lineups_reset(&run.lineups);
+    pivot_groups_reset(&run.groups);
     return ok;
 }
 
@@ -76,7 +76,7 @@ static bool find_columns(const Schema *schema, ScanColumn *out, Error *err) {
             return error_hint(
                 err, "samples_ddl() gives the statement that creates one, into which its rows can be inserted.");
         }
-        out[i] = (ScanColumn){(uint32_t)column, ASPECT_VALUE};
+        out[i] = (ScanColumn){(uint32_t)column, VIRTUAL_NONE};
     }
     return true;
 }

@@ -3,18 +3,18 @@
 #include "sql/exec/operators/source.h"
 #include <stdlib.h>
 
-/* One lineup's times. */
+/* One pivot group's times. */
 typedef struct {
     int64_t *times;
     size_t count, sorted; /* Those past `sorted` are new with the current member. */
     size_t at, first_row;
 } Timeline;
 
-/* A morsel's rows, lineup after lineup. A field has no arrays until it gets a value. */
+/* A morsel's rows, pivot group after pivot group. A field has no arrays until it gets a value. */
 typedef struct {
     Operator *op;
     const Pivot *pivot;
-    const LineupMorsel *morsel;
+    const PivotGroupMorsel *morsel;
     Reader *reader;
     Arena *arena;
     uint32_t *series; /* Of each member. */
@@ -64,7 +64,7 @@ static bool read_members(Intervals *self, StretchVisitor *visit, Error *err) {
             stretch.end = runs.ends[run];
             while (stretch.member->series != runs.series[run])
                 stretch.member++;
-            stretch.timeline = &self->timelines[stretch.member->lineup - self->morsel->first_lineup];
+            stretch.timeline = &self->timelines[stretch.member->group - self->morsel->first_group];
             if (stretch.member != previous)
                 rewind_times(stretch.timeline);
             previous = stretch.member;
@@ -148,16 +148,16 @@ static bool emit_batch(const Intervals *self, Worker *worker, size_t first, cons
         times[row] = (*line)->times[first + row - (*line)->first_row];
         lines[row] = (uint16_t)(*line - self->timelines);
     }
-    const KeyTable *keys = &self->pivot->lineups.keys;
-    const uint64_t *entries = key_table_entry(keys, self->morsel->first_lineup);
-    for (uint32_t i = 0; i < LINEUP_KEYS; i++) {
+    const KeyTable *keys = &self->pivot->groups.keys;
+    const uint64_t *entries = key_table_entry(keys, self->morsel->first_group);
+    for (uint32_t i = 0; i < PIVOT_GROUP_KEYS; i++) {
         if (!self->pivot->needed[i])
             continue;
-        if (!keys_decode(&keys->layout, i, entries, keys->stride, self->morsel->lineup_count, self->arena, &columns[i],
+        if (!keys_decode(&keys->layout, i, entries, keys->stride, self->morsel->group_count, self->arena, &columns[i],
                          err))
             return false;
-        columns[i].shape = self->morsel->lineup_count == 1 ? SHAPE_CONSTANT : SHAPE_DICTIONARY;
-        columns[i].map = self->morsel->lineup_count == 1 ? NULL : lines;
+        columns[i].shape = self->morsel->group_count == 1 ? SHAPE_CONSTANT : SHAPE_DICTIONARY;
+        columns[i].map = self->morsel->group_count == 1 ? NULL : lines;
     }
     columns[FIELD_TS] = vector_flat(TYPE_TIMESTAMP, times, NULL, batch.rows);
     for (size_t i = FIELD_ELAPSED; i < FIELD_COUNT; i++)
@@ -178,16 +178,16 @@ static bool emit_rows(const Intervals *self, Worker *worker, Error *err) {
 
 bool pivot_morsel(Operator *op, Worker *worker, size_t index, Error *err) {
     const Pivot *pivot = source_state(op);
-    const LineupMorsel *morsel = &pivot->lineups.morsels[index];
+    const PivotGroupMorsel *morsel = &pivot->groups.morsels[index];
     Intervals self = {op, pivot, morsel, pivot->readers[worker->index], &worker->scratch};
     if ((self.series = ARENA_ARRAY(self.arena, uint32_t, morsel->member_count, err)) == NULL ||
-        (self.timelines = ARENA_ARRAY(self.arena, Timeline, morsel->lineup_count, err)) == NULL)
+        (self.timelines = ARENA_ARRAY(self.arena, Timeline, morsel->group_count, err)) == NULL)
         return false;
     for (size_t i = 0; i < morsel->member_count; i++)
         self.series[i] = morsel->members[i].series;
     if (!read_members(&self, add_times, err))
         return false;
-    for (Timeline *line = self.timelines; line < self.timelines + morsel->lineup_count; line++) {
+    for (Timeline *line = self.timelines; line < self.timelines + morsel->group_count; line++) {
         rewind_times(line);
         line->first_row = self.rows;
         self.rows += line->count;

@@ -1,17 +1,23 @@
-/* Turns a lineup's series into rows, with one for each time that any of them has. */
+/* Turns a pivot group's series into rows, with one for each time that any of them has. */
 #pragma once
 #include "sql/samples/pivot_groups.h"
 
 /* The columns of the readers, and the fields of the rows. */
 enum { READ_TS, READ_ELAPSED, READ_DURATION, READ_VALUE, READ_COLUMNS };
-enum { FIELD_TS = LINEUP_KEYS, FIELD_ELAPSED, FIELD_DURATION, FIELD_FIRST_COUNT, FIELD_COUNT = FIELD_FIRST_COUNT + 14 };
+enum {
+    FIELD_TS = PIVOT_GROUP_KEYS,
+    FIELD_ELAPSED,
+    FIELD_DURATION,
+    FIELD_FIRST_COUNT,
+    FIELD_COUNT = FIELD_FIRST_COUNT + 14
+};
 
 typedef struct {
     Collector roles;
-    Lineups lineups;
+    PivotGroups groups;
     Reader **readers; /* For each worker. */
     bool needed[FIELD_COUNT];
 } Pivot;
 
-/* For a source whose state is a Pivot: gives the rows of one of its lineups' morsels. */
+/* For a source whose state is a Pivot: gives the rows of one of its pivot groups' morsels. */
 Morsel pivot_morsel;

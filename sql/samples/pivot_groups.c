@@ -3,21 +3,21 @@
 
 enum { MORSEL_SAMPLES = 16 * BATCH_ROWS };
 
-/* Kept with each lineup's key. */
+/* Kept with each pivot group's key. */
 typedef struct {
     uint64_t samples, morsel;
 } Tally;
 
-Lineups lineups_make(const Type *types, Budget *budget) {
-    return (Lineups){key_table(key_layout(types, LINEUP_KEYS), sizeof(Tally), budget)};
+PivotGroups pivot_groups_make(const Type *types, Budget *budget) {
+    return (PivotGroups){key_table(key_layout(types, PIVOT_GROUP_KEYS), sizeof(Tally), budget)};
 }
 
-void lineups_reset(Lineups *self) {
+void pivot_groups_reset(PivotGroups *self) {
     key_table_reset(&self->keys);
     memory_free(self->members);
 }
 
-static Tally *tally_of(const Lineups *self, uint32_t lineup) { return key_table_payload(&self->keys, lineup); }
+static Tally *tally_of(const PivotGroups *self, uint32_t group) { return key_table_payload(&self->keys, group); }
 
 static int compare_roles(const void *a, const void *b) {
     const Value *one = *(Value *const *)a, *other = *(Value *const *)b;
@@ -43,8 +43,8 @@ static Value *const *find_role(const Collector *roles, Vector *const *keys, uint
     return (Value *const *)bsearch((void *)&key, (void *)roles->rows, roles->count, sizeof(Value *), compare_roles);
 }
 
-static bool add_page(Lineups *self, Operator *op, const Table *table, const ScanColumn *columns, const SeriesPage *page,
-                     const Collector *roles, Error *err) {
+static bool add_page(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
+                     const SeriesPage *page, const Collector *roles, Error *err) {
     Arena *scratch = &op->query->workers->scratch;
     uint32_t first = page->series[0] / BATCH_ROWS * BATCH_ROWS;
     uint32_t count = MIN(table_series_count(table) - first, BATCH_ROWS), numbers[BATCH_ROWS];
@@ -69,37 +69,37 @@ static bool add_page(Lineups *self, Operator *op, const Table *table, const Scan
         self->members[self->member_count++] =
             (Member){0, (uint32_t)vector_row(keys[KEY_SLOT], row).as.i, (uint32_t)(role - roles->rows), *series};
     }
-    vectors[LINEUP_PMU] = vector_flat(TYPE_TEXT, texts, nulls[0], count);
-    vectors[LINEUP_MODE] = vector_flat(TYPE_TEXT, texts + count, nulls[1], count);
+    vectors[PIVOT_GROUP_PMU] = vector_flat(TYPE_TEXT, texts, nulls[0], count);
+    vectors[PIVOT_GROUP_MODE] = vector_flat(TYPE_TEXT, texts + count, nulls[1], count);
     if (!key_table_add_rows(&self->keys, keys, count, scratch, numbers, err))
         return false;
     for (Member *member = self->members + known; member < self->members + self->member_count; member++) {
-        member->lineup = numbers[member->series - first];
-        tally_of(self, member->lineup)->samples += table_series_info(table, member->series).rows;
+        member->group = numbers[member->series - first];
+        tally_of(self, member->group)->samples += table_series_info(table, member->series).rows;
     }
     return true;
 }
 
-static bool cut_morsels(Lineups *self, Arena *arena, Error *err) {
+static bool cut_morsels(PivotGroups *self, Arena *arena, Error *err) {
     uint64_t samples = 0;
-    for (uint32_t lineup = 0; lineup < self->keys.count; lineup++) {
-        Tally *tally = tally_of(self, lineup);
+    for (uint32_t group = 0; group < self->keys.count; group++) {
+        Tally *tally = tally_of(self, group);
         if (tally->samples == 0)
             continue;
         if (self->morsel_count == 0 || (samples += tally->samples) > MORSEL_SAMPLES ||
-            lineup - self->morsels[self->morsel_count - 1].first_lineup >= BATCH_ROWS) {
-            if (!ARENA_PUSH(arena, self->morsels, self->morsel_count, ((LineupMorsel){lineup}), err))
+            group - self->morsels[self->morsel_count - 1].first_group >= BATCH_ROWS) {
+            if (!ARENA_PUSH(arena, self->morsels, self->morsel_count, ((PivotGroupMorsel){group}), err))
                 return false;
             samples = tally->samples;
         }
-        LineupMorsel *morsel = &self->morsels[tally->morsel = self->morsel_count - 1];
-        morsel->lineup_count = lineup + 1 - morsel->first_lineup;
+        PivotGroupMorsel *morsel = &self->morsels[tally->morsel = self->morsel_count - 1];
+        morsel->group_count = group + 1 - morsel->first_group;
     }
     return true;
 }
 
-bool lineups_find(Lineups *self, Operator *op, const Table *table, const ScanColumn *columns, const ScanTarget *target,
-                  const Collector *roles, Error *err) {
+bool pivot_groups_find(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
+                       const ScanTarget *target, const Collector *roles, Error *err) {
     Arena *scratch = &op->query->workers->scratch;
     ArenaMark mark = arena_mark(scratch);
     for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++) {
@@ -111,7 +111,7 @@ bool lineups_find(Lineups *self, Operator *op, const Table *table, const ScanCol
     if (!cut_morsels(self, &op->arena, err))
         return false;
     for (Member *member = self->members; member < self->members + self->member_count; member++)
-        member->morsel = (uint32_t)tally_of(self, member->lineup)->morsel;
+        member->morsel = (uint32_t)tally_of(self, member->group)->morsel;
     if (self->member_count > 0)
         qsort(self->members, self->member_count, sizeof *self->members, compare_members);
     for (size_t i = self->member_count; i-- > 0;) {

@@ -1,8 +1,8 @@
 /* The samples table, which imports and the recorder fill, and the SQL that makes sense of it. */
 #pragma once
 #include "sql/exec/operators/source.h"
-#include "sql/session/sql_text.h"
 #include "sql/session/session.h"
+#include "sql/session/sql_text.h"
 
 /* clang-format off */
 /* The column for each event that a ratio uses. */

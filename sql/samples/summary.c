@@ -1,8 +1,8 @@
 /* Choosing a recording, and the table functions that sum one up. */
 #include "sql/io/options.h"
+#include "sql/parse/parser.h"
 #include "sql/samples/samples.h"
 #include "sql/session/sql_text.h"
-#include "sql/parse/parser.h"
 #include "storage/base/buffer.h"
 #include "storage/base/text_scan.h"
 #include "storage/base/value_text.h"

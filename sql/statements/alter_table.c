@@ -1,6 +1,6 @@
 /* ALTER TABLE. */
-#include "sql/functions/registry.h"
 #include "sql/engine/lookup.h"
+#include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
 #include "sql/statements/definition.h"
 #include "sql/statements/write.h"

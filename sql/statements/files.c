@@ -1,7 +1,7 @@
 /* The statements that read and write files: COPY, IMPORT, CHECKPOINT and BACKUP. */
-#include "sql/io/copy.h"
-#include "sql/import/import.h"
 #include "sql/engine/lookup.h"
+#include "sql/import/import.h"
+#include "sql/io/copy.h"
 #include "sql/statements/execution.h"
 #include "storage/disk/disk.h"
 

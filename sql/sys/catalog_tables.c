@@ -1,6 +1,6 @@
 #include "sql/sys/catalog_tables.h"
-#include "sql/functions/registry.h"
 #include "sql/engine/lookup.h"
+#include "sql/functions/registry.h"
 #include "storage/base/buffer.h"
 #include "storage/base/calendar.h"
 #include "storage/catalog/catalog.h"

@@ -1,6 +1,6 @@
 #include "sql/sys/system.h"
-#include "sql/samples/samples.h"
 #include "sql/profile/profile.h"
+#include "sql/samples/samples.h"
 #include "sql/statements/state.h"
 #include "sql/sys/catalog_tables.h"
 

@@ -1,6 +1,6 @@
 /* Changes to tables as wholes. Each makes a draft of the table, and then of the catalog. */
-#include "storage/write/constraints.h"
 #include "storage/catalog/store.h"
+#include "storage/write/constraints.h"
 #include "storage/write/maintenance.h"
 
 const Table *transaction_find_table(const Transaction *transaction, const char *name, Error *err) {
@@ -62,7 +62,7 @@ bool transaction_alter_table(Transaction *transaction, const char *name, const S
     assert(schema->column_count == table_schema(table)->column_count && schema->time == table_schema(table)->time);
     Edit edit;
     bool ok = edit_begin(&edit, table, transaction->store->pool, transaction->cancel, err) &&
-              table_redefine(edit.draft, schema, err) && upkeep_run(&edit, err) &&
+              table_redefine(edit.draft, schema, err) && maintenance_run(&edit, err) &&
               transaction_put_table(transaction, edit.draft, err);
     edit_end(&edit);
     return ok;

@@ -2,8 +2,8 @@
  * common, so the difference is found by comparing pointers, and is written as the blocks themselves. A snapshot is the
  * difference from nothing. */
 #pragma once
-#include "storage/disk/stream.h"
 #include "storage/catalog/store.h"
+#include "storage/disk/stream.h"
 
 /* Stored files hold these numbers. */
 typedef enum { CHANGE_END, CHANGE_REMOVE_TABLE, CHANGE_OBJECT, CHANGE_TABLE, CHANGE_PAGE } ChangeKind;

@@ -170,9 +170,9 @@ static void write_keys(ChangeWriter *writer, const Table *table, uint32_t first)
     arena_reset(&arena);
 }
 
-static bool share_shelf(const Table *old, const Table *table, size_t shelf) {
-    return old != NULL && shelf < MIN(old->shelf_count, table->shelf_count) &&
-           old->shelves[shelf] == table->shelves[shelf];
+static bool share_directory(const Table *old, const Table *table, size_t directory) {
+    return old != NULL && directory < MIN(old->directory_count, table->directory_count) &&
+           old->directories[directory] == table->directories[directory];
 }
 
 static void write_table(ChangeWriter *writer, const Table *old, const Table *table) {
@@ -191,9 +191,9 @@ static void write_table(ChangeWriter *writer, const Table *old, const Table *tab
     write_keys(writer, table, old != NULL ? old->series_count : 0);
     if (old == NULL && table->series_count > 0) /* So that damage to a page cannot take the keys with it. */
         start_section(writer);
-    for (size_t shelf = 0; shelf < table->shelf_count && !out->failed; shelf++) {
-        for (size_t i = 0; i < SHELF_PAGES && !share_shelf(old, table, shelf); i++) {
-            size_t index = shelf * SHELF_PAGES + i;
+    for (size_t directory = 0; directory < table->directory_count && !out->failed; directory++) {
+        for (size_t i = 0; i < DIRECTORY_PAGES && !share_directory(old, table, directory); i++) {
+            size_t index = directory * DIRECTORY_PAGES + i;
             const Page *old_page = old != NULL ? table_page(old, index) : &EMPTY_PAGE;
             if (table_page(table, index) != old_page)
                 write_page(writer, table, index, old_page);

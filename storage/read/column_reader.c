@@ -1,8 +1,8 @@
 #include "storage/read/column_reader.h"
-#include "storage/read/virtual_columns.h"
 #include "storage/read/key_vector.h"
+#include "storage/read/virtual_columns.h"
 
-typedef enum { FROM_KEY, FROM_SERIES_ID, FROM_ROW_ID, FROM_TIME, FROM_FIELD, FROM_ASPECT } Origin;
+typedef enum { FROM_KEY, FROM_SERIES_ID, FROM_ROW_ID, FROM_TIME, FROM_FIELD, FROM_VIRTUAL } Origin;
 
 typedef struct {
     int64_t values[BATCH_ROWS / 3];
@@ -16,7 +16,7 @@ struct ColumnReader {
     Type type;
     uint32_t place; /* Among the keys or the fields. */
     BlockCache own, *cache;
-    AspectReader *aspect;
+    VirtualReader *virtual_kind;
     KeyVector *key;
     SharedTimes *shared;
     Value constant;
@@ -40,11 +40,12 @@ bool decoded_init(Decoded *decoded, Type type, Arena *arena, Error *err) {
 }
 
 static Origin origin_of(const Schema *schema, ScanColumn scan) {
-    if (scan.aspect == ASPECT_SERIES || scan.aspect == ASPECT_ROW)
-        return scan.aspect == ASPECT_ROW ? FROM_ROW_ID : FROM_SERIES_ID;
+    if (scan.virtual_kind == VIRTUAL_SERIES || scan.virtual_kind == VIRTUAL_ROW)
+        return scan.virtual_kind == VIRTUAL_ROW ? FROM_ROW_ID : FROM_SERIES_ID;
     const ColumnSchema *column = &schema->columns[scan.column];
-    if (scan.aspect != ASPECT_VALUE && (scan.aspect != ASPECT_INCREMENT || column->counter != COUNTER_DELTA))
-        return FROM_ASPECT;
+    if (scan.virtual_kind != VIRTUAL_NONE &&
+        (scan.virtual_kind != VIRTUAL_INCREMENT || column->counter != COUNTER_DELTA))
+        return FROM_VIRTUAL;
     return column->in_key ? FROM_KEY : (int32_t)scan.column == schema->time ? FROM_TIME : FROM_FIELD;
 }
 
@@ -52,13 +53,13 @@ static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, A
     const Schema *schema = table_schema(slicer->table);
     column->slicer = slicer;
     column->origin = origin_of(schema, scan);
-    column->type = aspect_type(schema, scan);
+    column->type = scan_column_type(schema, scan);
     column->cache = column->origin == FROM_TIME ? &slicer->times : &column->own;
-    slicer->keeps_apart |= column->origin == FROM_ASPECT || column->origin == FROM_ROW_ID;
+    slicer->keeps_apart |= column->origin == FROM_VIRTUAL || column->origin == FROM_ROW_ID;
     if (column->origin == FROM_KEY || column->origin == FROM_FIELD)
         column->place = slicer->table->definition->places[scan.column];
-    if (column->origin == FROM_ASPECT)
-        return (column->aspect = aspect_reader_create(slicer->table, scan, &slicer->times, arena, err)) != NULL;
+    if (column->origin == FROM_VIRTUAL)
+        return (column->virtual_kind = virtual_reader_create(slicer->table, scan, &slicer->times, arena, err)) != NULL;
     if (column->origin == FROM_KEY)
         return (column->key = arena_alloc(arena, sizeof *column->key, err)) != NULL;
     if (column->origin == FROM_TIME && (column->shared = arena_alloc(arena, sizeof(SharedTimes), err)) == NULL)
@@ -76,12 +77,13 @@ ColumnReader *columns_open(const ScanColumn *scanned, uint32_t count, Slicer *sl
     return columns;
 }
 
-bool columns_add_sieve(const ColumnReader *columns, uint32_t index, const Sieve *sieve, Arena *arena, Error *err) {
+bool columns_add_zone_filter(const ColumnReader *columns, uint32_t index, const ZoneFilter *zone_filter, Arena *arena,
+                             Error *err) {
     const ColumnReader *column = &columns[index];
-    ColumnSieve added = {sieve, type_layout(column->type), column->origin == FROM_TIME, column->place};
+    ColumnZoneFilter added = {zone_filter, type_layout(column->type), column->origin == FROM_TIME, column->place};
     bool of_key = column->origin == FROM_KEY, of_blocks = added.of_time || column->origin == FROM_FIELD;
-    SieveList *list = of_key ? &column->slicer->key_sieves : &column->slicer->block_sieves;
-    return !(of_key ? sieve_suits(added.layout) : of_blocks && added.layout < LAYOUT_WIDE) ||
+    ZoneFilterList *list = of_key ? &column->slicer->key_zone_filters : &column->slicer->block_zone_filters;
+    return !(of_key ? zone_filter_suits(added.layout) : of_blocks && added.layout < LAYOUT_WIDE) ||
            ARENA_PUSH(arena, list->items, list->count, added, err);
 }
 
@@ -298,9 +300,9 @@ static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *
     case FROM_KEY:
     case FROM_SERIES_ID: *out = read_runs(column); return true;
     case FROM_ROW_ID: *out = read_row_ids(column); return true;
-    case FROM_ASPECT:
+    case FROM_VIRTUAL:
         out->type = column->type;
-        return aspect_read(column->aspect, slicer->slices, slicer->slice_count, slicer->next, out, err);
+        return virtual_read(column->virtual_kind, slicer->slices, slicer->slice_count, slicer->next, out, err);
     default: break;
     }
     if (slicer->is_chunk)

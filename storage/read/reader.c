@@ -50,8 +50,8 @@ void reader_set_range(Reader *reader, TimeRange range) { slicer_set_range(&reade
 
 void reader_prefer_blocks(Reader *reader) { reader->slicer.short_rows = HEAD_ROWS; }
 
-bool reader_add_sieve(Reader *reader, uint32_t index, const Sieve *sieve, Error *err) {
-    return columns_add_sieve(reader->columns, index, sieve, &reader->arena, err);
+bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zone_filter, Error *err) {
+    return columns_add_zone_filter(reader->columns, index, zone_filter, &reader->arena, err);
 }
 
 void reader_seek(Reader *reader, const uint32_t *series, size_t count, uint32_t begin, uint32_t end) {

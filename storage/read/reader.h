@@ -18,8 +18,8 @@ typedef struct {
 
 typedef struct {
     uint64_t rows;
-    uint32_t blocks;    /* Counting the head as one. */
-    const void *lineup; /* Equal for series that share their first time block. NULL for a short series. */
+    uint32_t blocks;        /* Counting the head as one. */
+    const void *time_block; /* Equal for series that share their first time block. NULL for a short series. */
 } SeriesInfo;
 
 SeriesInfo table_series_info(const Table *table, uint32_t series);
@@ -57,8 +57,8 @@ void reader_destroy(Reader *reader);
 
 /* From now on only the very shortest series share a batch. That pays if equal time blocks save work. */
 void reader_prefer_blocks(Reader *reader);
-/* Borrows a sieve for the reader's column `index`. It has an effect only on keys and on 8-byte values. */
-MUST_USE bool reader_add_sieve(Reader *reader, uint32_t index, const Sieve *sieve, Error *err);
+/* Borrows a zone-map filter for the reader's column `index`. It has an effect only on keys and on 8-byte values. */
+MUST_USE bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zone_filter, Error *err);
 
 /* Starts on these series, in this order: of each, the blocks from `begin` up to `end`, which may be ALL_BLOCKS. The
  * list is borrowed until they have been read. */
@@ -66,7 +66,7 @@ void reader_seek(Reader *reader, const uint32_t *series, size_t count, uint32_t 
 /* Replaces the time range for what is read from now on. */
 void reader_set_range(Reader *reader, TimeRange range);
 
-/* `batch->rows` is 0 at the end. A block of a long series is one batch: its keys and ASPECT_SERIES are constant, and
+/* `batch->rows` is 0 at the end. A block of a long series is one batch: its keys and VIRTUAL_SERIES are constant, and
  * unless the time range cuts it, its other vectors are deferred. Short series come whole, many to a batch, with those
  * columns as deferred runs: one for each series, the same in all of them. A key that they share is constant. */
 MUST_USE bool reader_next(Reader *reader, Batch *batch, Error *err);

@@ -18,30 +18,32 @@ static const Page *page_of(const Slicer *slicer, uint32_t series) {
 }
 
 /* For values whose ranks lie within these two, if `any_value`. */
-static ALWAYS_INLINE bool sieve_keeps(const Sieve *sieve, bool any_null, bool any_value, int64_t low, int64_t high) {
-    return (any_null && atomic_load_explicit(&sieve->keeps_nulls, memory_order_relaxed)) ||
-           (any_value && high >= atomic_load_explicit(&sieve->low, memory_order_relaxed) &&
-            low <= atomic_load_explicit(&sieve->high, memory_order_relaxed));
+static ALWAYS_INLINE bool zone_filter_keeps(const ZoneFilter *zone_filter, bool any_null, bool any_value, int64_t low,
+                                            int64_t high) {
+    return (any_null && atomic_load_explicit(&zone_filter->keeps_nulls, memory_order_relaxed)) ||
+           (any_value && high >= atomic_load_explicit(&zone_filter->low, memory_order_relaxed) &&
+            low <= atomic_load_explicit(&zone_filter->high, memory_order_relaxed));
 }
 
-static ALWAYS_INLINE bool is_sieved_out(const Slicer *slicer, const Chunk *chunk) {
-    for (size_t i = 0; i < slicer->block_sieves.count; i++) {
-        const ColumnSieve *by = &slicer->block_sieves.items[i];
+static ALWAYS_INLINE bool is_filtered_out(const Slicer *slicer, const Chunk *chunk) {
+    for (size_t i = 0; i < slicer->block_zone_filters.count; i++) {
+        const ColumnZoneFilter *by = &slicer->block_zone_filters.items[i];
         const Block *block = by->of_time ? chunk_times(chunk) : chunk_field(chunk, by->place);
         bool any_null = block->present < block->rows;
-        if (!sieve_keeps(by->sieve, any_null, block->present > 0, rank_of(by->layout, (Datum){.i = block->min}),
-                         rank_of(by->layout, (Datum){.i = block->max})))
+        if (!zone_filter_keeps(by->zone_filter, any_null, block->present > 0,
+                               rank_of(by->layout, (Datum){.i = block->min}),
+                               rank_of(by->layout, (Datum){.i = block->max})))
             return true;
     }
     return false;
 }
 
-static bool key_is_sieved_out(const Slicer *slicer, uint32_t series) {
-    for (size_t i = 0; i < slicer->key_sieves.count; i++) {
-        const ColumnSieve *by = &slicer->key_sieves.items[i];
+static bool key_is_filtered_out(const Slicer *slicer, uint32_t series) {
+    for (size_t i = 0; i < slicer->key_zone_filters.count; i++) {
+        const ColumnZoneFilter *by = &slicer->key_zone_filters.items[i];
         Value key = keys_value(slicer->table->keys, by->place, series);
-        int64_t rank = sieve_rank(by->layout, key.as);
-        if (!sieve_keeps(by->sieve, key.null, !key.null, rank, rank))
+        int64_t rank = zone_filter_rank(by->layout, key.as);
+        if (!zone_filter_keeps(by->zone_filter, key.null, !key.null, rank, rank))
             return true;
     }
     return false;
@@ -57,7 +59,7 @@ static ALWAYS_INLINE void enter_series(Slicer *slicer, const Page *page) {
     slicer->page = page;
     slicer->current = series;
     slicer->first_piece = first;
-    slicer->next_piece = key_is_sieved_out(slicer, series) ? end : first;
+    slicer->next_piece = key_is_filtered_out(slicer, series) ? end : first;
     slicer->counts.skipped += slicer->next_piece - begin;
     slicer->end_piece = end;
 }
@@ -102,7 +104,7 @@ static ALWAYS_INLINE void take_piece(Slicer *slicer) {
     Piece piece = page_piece(page, slicer->current % PAGE_SERIES, index);
     Slice *slice = &slicer->slices[slicer->slice_count];
     *slice = (Slice){page, slicer->current, index, piece, piece.begin, piece.end};
-    if (is_sieved_out(slicer, piece.chunk))
+    if (is_filtered_out(slicer, piece.chunk))
         slice->end = slice->begin;
     else if (needs_trimming(slicer, page))
         trim(slicer, slice);
@@ -211,7 +213,7 @@ static bool take_pack(Slicer *slicer, const Page *page) {
     const Block *times = pack != NULL && needs_trimming(slicer, page) ? chunk_times(pack) : NULL;
     bool whole = is_whole_pack(slicer, page);
     fetch_next_pages(slicer, *start / PAGE_SERIES);
-    if (pack == NULL || slicer->begin > 0 || slicer->end == 0 || is_sieved_out(slicer, pack) ||
+    if (pack == NULL || slicer->begin > 0 || slicer->end == 0 || is_filtered_out(slicer, pack) ||
         (times != NULL && (times->min > slicer->range.max || times->max < slicer->range.min))) {
         slicer->counts.skipped += pack != NULL && slicer->begin == 0;
         slicer->series += whole ? 1U << shift : 1;

@@ -4,22 +4,22 @@
 #include "storage/read/slice.h"
 
 typedef struct {
-    const Sieve *sieve;
+    const ZoneFilter *zone_filter;
     Layout layout;
     bool of_time;
     uint32_t place; /* Among the keys or the fields. */
-} ColumnSieve;
+} ColumnZoneFilter;
 
 typedef struct {
-    ColumnSieve *items;
+    ColumnZoneFilter *items;
     uint32_t count;
-} SieveList;
+} ZoneFilterList;
 
 /* Zero it up to `run_series`, and set `table`, `short_rows` and `times`, and then the range. */
 typedef struct {
     const Table *table;
     TimeRange range;
-    SieveList key_sieves, block_sieves;
+    ZoneFilterList key_zone_filters, block_zone_filters;
     uint32_t short_rows; /* A series of up to so many shares its batch with others. */
     bool keeps_apart;    /* Whether each slice must be of one series. */
     BlockCache times;

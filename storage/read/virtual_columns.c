@@ -8,33 +8,34 @@ typedef struct {
     int64_t time;
 } Previous;
 
-Type aspect_type(const Schema *schema, ScanColumn column) {
-    if (column.aspect != ASPECT_VALUE && column.aspect != ASPECT_INCREMENT)
+Type scan_column_type(const Schema *schema, ScanColumn column) {
+    if (column.virtual_kind != VIRTUAL_NONE && column.virtual_kind != VIRTUAL_INCREMENT)
         return TYPE_BIGINT;
     Type type = schema->columns[column.column].type;
-    return column.aspect == ASPECT_INCREMENT && type_layout(type) == LAYOUT_INT ? TYPE_BIGINT : type;
+    return column.virtual_kind == VIRTUAL_INCREMENT && type_layout(type) == LAYOUT_INT ? TYPE_BIGINT : type;
 }
 
-AspectReader *aspect_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena, Error *err) {
+VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena,
+                                     Error *err) {
     const Schema *schema = table_schema(table);
-    AspectReader *reader = ARENA_NEW(arena, AspectReader, err);
+    VirtualReader *reader = ARENA_NEW(arena, VirtualReader, err);
     if (reader == NULL)
         return NULL;
     reader->table = table;
     reader->column = &schema->columns[column.column];
     reader->field = table->definition->places[column.column];
-    reader->aspect = column.aspect;
+    reader->virtual_kind = column.virtual_kind;
     reader->times = times;
-    reader->out = arena_alloc(arena, BATCH_ROWS * type_width(aspect_type(schema, column)), err);
-    bool over = column.aspect == ASPECT_COVERED && reader->column->over != NO_COLUMN;
+    reader->out = arena_alloc(arena, BATCH_ROWS * type_width(scan_column_type(schema, column)), err);
+    bool over = column.virtual_kind == VIRTUAL_COVERED && reader->column->over != NO_COLUMN;
     bool ok = reader->out != NULL && block_cache_init(&reader->values, reader->column->type, arena, err) &&
               (!over || block_cache_init(&reader->over, schema->columns[reader->column->over].type, arena, err));
     return ok ? reader : NULL;
 }
 
-static bool is_cumulative(const AspectReader *reader) { return reader->column->counter == COUNTER_CUMULATIVE; }
+static bool is_cumulative(const VirtualReader *reader) { return reader->column->counter == COUNTER_CUMULATIVE; }
 
-static Previous sample_at(AspectReader *reader, Piece piece, uint32_t row, bool is_last) {
+static Previous sample_at(VirtualReader *reader, Piece piece, uint32_t row, bool is_last) {
     const Chunk *chunk = piece.chunk;
     const Block *block = chunk_field(chunk, reader->field);
     Previous previous = {.known = true, .value.i = block->last};
@@ -48,7 +49,7 @@ static Previous sample_at(AspectReader *reader, Piece piece, uint32_t row, bool 
 }
 
 /* For a CUMULATIVE column, the last sample before the slice that is not NULL; for DELTA, the last of any kind. */
-static Previous find_previous(AspectReader *reader, const Slice *slice) {
+static Previous find_previous(VirtualReader *reader, const Slice *slice) {
     Piece piece = slice->piece;
     piece.end = (uint16_t)slice->begin;
     for (uint32_t index = slice->index;; piece = page_piece(slice->page, slice->series % PAGE_SERIES, --index)) {
@@ -89,13 +90,13 @@ static ALWAYS_INLINE bool increment(const ColumnSchema *column, Layout layout, D
     }
 }
 
-static ALWAYS_INLINE bool fill_cumulative(AspectReader *reader, const Slice *slice, size_t at, Type type) {
+static ALWAYS_INLINE bool fill_cumulative(VirtualReader *reader, const Slice *slice, size_t at, Type type) {
     Previous previous = find_previous(reader, slice);
     Vector values = *cached_field(&reader->values, slice->piece, reader->field);
     values.type = type; /* Of the same layout, and known to the compiler. */
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
         Value value = vector_value(&values, row), result = {.null = value.null || !previous.known};
-        if (reader->aspect == ASPECT_RESET) {
+        if (reader->virtual_kind == VIRTUAL_RESET) {
             ((int64_t *)reader->out)[at] = !result.null && went_down(type_layout(type), value.as, previous.value);
         } else {
             if (!result.null && !increment(reader->column, type_layout(type), value.as, previous.value, &result.as))
@@ -109,9 +110,9 @@ static ALWAYS_INLINE bool fill_cumulative(AspectReader *reader, const Slice *sli
 }
 
 /* The increments of all rows but the first, if they are integers that only rise. */
-static bool fill_rises(AspectReader *reader, const Slice *slice, size_t at) {
+static bool fill_rises(VirtualReader *reader, const Slice *slice, size_t at) {
     const Block *block = chunk_field(slice->piece.chunk, reader->field);
-    if (reader->aspect != ASPECT_INCREMENT || type_layout(reader->column->type) > LAYOUT_UINT ||
+    if (reader->virtual_kind != VIRTUAL_INCREMENT || type_layout(reader->column->type) > LAYOUT_UINT ||
         block->present < block->rows || minus(block->max, block->min) < 0)
         return false;
     const int64_t *values = cached_field(&reader->values, slice->piece, reader->field)->values;
@@ -121,7 +122,7 @@ static bool fill_rises(AspectReader *reader, const Slice *slice, size_t at) {
     return signs >= 0;
 }
 
-static bool fill_changes(AspectReader *reader, const Slice *slice, size_t at) {
+static bool fill_changes(VirtualReader *reader, const Slice *slice, size_t at) {
     Slice rest = *slice;
     rest.end = fill_rises(reader, slice, at) ? rest.begin + 1 : rest.end;
     switch (type_layout(reader->column->type)) {
@@ -138,7 +139,7 @@ static int64_t time_unit(const Schema *schema) {
     return type == TYPE_TIMESTAMP ? 1 : type == TYPE_DATE ? MICROS_PER_DAY : MICROS_PER_SECOND;
 }
 
-static bool fill_gaps(AspectReader *reader, const Slice *slice, size_t at) {
+static bool fill_gaps(VirtualReader *reader, const Slice *slice, size_t at) {
     const Block *block = chunk_field(slice->piece.chunk, reader->field);
     Previous previous = find_previous(reader, slice);
     const int64_t *times = cached_times(reader->times, slice->piece);
@@ -157,7 +158,7 @@ static bool fill_gaps(AspectReader *reader, const Slice *slice, size_t at) {
 }
 
 /* A duration that is negative or absurd covers no known time. */
-static void fill_durations(AspectReader *reader, const Slice *slice, size_t at) {
+static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at) {
     const Table *table = reader->table;
     const ColumnSchema *over = &table_schema(table)->columns[reader->column->over];
     const Block *block = chunk_field(slice->piece.chunk, reader->field);
@@ -175,15 +176,15 @@ static void fill_durations(AspectReader *reader, const Slice *slice, size_t at) 
     }
 }
 
-static bool fill(AspectReader *reader, const Slice *slice, size_t at) {
+static bool fill(VirtualReader *reader, const Slice *slice, size_t at) {
     const Chunk *chunk = slice->piece.chunk;
-    bool covered = reader->aspect == ASPECT_COVERED;
+    bool covered = reader->virtual_kind == VIRTUAL_COVERED;
     /* Skipping what is all NULL also spares each such chunk a search back through the others. */
     if (chunk_field(chunk, reader->field)->present == 0 ||
         (covered ? reader->column->over == NO_COLUMN && chunk->time == NULL : !is_cumulative(reader))) {
-        size_t width = reader->aspect == ASPECT_INCREMENT ? type_width(reader->column->type) : 8;
+        size_t width = reader->virtual_kind == VIRTUAL_INCREMENT ? type_width(reader->column->type) : 8;
         memset((char *)reader->out + at * width, 0, slice_rows(slice) * width);
-        if (reader->aspect != ASPECT_RESET)
+        if (reader->virtual_kind != VIRTUAL_RESET)
             mask_set_range(reader->nulls, at, at + slice_rows(slice));
         return true;
     }
@@ -194,7 +195,7 @@ static bool fill(AspectReader *reader, const Slice *slice, size_t at) {
 }
 
 static void load_differences(Deferred *self, Vector *vector) {
-    AspectReader *reader = (AspectReader *)self;
+    VirtualReader *reader = (VirtualReader *)self;
     const Block *source = reader->source;
     if (!reader->holds_result) {
         block_decode_steps(source, reader->next, reader->out);
@@ -210,7 +211,7 @@ static void load_differences(Deferred *self, Vector *vector) {
 }
 
 /* The differences of a block that never falls add up to its last value less its first. */
-static bool defer_differences(AspectReader *reader, const Block *source, Value first, Vector *out) {
+static bool defer_differences(VirtualReader *reader, const Block *source, Value first, Vector *out) {
     int64_t rise = minus(source->last, source->first);
     if (rise < 0 || first.as.i < 0)
         return false;
@@ -226,7 +227,7 @@ static bool defer_differences(AspectReader *reader, const Block *source, Value f
 }
 
 /* A whole chunk without NULLs or resets needs no look at each row. False if it is not so simple. */
-static bool read_simple_chunk(AspectReader *reader, const Slice *slice, const Chunk *next, Vector *out) {
+static bool read_simple_chunk(VirtualReader *reader, const Slice *slice, const Chunk *next, Vector *out) {
     static const Value zero;
     const Chunk *chunk = slice->piece.chunk;
     const Block *block = chunk_field(chunk, reader->field);
@@ -235,7 +236,7 @@ static bool read_simple_chunk(AspectReader *reader, const Slice *slice, const Ch
         return false;
     Previous previous = find_previous(reader, slice);
     Value first = {.null = !previous.known};
-    if (reader->aspect == ASPECT_COVERED) {
+    if (reader->virtual_kind == VIRTUAL_COVERED) {
         if (chunk->time == NULL || time_unit(table_schema(reader->table)) != 1)
             return false;
         first.as.i = previous.known ? minus(chunk_times(chunk)->first, previous.time) : 0;
@@ -244,11 +245,11 @@ static bool read_simple_chunk(AspectReader *reader, const Slice *slice, const Ch
     Datum value = {.i = block->first};
     if (!is_cumulative(reader) || !block->ascending || (previous.known && went_down(layout, value, previous.value)))
         return false;
-    if (layout == LAYOUT_FLOAT && reader->aspect == ASPECT_INCREMENT)
+    if (layout == LAYOUT_FLOAT && reader->virtual_kind == VIRTUAL_INCREMENT)
         return false;
     if (previous.known && !increment(reader->column, layout, value, previous.value, &first.as))
         return false;
-    if (reader->aspect == ASPECT_RESET || (block->first == block->last && !first.null && first.as.i == 0)) {
+    if (reader->virtual_kind == VIRTUAL_RESET || (block->first == block->last && !first.null && first.as.i == 0)) {
         *out = vector_constant(out->type, &zero);
         return true;
     }
@@ -256,7 +257,8 @@ static bool read_simple_chunk(AspectReader *reader, const Slice *slice, const Ch
     return defer_differences(reader, block, first, out);
 }
 
-bool aspect_read(AspectReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out, Error *err) {
+bool virtual_read(VirtualReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out,
+                  Error *err) {
     if (count == 1 && slice_is_chunk(slices) && read_simple_chunk(reader, slices, next, out))
         return true;
     reader->holds_result = false;

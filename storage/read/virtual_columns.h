@@ -7,7 +7,7 @@ typedef struct {
     const Table *table;
     const ColumnSchema *column;
     uint32_t field;
-    Aspect aspect;
+    VirtualKind virtual_kind;
     BlockCache values, over, *times;
     void *out;
     uint64_t nulls[MASK_WORDS];
@@ -15,11 +15,11 @@ typedef struct {
     const Block *source, *next;
     Value first;
     bool holds_result; /* Whether `out` has that already. */
-} AspectReader;
+} VirtualReader;
 
-Type aspect_type(const Schema *schema, ScanColumn column);
-MUST_USE AspectReader *aspect_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena,
-                                            Error *err);
+Type scan_column_type(const Schema *schema, ScanColumn column);
+MUST_USE VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena,
+                                              Error *err);
 /* A vector of the slices' rows, valid until the next call. `next` is a chunk to prefetch, or NULL. */
-MUST_USE bool aspect_read(AspectReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out,
-                          Error *err);
+MUST_USE bool virtual_read(VirtualReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out,
+                           Error *err);

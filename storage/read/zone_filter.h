@@ -1,19 +1,20 @@
 /* The values of one column that a query can use. A reader leaves out the blocks and long series that plainly have none,
- * at a fraction of the cost of a batch. It does not look at rows, so whoever set the sieve must still test them. */
+ * at a fraction of the cost of a batch. It does not look at rows, so whoever set the zone-map filter must still test
+ * them. */
 #pragma once
 #include "storage/base/types.h"
 
 /* It may narrow while others read by it. */
 typedef struct {
     uint32_t column;
-    _Atomic int64_t low, high; /* Inclusive, by `sieve_rank`. */
+    _Atomic int64_t low, high; /* Inclusive, by `zone_filter_rank`. */
     atomic_bool keeps_nulls;
-} Sieve;
+} ZoneFilter;
 
-static inline bool sieve_suits(Layout layout) { return layout < LAYOUT_WIDE || layout == LAYOUT_TEXT; }
+static inline bool zone_filter_suits(Layout layout) { return layout < LAYOUT_WIDE || layout == LAYOUT_TEXT; }
 
 /* A lower rank means a lower value. Text goes by its first eight bytes. */
-static inline int64_t sieve_rank(Layout layout, Datum value) {
+static inline int64_t zone_filter_rank(Layout layout, Datum value) {
     if (layout != LAYOUT_TEXT)
         return rank_of(layout, value);
     uint64_t start = 0;

@@ -40,15 +40,15 @@ typedef struct {
 
 /* What a scan can read. All but the first come from the order of the stored series, so filters cannot change them. */
 typedef enum __attribute__((packed)) {
-    ASPECT_VALUE,
-    ASPECT_INCREMENT, /* Of a counter column: BIGINT for signed integers, else the column's type. */
-    ASPECT_COVERED,   /* BIGINT: the microseconds that the increment covers; NULL if that, or it, is unknown. */
-    ASPECT_RESET,     /* BIGINT: 1 where a CUMULATIVE column went down, else 0. */
-    ASPECT_SERIES,    /* BIGINT: the series' id. It needs no column. */
-    ASPECT_ROW        /* BIGINT: names the row within its snapshot, for UPDATE and DELETE. It needs no column. */
-} Aspect;
+    VIRTUAL_NONE,
+    VIRTUAL_INCREMENT, /* Of a counter column: BIGINT for signed integers, else the column's type. */
+    VIRTUAL_COVERED,   /* BIGINT: the microseconds that the increment covers; NULL if that, or it, is unknown. */
+    VIRTUAL_RESET,     /* BIGINT: 1 where a CUMULATIVE column went down, else 0. */
+    VIRTUAL_SERIES,    /* BIGINT: the series' id. It needs no column. */
+    VIRTUAL_ROW        /* BIGINT: names the row within its snapshot, for UPDATE and DELETE. It needs no column. */
+} VirtualKind;
 
 typedef struct {
     uint32_t column;
-    Aspect aspect;
+    VirtualKind virtual_kind;
 } ScanColumn;

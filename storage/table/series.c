@@ -7,7 +7,7 @@ SeriesInfo table_series_info(const Table *table, uint32_t series) {
     const Page *page = table_page(table, series / PAGE_SERIES);
     size_t slot = series % PAGE_SERIES;
     SeriesInfo info = {page_series_rows(page, slot), page_piece_count(page, slot)};
-    info.lineup = info.rows > SHORT_SERIES_ROWS ? page->lists[slot]->chunks[0]->time : NULL;
+    info.time_block = info.rows > SHORT_SERIES_ROWS ? page->lists[slot]->chunks[0]->time : NULL;
     return info;
 }
 

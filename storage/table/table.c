@@ -1,16 +1,16 @@
 #include "storage/table/table_parts.h"
 
-static void shelf_release(const Shelf *shelf) {
-    if (shelf == NULL || !references_drop(&shelf->references))
+static void directory_release(const PageDirectory *directory) {
+    if (directory == NULL || !references_drop(&directory->references))
         return;
-    for (size_t i = 0; i < SHELF_PAGES; i++)
-        page_release(shelf->pages[i]);
-    memory_free(shelf);
+    for (size_t i = 0; i < DIRECTORY_PAGES; i++)
+        page_release(directory->pages[i]);
+    memory_free(directory);
 }
 
 void table_drop_rows(Table *draft) {
-    for (; draft->shelf_count > 0; draft->shelf_count--)
-        shelf_release(draft->shelves[draft->shelf_count - 1]);
+    for (; draft->directory_count > 0; draft->directory_count--)
+        directory_release(draft->directories[draft->directory_count - 1]);
     draft->totals = NO_TOTALS;
     draft->horizon = INT64_MIN;
 }
@@ -25,7 +25,7 @@ void table_release(const Table *table) {
     if (table == NULL || !references_drop(&table->references))
         return;
     table_drop_rows((Table *)table);
-    memory_free(table->shelves);
+    memory_free(table->directories);
     unique_filter_release(table->filter);
     keys_release(table->keys);
     definition_release(table->definition);
@@ -45,14 +45,15 @@ Table *table_create(uint64_t id, const Schema *schema, SharedBlocks *shared, Bud
 
 Table *table_draft(const Table *table, Error *err) {
     Table *draft = memory_alloc(table->budget, sizeof *draft, err);
-    Shelf **shelves = draft != NULL ? memory_alloc(table->budget, table->shelf_count * sizeof(Shelf *), err) : NULL;
-    if (shelves == NULL) {
+    PageDirectory **directories =
+        draft != NULL ? memory_alloc(table->budget, table->directory_count * sizeof(PageDirectory *), err) : NULL;
+    if (directories == NULL) {
         memory_free(draft);
         return NULL;
     }
-    for (size_t i = 0; i < table->shelf_count; i++)
-        if ((shelves[i] = table->shelves[i]) != NULL)
-            references_add(&shelves[i]->references);
+    for (size_t i = 0; i < table->directory_count; i++)
+        if ((directories[i] = table->directories[i]) != NULL)
+            references_add(&directories[i]->references);
     *draft = (Table){.references = {1},
                      .id = table->id,
                      .budget = table->budget,
@@ -62,8 +63,8 @@ Table *table_draft(const Table *table, Error *err) {
                      .series_count = table->series_count,
                      .totals = table->totals,
                      .horizon = table->horizon,
-                     .shelves = shelves,
-                     .shelf_count = table->shelf_count,
+                     .directories = directories,
+                     .directory_count = table->directory_count,
                      .filter = unique_filter_retain(table->filter),
                      .unfiltered_writes = table->unfiltered_writes};
     return draft;
@@ -92,47 +93,48 @@ bool table_clear(Table *draft, Error *err) {
 }
 
 bool table_claim_page(Table *draft, size_t index, Error *err) {
-    size_t place = index / SHELF_PAGES;
-    if (place >= draft->shelf_count) {
-        Shelf **shelves = memory_resize(draft->budget, draft->shelves, (place + 1) * sizeof(Shelf *), err);
-        if (shelves == NULL)
+    size_t place = index / DIRECTORY_PAGES;
+    if (place >= draft->directory_count) {
+        PageDirectory **directories =
+            memory_resize(draft->budget, draft->directories, (place + 1) * sizeof(PageDirectory *), err);
+        if (directories == NULL)
             return false;
-        for (draft->shelves = shelves; draft->shelf_count <= place; draft->shelf_count++)
-            shelves[draft->shelf_count] = NULL;
+        for (draft->directories = directories; draft->directory_count <= place; draft->directory_count++)
+            directories[draft->directory_count] = NULL;
     }
-    Shelf *shared = draft->shelves[place];
+    PageDirectory *shared = draft->directories[place];
     if (shared != NULL && references_count(&shared->references) == 1)
         return true;
-    Shelf *own = memory_zeroed(draft->budget, 1, sizeof *own, err);
+    PageDirectory *own = memory_zeroed(draft->budget, 1, sizeof *own, err);
     if (own == NULL)
         return false;
     own->references = (References){1};
-    for (size_t i = 0; shared != NULL && i < SHELF_PAGES; i++)
+    for (size_t i = 0; shared != NULL && i < DIRECTORY_PAGES; i++)
         own->pages[i] = page_retain(shared->pages[i]);
-    shelf_release(shared);
-    draft->shelves[place] = own;
+    directory_release(shared);
+    draft->directories[place] = own;
     return true;
 }
 
 void table_set_page(Table *draft, size_t index, const Page *page) {
-    const Page **place = &draft->shelves[index / SHELF_PAGES]->pages[index % SHELF_PAGES];
+    const Page **place = &draft->directories[index / DIRECTORY_PAGES]->pages[index % DIRECTORY_PAGES];
     page_release(*place);
     *place = page;
 }
 
 void table_add_up(Table *draft) {
     draft->totals = NO_TOTALS;
-    for (size_t place = 0; place < draft->shelf_count; place++) {
-        Shelf *shelf = draft->shelves[place];
-        if (shelf == NULL)
+    for (size_t place = 0; place < draft->directory_count; place++) {
+        PageDirectory *directory = draft->directories[place];
+        if (directory == NULL)
             continue;
-        if (references_count(&shelf->references) == 1) {
-            shelf->totals = NO_TOTALS;
-            for (size_t i = 0; i < SHELF_PAGES; i++)
-                if (shelf->pages[i] != NULL)
-                    totals_add(&shelf->totals, shelf->pages[i]->totals);
+        if (references_count(&directory->references) == 1) {
+            directory->totals = NO_TOTALS;
+            for (size_t i = 0; i < DIRECTORY_PAGES; i++)
+                if (directory->pages[i] != NULL)
+                    totals_add(&directory->totals, directory->pages[i]->totals);
         }
-        totals_add(&draft->totals, shelf->totals);
+        totals_add(&draft->totals, directory->totals);
     }
 }
 

@@ -9,7 +9,7 @@ enum { MAX_SERIES = 1 << 27 };
 const Schema *table_schema(const Table *table);
 /* Exact, except that under `retention` it may still count rows that have expired. Readers never give those. */
 uint64_t table_rows(const Table *table);
-/* Series ids are below this, in order of first arrival until upkeep sorts them. Some series may be empty. A table
+/* Series ids are below this, in order of first arrival until maintenance sorts them. Some series may be empty. A table
  * without a key has one, or none while it has no rows. */
 uint32_t table_series_count(const Table *table);
 

@@ -1,18 +1,18 @@
-/* The inside of a table, for storage alone. Pages stand on shelves, so that a new version copies only the list of
- * shelves and those that changed, however many series there are. */
+/* The inside of a table, for storage alone. Pages are listed in page directories, so that a new version copies only the
+ * list of page directories and those that changed, however many series there are. */
 #pragma once
 #include "storage/table/definition.h"
 #include "storage/table/keys.h"
 #include "storage/table/page.h"
 #include "storage/write/unique_filter.h"
 
-enum { SHELF_PAGES = 128 };
+enum { DIRECTORY_PAGES = 128 };
 
 typedef struct {
     References references;
     Totals totals;
-    const Page *pages[SHELF_PAGES]; /* NULL for an empty one. */
-} Shelf;
+    const Page *pages[DIRECTORY_PAGES]; /* NULL for an empty one. */
+} PageDirectory;
 
 struct Table {
     References references;
@@ -23,9 +23,9 @@ struct Table {
     Keys *keys;
     uint32_t series_count;
     Totals totals;
-    int64_t horizon; /* Rows before this time have expired, and wait to be swept away. */
-    Shelf **shelves; /* NULL for an empty one. */
-    size_t shelf_count;
+    int64_t horizon;             /* Rows before this time have expired, and wait to be swept away. */
+    PageDirectory **directories; /* NULL for an empty one. */
+    size_t directory_count;
     UniqueFilter *filter; /* Or NULL. */
     uint64_t unfiltered_writes;
 };
@@ -42,7 +42,7 @@ void table_drop_filter(Table *draft);
 void table_drop_rows(Table *draft);
 /* Drops all rows and series. */
 MUST_USE bool table_clear(Table *draft, Error *err);
-/* Makes the draft own the page's shelf. After that, threads may set different pages at once. */
+/* Makes the draft own the page's page directory. After that, threads may set different pages at once. */
 MUST_USE bool table_claim_page(Table *draft, size_t index, Error *err);
 /* Takes over the reference to `page`, which may be NULL. */
 void table_set_page(Table *draft, size_t index, const Page *page);
@@ -52,7 +52,8 @@ void table_add_up(Table *draft);
 static inline size_t table_page_count(const Table *table) { return divide_up(table->series_count, PAGE_SERIES); }
 
 static inline const Page *table_page(const Table *table, size_t index) {
-    const Shelf *shelf = index / SHELF_PAGES < table->shelf_count ? table->shelves[index / SHELF_PAGES] : NULL;
-    const Page *page = shelf != NULL ? shelf->pages[index % SHELF_PAGES] : NULL;
+    const PageDirectory *directory =
+        index / DIRECTORY_PAGES < table->directory_count ? table->directories[index / DIRECTORY_PAGES] : NULL;
+    const Page *page = directory != NULL ? directory->pages[index % DIRECTORY_PAGES] : NULL;
     return page != NULL ? page : &EMPTY_PAGE;
 }

@@ -61,16 +61,16 @@ static bool share_if_seen(ChunkMaker *maker, size_t start, Error *err) {
     return ok;
 }
 
-const Chunk *chunk_make(ChunkMaker *maker, const Sheet *sheet, Span span, Error *err) {
-    const Definition *definition = sheet->definition;
+const Chunk *chunk_make(ChunkMaker *maker, const ColumnBuffer *buffer, Span span, Error *err) {
+    const Definition *definition = buffer->definition;
     uint32_t rows = (uint32_t)span_rows(span);
     const SharedBlock *time = NULL;
     chunk_parts_clear(&maker->parts);
     if (definition_has_time(definition) &&
-        (time = encode_times(maker, sheet_order(sheet) + span.begin, rows, err)) == NULL)
+        (time = encode_times(maker, column_buffer_order(buffer) + span.begin, rows, err)) == NULL)
         return NULL;
     for (size_t field = 0; field < definition->field_count; field++) {
-        const SheetColumn *column = &sheet->columns[field + 1];
+        const BufferedColumn *column = &buffer->columns[field + 1];
         size_t start = maker->parts.size;
         if (!block_encode(&maker->encoder, definition_field_type(definition, field),
                           column->values + span.begin * column->width,

@@ -15,4 +15,4 @@ MUST_USE ChunkMaker *chunk_maker_create(SharedBlocks *shared, Budget *budget, Er
 /* Accepts NULL. */
 void chunk_maker_destroy(ChunkMaker *maker);
 /* From 1 to BATCH_ROWS rows. */
-MUST_USE const Chunk *chunk_make(ChunkMaker *maker, const Sheet *sheet, Span span, Error *err);
+MUST_USE const Chunk *chunk_make(ChunkMaker *maker, const ColumnBuffer *buffer, Span span, Error *err);

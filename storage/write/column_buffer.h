@@ -10,45 +10,50 @@ typedef struct {
     uint8_t *nulls; /* A byte for each row, which means something only once `has_nulls` is set. */
     bool has_nulls;
     uint8_t width;
-} SheetColumn;
+} BufferedColumn;
 
-/* Start from `(Sheet){definition, budget}`, and give one that may grow large a `cancel`. */
+/* Start from `(ColumnBuffer){definition, budget}`, and give one that may grow large a `cancel`. */
 typedef struct {
     const Definition *definition;
     Budget *budget;
     const Cancel *cancel;
     size_t rows, capacity;
-    SheetColumn *columns; /* At the start of the allocation that holds the arrays. */
-} Sheet;
+    BufferedColumn *columns; /* At the start of the allocation that holds the arrays. */
+} ColumnBuffer;
 
 enum { ROWS_PER_CHECK = 64 * BATCH_ROWS }; /* For a cancellation. */
 
-/* Some rows of a sheet. */
+/* Some rows of a column buffer. */
 typedef struct {
     size_t begin, end;
 } Span;
 
 static inline size_t span_rows(Span span) { return span.end - span.begin; }
-static inline size_t sheet_column_count(const Sheet *sheet) { return sheet->definition->field_count + 1; }
-static inline int64_t *sheet_order(const Sheet *sheet) { return (int64_t *)sheet->columns[0].values; }
+static inline size_t column_buffer_column_count(const ColumnBuffer *buffer) {
+    return buffer->definition->field_count + 1;
+}
+static inline int64_t *column_buffer_order(const ColumnBuffer *buffer) { return (int64_t *)buffer->columns[0].values; }
 
-void sheet_free(Sheet *sheet);
-MUST_USE bool sheet_grow(Sheet *sheet, size_t rows, Error *err);
+void column_buffer_free(ColumnBuffer *buffer);
+MUST_USE bool column_buffer_grow(ColumnBuffer *buffer, size_t rows, Error *err);
 /* Makes room for so many more rows. */
-MUST_USE static inline bool sheet_reserve(Sheet *sheet, size_t rows, Error *err) {
-    return (sheet->rows + rows <= sheet->capacity && sheet->columns != NULL) || sheet_grow(sheet, rows, err);
+MUST_USE static inline bool column_buffer_reserve(ColumnBuffer *buffer, size_t rows, Error *err) {
+    return (buffer->rows + rows <= buffer->capacity && buffer->columns != NULL) ||
+           column_buffer_grow(buffer, rows, err);
 }
 /* Starts to keep track of NULLs in a column whose first `rows` have none. */
-void sheet_allow_nulls(SheetColumn *column, size_t rows);
+void column_buffer_allow_nulls(BufferedColumn *column, size_t rows);
 
-/* These append to `sheet`, which may also be `from`. */
-MUST_USE bool sheet_copy(Sheet *sheet, const Sheet *from, Span span, Error *err);
-MUST_USE bool sheet_gather(Sheet *sheet, const Sheet *from, const uint32_t *rows, size_t count, Error *err);
+/* These append to `buffer`, which may also be `from`. */
+MUST_USE bool column_buffer_copy(ColumnBuffer *buffer, const ColumnBuffer *from, Span span, Error *err);
+MUST_USE bool column_buffer_gather(ColumnBuffer *buffer, const ColumnBuffer *from, const uint32_t *rows, size_t count,
+                                   Error *err);
 /* Without a time block, column 0 counts up from `first_id`. Text lies in the chunk, or in `arena`. */
-MUST_USE bool sheet_decode(Sheet *sheet, const Chunk *chunk, int64_t first_id, Arena *arena, Error *err);
+MUST_USE bool column_buffer_decode(ColumnBuffer *buffer, const Chunk *chunk, int64_t first_id, Arena *arena,
+                                   Error *err);
 
 /* Moves the rows from `begin` on to the front. */
-void sheet_drop_front(Sheet *sheet, size_t begin);
+void column_buffer_drop_front(ColumnBuffer *buffer, size_t begin);
 /* The first field in which two rows differ, or NO_COLUMN. */
-int32_t sheet_compare(const Sheet *sheet, size_t a, size_t b);
-Value sheet_field_value(const Sheet *sheet, size_t field, size_t row);
+int32_t column_buffer_compare(const ColumnBuffer *buffer, size_t a, size_t b);
+Value column_buffer_field_value(const ColumnBuffer *buffer, size_t field, size_t row);

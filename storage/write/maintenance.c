@@ -86,7 +86,7 @@ static bool wants_key_order(const Edit *edit) {
            draft->totals.rows <= (uint64_t)draft->series_count * HEAD_ROWS;
 }
 
-bool upkeep_run(Edit *edit, Error *err) {
+bool maintenance_run(Edit *edit, Error *err) {
     if (!expire(edit, err))
         return false;
     bool mostly_empty = edit->draft->series_count > 2 * edit->draft->totals.series, by_key = wants_key_order(edit);

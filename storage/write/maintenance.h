@@ -3,4 +3,4 @@
 #include "storage/write/edit.h"
 
 /* Fails if any row that the edit staged has already expired. */
-MUST_USE bool upkeep_run(Edit *edit, Error *err);
+MUST_USE bool maintenance_run(Edit *edit, Error *err);

@@ -21,14 +21,14 @@ typedef struct {
 } Merge;
 
 Merger merger_make(const Table *table, ChunkMaker **makers, size_t worker, const Cancel *cancel) {
-    Sheet empty = {table->definition, table->budget, cancel};
+    ColumnBuffer empty = {table->definition, table->budget, cancel};
     return (Merger){table, cancel, NULL, makers, worker, page_builder(table->definition, table->budget), empty, empty};
 }
 
 void merger_free(Merger *merger) {
     memory_free(merger->picks);
-    sheet_free(&merger->incoming);
-    sheet_free(&merger->merged);
+    column_buffer_free(&merger->incoming);
+    column_buffer_free(&merger->merged);
     page_builder_free(&merger->builder);
 }
 
@@ -60,8 +60,8 @@ static void describe_series(const Table *table, uint32_t series, char *out, size
 /* Two rows of `incoming` have the same order: the later is skipped if it repeats the earlier. */
 static bool skip_repeat(Merge *merge, size_t earlier, size_t later, Error *err) {
     const Table *table = merge->merger->table;
-    const Sheet *sheet = &merge->merger->incoming;
-    int32_t field = has_time(merge) ? sheet_compare(sheet, earlier, later) : NO_COLUMN;
+    const ColumnBuffer *buffer = &merge->merger->incoming;
+    int32_t field = has_time(merge) ? column_buffer_compare(buffer, earlier, later) : NO_COLUMN;
     if (field == NO_COLUMN) {
         merge->merger->repeats++;
         return true;
@@ -70,9 +70,10 @@ static bool skip_repeat(Merge *merge, size_t earlier, size_t later, Error *err) 
     const ColumnSchema *column = &schema->columns[table->definition->fields[field]];
     char series[300], buffers[3][DATUM_TEXT_MAX];
     describe_series(table, merge->series, series, sizeof series);
-    Text time = datum_format(schema->columns[schema->time].type, (Datum){.i = sheet_order(sheet)[later]}, buffers[0]);
-    Text one = describe(column->type, sheet_field_value(sheet, (size_t)field, earlier), buffers[1]);
-    Text other = describe(column->type, sheet_field_value(sheet, (size_t)field, later), buffers[2]);
+    Text time =
+        datum_format(schema->columns[schema->time].type, (Datum){.i = column_buffer_order(buffer)[later]}, buffers[0]);
+    Text one = describe(column->type, column_buffer_field_value(buffer, (size_t)field, earlier), buffers[1]);
+    Text other = describe(column->type, column_buffer_field_value(buffer, (size_t)field, later), buffers[2]);
     error_set(err, SQLSTATE_UNIQUE_VIOLATION, "%stable \"%s\" has two different rows at %.*s: \"%s\" is %.*s and %.*s",
               series, schema->name, TEXT_ARGS(time), column->name, TEXT_ARGS(one), TEXT_ARGS(other));
     return error_hint(err, "A series has one row at a time. Does the table's series option lack a column that tells "
@@ -102,7 +103,7 @@ static bool sort_rows(const int64_t *order, uint32_t *rows, size_t count, uint32
 }
 
 static bool is_sorted(const Merge *merge) {
-    const int64_t *order = sheet_order(&merge->merger->incoming);
+    const int64_t *order = column_buffer_order(&merge->merger->incoming);
     bool may_tie = !has_time(merge);
     for (size_t row = merge->rows.begin + 1; row < merge->rows.end; row++)
         if (UNLIKELY(order[row] <= order[row - 1]) && !(may_tie && order[row] == ORDER_LAST))
@@ -117,8 +118,8 @@ static uint32_t *reserve_picks(Merger *merger, size_t count, Error *err) {
 
 /* Leaves a sorted copy without repeats at the end of `incoming`. */
 static bool sort_incoming(Merge *merge, Error *err) {
-    Sheet *sheet = &merge->merger->incoming;
-    const int64_t *order = sheet_order(sheet);
+    ColumnBuffer *buffer = &merge->merger->incoming;
+    const int64_t *order = column_buffer_order(buffer);
     size_t count = span_rows(merge->rows), kept = 1;
     uint32_t *picks = reserve_picks(merge->merger, 2 * count, err);
     if (picks == NULL)
@@ -138,11 +139,11 @@ static bool sort_incoming(Merge *merge, Error *err) {
         else if (!skip_repeat(merge, picks[kept - 1], picks[i], err))
             return false;
     }
-    merge->rows = (Span){sheet->rows, sheet->rows + kept};
-    bool ok = sheet_reserve(sheet, kept, err);
+    merge->rows = (Span){buffer->rows, buffer->rows + kept};
+    bool ok = column_buffer_reserve(buffer, kept, err);
     for (size_t done = 0; ok && done < kept; done += ROWS_PER_CHECK)
         ok = cancel_check(merge->merger->cancel, err) &&
-             sheet_gather(sheet, sheet, picks + done, MIN(kept - done, ROWS_PER_CHECK), err);
+             column_buffer_gather(buffer, buffer, picks + done, MIN(kept - done, ROWS_PER_CHECK), err);
     return ok;
 }
 
@@ -151,7 +152,7 @@ static size_t first_row_after(const Merge *merge, int64_t order) {
     size_t low = merge->rows.begin, high = merge->rows.end;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (sheet_order(&merge->merger->incoming)[middle] <= order)
+        if (column_buffer_order(&merge->merger->incoming)[middle] <= order)
             low = middle + 1;
         else
             high = middle;
@@ -177,27 +178,27 @@ static size_t find_deleted(Merge *merge, uint32_t index) {
     return merge->doomed_count = count;
 }
 
-static bool read_piece(Merge *merge, uint32_t index, Sheet *sheet, Error *err) {
+static bool read_piece(Merge *merge, uint32_t index, ColumnBuffer *buffer, Error *err) {
     PageBuilder *builder = &merge->merger->builder;
     int64_t first_id = row_id(merge->series, index, 0);
     if (index == page_chunk_count(merge->page, merge->slot))
-        return page_builder_read_head(builder, merge->slot, first_id, sheet, err);
-    return sheet_decode(sheet, merge->page->lists[merge->slot]->chunks[index], first_id, &builder->text, err);
+        return page_builder_read_head(builder, merge->slot, first_id, buffer, err);
+    return column_buffer_decode(buffer, merge->page->lists[merge->slot]->chunks[index], first_id, &builder->text, err);
 }
 
 /* Moves a piece's surviving rows to `merged`, and with them the new rows that come before its last. */
 static bool interleave_piece(Merge *merge, uint32_t index, Error *err) {
     Merger *merger = merge->merger;
-    Sheet *sheet = &merger->incoming;
-    size_t start = sheet->rows, count = 0;
-    if (!read_piece(merge, index, sheet, err))
+    ColumnBuffer *buffer = &merger->incoming;
+    size_t start = buffer->rows, count = 0;
+    if (!read_piece(merge, index, buffer, err))
         return false;
-    const int64_t *order = sheet_order(sheet);
-    size_t among = first_row_after(merge, order[sheet->rows - 1]), *next = &merge->rows.begin;
-    uint32_t *picks = reserve_picks(merger, sheet->rows - start + among - *next, err);
+    const int64_t *order = column_buffer_order(buffer);
+    size_t among = first_row_after(merge, order[buffer->rows - 1]), *next = &merge->rows.begin;
+    uint32_t *picks = reserve_picks(merger, buffer->rows - start + among - *next, err);
     if (picks == NULL)
         return false;
-    for (size_t old = start; old < sheet->rows; old++) {
+    for (size_t old = start; old < buffer->rows; old++) {
         while (*next < among && order[*next] < order[old])
             picks[count++] = (uint32_t)(*next)++;
         if (merge->doomed_count > 0 && mask_get(merge->doomed, old - start))
@@ -208,22 +209,22 @@ static bool interleave_piece(Merge *merge, uint32_t index, Error *err) {
     }
     while (*next < among)
         picks[count++] = (uint32_t)(*next)++;
-    bool ok = sheet_gather(&merger->merged, sheet, picks, count, err);
-    sheet->rows = start;
+    bool ok = column_buffer_gather(&merger->merged, buffer, picks, count, err);
+    buffer->rows = start;
     return ok;
 }
 
 static bool has_row_up_to(const Merge *merge, int64_t order) {
-    return span_rows(merge->rows) > 0 && sheet_order(&merge->merger->incoming)[merge->rows.begin] <= order;
+    return span_rows(merge->rows) > 0 && column_buffer_order(&merge->merger->incoming)[merge->rows.begin] <= order;
 }
 
 static bool merge_piece(Merge *merge, uint32_t index, Error *err) {
-    Sheet *merged = &merge->merger->merged;
+    ColumnBuffer *merged = &merge->merger->merged;
     size_t start = merged->rows;
     if (!read_piece(merge, index, merged, err))
         return false;
     merge->merger->reopened += merged->rows - start;
-    if (merge->doomed_count == 0 && !has_row_up_to(merge, sheet_order(merged)[merged->rows - 1]))
+    if (merge->doomed_count == 0 && !has_row_up_to(merge, column_buffer_order(merged)[merged->rows - 1]))
         return true;
     merged->rows = start;
     return interleave_piece(merge, index, err);
@@ -231,7 +232,7 @@ static bool merge_piece(Merge *merge, uint32_t index, Error *err) {
 
 typedef struct {
     Merger *merger;
-    const Sheet *sheet;
+    const ColumnBuffer *buffer;
     Span span;
     size_t chunk_rows;
     const Chunk **chunks;
@@ -244,23 +245,24 @@ static bool encode_chunk(void *context, size_t index, size_t worker, Error *err)
     ChunkMaker *maker = merger_maker(job->merger, job->parallel ? worker : job->merger->worker, err);
     if (maker == NULL || !cancel_check(job->merger->cancel, err))
         return false;
-    job->chunks[index] = chunk_make(maker, job->sheet, (Span){begin, MIN(begin + job->chunk_rows, job->span.end)}, err);
+    job->chunks[index] =
+        chunk_make(maker, job->buffer, (Span){begin, MIN(begin + job->chunk_rows, job->span.end)}, err);
     return job->chunks[index] != NULL;
 }
 
-static bool encode_span(Merger *merger, const Sheet *sheet, Span span, size_t chunk_rows, Error *err) {
+static bool encode_span(Merger *merger, const ColumnBuffer *buffer, Span span, size_t chunk_rows, Error *err) {
     if (span_rows(span) == 0)
         return true;
     size_t count = divide_up(span_rows(span), chunk_rows);
     bool parallel = merger->pool != NULL && count >= PARALLEL_CHUNKS;
-    Encoding job = {merger, sheet, span, chunk_rows, page_builder_add_chunks(&merger->builder, count, err), parallel};
+    Encoding job = {merger, buffer, span, chunk_rows, page_builder_add_chunks(&merger->builder, count, err), parallel};
     return job.chunks != NULL && pool_run(parallel ? merger->pool : NULL, count, encode_chunk, &job, err);
 }
 
 static bool encode_merged(Merger *merger, size_t rows, size_t chunk_rows, Error *err) {
     if (!encode_span(merger, &merger->merged, (Span){0, rows}, chunk_rows, err))
         return false;
-    sheet_drop_front(&merger->merged, rows);
+    column_buffer_drop_front(&merger->merged, rows);
     return true;
 }
 
@@ -319,14 +321,14 @@ static bool changes_chunks(const Merge *merge, uint32_t chunk_count) {
  * does not fill a chunk is left there. */
 static bool append_rest(Merge *merge, Error *err) {
     Merger *merger = merge->merger;
-    Sheet *merged = &merger->merged;
+    ColumnBuffer *merged = &merger->merged;
     Span rows = merge->rows;
     size_t begin = MIN(rows.begin + round_up(merged->rows, BATCH_ROWS) - merged->rows, rows.end);
     size_t end = rows.end - (rows.end - begin) % BATCH_ROWS;
-    return sheet_copy(merged, &merger->incoming, (Span){rows.begin, begin}, err) &&
+    return column_buffer_copy(merged, &merger->incoming, (Span){rows.begin, begin}, err) &&
            encode_merged(merger, merged->rows / BATCH_ROWS * BATCH_ROWS, BATCH_ROWS, err) &&
            encode_span(merger, &merger->incoming, (Span){begin, end}, BATCH_ROWS, err) &&
-           sheet_copy(merged, &merger->incoming, (Span){end, rows.end}, err);
+           column_buffer_copy(merged, &merger->incoming, (Span){end, rows.end}, err);
 }
 
 static bool merge_sorted(Merge *merge, Error *err) {
@@ -347,7 +349,7 @@ static bool merge_sorted(Merge *merge, Error *err) {
     PageBuilder *builder = &merger->builder;
     as_head |= builder->chunk_count == builder->listed_count && merger->merged.rows <= HEAD_ROWS;
     size_t rows = merger->merged.rows;
-    if (!as_head && rows * sheet_column_count(&merger->merged) > MOST_TAIL_VALUES &&
+    if (!as_head && rows * column_buffer_column_count(&merger->merged) > MOST_TAIL_VALUES &&
         !encode_merged(merger, rows, BATCH_ROWS, err))
         return false;
     const ChunkList *list = same_chunks ? merge->page->lists[merge->slot] : NULL;
@@ -364,7 +366,7 @@ static bool replace_rows(Merge *merge, Error *err) {
         merge->rows.begin += replaced == chunk->rows ? replaced : 0;
         bool ok = replaced == 0 ? keep_chunk(merger, chunk, err)
                   : replaced == chunk->rows
-                      ? sheet_copy(&merger->merged, &merger->incoming, (Span){begin, merge->rows.begin}, err)
+                      ? column_buffer_copy(&merger->merged, &merger->incoming, (Span){begin, merge->rows.begin}, err)
                       : merge_piece(merge, index, err);
         bool must_cut = chunk->rows < BATCH_ROWS || index + 1 == count;
         if (!ok ||

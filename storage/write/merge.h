@@ -2,8 +2,8 @@
 #pragma once
 #include "storage/base/cancel.h"
 #include "storage/base/pool.h"
-#include "storage/write/page_builder.h"
 #include "storage/table/table_parts.h"
+#include "storage/write/page_builder.h"
 
 /* In a table without time, the order of a row that goes at the end of its series. */
 #define ORDER_LAST INT64_MAX
@@ -26,8 +26,8 @@ typedef struct {
     ChunkMaker **makers; /* One for each worker, made when first needed. */
     size_t worker;
     PageBuilder builder;
-    Sheet incoming;             /* The caller puts the page's new rows here. */
-    Sheet merged;               /* Rows of the current series that are not yet in a chunk. */
+    ColumnBuffer incoming;      /* The caller puts the page's new rows here. */
+    ColumnBuffer merged;        /* Rows of the current series that are not yet in a chunk. */
     uint64_t repeats, reopened; /* Rows that were skipped, and old rows that were encoded again. */
     uint32_t *picks;
     size_t pick_capacity;

@@ -11,8 +11,8 @@ void page_builder_free(PageBuilder *builder) {
         chunk_release(builder->chunks[i]);
     memory_free(builder->chunks);
     page_release(builder->page);
-    sheet_free(&builder->rows);
-    sheet_free(&builder->pack);
+    column_buffer_free(&builder->rows);
+    column_buffer_free(&builder->pack);
     arena_reset(&builder->text);
 }
 
@@ -35,7 +35,7 @@ static bool find_old_head(PageBuilder *builder, size_t slot, Span *head, Error *
     Span *pack = &builder->packs[index];
     if (old->head_rows[slot] > 0 && span_rows(*pack) == 0) {
         pack->begin = builder->rows.rows;
-        if (!sheet_decode(&builder->rows, old->packs[index], 0, &builder->text, err))
+        if (!column_buffer_decode(&builder->rows, old->packs[index], 0, &builder->text, err))
             return false;
         pack->end = builder->rows.rows;
     }
@@ -44,12 +44,13 @@ static bool find_old_head(PageBuilder *builder, size_t slot, Span *head, Error *
     return true;
 }
 
-bool page_builder_read_head(PageBuilder *builder, size_t slot, int64_t first_id, Sheet *sheet, Error *err) {
+bool page_builder_read_head(PageBuilder *builder, size_t slot, int64_t first_id, ColumnBuffer *buffer, Error *err) {
     Span head;
-    if (!find_old_head(builder, slot, &head, err) || !sheet_copy(sheet, &builder->rows, head, err))
+    if (!find_old_head(builder, slot, &head, err) || !column_buffer_copy(buffer, &builder->rows, head, err))
         return false;
-    if (!definition_has_time(sheet->definition) && span_rows(head) > 0)
-        codec_kernels()->stride(sheet_order(sheet) + sheet->rows - span_rows(head), span_rows(head), 1, first_id);
+    if (!definition_has_time(buffer->definition) && span_rows(head) > 0)
+        codec_kernels()->stride(column_buffer_order(buffer) + buffer->rows - span_rows(head), span_rows(head), 1,
+                                first_id);
     return true;
 }
 
@@ -61,7 +62,7 @@ const Chunk **page_builder_add_chunks(PageBuilder *builder, size_t count, Error 
     return memset(builder->chunks + builder->chunk_count - count, 0, count * sizeof(Chunk *));
 }
 
-bool page_builder_set(PageBuilder *builder, size_t slot, const ChunkList *list, const Sheet *tail, bool as_head,
+bool page_builder_set(PageBuilder *builder, size_t slot, const ChunkList *list, const ColumnBuffer *tail, bool as_head,
                       Error *err) {
     assert(tail->rows <= (as_head ? HEAD_ROWS : BATCH_ROWS) && !is_changed(builder, slot));
     if (!as_head && tail->rows > 0 && page_builder_add_chunks(builder, 1, err) == NULL)
@@ -72,7 +73,7 @@ bool page_builder_set(PageBuilder *builder, size_t slot, const ChunkList *list, 
     builder->new_lists[slot] = (Span){builder->listed_count, builder->chunk_count};
     builder->listed_count = builder->chunk_count;
     builder->tails[slot] = (Span){builder->rows.rows, builder->rows.rows + tail->rows};
-    return sheet_copy(&builder->rows, tail, (Span){0, tail->rows}, err);
+    return column_buffer_copy(&builder->rows, tail, (Span){0, tail->rows}, err);
 }
 
 /* Lists and last chunks are what the next write replaces. Made together, after all the full chunks, they leave one
@@ -105,11 +106,11 @@ static const Chunk *build_pack(PageBuilder *builder, size_t index, ChunkMaker *m
         Span head = builder->tails[slot];
         if (!is_changed(builder, slot) && !find_old_head(builder, slot, &head, err))
             return NULL;
-        if (head.begin != run.end && !sheet_copy(&builder->pack, &builder->rows, run, err))
+        if (head.begin != run.end && !column_buffer_copy(&builder->pack, &builder->rows, run, err))
             return NULL;
         run = (Span){head.begin == run.end ? run.begin : head.begin, head.end};
     }
-    if (!sheet_copy(&builder->pack, &builder->rows, run, err))
+    if (!column_buffer_copy(&builder->pack, &builder->rows, run, err))
         return NULL;
     return chunk_make(maker, &builder->pack, (Span){0, builder->pack.rows}, err);
 }

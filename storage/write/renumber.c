@@ -72,11 +72,11 @@ static bool copy_head(Merger *merger, Sources *sources, Piece head, Error *err) 
     if (i == sources->count) {
         sources->packs[sources->count++] = head.chunk;
         sources->starts[i] = merger->incoming.rows;
-        if (!sheet_decode(&merger->incoming, head.chunk, 0, &merger->builder.text, err))
+        if (!column_buffer_decode(&merger->incoming, head.chunk, 0, &merger->builder.text, err))
             return false;
     }
     Span rows = {sources->starts[i] + head.begin, sources->starts[i] + head.end};
-    return sheet_copy(&merger->merged, &merger->incoming, rows, err);
+    return column_buffer_copy(&merger->merged, &merger->incoming, rows, err);
 }
 
 static bool copy_page(void *context, size_t index, size_t worker, Error *err) {
@@ -111,7 +111,7 @@ static bool copy_table(Renumbering *job, Error *err) {
     bool ok = fresh != NULL && table_clear(fresh, err);
     for (uint32_t first = 0; ok && first < job->count; first += BATCH_ROWS)
         ok = copy_keys(job, first, &edit->stages->scratch, err);
-    for (size_t index = 0; ok && index < pages; index += SHELF_PAGES)
+    for (size_t index = 0; ok && index < pages; index += DIRECTORY_PAGES)
         ok = table_claim_page(fresh, index, err);
     if (!ok || !pool_run(edit->pool, pages, copy_page, job, err))
         return false;

@@ -23,14 +23,14 @@ static bool keep_text(Stage *stage, Vector *vector, uint32_t rows, Error *err) {
     return true;
 }
 
-static bool copy_column(Stage *stage, Vector *original, uint32_t rows, SheetColumn *out, Error *err) {
+static bool copy_column(Stage *stage, Vector *original, uint32_t rows, BufferedColumn *out, Error *err) {
     Vector vector = *vector_load(original);
     size_t width = type_width(vector.type);
     if ((vector.type == TYPE_TEXT && !keep_text(stage, &vector, rows, err)) ||
         !vector_flatten(&vector, rows, &stage->scratch, &vector, err))
         return false;
-    *out =
-        (SheetColumn){.values = arena_copy(&stage->arena, vector.values, rows * width, err), .width = (uint8_t)width};
+    *out = (BufferedColumn){.values = arena_copy(&stage->arena, vector.values, rows * width, err),
+                            .width = (uint8_t)width};
     stage->bytes += rows * width;
     if (out->values == NULL || vector.nulls == NULL || !mask_any(vector.nulls, rows))
         return out->values != NULL;
@@ -80,7 +80,7 @@ bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *colum
         if (!constraints_check(schema, column, &columns[column], rows, err))
             return false;
     arena_rewind(&stage->scratch, (ArenaMark){0});
-    size_t size = sizeof(StagedBatch) + (definition->field_count + 1) * sizeof(SheetColumn);
+    size_t size = sizeof(StagedBatch) + (definition->field_count + 1) * sizeof(BufferedColumn);
     StagedBatch *batch = arena_alloc(&stage->arena, size, err);
     if (batch == NULL ||
         !ARRAY_RESERVE(table->budget, stage->batches, stage->batch_capacity, stage->batch_count + 1, err))
@@ -280,7 +280,7 @@ bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err)
 typedef struct {
     const Stretch *stretches;
     size_t count;
-    Sheet *sheet;
+    ColumnBuffer *buffer;
     const uint32_t *starts;
     const Cancel *cancel;
 } Gathering;
@@ -310,14 +310,14 @@ enum { PREFETCH_STRETCHES = 4, STRETCHES_PER_CHECK = 128 };
 static bool gather_column(void *context, size_t index, size_t worker, Error *err) {
     static const uint8_t no_nulls[BATCH_ROWS];
     const Gathering *job = context;
-    SheetColumn *to = &job->sheet->columns[index];
+    BufferedColumn *to = &job->buffer->columns[index];
     uint32_t next[PAGE_SERIES];
     memcpy(next, job->starts, sizeof next);
     to->has_nulls = false;
     for (size_t i = 0; i < job->count; i++) {
         const Stretch *stretch = &job->stretches[i],
                       *ahead = &job->stretches[MIN(i + PREFETCH_STRETCHES, job->count - 1)];
-        const SheetColumn *from = &stretch->batch->columns[index];
+        const BufferedColumn *from = &stretch->batch->columns[index];
         if ((i + 1) % STRETCHES_PER_CHECK == 0 && !cancel_check(job->cancel, err))
             return false;
         prefetch(ahead->batch->columns[index].values, to->width, ahead);
@@ -329,13 +329,13 @@ static bool gather_column(void *context, size_t index, size_t worker, Error *err
     }
     memcpy(next, job->starts, sizeof next);
     for (size_t i = 0; to->has_nulls && i < job->count; i++) {
-        const SheetColumn *from = &job->stretches[i].batch->columns[index];
+        const BufferedColumn *from = &job->stretches[i].batch->columns[index];
         scatter(to->nulls, from->has_nulls ? from->nulls : no_nulls, 1, &job->stretches[i], next);
     }
     return true;
 }
 
-bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel, Sheet *sheet,
+bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel, ColumnBuffer *buffer,
                       uint32_t starts[PAGE_SERIES + 1], Error *err) {
     memset(starts, 0, (PAGE_SERIES + 1) * sizeof *starts);
     size_t rows = 0;
@@ -351,10 +351,10 @@ bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const 
     }
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)
         starts[slot + 1] += starts[slot];
-    sheet->rows = 0;
-    if (!sheet_reserve(sheet, rows, err))
+    buffer->rows = 0;
+    if (!column_buffer_reserve(buffer, rows, err))
         return false;
-    sheet->rows = rows;
-    Gathering job = {stretches, count, sheet, starts, cancel};
-    return pool_run(pool, sheet_column_count(sheet), gather_column, &job, err);
+    buffer->rows = rows;
+    Gathering job = {stretches, count, buffer, starts, cancel};
+    return pool_run(pool, column_buffer_column_count(buffer), gather_column, &job, err);
 }

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t rows;
     uint32_t *series;
     Vector *keys; /* Kept only if some series is new, and `series` is not yet known. */
-    SheetColumn columns[];
+    BufferedColumn columns[];
 } StagedBatch;
 
 /* Consecutive rows of a batch that belong to one page. */
@@ -52,6 +52,6 @@ MUST_USE bool stages_list_stretches(Stage *stages, size_t count, const Table *ta
 /* All deletions. They lie in the first stage, until more are staged. */
 MUST_USE bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err);
 
-/* Fills `sheet` with one page's rows, by series. Those of slot i lie from `starts[i]` up to `starts[i + 1]`. */
-MUST_USE bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel, Sheet *sheet,
-                               uint32_t starts[PAGE_SERIES + 1], Error *err);
+/* Fills `buffer` with one page's rows, by series. Those of slot i lie from `starts[i]` up to `starts[i + 1]`. */
+MUST_USE bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel,
+                               ColumnBuffer *buffer, uint32_t starts[PAGE_SERIES + 1], Error *err);

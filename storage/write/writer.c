@@ -3,8 +3,8 @@
  * Deletions must wait for the end, because merging changes row ids; only an update of an ordinary table keeps them. So
  * a large update of a table with times gathers its new rows in a table on the side, and inserts them at the end. */
 #include "storage/write/writer.h"
-#include "storage/read/reader.h"
 #include "storage/catalog/store.h"
+#include "storage/read/reader.h"
 #include "storage/write/maintenance.h"
 
 enum { ROUND_BYTES = 64 << 20, SMALLEST_ROUND_ROWS = 256 * BATCH_ROWS };
@@ -149,7 +149,7 @@ bool writer_finish(Writer *writer, uint64_t *rows, Error *err) {
         forget_new_series(writer);
         return true;
     }
-    if (!upkeep_run(edit, err) || !transaction_put_table(writer->transaction, edit->draft, err))
+    if (!maintenance_run(edit, err) || !transaction_put_table(writer->transaction, edit->draft, err))
         return false;
     keys_release(writer->unfinished);
     writer->unfinished = NULL;

@@ -6,7 +6,7 @@
 
 typedef struct Writer Writer;
 
-/* What a batch's columns are. Row ids (ASPECT_ROW) must come from the transaction's current version of the table. */
+/* What a batch's columns are. Row ids (VIRTUAL_ROW) must come from the transaction's current version of the table. */
 typedef enum {
     WRITE_INSERT, /* The table's, in its order and of its types. */
     WRITE_DELETE, /* Row ids alone. */

@@ -66,8 +66,9 @@ static void read_table(const Table *table) {
     uint32_t series[MOST_SERIES], count = 0;
     for (uint32_t column = 0; column < MIN(schema->column_count, MOST_COLUMNS); column++) {
         table_column_storage(table, column);
-        for (int aspect = 0; aspect <= (schema->columns[column].counter ? ASPECT_RESET : ASPECT_VALUE); aspect++)
-            columns[count++] = (ScanColumn){column, (Aspect)aspect};
+        for (int virtual_kind = 0; virtual_kind <= (schema->columns[column].counter ? VIRTUAL_RESET : VIRTUAL_NONE);
+             virtual_kind++)
+            columns[count++] = (ScanColumn){column, (VirtualKind)virtual_kind};
     }
     for (uint32_t i = 0; i < MOST_SERIES; i++)
         series[i] = i;

@@ -43,7 +43,7 @@ static void choose_row(void *context, const Value *values) {
 }
 
 static bool delete_rows(Transaction *transaction, const char *name, int64_t before, Error *err) {
-    static const ScanColumn columns[] = {{SAMPLE_TIME}, {0, ASPECT_ROW}};
+    static const ScanColumn columns[] = {{SAMPLE_TIME}, {0, VIRTUAL_ROW}};
     Doomed doomed = {.before = before};
     const Table *table = catalog_find_table(transaction_catalog(transaction), name);
     return table_visit(table, columns, 2, ALL_TIME, choose_row, &doomed, err) &&

@@ -1,7 +1,7 @@
 /* Each fast path against plain arithmetic, on every instruction set. */
-#include "sql/functions/time/bucket.h"
 #include "sql/functions/call.h"
 #include "sql/functions/registry.h"
+#include "sql/functions/time/bucket.h"
 #include "storage/base/hash.h"
 #include <criterion/criterion.h>
 #include <math.h>

@@ -63,7 +63,7 @@ static bool in_range(const Comparison *scan, const Row *row) {
     return !scan->model->timed || (row->sample.time >= scan->range.min && row->sample.time <= scan->range.max);
 }
 
-static void expect_aspects(const Model *model, const Row *row, Value *expected) {
+static void expect_virtual_columns(const Model *model, const Row *row, Value *expected) {
     const Row *first = model->rows, *previous = row;
     Value total = expected[SAMPLE_TOTAL], before = {.null = true}, null = {.null = true};
     while (!total.null && before.null && previous > first && series_of(model, previous - 1) == series_of(model, row))
@@ -105,7 +105,7 @@ static void compare_row(void *context, const Value *values) {
     Row *row = &model->rows[scan->next++];
     for (size_t column = 0; column < SAMPLE_COLUMNS; column++)
         expected[column] = sample_value(row->sample, column);
-    expect_aspects(model, row, expected);
+    expect_virtual_columns(model, row, expected);
     for (size_t i = 0; i < MIN(scan->column_count, ROW_ID); i++) {
         Type type = i < SAMPLE_COLUMNS ? sample_schema("", 0, 0).columns[i].type : TYPE_BIGINT;
         if (values[i].null != expected[i].null || datum_compare(type, values[i].as, expected[i].as) != 0)
@@ -122,11 +122,11 @@ static void compare(Model *model, TimeRange range, uint32_t column_count) {
                                                 {3},
                                                 {4},
                                                 {5},
-                                                {SAMPLE_TOTAL, ASPECT_INCREMENT},
-                                                {SAMPLE_TOTAL, ASPECT_COVERED},
-                                                {SAMPLE_TOTAL, ASPECT_RESET},
-                                                {SAMPLE_LOAD, ASPECT_COVERED},
-                                                {0, ASPECT_ROW}};
+                                                {SAMPLE_TOTAL, VIRTUAL_INCREMENT},
+                                                {SAMPLE_TOTAL, VIRTUAL_COVERED},
+                                                {SAMPLE_TOTAL, VIRTUAL_RESET},
+                                                {SAMPLE_LOAD, VIRTUAL_COVERED},
+                                                {0, VIRTUAL_ROW}};
     const Catalog *catalog = store_snapshot(model->store);
     const Table *table = catalog_find_table(catalog, "t");
     Comparison scan = {model, range, column_count};

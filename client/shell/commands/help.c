@@ -1,7 +1,7 @@
 /* \? and \h. */
 #include "client/shell/commands/commands.h"
-#include "client/shell/lookup.h"
 #include "client/shell/commands/topics.h"
+#include "client/shell/lookup.h"
 
 enum { USAGE_WIDTH = 30, TOPIC_WIDTH = 15, LIST_WIDTH = 78 };
 

@@ -1,7 +1,7 @@
 /* Tab completion: joins readline to the table of commands and to complete_sql. */
 #include "client/shell/commands/commands.h"
-#include "client/shell/input/complete_sql.h"
 #include "client/shell/commands/topics.h"
+#include "client/shell/input/complete_sql.h"
 #include <readline/readline.h>
 
 static Completion current; /* Readline's callbacks take no context. */

@@ -210,15 +210,15 @@ static bool emit_right_rows(Operator *self, Worker *worker, size_t index, Error 
 }
 
 /* A left row whose key lies outside the right ones' bounds has no match. */
-static bool sieve_left(Join *join, Error *err) {
+static bool zone_filter_left(Join *join, Error *err) {
     Operator *self = &join->base;
     for (uint32_t i = 0; i < join->plan->key_count; i++) {
         JoinKey key = join->plan->keys[i];
         const ColumnFacts *right = relation_facts(join->right, join->right_ids.count + i);
         if (key.left->kind == EXPR_COLUMN && key.comparison == COMPARE_EQUAL &&
             type_layout(right->type) == LAYOUT_INT &&
-            !ARENA_PUSH(&self->arena, self->sieves, self->sieve_count,
-                        ((Sieve){key.left->column, right->min, right->max}), err))
+            !ARENA_PUSH(&self->arena, self->zone_filters, self->zone_filter_count,
+                        ((ZoneFilter){key.left->column, right->min, right->max}), err))
             return false;
     }
     return true;
@@ -231,7 +231,7 @@ static bool join_run(Operator *self, Error *err) {
         return false;
     bool needs_match = kind == JOIN_INNER || kind == JOIN_RIGHT || kind == JOIN_SEMI || kind >= JOIN_RIGHT_SEMI;
     bool narrows = needs_match && join->series == NULL, hopeless = narrows && join->index.longest == 0;
-    return (hopeless || ((!narrows || sieve_left(join, err)) && operator_run(self->children[0], err))) &&
+    return (hopeless || ((!narrows || zone_filter_left(join, err)) && operator_run(self->children[0], err))) &&
            (join->right_matched == NULL ||
             operator_produce(self, divide_up(relation_size(join->right), BATCH_ROWS), emit_right_rows, err));
 }

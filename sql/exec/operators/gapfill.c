@@ -217,9 +217,9 @@ typedef struct {
     int8_t sides[BATCH_ROWS];    /* -1 before that row, 0 for the row itself, 1 after it. */
     int64_t times[BATCH_ROWS];
     uint64_t nulls[MASK_WORDS];
-} Lineup;
+} OutputRows;
 
-static void lay_out(const Gapfill *gapfill, uint64_t begin, Lineup *out) {
+static void lay_out(const Gapfill *gapfill, uint64_t begin, OutputRows *out) {
     size_t row = 0;
     for (size_t left = stretch_count(gapfill); left > 1; left -= left / 2)
         row += gapfill->stretches[row + left / 2] <= begin ? left / 2 : 0;
@@ -236,67 +236,67 @@ static void lay_out(const Gapfill *gapfill, uint64_t begin, Lineup *out) {
 }
 
 /* The sorted row whose value serves row `i` from one side, -1 or 1; or NO_ROW. */
-static uint32_t neighbour_of(const Gapfill *gapfill, const Neighbours *neighbours, const Lineup *lineup, size_t i,
+static uint32_t neighbour_of(const Gapfill *gapfill, const Neighbours *neighbours, const OutputRows *layout, size_t i,
                              int side) {
-    uint32_t row = lineup->owners[i];
-    if (gapfill->count == 0 || (lineup->sides[i] == side && (side > 0 || starts_group(gapfill, row))))
+    uint32_t row = layout->owners[i];
+    if (gapfill->count == 0 || (layout->sides[i] == side && (side > 0 || starts_group(gapfill, row))))
         return NO_ROW;
-    if (mask_get(lineup->nulls, i))
+    if (mask_get(layout->nulls, i))
         return row;
-    return side > 0 ? neighbours->later[row] : neighbours->earlier[row - (lineup->sides[i] < 0)];
+    return side > 0 ? neighbours->later[row] : neighbours->earlier[row - (layout->sides[i] < 0)];
 }
 
-static bool read_neighbours(const Gapfill *gapfill, const Neighbours *neighbours, const Lineup *lineup, int side,
+static bool read_neighbours(const Gapfill *gapfill, const Neighbours *neighbours, const OutputRows *layout, int side,
                             uint32_t *found, Arena *arena, Vector *out, Error *err) {
     uint32_t rows[BATCH_ROWS];
-    for (size_t i = 0; i < lineup->count; i++) {
-        found[i] = neighbour_of(gapfill, neighbours, lineup, i, side);
+    for (size_t i = 0; i < layout->count; i++) {
+        found[i] = neighbour_of(gapfill, neighbours, layout, i, side);
         rows[i] = found[i] != NO_ROW ? gapfill->sorted.rows[found[i]] : NO_ROW;
     }
-    return relation_read_flat(gapfill->relation, neighbours->column, picks_of(rows, lineup->count), arena, out, err);
+    return relation_read_flat(gapfill->relation, neighbours->column, picks_of(rows, layout->count), arena, out, err);
 }
 
-static bool compute_fill(const Gapfill *gapfill, uint32_t fill, const Lineup *lineup, Arena *arena, Vector *out,
+static bool compute_fill(const Gapfill *gapfill, uint32_t fill, const OutputRows *layout, Arena *arena, Vector *out,
                          Error *err) {
     const Neighbours *neighbours = &gapfill->neighbours[fill];
     uint32_t earlier[BATCH_ROWS], later[BATCH_ROWS];
     Vector to;
-    if (!read_neighbours(gapfill, neighbours, lineup, -1, earlier, arena, out, err))
+    if (!read_neighbours(gapfill, neighbours, layout, -1, earlier, arena, out, err))
         return false;
     if (gapfill->base.plan->gapfill.fills[fill].method == FILL_LOCF)
         return true;
     assert(out->type == TYPE_DOUBLE);
     double *values = (double *)out->values; /* It is a fresh copy. */
     uint64_t *nulls = ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err);
-    if (nulls == NULL || !read_neighbours(gapfill, neighbours, lineup, 1, later, arena, &to, err))
+    if (nulls == NULL || !read_neighbours(gapfill, neighbours, layout, 1, later, arena, &to, err))
         return false;
-    for (size_t i = 0; i < lineup->count; i++) {
+    for (size_t i = 0; i < layout->count; i++) {
         if (vector_is_null(out, i) || vector_is_null(&to, i)) {
             values_store(TYPE_DOUBLE, values, nulls, i, (Value){.null = true});
         } else if (gapfill->times[earlier[i]] != gapfill->times[later[i]]) {
             uint64_t start = (uint64_t)gapfill->times[earlier[i]];
-            values[i] += (vector_value(&to, i).as.f - values[i]) * (double)((uint64_t)lineup->times[i] - start) /
+            values[i] += (vector_value(&to, i).as.f - values[i]) * (double)((uint64_t)layout->times[i] - start) /
                          (double)((uint64_t)gapfill->times[later[i]] - start);
         }
     }
-    out->nulls = mask_any(nulls, lineup->count) ? nulls : NULL;
+    out->nulls = mask_any(nulls, layout->count) ? nulls : NULL;
     return true;
 }
 
 static bool emit_batch(Gapfill *gapfill, Worker *worker, uint64_t begin, uint32_t count, Error *err) {
     const GapfillPlan *plan = &gapfill->base.plan->gapfill;
-    Lineup lineup = {count};
+    OutputRows layout = {count};
     uint32_t of_group[BATCH_ROWS], own[BATCH_ROWS];
     Rows rows;
     Vector *vector = ARENA_ARRAY(&worker->scratch, Vector, gapfill->held.count + plan->fill_count, err);
     if (vector == NULL || !rows_create(worker, count, &rows, err))
         return false;
-    lay_out(gapfill, begin, &lineup);
+    lay_out(gapfill, begin, &layout);
     for (size_t i = 0; i < count; i++) {
-        of_group[i] = gapfill->count > 0 ? gapfill->sorted.rows[lineup.owners[i]] : NO_ROW;
-        own[i] = lineup.sides[i] == 0 ? of_group[i] : NO_ROW;
+        of_group[i] = gapfill->count > 0 ? gapfill->sorted.rows[layout.owners[i]] : NO_ROW;
+        own[i] = layout.sides[i] == 0 ? of_group[i] : NO_ROW;
     }
-    *vector = vector_flat(gapfill->type, lineup.times, mask_any(lineup.nulls, count) ? lineup.nulls : NULL, count);
+    *vector = vector_flat(gapfill->type, layout.times, mask_any(layout.nulls, count) ? layout.nulls : NULL, count);
     rows.columns[plan->bucket] = vector++;
     for (uint32_t i = BUCKET_COLUMN + 1; i < gapfill->held.count; i++) {
         Picks picks = picks_of(i < gapfill->key_count ? of_group : own, count);
@@ -305,7 +305,7 @@ static bool emit_batch(Gapfill *gapfill, Worker *worker, uint64_t begin, uint32_
             return false;
     }
     for (uint32_t i = 0; i < plan->fill_count; i++)
-        if (!compute_fill(gapfill, i, &lineup, &worker->scratch, rows.columns[plan->fills[i].id] = vector++, err))
+        if (!compute_fill(gapfill, i, &layout, &worker->scratch, rows.columns[plan->fills[i].id] = vector++, err))
             return false;
     return operator_emit(&gapfill->base, worker, &rows, err);
 }

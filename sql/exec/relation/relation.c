@@ -1,8 +1,8 @@
 /* Each appended batch becomes a chunk, narrowed by its own bounds. Sealing copies the chunks into one array for each
  * column, narrowed by the bounds of all, so that reading a row costs one access. */
 #include "sql/exec/relation/relation.h"
-#include "sql/exec/relation/narrow_kernels.h"
 #include "sql/exec/hash/text_codes.h"
+#include "sql/exec/relation/narrow_kernels.h"
 #include "sql/plan/expr_tools.h"
 #include "storage/base/vector_kernels.h"
 #include <stdlib.h>

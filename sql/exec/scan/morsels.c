@@ -35,9 +35,9 @@ static bool add_tiles(Cutter *cutter, const uint32_t *series, uint32_t count, ui
 /* How many series from the first on line up with it. Raises `info->blocks` to the most that any has. */
 static uint32_t count_lined_up(const Table *table, const uint32_t *series, uint32_t available, SeriesInfo *info) {
     uint32_t count = 1;
-    for (; count < available && info->lineup != NULL; count++) {
+    for (; count < available && info->time_block != NULL; count++) {
         SeriesInfo next = table_series_info(table, series[count]);
-        if (next.lineup != info->lineup)
+        if (next.time_block != info->time_block)
             break;
         info->blocks = MAX(info->blocks, next.blocks);
     }
@@ -60,7 +60,7 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
         return cut_evenly(cutter, page, err);
     Tile open = {page->series, 0, 0, ALL_BLOCKS};
     uint64_t open_rows = 0;
-    const void *lineup = NULL;
+    const void *time_block = NULL;
     for (uint32_t i = 0; i < page->count;) {
         SeriesInfo info = table_series_info(table, page->series[i]);
         uint32_t across = 0;
@@ -69,8 +69,8 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
         else if (!cutter->whole_series && info.rows > cutter->morsel_rows)
             across = 1;
         /* Series that line up are worth keeping on one thread. */
-        bool continues = cutter->out->any_order && lineup != NULL && info.lineup == lineup;
-        lineup = info.lineup;
+        bool continues = cutter->out->any_order && time_block != NULL && info.time_block == time_block;
+        time_block = info.time_block;
         if (across > 0 || open_rows >= cutter->morsel_rows * (continues ? 3 : 1)) {
             if (!add_morsel(cutter, open, err) || !add_tiles(cutter, page->series + i, across, info.blocks, err))
                 return false;

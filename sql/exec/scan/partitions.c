@@ -17,80 +17,83 @@ typedef struct {
     uint16_t (*class_of)[BATCH_ROWS]; /* For each page's series. */
     Class *classes;
     size_t class_count;
-} Dealer;
+} Partitioner;
 
 static bool classify_page(void *context, Worker *worker, size_t index, Error *err) {
-    const Dealer *dealer = context;
-    const SeriesPage *page = &dealer->target->pages[index];
-    table_classify(dealer->scan->plan->scan.table, &dealer->by, page->series, page->count, dealer->class_of[index]);
+    const Partitioner *partitioner = context;
+    const SeriesPage *page = &partitioner->target->pages[index];
+    table_classify(partitioner->scan->plan->scan.table, &partitioner->by, page->series, page->count,
+                   partitioner->class_of[index]);
     return true;
 }
 
 /* Where series are short, their mean length is near enough. */
-static void weigh_classes(const Dealer *dealer) {
-    for (size_t index = 0; index < dealer->target->page_count; index++) {
-        const SeriesPage *page = &dealer->target->pages[index];
+static void weigh_classes(const Partitioner *partitioner) {
+    for (size_t index = 0; index < partitioner->target->page_count; index++) {
+        const SeriesPage *page = &partitioner->target->pages[index];
         uint64_t mean = page->rows / MAX(page->count, 1);
         for (size_t i = 0; i < page->count; i++) {
-            Class *class = &dealer->classes[dealer->class_of[index][i]];
+            Class *class = &partitioner->classes[partitioner->class_of[index][i]];
             class->series++;
-            class->rows +=
-                mean <= BATCH_ROWS / 2 ? mean : table_series_info(dealer->scan->plan->scan.table, page->series[i]).rows;
+            class->rows += mean <= BATCH_ROWS / 2
+                               ? mean
+                               : table_series_info(partitioner->scan->plan->scan.table, page->series[i]).rows;
         }
     }
 }
 
-static bool is_balanced(const Dealer *dealer) {
-    uint64_t most = dealer->target->rows / (MORSELS_PER_WORKER * dealer->scan->query->worker_count);
-    for (size_t i = 0; i < dealer->class_count; i++)
-        if (dealer->classes[i].rows > most)
+static bool is_balanced(const Partitioner *partitioner) {
+    uint64_t most = partitioner->target->rows / (MORSELS_PER_WORKER * partitioner->scan->query->worker_count);
+    for (size_t i = 0; i < partitioner->class_count; i++)
+        if (partitioner->classes[i].rows > most)
             return false;
     return true;
 }
 
 /* Series are sorted by class, so that those which line up are neighbours. But those that share packs are sorted only
  * by morsel, since a pack should be read once. */
-static bool deal(Dealer *dealer, ScanMorsels *out, Error *err) {
-    Arena *arena = &dealer->scan->arena;
-    uint32_t *series = arena_alloc(arena, dealer->series_count * sizeof *series, err), placed = 0;
-    uint16_t *leaders = series != NULL ? arena_alloc(arena, dealer->class_count * sizeof *leaders, err) : NULL;
+static bool deal(Partitioner *partitioner, ScanMorsels *out, Error *err) {
+    Arena *arena = &partitioner->scan->arena;
+    uint32_t *series = arena_alloc(arena, partitioner->series_count * sizeof *series, err), placed = 0;
+    uint16_t *leaders = series != NULL ? arena_alloc(arena, partitioner->class_count * sizeof *leaders, err) : NULL;
     if (leaders == NULL)
         return false;
-    bool packed = dealer->target->rows <= (uint64_t)dealer->series_count * (BATCH_ROWS / 16);
-    for (size_t i = 0, first = 0, rows = 0; i < dealer->class_count; i++) {
-        Class *class = &dealer->classes[i];
+    bool packed = partitioner->target->rows <= (uint64_t)partitioner->series_count * (BATCH_ROWS / 16);
+    for (size_t i = 0, first = 0, rows = 0; i < partitioner->class_count; i++) {
+        Class *class = &partitioner->classes[i];
         leaders[i] = (uint16_t)(packed ? first : i);
         class->next = placed;
         placed += class->series;
         rows += class->rows;
-        if (rows < MORSEL_ROWS && i + 1 < dealer->class_count)
+        if (rows < MORSEL_ROWS && i + 1 < partitioner->class_count)
             continue;
-        uint32_t begin = dealer->classes[first].next;
+        uint32_t begin = partitioner->classes[first].next;
         if (!ARENA_PUSH(arena, out->tiles, out->count, ((Tile){series + begin, placed - begin, 0, ALL_BLOCKS}), err))
             return false;
         first = i + 1;
         rows = 0;
     }
-    for (size_t index = 0; index < dealer->target->page_count; index++)
-        for (size_t i = 0; i < dealer->target->pages[index].count; i++)
-            series[dealer->classes[leaders[dealer->class_of[index][i]]].next++] =
-                dealer->target->pages[index].series[i];
+    for (size_t index = 0; index < partitioner->target->page_count; index++)
+        for (size_t i = 0; i < partitioner->target->pages[index].count; i++)
+            series[partitioner->classes[leaders[partitioner->class_of[index][i]]].next++] =
+                partitioner->target->pages[index].series[i];
     return true;
 }
 
 bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, uint64_t keys, ScanMorsels *out, Error *err) {
-    Dealer dealer = {scan, target, table_classes(scan->plan->scan.table, keys)};
+    Partitioner partitioner = {scan, target, table_classes(scan->plan->scan.table, keys)};
     for (size_t i = 0; i < target->page_count; i++)
-        dealer.series_count += target->pages[i].count;
+        partitioner.series_count += target->pages[i].count;
     /* Very long series are better cut across. */
     if (target->rows < (uint64_t)MORSELS_PER_WORKER * MORSEL_ROWS ||
-        target->rows > (uint64_t)dealer.series_count * LONGEST_SERIES)
+        target->rows > (uint64_t)partitioner.series_count * LONGEST_SERIES)
         return true;
-    dealer.class_count = MIN(dealer.by.combinations, MAX_CLASSES);
-    if ((dealer.classes = ARENA_ARRAY(&scan->arena, Class, dealer.class_count, err)) == NULL ||
-        (dealer.class_of = arena_alloc(&scan->arena, target->page_count * sizeof *dealer.class_of, err)) == NULL ||
-        !operator_tasks(scan, target->page_count, classify_page, &dealer, err))
+    partitioner.class_count = MIN(partitioner.by.combinations, MAX_CLASSES);
+    if ((partitioner.classes = ARENA_ARRAY(&scan->arena, Class, partitioner.class_count, err)) == NULL ||
+        (partitioner.class_of = arena_alloc(&scan->arena, target->page_count * sizeof *partitioner.class_of, err)) ==
+            NULL ||
+        !operator_tasks(scan, target->page_count, classify_page, &partitioner, err))
         return false;
-    weigh_classes(&dealer);
-    return !is_balanced(&dealer) || deal(&dealer, out, err);
+    weigh_classes(&partitioner);
+    return !is_balanced(&partitioner) || deal(&partitioner, out, err);
 }

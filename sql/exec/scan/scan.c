@@ -1,4 +1,4 @@
-/* Reads a table morsel by morsel, with what is left of its filter and the sieves of the steps above. */
+/* Reads a table morsel by morsel, with what is left of its filter and the zone-map filters of the steps above. */
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/scan/morsels.h"
@@ -51,7 +51,7 @@ static bool open_reader(Scan *scan, Reader **reader, Error *err) {
     if (scan->morsels.groups_by_time)
         reader_prefer_blocks(*reader);
     FOR_DOWNSTREAM (&scan->base, op) {
-        if (!scan_add_sieves(plan, *reader, op->sieves, op->sieve_count, err))
+        if (!scan_add_zone_filters(plan, *reader, op->zone_filters, op->zone_filter_count, err))
             return false;
         if (!takes_rows_singly(op->plan))
             break;

@@ -24,7 +24,7 @@ static int32_t stored_column(const Plan *step, ColumnId id) {
             id = step->project.exprs[position]->column;
     }
     int position = column_list_find(step->scan.ids, id);
-    bool plain = position >= 0 && step->scan.columns[position].aspect == ASPECT_VALUE;
+    bool plain = position >= 0 && step->scan.columns[position].virtual_kind == VIRTUAL_NONE;
     return plain ? (int32_t)step->scan.columns[position].column : NO_COLUMN;
 }
 

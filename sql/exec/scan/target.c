@@ -4,7 +4,7 @@
 
 static int32_t stored_column(const ScanPlan *scan, ColumnId id) {
     int i = column_list_find(scan->ids, id);
-    return i >= 0 && scan->columns[i].aspect == ASPECT_VALUE ? (int32_t)scan->columns[i].column : NO_COLUMN;
+    return i >= 0 && scan->columns[i].virtual_kind == VIRTUAL_NONE ? (int32_t)scan->columns[i].column : NO_COLUMN;
 }
 
 bool scan_gives_time(const ScanPlan *scan, ColumnId id) {
@@ -57,18 +57,18 @@ bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker
     return true;
 }
 
-static Sieve sieve_of(const Expr *column, Comparison comparison, Value limit) {
+static ZoneFilter zone_filter_of(const Expr *column, Comparison comparison, Value limit) {
     Int128 low = INT64_MIN, high = INT64_MAX, rank = rank_of(type_layout(column->type), limit.as);
     if (comparison != COMPARE_LESS && comparison != COMPARE_LESS_EQUAL)
         low = rank + (comparison == COMPARE_GREATER);
     if (comparison != COMPARE_GREATER && comparison != COMPARE_GREATER_EQUAL)
         high = rank - (comparison == COMPARE_LESS);
-    return limit.null || low > high ? (Sieve){column->column, INT64_MAX, INT64_MIN}
-                                    : (Sieve){column->column, (int64_t)low, (int64_t)high};
+    return limit.null || low > high ? (ZoneFilter){column->column, INT64_MAX, INT64_MIN}
+                                    : (ZoneFilter){column->column, (int64_t)low, (int64_t)high};
 }
 
 /* Whether a conjunct compares a number or a time with something that is the same for every row. */
-static bool find_bound(const Expr *conjunct, Worker *worker, Sieve *out) {
+static bool find_bound(const Expr *conjunct, Worker *worker, ZoneFilter *out) {
     for (uint32_t side = 0; conjunct->kind == EXPR_COMPARE && conjunct->comparison != COMPARE_NOT_EQUAL && side < 2;
          side++) {
         const Expr *column = conjunct->args[side], *other = conjunct->args[1 - side];
@@ -76,8 +76,8 @@ static bool find_bound(const Expr *conjunct, Worker *worker, Sieve *out) {
         Error ignored = {0}; /* The rest of the filter will meet it again, if there is any row. */
         if (column->kind == EXPR_COLUMN && type_width(column->type) == 8 && !expr_has_kind(other, EXPR_COLUMN) &&
             !expr_is_volatile(other) && evaluate_value(other, worker, &limit, &ignored)) {
-            *out =
-                sieve_of(column, side == 0 ? conjunct->comparison : comparison_mirrored(conjunct->comparison), limit);
+            *out = zone_filter_of(column, side == 0 ? conjunct->comparison : comparison_mirrored(conjunct->comparison),
+                                  limit);
             return !limit.null || conjunct->comparison != COMPARE_NOT_DISTINCT;
         }
     }
@@ -161,12 +161,12 @@ static bool split_filter(Operator *op, const ScanPlan *scan, Expr **by_series, S
         return false;
     for (uint32_t i = 0; i < all.count; i++) {
         ExprList *list = scan_fixes_by_series(scan, all.items[i]) ? &on_keys : &rest;
-        Sieve bound;
+        ZoneFilter bound;
         bool bounded = list == &rest && find_bound(all.items[i], op->query->workers, &bound);
         if (bounded && scan_gives_time(scan, bound.column)) {
             target->range = (TimeRange){MAX(target->range.min, bound.low), MIN(target->range.max, bound.high)};
         } else if (!ARENA_PUSH(&op->arena, list->items, list->count, all.items[i], err) ||
-                   (bounded && !ARENA_PUSH(&op->arena, target->sieves, target->sieve_count, bound, err))) {
+                   (bounded && !ARENA_PUSH(&op->arena, target->zone_filters, target->zone_filter_count, bound, err))) {
             return false;
         }
     }
@@ -198,10 +198,11 @@ bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err
     return true;
 }
 
-bool scan_add_sieves(const ScanPlan *scan, Reader *reader, const Sieve *sieves, uint32_t count, Error *err) {
+bool scan_add_zone_filters(const ScanPlan *scan, Reader *reader, const ZoneFilter *zone_filters, uint32_t count,
+                           Error *err) {
     for (uint32_t i = 0; i < count; i++) {
-        int index = column_list_find(scan->ids, sieves[i].column);
-        if (index >= 0 && !reader_add_sieve(reader, (uint32_t)index, &sieves[i], err))
+        int index = column_list_find(scan->ids, zone_filters[i].column);
+        if (index >= 0 && !reader_add_zone_filter(reader, (uint32_t)index, &zone_filters[i], err))
             return false;
     }
     return true;
@@ -209,7 +210,7 @@ bool scan_add_sieves(const ScanPlan *scan, Reader *reader, const Sieve *sieves, 
 
 Reader *scan_reader(const ScanPlan *scan, const ScanTarget *target, Budget *budget, Error *err) {
     Reader *reader = reader_create(scan->table, scan->columns, scan->ids.count, target->range, budget, err);
-    if (reader != NULL && scan_add_sieves(scan, reader, target->sieves, target->sieve_count, err))
+    if (reader != NULL && scan_add_zone_filters(scan, reader, target->zone_filters, target->zone_filter_count, err))
         return reader;
     reader_destroy(reader);
     return NULL;

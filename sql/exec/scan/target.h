@@ -15,16 +15,17 @@ typedef struct {
     size_t page_count;
     uint64_t rows;
     TimeRange range;
-    Expr *rest;    /* Or NULL. */
-    Sieve *sieves; /* By ColumnId, from the rest. */
-    uint32_t sieve_count;
+    Expr *rest;               /* Or NULL. */
+    ZoneFilter *zone_filters; /* By ColumnId, from the rest. */
+    uint32_t zone_filter_count;
 } ScanTarget;
 
 /* From the `run` of `op`, whose arena holds the result. */
 MUST_USE bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err);
-/* A reader of the scan's columns, with the target's range and sieves. */
+/* A reader of the scan's columns, with the target's range and zone-map filters. */
 MUST_USE Reader *scan_reader(const ScanPlan *scan, const ScanTarget *target, Budget *budget, Error *err);
-MUST_USE bool scan_add_sieves(const ScanPlan *scan, Reader *reader, const Sieve *sieves, uint32_t count, Error *err);
+MUST_USE bool scan_add_zone_filters(const ScanPlan *scan, Reader *reader, const ZoneFilter *zone_filters,
+                                    uint32_t count, Error *err);
 
 /* Whether a column of the scan is its table's time, or a part of its series key. False for any other column. */
 bool scan_gives_time(const ScanPlan *scan, ColumnId id);

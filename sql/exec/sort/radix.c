@@ -31,7 +31,7 @@ typedef struct {
 } Survey;
 
 typedef struct {
-    Crew crew;
+    TaskRunner runner;
     const RadixKeys *keys;
     unsigned row_bits;
     uint64_t *buffers[2];
@@ -221,7 +221,8 @@ static bool sort_piece(const Sorter *sorter, Range piece, Arena *scratch, Error 
     Ties ties = {runs, 0}, left = {runs + piece.count / 2, 0};
     settle(sorter, buffer, (struct Tie){piece.begin, piece.count}, piece.word, spare, &ties);
     for (size_t word = piece.word + 1; ties.count > 0; word++) {
-        if (!cancel_check(sorter->crew.op->query->cancel, err) || !fetch_ties(sorter, buffer, ties, word, scratch, err))
+        if (!cancel_check(sorter->runner.op->query->cancel, err) ||
+            !fetch_ties(sorter, buffer, ties, word, scratch, err))
             return false;
         for (size_t run = 0; run < ties.count; run++)
             settle(sorter, buffer, ties.runs[run], word, spare, &left);
@@ -251,7 +252,7 @@ static bool add_range(Sorter *sorter, Range range, Error *err) {
     RangeList *list = range.count > PIECE_MAX ? &sorter->large : &sorter->pieces;
     if (range.count == 0 || range.begin >= sorter->keys->wanted)
         return true;
-    if (!ARRAY_RESERVE(&sorter->crew.op->budget, list->items, list->capacity, list->count + 1, err))
+    if (!ARRAY_RESERVE(&sorter->runner.op->budget, list->items, list->capacity, list->count + 1, err))
         return false;
     list->items[list->count++] = range;
     return true;
@@ -342,7 +343,7 @@ static bool split(Sorter *sorter, Range range, Error *err) {
     sorter->range = range;
     sorter->stripe_size = MAX(divide_up(range.count, STRIPES_MAX), STRIPE_MIN);
     size_t stripes = divide_up(range.count, sorter->stripe_size);
-    if (!crew_run(sorter->crew, stripes, survey_stripe, sorter, err))
+    if (!run_tasks(sorter->runner, stripes, survey_stripe, sorter, err))
         return false;
     range.fetched = true;
     Survey found = join_surveys(sorter, stripes);
@@ -354,8 +355,8 @@ static bool split(Sorter *sorter, Range range, Error *err) {
         return add_range(sorter, (Range){range.begin, range.count, range.word + 1, range.side}, err);
     sorter->digit_bits = MIN(MIN(varying, DIGIT_BITS), bit_width(range.count / PIECE_USUAL) + 1);
     sorter->shift = sorter->row_bits + varying - sorter->digit_bits;
-    return crew_run(sorter->crew, stripes, count_stripe, sorter, err) && lay_out_digits(sorter, stripes, err) &&
-           crew_run(sorter->crew, stripes, scatter_stripe, sorter, err);
+    return run_tasks(sorter->runner, stripes, count_stripe, sorter, err) && lay_out_digits(sorter, stripes, err) &&
+           run_tasks(sorter->runner, stripes, scatter_stripe, sorter, err);
 }
 
 static bool allocate(Sorter *sorter, Arena *arena, Arena *temporary, Error *err) {
@@ -371,13 +372,13 @@ static bool allocate(Sorter *sorter, Arena *arena, Arena *temporary, Error *err)
             (sorter->places = arena_alloc(temporary, stripes * sizeof(uint32_t) << DIGIT_BITS, err)) != NULL);
 }
 
-bool radix_sort(Crew crew, const RadixKeys *keys, Arena *arena, Sorted *out, Error *err) {
-    Arena temporary = {.budget = &crew.op->budget};
-    Sorter sorter = {.crew = crew, .keys = keys, .row_bits = 64 - radix_word_bits(keys->count)};
+bool radix_sort(TaskRunner runner, const RadixKeys *keys, Arena *arena, Sorted *out, Error *err) {
+    Arena temporary = {.budget = &runner.op->budget};
+    Sorter sorter = {.runner = runner, .keys = keys, .row_bits = 64 - radix_word_bits(keys->count)};
     bool ok = allocate(&sorter, arena, &temporary, err) && add_range(&sorter, (Range){.count = keys->count}, err);
     while (ok && sorter.large.count > 0)
         ok = split(&sorter, sorter.large.items[--sorter.large.count], err);
-    ok = ok && crew_run(crew, sorter.pieces.count, finish_piece, &sorter, err);
+    ok = ok && run_tasks(runner, sorter.pieces.count, finish_piece, &sorter, err);
     memory_free(sorter.large.items);
     memory_free(sorter.pieces.items);
     arena_reset(&temporary);
@@ -419,7 +420,7 @@ static bool fetch_text(const RadixKeys *self, size_t word, Picks picks, Arena *s
     return true;
 }
 
-bool radix_sort_texts(Crew crew, const Text *texts, uint32_t count, Arena *arena, Sorted *out, Error *err) {
+bool radix_sort_texts(TaskRunner runner, const Text *texts, uint32_t count, Arena *arena, Sorted *out, Error *err) {
     TextKeys keys = {{count, count, radix_word_bits(count) / 8 * 8, .fetch = fetch_text}, texts};
-    return radix_sort(crew, &keys.radix, arena, out, err);
+    return radix_sort(runner, &keys.radix, arena, out, err);
 }

@@ -2,8 +2,8 @@
  *
  * Keys are fetched a word at a time, and later words only for rows that are still tied. */
 #pragma once
-#include "sql/exec/task_runner.h"
 #include "sql/exec/relation/relation.h"
+#include "sql/exec/task_runner.h"
 
 /* How a row's key differs from that of the row before it. The first row has CHANGE_PREFIX. */
 typedef enum __attribute__((packed)) { CHANGE_NONE, CHANGE_REST, CHANGE_PREFIX } Change;
@@ -27,5 +27,6 @@ typedef struct RadixKeys {
 static inline unsigned radix_word_bits(uint32_t count) { return 64 - bit_width(MAX(count, 1)); }
 
 /* The result is in `arena`. */
-MUST_USE bool radix_sort(Crew crew, const RadixKeys *keys, Arena *arena, Sorted *out, Error *err);
-MUST_USE bool radix_sort_texts(Crew crew, const Text *texts, uint32_t count, Arena *arena, Sorted *out, Error *err);
+MUST_USE bool radix_sort(TaskRunner runner, const RadixKeys *keys, Arena *arena, Sorted *out, Error *err);
+MUST_USE bool radix_sort_texts(TaskRunner runner, const Text *texts, uint32_t count, Arena *arena, Sorted *out,
+                               Error *err);

@@ -31,7 +31,8 @@ static bool rank_dictionary(RowKeys *keys, const ColumnFacts *facts, KeyField *f
     uint32_t count = (uint32_t)facts->dictionary_size, rank = 0;
     Sorted sorted;
     uint32_t *ranks = arena_alloc(&keys->arena, count * sizeof *ranks, err);
-    if (ranks == NULL || !radix_sort_texts((Crew){keys->op}, facts->dictionary, count, &keys->arena, &sorted, err))
+    if (ranks == NULL ||
+        !radix_sort_texts((TaskRunner){keys->op}, facts->dictionary, count, &keys->arena, &sorted, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (i % (1 << 20) == 0 && !cancel_check(keys->op->query->cancel, err))
@@ -167,7 +168,7 @@ bool relation_sort(const Relation *relation, Operator *op, Ordering ordering, So
             keys.radix.prefix_bits = keys.bits;
     }
     keys.radix.words = divide_up(MAX(keys.bits, 1), keys.radix.word_bits);
-    ok = ok && radix_sort((Crew){op}, &keys.radix, &op->arena, out, err);
+    ok = ok && radix_sort((TaskRunner){op}, &keys.radix, &op->arena, out, err);
     arena_reset(&keys.arena);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* Each worker keeps the keys of the best N rows that it has seen in a heap. The worst of those is a cut-off, and the
  * best cut-off of any worker is shared by all. A batch is held against it key by key: first by its bounds, so that most
- * batches are never decoded, and by later keys only while some rows are tied. The scan has it too, as a sieve. */
+ * batches are never decoded, and by later keys only while some rows are tied. The scan has it too, as a zone-map
+ * filter. */
 #include "sql/exec/sort/top.h"
 #include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/sort/sort_kernels.h"
@@ -29,7 +30,7 @@ struct TopFilter {
     uint32_t key_count; /* It goes by only so many of the keys, and leaves other ties to the sort. */
     Best *best;
     _Atomic(const Cutoff *) cutoff; /* NULL until a heap is full. A cut-off never changes, and lasts to the end. */
-    Sieve sieve;
+    ZoneFilter zone_filter;
 };
 
 TopFilter *top_filter_create(Operator *sort, Error *err) {
@@ -42,9 +43,9 @@ TopFilter *top_filter_create(Operator *sort, Error *err) {
     bool by_number = plan->key_count > 0 && type_is_number(query_column_type(sort->query, plan->keys[0].column));
     filter->key_count = by_number && plan->limit > BATCH_ROWS ? 1 : plan->key_count;
     if (plan->key_count > 0) {
-        filter->sieve = (Sieve){plan->keys->column, INT64_MIN, INT64_MAX, true};
-        sort->sieves = &filter->sieve;
-        sort->sieve_count = 1;
+        filter->zone_filter = (ZoneFilter){plan->keys->column, INT64_MIN, INT64_MAX, true};
+        sort->zone_filters = &filter->zone_filter;
+        sort->zone_filter_count = 1;
     }
     for (size_t i = 0; i < sort->query->worker_count; i++)
         filter->best[i].arena.budget = &sort->budget;
@@ -223,13 +224,14 @@ static bool offer_rows(const TopFilter *filter, Best *best, Worker *worker, cons
 }
 
 /* Any cut-off is sound, so it does not matter if a worse one overtakes a better. */
-static void narrow_sieve(TopFilter *filter, const Value *limit) {
+static void narrow_zone_filter(TopFilter *filter, const Value *limit) {
     SortKey key = filter->plan->keys[0];
     Layout layout = type_layout(query_column_type(filter->sort->query, key.column));
-    if (limit->null || !sieve_suits(layout))
+    if (limit->null || !zone_filter_suits(layout))
         return;
-    atomic_store(key.descending ? &filter->sieve.low : &filter->sieve.high, sieve_rank(layout, limit->as));
-    atomic_store(&filter->sieve.keeps_nulls, key.nulls_first);
+    atomic_store(key.descending ? &filter->zone_filter.low : &filter->zone_filter.high,
+                 zone_filter_rank(layout, limit->as));
+    atomic_store(&filter->zone_filter.keeps_nulls, key.nulls_first);
 }
 
 static bool share_cutoff(TopFilter *filter, Best *best, Error *err) {
@@ -243,7 +245,7 @@ static bool share_cutoff(TopFilter *filter, Best *best, Error *err) {
     while ((shared == NULL || compare_keys(filter, mine->keys, shared->keys) < 0) &&
            !atomic_compare_exchange_weak(&filter->cutoff, &shared, mine)) {
     }
-    narrow_sieve(filter, atomic_load(&filter->cutoff)->keys);
+    narrow_zone_filter(filter, atomic_load(&filter->cutoff)->keys);
     return true;
 }
 

@@ -75,7 +75,7 @@ static bool close_up(Closing *closing, size_t stripes, Error *err) {
         if (!column_create(call->args[i].type, call->rows, with_nulls, span->arena, &closing->closed[i], err))
             return false;
     }
-    if (!crew_run(span->crew, stripes, close_stripe, closing, err))
+    if (!run_tasks(span->runner, stripes, close_stripe, closing, err))
         return false;
     for (uint32_t i = 0; i < arg_count; i++) {
         if (closing->closed[i].nulls != NULL)
@@ -100,7 +100,7 @@ bool drop_uncounted_rows(SpanCall *call, Error *err) {
     Closing closing = {.call = call, .filter = written->filtered ? &span->columns[call->plan->filter] : NULL};
     if ((closing.mask = ARENA_ARRAY(span->arena, uint64_t, mask_words(span->count), err)) == NULL ||
         (closing.places = ARENA_ARRAY(span->arena, uint32_t, stripes + 1, err)) == NULL ||
-        !crew_run(span->crew, stripes, mark_stripe, &closing, err))
+        !run_tasks(span->runner, stripes, mark_stripe, &closing, err))
         return false;
     call->rows = counts_to_places(closing.places, stripes);
     return close_up(&closing, stripes, err);

@@ -48,8 +48,8 @@ static bool aggregate_shared_partition(const SpanCall *call, Value *out, Error *
     size_t count = MAX(divide_up(call->rows, STRIPE_ROWS), 1);
     Stripes stripes = {call, ARENA_ARRAY(span->arena, void *, count, err)};
     AggregateCall aggregate_call = aggregate_call_in(call, span->arena);
-    aggregate_call.pool = span->crew.op->query->pool;
-    if (stripes.states == NULL || !crew_run(span->crew, count, aggregate_stripe, &stripes, err))
+    aggregate_call.pool = span->runner.op->query->pool;
+    if (stripes.states == NULL || !run_tasks(span->runner, count, aggregate_stripe, &stripes, err))
         return false;
     for (size_t i = 1; i < count; i++)
         if (!call->plan->aggregate->merge(stripes.states[0], stripes.states[i], &aggregate_call, err))
@@ -66,9 +66,9 @@ static bool prepare_partitions(SpanCall *call, Error *err) {
     for (size_t i = 0; i < span->partition_count; i++) {
         Value value = {0};
         RowRange rows = counted_partition(call, i);
-        if (!(span->crew.alone == NULL
+        if (!(span->runner.alone == NULL
                   ? aggregate_shared_partition(call, &value, err)
-                  : aggregate_rows(call, rows.begin, rows.end, &span->crew.alone->scratch, span->arena, &value, err)))
+                  : aggregate_rows(call, rows.begin, rows.end, &span->runner.alone->scratch, span->arena, &value, err)))
             return false;
         column_store(results, i, value);
     }

@@ -134,7 +134,7 @@ static bool build_tree(SpanCall *call, CellKind kind, Error *err) {
         if ((tree->levels[level] = arena_alloc(span->arena, level_size(tree, level) * tree->cell_size, err)) == NULL)
             return false;
     for (; tree->level + 1 < MAX_LEVELS && level_size(tree, tree->level) > 0; tree->level++)
-        if (!crew_run(span->crew, divide_up(level_size(tree, tree->level), STRIPE_ROWS), build_stripe, tree, err))
+        if (!run_tasks(span->runner, divide_up(level_size(tree, tree->level), STRIPE_ROWS), build_stripe, tree, err))
             return false;
     return true;
 }

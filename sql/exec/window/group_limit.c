@@ -4,14 +4,14 @@
 #include "sql/exec/hash/key_table.h"
 #include "sql/functions/holistic/bag.h"
 
-enum { MOST_LEADERS = 100, TRIAL_ROWS = 1 << 17 };
+enum { MAX_GROUP_LIMIT = 100, TRIAL_ROWS = 1 << 17 };
 
 typedef struct {
     _Alignas(CACHE_LINE) KeyTable partitions; /* With the best merits, falling. */
     uint64_t seen, kept;
 } Board;
 
-struct Leaders {
+struct GroupLimit {
     const Operator *op;
     size_t wanted;
     SortKey key;
@@ -52,15 +52,15 @@ static int64_t rows_wanted(const Window *window) {
     return wanted;
 }
 
-bool leaders_create(Window *window, Leaders **out, Error *err) {
+bool group_limit_create(Window *window, GroupLimit **out, Error *err) {
     Operator *op = &window->base;
     const WindowPlan *plan = &op->plan->window;
     int64_t wanted = rows_wanted(window);
-    if (wanted > MOST_LEADERS || plan->order_count == 0 ||
+    if (wanted > MAX_GROUP_LIMIT || plan->order_count == 0 ||
         type_width(query_column_type(op->query, plan->order[0].column)) != 8)
         return true;
-    Leaders *leaders = ARENA_NEW(&op->arena, Leaders, err);
-    Type *types = leaders != NULL ? ARENA_ARRAY(&op->arena, Type, plan->partition.count, err) : NULL;
+    GroupLimit *group_limit = ARENA_NEW(&op->arena, GroupLimit, err);
+    Type *types = group_limit != NULL ? ARENA_ARRAY(&op->arena, Type, plan->partition.count, err) : NULL;
     Board *boards = types != NULL ? operator_locals(op, sizeof(Board), err) : NULL;
     if (boards == NULL)
         return false;
@@ -69,15 +69,15 @@ bool leaders_create(Window *window, Leaders **out, Error *err) {
     for (size_t i = 0; i < op->query->worker_count; i++)
         boards[i].partitions =
             key_table(key_layout(types, plan->partition.count), (size_t)wanted * sizeof(uint64_t), &op->budget);
-    *leaders = (Leaders){op, (size_t)wanted, plan->order[0], boards};
-    *out = leaders;
+    *group_limit = (GroupLimit){op, (size_t)wanted, plan->order[0], boards};
+    *out = group_limit;
     op->method = "sorted, first rows only";
     return true;
 }
 
-void leaders_destroy(Leaders *leaders) {
-    for (size_t i = 0; leaders != NULL && i < leaders->op->query->worker_count; i++)
-        key_table_reset(&leaders->boards[i].partitions);
+void group_limit_destroy(GroupLimit *group_limit) {
+    for (size_t i = 0; group_limit != NULL && i < group_limit->op->query->worker_count; i++)
+        key_table_reset(&group_limit->boards[i].partitions);
 }
 
 static uint64_t merit_of(SortKey key, int64_t ordinal) {
@@ -85,9 +85,9 @@ static uint64_t merit_of(SortKey key, int64_t ordinal) {
 }
 
 /* Gives each row the number of its partition, as a vector. */
-static bool find_partitions(const Leaders *leaders, Worker *worker, const Rows *rows, Vector *out, Error *err) {
-    ColumnList partition = leaders->op->plan->window.partition;
-    KeyTable *table = &leaders->boards[worker->index].partitions;
+static bool find_partitions(const GroupLimit *group_limit, Worker *worker, const Rows *rows, Vector *out, Error *err) {
+    ColumnList partition = group_limit->op->plan->window.partition;
+    KeyTable *table = &group_limit->boards[worker->index].partitions;
     Vector **columns = arena_alloc(&worker->scratch, partition.count * sizeof(Vector *), err);
     if (columns == NULL)
         return false;
@@ -107,19 +107,19 @@ static bool find_partitions(const Leaders *leaders, Worker *worker, const Rows *
 }
 
 /* Whether the bounds of a batch within one partition show that none of its rows can lead. */
-static bool is_beaten(const Leaders *leaders, const Vector *order, uint32_t count, const uint64_t *best) {
-    SortKey key = leaders->key;
+static bool is_beaten(const GroupLimit *group_limit, const Vector *order, uint32_t count, const uint64_t *best) {
+    SortKey key = group_limit->key;
     return order->bounded && (!key.nulls_first || vector_has_no_nulls(order, count)) &&
-           merit_of(key, key.descending ? order->max : order->min) < best[leaders->wanted - 1];
+           merit_of(key, key.descending ? order->max : order->min) < best[group_limit->wanted - 1];
 }
 
 /* Rows often come in the reverse of the wanted order, as with the latest times; so this starts from the better end. */
-static void compete(const Leaders *leaders, const KeyTable *table, const Vector *order, const int64_t *partitions,
-                    uint64_t *mask) {
+static void compete(const GroupLimit *group_limit, const KeyTable *table, const Vector *order,
+                    const int64_t *partitions, uint64_t *mask) {
     int64_t buffer[BATCH_ROWS];
     const int64_t *ordinals = vector_ordinals(order, buffer);
-    SortKey key = leaders->key;
-    size_t count = order->size, last = leaders->wanted - 1, stride = table->stride;
+    SortKey key = group_limit->key;
+    size_t count = order->size, last = group_limit->wanted - 1, stride = table->stride;
     bool backwards = merit_of(key, ordinals[count - 1]) > merit_of(key, ordinals[0]);
     uint64_t *boards = key_table_payload(table, 0);
     for (size_t i = 0; i < count; i++) {
@@ -135,24 +135,24 @@ static void compete(const Leaders *leaders, const KeyTable *table, const Vector 
     }
 }
 
-bool leaders_filter(Leaders *leaders, Worker *worker, const Rows *rows, uint64_t *mask, Error *err) {
-    Board *board = &leaders->boards[worker->index];
+bool group_limit_filter(GroupLimit *group_limit, Worker *worker, const Rows *rows, uint64_t *mask, Error *err) {
+    Board *board = &group_limit->boards[worker->index];
     if (board->seen > TRIAL_ROWS && board->kept > board->seen / 2) { /* It does not pay. */
         mask_fill(mask, rows->count);
         return true;
     }
-    Vector partitions, order, *key = rows->columns[leaders->key.column];
+    Vector partitions, order, *key = rows->columns[group_limit->key.column];
     memset(mask, 0, MASK_WORDS * sizeof *mask);
     board->seen += rows->count;
-    if (!find_partitions(leaders, worker, rows, &partitions, err))
+    if (!find_partitions(group_limit, worker, rows, &partitions, err))
         return false;
-    if (partitions.size == 1 &&
-        is_beaten(leaders, key, rows->count, key_table_payload(&board->partitions, vector_value(&partitions, 0).as.u)))
+    if (partitions.size == 1 && is_beaten(group_limit, key, rows->count,
+                                          key_table_payload(&board->partitions, vector_value(&partitions, 0).as.u)))
         return true;
     if (!vector_flatten(&partitions, rows->count, &worker->scratch, &partitions, err) ||
         !vector_flatten(key, rows->count, &worker->scratch, &order, err))
         return false;
-    compete(leaders, &board->partitions, &order, partitions.values, mask);
+    compete(group_limit, &board->partitions, &order, partitions.values, mask);
     board->kept += mask_count(mask, rows->count);
     return true;
 }

@@ -3,11 +3,11 @@
 #pragma once
 #include "sql/exec/window/evaluation.h"
 
-typedef struct Leaders Leaders;
+typedef struct GroupLimit GroupLimit;
 
 /* Leaves `out` NULL if the window's rows are all wanted, or cannot be told apart cheaply. */
-MUST_USE bool leaders_create(Window *window, Leaders **out, Error *err);
+MUST_USE bool group_limit_create(Window *window, GroupLimit **out, Error *err);
 /* Accepts NULL. */
-void leaders_destroy(Leaders *leaders);
+void group_limit_destroy(GroupLimit *group_limit);
 /* Sets `mask` to the rows that are still in the running. */
-MUST_USE bool leaders_filter(Leaders *leaders, Worker *worker, const Rows *rows, uint64_t *mask, Error *err);
+MUST_USE bool group_limit_filter(GroupLimit *group_limit, Worker *worker, const Rows *rows, uint64_t *mask, Error *err);

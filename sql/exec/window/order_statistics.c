@@ -19,7 +19,7 @@ static bool prepare(SpanCall *call, Task *number_rows, Error *err) {
         return false;
     statistics->count = call->rows;
     return column_sort(span, &call->args[0], &statistics->sorted, err) &&
-           crew_run(span->crew, divide_up(call->rows, STRIPE_ROWS), number_rows, statistics, err) &&
+           run_tasks(span->runner, divide_up(call->rows, STRIPE_ROWS), number_rows, statistics, err) &&
            wavelet_build(span, statistics->numbers, call->rows, &statistics->wavelet, err);
 }
 

@@ -9,7 +9,7 @@ typedef struct SortedInput {
     ColumnList held; /* The passed columns first. */
     uint32_t *input_positions;
     Relation *relation;
-    Leaders *leaders; /* Or NULL. */
+    GroupLimit *group_limit; /* Or NULL. */
     Sorted order;
     uint32_t *cuts, cut_count; /* Where each span begins, and the end. */
     size_t first_cut;          /* Of the spans being emitted. */
@@ -19,15 +19,15 @@ typedef struct SortedInput {
 static bool sorted_consume(Window *window, Worker *worker, Rows *rows, Error *err) {
     const SortedInput *input = window->sorted;
     uint64_t mask[MASK_WORDS];
-    if (input->leaders == NULL)
+    if (input->group_limit == NULL)
         return relation_append(input->relation, worker, rows, err);
-    return leaders_filter(input->leaders, worker, rows, mask, err) &&
+    return group_limit_filter(input->group_limit, worker, rows, mask, err) &&
            relation_append_masked(input->relation, worker, rows, mask, err);
 }
 
 static void sorted_close(Window *window) {
     if (window->sorted != NULL) {
-        leaders_destroy(window->sorted->leaders);
+        group_limit_destroy(window->sorted->group_limit);
         relation_destroy(window->sorted->relation);
     }
 }
@@ -75,7 +75,7 @@ static bool make_span(const Window *window, Worker *alone, size_t cut, PreparedS
         span->columns[i].max = facts->max;
     }
     Filling filling = {window, span, input->order.rows + begin};
-    return crew_run(span->crew, divide_up(span->count, STRIPE_ROWS), fill_stripe, &filling, err) &&
+    return run_tasks(span->runner, divide_up(span->count, STRIPE_ROWS), fill_stripe, &filling, err) &&
            span_prepare(window, out, input->order.changes + begin, err);
 }
 
@@ -176,7 +176,7 @@ static bool plan_input(Window *window, Ordering *ordering, Error *err) {
         keys[i].column = column_list_include(&input->held, keys[i].column);
     }
     input->relation = relation_create(self, input->held, err);
-    return input->relation != NULL && leaders_create(window, &input->leaders, err);
+    return input->relation != NULL && group_limit_create(window, &input->group_limit, err);
 }
 
 static bool sorted_run(Window *window, Error *err) {

@@ -37,12 +37,12 @@ uint32_t counts_to_places(uint32_t *counts, size_t size) {
 static bool find_groups(Span *span, const Change *changes, Error *err) {
     size_t stripes = divide_up(span->count, STRIPE_ROWS);
     Grouping grouping = {span, changes, ARENA_ARRAY(span->arena, uint32_t, stripes + 1, err)};
-    if (grouping.firsts == NULL || !crew_run(span->crew, stripes, count_groups, &grouping, err))
+    if (grouping.firsts == NULL || !run_tasks(span->runner, stripes, count_groups, &grouping, err))
         return false;
     span->group_count = counts_to_places(grouping.firsts, stripes);
     if ((span->groups = arena_alloc(span->arena, ((size_t)span->group_count + 1) * sizeof(uint32_t), err)) == NULL ||
         (span->first_groups = ARENA_ARRAY(span->arena, uint32_t, (size_t)span->partition_count + 1, err)) == NULL ||
-        !crew_run(span->crew, stripes, list_groups, &grouping, err))
+        !run_tasks(span->runner, stripes, list_groups, &grouping, err))
         return false;
     span->groups[span->group_count] = span->count;
     for (uint32_t partition = 1, group = 0; partition < span->partition_count; partition++) {

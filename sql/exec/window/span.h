@@ -13,7 +13,7 @@ typedef struct {
 } WorkerArena;
 
 typedef struct {
-    Crew crew;
+    TaskRunner runner;
     WorkerArena *arenas; /* For each worker; they last as long as the span. */
     Arena *arena;        /* That of the thread that made the span. */
     uint32_t count;

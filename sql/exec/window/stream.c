@@ -56,7 +56,7 @@ static bool copy_to_column(const Window *window, Vector part, uint32_t count, ui
 
 static bool fill_column(const Window *window, const Stream *stream, const Span *span, uint32_t input, Error *err) {
     Vector *column = &span->columns[input];
-    Arena *scratch = &span->crew.alone->scratch;
+    Arena *scratch = &span->runner.alone->scratch;
     ArenaMark mark = arena_mark(scratch);
     if (!column_create(query_column_type(window->base.query, window->inputs.ids[input]), span->count, true, span->arena,
                        column, err))

@@ -34,12 +34,12 @@ static const uint64_t *running_sums(const Span *span, Running running, Error *er
     size_t stripes = MAX(divide_up(running.count, STRIPE_ROWS), 1);
     if ((running.totals = ARENA_ARRAY(span->arena, uint64_t, stripes, err)) == NULL ||
         (running.sums = arena_alloc(span->arena, (running.count + 1) * sizeof(uint64_t), err)) == NULL ||
-        !crew_run(span->crew, stripes - 1, total_stripe, &running, err))
+        !run_tasks(span->runner, stripes - 1, total_stripe, &running, err))
         return NULL;
     running.sums[0] = 0;
     for (size_t i = 1; i < stripes; i++)
         running.totals[i] += running.totals[i - 1];
-    return crew_run(span->crew, stripes, sum_stripe, &running, err) ? running.sums : NULL;
+    return run_tasks(span->runner, stripes, sum_stripe, &running, err) ? running.sums : NULL;
 }
 
 static bool prepare_sums(SpanCall *call, Error *err) {

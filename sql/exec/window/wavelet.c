@@ -36,12 +36,12 @@ bool wavelet_build(const Span *span, uint32_t *numbers, uint32_t count, Wavelet 
     out->bits = bit_width(count);
     for (builder.bit = out->bits; builder.bit-- > 0;) {
         builder.level = out->levels[builder.bit] = arena_alloc(span->arena, (count / 32 + 1) * sizeof(RankedBits), err);
-        if (builder.level == NULL || !crew_run(span->crew, stripes, extract_stripe, &builder, err))
+        if (builder.level == NULL || !run_tasks(span->runner, stripes, extract_stripe, &builder, err))
             return false;
         builder.zeros = out->zeros[builder.bit] = count - counts_to_places(builder.ones, stripes);
         if (count % 32 == 0)
             builder.level[count / 32] = (RankedBits){.before = count - builder.zeros};
-        if (!crew_run(span->crew, stripes, move_stripe, &builder, err))
+        if (!run_tasks(span->runner, stripes, move_stripe, &builder, err))
             return false;
         uint32_t *spent = builder.numbers;
         builder.numbers = builder.moved;

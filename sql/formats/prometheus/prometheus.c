@@ -1,6 +1,6 @@
 #include "sql/formats/prometheus/prometheus.h"
-#include "sql/io/input.h"
 #include "sql/formats/prometheus/line.h"
+#include "sql/io/input.h"
 #include "storage/base/calendar.h"
 #include "storage/base/hash.h"
 #include "storage/base/value_text.h"

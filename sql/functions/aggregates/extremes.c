@@ -1,6 +1,6 @@
 /* min, max, first, last and any_value: the aggregates that keep one of their values. */
-#include "sql/functions/holistic/bag.h"
 #include "sql/functions/aggregates/reduce_kernels.h"
+#include "sql/functions/holistic/bag.h"
 #include "sql/functions/tables.h"
 
 /* `sign` is 1 in what keeps the greatest or the latest, and -1 in what keeps the least or the earliest. */

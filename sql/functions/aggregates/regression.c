@@ -1,9 +1,9 @@
 /* corr, covar_* and regr_*. Each slice's sums are taken around its first pair, and then merged as centred moments
  * (Chan, Golub and LeVeque). Integers too large for a double have the pivot taken off while they are still exact. */
 #include "sql/functions/aggregate.h"
+#include "sql/functions/aggregates/statistics_kernels.h"
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/registry.h"
-#include "sql/functions/aggregates/statistics_kernels.h"
 #include "sql/functions/tables.h"
 #include <math.h>
 

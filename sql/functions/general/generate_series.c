@@ -95,7 +95,7 @@ static bool plan_months(Series *series, int64_t time, int64_t stop, Interval ste
     return true;
 }
 
-static bool plan_series(Series *series, const SourceCall *call, Error *err) {
+static bool plan_generate_series(Series *series, const SourceCall *call, Error *err) {
     for (uint32_t i = 0; i < call->arg_count; i++) {
         if (call->args[i].name != NULL)
             return error_set(err, SQLSTATE_INVALID_PARAMETER, "generate_series has no option \"%s\"",
@@ -119,7 +119,7 @@ static Source *generate_series(const SourceCall *call, Error *err) {
     if (series == NULL)
         return NULL;
     series->field = (Field){"generate_series", call->function->args[0]};
-    if (!plan_series(series, call, err))
+    if (!plan_generate_series(series, call, err))
         return NULL;
     series->source = (Source){.name = "generate_series",
                               .fields = &series->field,

@@ -2,10 +2,10 @@
 #include "sql/functions/call.h"
 #include "sql/functions/registry.h"
 #include "sql/functions/tables.h"
-#include "storage/base/utf8.h"
 #include "sql/parse/parser.h"
 #include "sql/session/settings.h"
 #include "storage/base/scanner.h"
+#include "storage/base/utf8.h"
 #include <math.h>
 
 #define SQLSTATE_NULL_NOT_ALLOWED "22004"

@@ -1,9 +1,9 @@
 /* to_char, to_timestamp and to_date: times written and read by a pattern such as 'YYYY-MM-DD HH24:MI'. */
 #include "sql/functions/call.h"
-#include "sql/functions/time/extract.h"
 #include "sql/functions/tables.h"
-#include "storage/base/utf8.h"
+#include "sql/functions/time/extract.h"
 #include "storage/base/scanner.h"
+#include "storage/base/utf8.h"
 #include "storage/base/value_text_parts.h"
 #include <math.h>
 #include <stdlib.h>
