@@ -8,6 +8,8 @@
 /* Stored files hold these numbers. */
 typedef enum { CHANGE_END, CHANGE_REMOVE_TABLE, CHANGE_OBJECT, CHANGE_TABLE, CHANGE_PAGE } ChangeKind;
 typedef enum { TABLE_NEW, TABLE_REDEFINED, TABLE_SAME } TableChange;
+/* Added to a TableChange whose schema ends in attributes. Format 1 has none. */
+enum { WITH_ATTRIBUTES = 8 };
 /* How a chunk's block is given: it follows, and is its own or shared; or it is a shared one from earlier in the
  * section. */
 enum { BLOCK_OWN, BLOCK_SHARED, BLOCK_FIRST_REFERENCE };
@@ -32,4 +34,4 @@ bool definitions_store_alike(const Definition *a, const Definition *b);
 
 void schema_write(StreamOut *out, const Schema *schema);
 /* Its strings lie in the segment. Fails only for lack of memory: see the cursor for the rest. */
-MUST_USE bool schema_read(StreamIn *in, Arena *arena, Schema *schema, Error *err);
+MUST_USE bool schema_read(StreamIn *in, bool with_attributes, Arena *arena, Schema *schema, Error *err);

@@ -258,11 +258,14 @@ static bool read_series(ChangeReader *reader, Table *table, Error *err) {
 static Table *read_definition(ChangeReader *reader, Error *err) {
     Store *store = reader->store;
     uint64_t id = cursor_count(&reader->in->at, INT64_MAX / 2);
-    TableChange change = (TableChange)cursor_count(&reader->in->at, TABLE_SAME);
+    uint64_t state = cursor_count(&reader->in->at, TABLE_SAME | WITH_ATTRIBUTES);
+    TableChange change = (TableChange)(state % WITH_ATTRIBUTES);
+    if (change > TABLE_SAME)
+        cursor_fail(&reader->in->at);
     const Table *old = change != TABLE_NEW ? catalog_table_by_id(reader->old, id) : NULL;
     Schema schema;
     arena_rewind(&reader->arena, (ArenaMark){0});
-    if (change != TABLE_SAME && !schema_read(reader->in, &reader->arena, &schema, err))
+    if (change != TABLE_SAME && !schema_read(reader->in, state & WITH_ATTRIBUTES, &reader->arena, &schema, err))
         return NULL;
     store->last_table_id = MAX(store->last_table_id, id);
     Table *table = NULL;

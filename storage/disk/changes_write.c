@@ -183,7 +183,7 @@ static void write_table(ChangeWriter *writer, const Table *old, const Table *tab
     start_section(writer);
     start_change(out, CHANGE_TABLE);
     stream_out_number(out, (int64_t)table->id);
-    stream_out_number(out, change);
+    stream_out_number(out, change | WITH_ATTRIBUTES);
     if (change != TABLE_SAME)
         schema_write(out, table_schema(table));
     stream_out_number(out, table->horizon);

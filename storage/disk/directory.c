@@ -173,7 +173,11 @@ void directory_release(HeldDirectory *held) {
 
 bool log_create(Log *log, const Directory *directory, uint64_t database, uint64_t record, Error *err) {
     *log = (Log){NO_FILE,
-                 {.kind = FILE_LOG, .database = database, .record = record, .whole = sizeof(FileHeader)},
+                 {.version = FORMAT_VERSION,
+                  .kind = FILE_LOG,
+                  .database = database,
+                  .record = record,
+                  .whole = sizeof(FileHeader)},
                  sizeof(FileHeader)};
     if (create_file(&log->file, directory, NEW_LOG_NAME, err) && header_write(&log->file, log->header, err) &&
         disk_file_install(&log->file, directory, log_name(record).text, err))
@@ -193,7 +197,11 @@ bool snapshot_write(StreamOut *out, const Catalog *catalog) {
     out->offset = sizeof(FileHeader);
     if (!changes_write(out, NULL, catalog))
         return false;
-    FileHeader header = {.kind = FILE_SNAPSHOT, .database = out->database, .record = out->record, .whole = out->offset};
+    FileHeader header = {.version = FORMAT_VERSION,
+                         .kind = FILE_SNAPSHOT,
+                         .database = out->database,
+                         .record = out->record,
+                         .whole = out->offset};
     return header_write(out->file, header, out->err);
 }
 

@@ -22,6 +22,7 @@ struct Disk {
     /* These belong to whoever has taken the log. `store->visible` is the durable version. */
     Log log;
     bool log_in_doubt; /* After a failure: it must be sealed before it is written again. */
+    bool snapshot_is_outdated;
     uint64_t record, rows;
     uint64_t logged_bytes, largest_record, most_rows; /* Since the last checkpoint began. */
     /* And these to whoever is checkpointing. */
@@ -50,6 +51,7 @@ static bool load(Disk *disk, Error *err) {
     disk->logged_bytes = recovery.log_size;
     disk->snapshot_record = recovery.snapshot_record;
     disk->snapshot_size = recovery.snapshot_size;
+    disk->snapshot_is_outdated = recovery.snapshot_is_outdated;
     disk->latest = store_snapshot(disk->store);
     disk->most_rows = disk->rows = catalog_rows(disk->latest);
     return true;
@@ -116,6 +118,9 @@ static StreamOut stream_out_for(const Disk *disk, uint64_t record, Error *err) {
 }
 
 static bool append_record(Disk *disk, const Catalog *durable, const Catalog *latest, Error *err) {
+    /* A log of an earlier format says that it has the new one, durably, before it gets a new record. */
+    disk->log_in_doubt |= disk->log.header.version < FORMAT_VERSION;
+    disk->log.header.version = FORMAT_VERSION;
     if (disk->log_in_doubt && !seal(disk, false, err))
         return false;
     StreamOut out = stream_out_for(disk, disk->record + 1, err);
@@ -142,7 +147,7 @@ static bool append_record(Disk *disk, const Catalog *durable, const Catalog *lat
 static bool checkpoint_is_due(Disk *disk) {
     uint64_t compact = disk->snapshot_size + disk->largest_record, rest = disk->logged_bytes - disk->largest_record;
     disk->most_rows = MAX(disk->most_rows, disk->rows);
-    return rest > MAX(compact, SMALLEST_CHECKPOINT_BYTES) ||
+    return disk->snapshot_is_outdated || rest > MAX(compact, SMALLEST_CHECKPOINT_BYTES) ||
            (disk->rows < disk->most_rows / 4 && compact + rest > SMALLEST_CHECKPOINT_BYTES);
 }
 
@@ -221,6 +226,7 @@ static bool checkpoint(Disk *disk, const Cancel *cancel, Error *err) {
     StreamOut out = stream_out_for(disk, disk->record, err);
     out.cancel = cancel;
     disk->logged_bytes = disk->largest_record = disk->most_rows = 0;
+    disk->snapshot_is_outdated = false;
     bool ok = start_new_log(disk, err);
     give_back(disk, &disk->log_taken);
     if (ok && out.record > disk->snapshot_record && (ok = snapshot_install(&out, &disk->held.directory, durable))) {

@@ -51,6 +51,7 @@ bool recovery_load_snapshot(Recovery *recovery, const DiskFile *file, ReadMode m
     recovery->database = in.database;
     recovery->snapshot_record = recovery->record;
     recovery->snapshot_size = in.size;
+    recovery->snapshot_is_outdated = header.version < FORMAT_VERSION;
     stream_in_close(&in);
     return ok;
 }

@@ -7,9 +7,10 @@ typedef struct {
     const HeldDirectory *held;
     Error *damage; /* If not NULL this is a salvage, which notes the first damage here and saves what it can. */
     uint64_t database, snapshot_record, snapshot_size;
-    uint64_t record;   /* The last that was loaded. */
-    uint64_t log_size; /* Of all logs. */
-    Log log;           /* The last, left open. A torn record may follow its `size`. */
+    uint64_t record;           /* The last that was loaded. */
+    uint64_t log_size;         /* Of all logs. */
+    Log log;                   /* The last, left open. A torn record may follow its `size`. */
+    bool snapshot_is_outdated; /* It has an earlier format. */
     bool lost_rows, lost_commits;
 } Recovery;
 

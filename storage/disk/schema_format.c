@@ -1,6 +1,22 @@
 /* Schemas in records. */
 #include "storage/disk/changes.h"
 
+/* A field that came after format 1: an unsigned integer or enumeration of a Schema or of each ColumnSchema. It is
+ * stored only where it is not 0, so files from before it was added read as 0. */
+typedef struct {
+    bool of_column;
+    size_t offset, size;
+    uint64_t most;
+} Attribute;
+
+#define ATTRIBUTE(of_column, Owner, field, most) \
+    { of_column, offsetof(Owner, field), sizeof((Owner){0}.field), most }
+
+/* Stored files hold the positions in this list: add at the end. */
+static const Attribute ATTRIBUTES[] = {
+    ATTRIBUTE(false, Schema, time_unit, TICK_NANOSECOND),
+};
+
 bool definitions_store_alike(const Definition *a, const Definition *b) {
     const Schema *one = &a->schema, *other = &b->schema;
     if (one->column_count != other->column_count || one->time != other->time)
@@ -30,6 +46,23 @@ static void write_column(StreamOut *out, const ColumnSchema *column) {
     stream_out_string(out, column->default_sql);
 }
 
+static void write_attributes(StreamOut *out, const Schema *schema) {
+    for (size_t i = 0; i < COUNT_OF(ATTRIBUTES); i++) {
+        const Attribute *attribute = &ATTRIBUTES[i];
+        for (size_t column = 0; column < (attribute->of_column ? schema->column_count : 1); column++) {
+            const char *owner = attribute->of_column ? (const char *)&schema->columns[column] : (const char *)schema;
+            int64_t value = 0;
+            memcpy(&value, owner + attribute->offset, attribute->size);
+            if (value == 0)
+                continue;
+            stream_out_number(out, (int64_t)i + 1);
+            stream_out_number(out, (int64_t)column);
+            stream_out_number(out, value);
+        }
+    }
+    stream_out_number(out, 0);
+}
+
 void schema_write(StreamOut *out, const Schema *schema) {
     stream_out_string(out, schema->name);
     stream_out_number(out, schema->column_count);
@@ -44,6 +77,7 @@ void schema_write(StreamOut *out, const Schema *schema) {
         stream_out_number(out, schema->uniques[i].primary);
         write_column_list(out, schema->uniques[i].columns, schema->uniques[i].column_count);
     }
+    write_attributes(out, schema);
 }
 
 /* Each item takes at least a byte, which bounds what a damaged count can make us allocate. */
@@ -66,7 +100,7 @@ static const uint32_t *read_column_list(StreamIn *in, Arena *arena, uint32_t *co
 }
 
 static void read_column(StreamIn *in, ColumnSchema *column) {
-    column->name = read_name(in);
+    *column = (ColumnSchema){read_name(in)};
     column->type = (Type)cursor_count(&in->at, TYPE_COUNT - 1);
     column->not_null = cursor_count(&in->at, 1);
     column->counter = (CounterKind)cursor_count(&in->at, COUNTER_CUMULATIVE);
@@ -77,8 +111,18 @@ static void read_column(StreamIn *in, ColumnSchema *column) {
     column->default_sql = stream_in_string(in);
 }
 
-bool schema_read(StreamIn *in, Arena *arena, Schema *schema, Error *err) {
-    schema->name = read_name(in);
+static void read_attributes(Cursor *at, Schema *schema, ColumnSchema *columns) {
+    for (size_t tag = 0; schema->column_count > 0 && (tag = cursor_count(at, COUNT_OF(ATTRIBUTES))) > 0;) {
+        const Attribute *attribute = &ATTRIBUTES[tag - 1];
+        size_t column = cursor_count(at, schema->column_count - 1);
+        uint64_t value = cursor_count(at, attribute->most);
+        char *owner = attribute->of_column ? (char *)&columns[column] : (char *)schema;
+        memcpy(owner + attribute->offset, &value, attribute->size);
+    }
+}
+
+bool schema_read(StreamIn *in, bool with_attributes, Arena *arena, Schema *schema, Error *err) {
+    *schema = (Schema){read_name(in)};
     ColumnSchema *columns = ARENA_ARRAY(arena, ColumnSchema, schema->column_count = read_count(in), err);
     if ((schema->columns = columns) == NULL)
         return false;
@@ -96,5 +140,7 @@ bool schema_read(StreamIn *in, Arena *arena, Schema *schema, Error *err) {
             return false;
     }
     schema->uniques = uniques;
+    if (with_attributes)
+        read_attributes(&in->at, schema, columns);
     return uniques != NULL;
 }

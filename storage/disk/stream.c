@@ -23,7 +23,6 @@ static uint64_t header_checksum(const FileHeader *header) {
 
 bool header_write(const DiskFile *file, FileHeader header, Error *err) {
     memcpy(header.magic, FILE_MAGIC, sizeof header.magic);
-    header.version = FORMAT_VERSION;
     header.checksum = header_checksum(&header);
     return disk_file_write(file, &header, sizeof header, 0, err);
 }

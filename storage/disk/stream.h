@@ -6,7 +6,8 @@
 #include "storage/codec/cursor.h"
 #include "storage/disk/file.h"
 
-enum { FORMAT_VERSION = 1 };
+/* Each version only adds to the one before it, so one reader serves them all. */
+enum { FORMAT_VERSION = 2 };
 
 typedef enum { FILE_SNAPSHOT = 1, FILE_LOG = 2 } FileKind;
 
@@ -22,7 +23,7 @@ typedef struct {
     uint64_t checksum;
 } FileHeader;
 
-/* Fills in the magic, version and checksum. */
+/* Fills in the magic and checksum. */
 MUST_USE bool header_write(const DiskFile *file, FileHeader header, Error *err);
 /* After a failure, `header` still holds what could be read. */
 MUST_USE bool header_read(const DiskFile *file, FileKind kind, FileHeader *header, Error *err);

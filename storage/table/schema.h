@@ -1,4 +1,4 @@
-/* What a table's columns are. */
+/* What a table's columns are. To store a new field, list it in storage/disk/schema_format.c. */
 #pragma once
 #include "storage/base/types.h"
 
@@ -18,6 +18,15 @@ typedef struct {
     const char *default_sql; /* Or NULL. Storage only keeps it. */
 } ColumnSchema;
 
+/* What an integer time column counts. Stored files hold these numbers. */
+typedef enum __attribute__((packed)) {
+    TICK_UNSET,
+    TICK_SECOND,
+    TICK_MILLISECOND,
+    TICK_MICROSECOND,
+    TICK_NANOSECOND
+} TickUnit;
+
 /* PRIMARY KEY or UNIQUE. Storage only keeps it. */
 typedef struct {
     const char *name;
@@ -36,6 +45,7 @@ typedef struct {
     int64_t retention; /* Microseconds; 0 keeps everything. */
     const UniqueSchema *uniques;
     uint32_t unique_count;
+    TickUnit time_unit;
 } Schema;
 
 /* What a scan can read. All but the first come from the order of the stored series, so filters cannot change them. */

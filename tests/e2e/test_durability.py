@@ -13,6 +13,10 @@ ROUNDS = int(os.environ.get("COUNTERDB_ROUNDS", "1"))
 TABLE = "CREATE TABLE t (ts BIGINT, cpu INTEGER, batch INTEGER, n BIGINT) WITH (series = 'cpu', time = 'ts')"
 
 
+def stored_files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "counterdb.lock"}
+
+
 def test_a_database_of_format_1_opens_whole(shell, root):
     """The fixture is never made again: contents.sql only says what it must hold."""
     fixture = root / "tests/data/format_1"
@@ -30,7 +34,10 @@ def test_a_database_of_format_1_opens_whole(shell, root):
                       "series key"}
     assert "duplicate key" in shell.error("INSERT INTO types (id, small) VALUES (1, 0)", database="db")
     assert "duplicate key" in shell.error("INSERT INTO timeless VALUES (7, -1, 'b')", database="db")
+    assert stored_files(shell.folder / "db") == stored_files(fixture / "database")
     shell.output("DROP INDEX named", database="db")
+    assert {content[12] for content in stored_files(shell.folder / "db").values()} == {2}
+    assert shell.output(*queries, database="db", options=["--csv"]) == expected
     with Server(shell.folder / "db") as server:
         assert "is read-only" in server.refusal("DELETE FROM types", url=server.tcp_url("ann", "hunter2"))
 

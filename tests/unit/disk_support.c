@@ -55,6 +55,7 @@ static bool create_table(Transaction *transaction, const char *name, bool series
     static const UniqueSchema unique = {"one", columns, 2};
     Schema schema = sample_schema(name, series, series);
     schema.retention = retention;
+    schema.time_unit = series && retention == 0 ? TICK_MILLISECOND : TICK_UNSET;
     schema.uniques = &unique;
     schema.unique_count = 1;
     return transaction_create_table(transaction, &schema, err);

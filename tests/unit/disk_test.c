@@ -219,7 +219,7 @@ Test(disk, files_that_root_writes_still_belong_to_the_owner) {
 Test(disk, a_newer_format_is_refused_by_name) {
     build_database(true);
     transfer(SNAPSHOT, &(uint32_t){7}, 4, offsetof(FileHeader, version), true);
-    expect_refusal("format version 7", "up to version 1");
+    expect_refusal("format version 7", "up to version 2");
 }
 
 Test(disk, a_second_opener_is_told_who_holds_it) {

@@ -154,6 +154,7 @@ static void digest_table(Digest *digest, const Table *table) {
     ScanColumn columns[32];
     digest_text(digest, schema->name);
     digest->hash = hash_word(digest->hash + schema->unique_count, (uint64_t)(schema->retention + schema->time));
+    digest->hash = hash_word(digest->hash, schema->time_unit);
     for (uint32_t i = 0; i < schema->column_count; i++) {
         const ColumnSchema *column = &schema->columns[i];
         columns[i] = (ScanColumn){i};
