@@ -7,13 +7,6 @@
 /* Consumers pay for each array, so several batches go into one. */
 enum { ARRAY_ROWS = 64 * BATCH_ROWS, ARRAY_TEXT_BYTES = 64 << 20 };
 
-static const char *const FORMATS[TYPE_COUNT] = {
-    [TYPE_NULL] = "n",       [TYPE_BOOLEAN] = "b", [TYPE_SMALLINT] = "s",     [TYPE_INTEGER] = "i",
-    [TYPE_BIGINT] = "l",     [TYPE_UBIGINT] = "L", [TYPE_NUMERIC] = "d:38,0", [TYPE_REAL] = "f",
-    [TYPE_DOUBLE] = "g",     [TYPE_TEXT] = "u",    [TYPE_DATE] = "tdD",       [TYPE_TIMESTAMP] = "tsu:UTC",
-    [TYPE_INTERVAL] = "tin",
-};
-
 typedef struct {
     counterdb_result *result;
     Error err;
@@ -64,7 +57,7 @@ static bool describe(const counterdb_result *result, ArrowSchema *schema, Error 
         char *copy = memory_alloc(&library_budget, strlen(name) + 1, err);
         if (copy == NULL)
             return false;
-        *schema->children[i] = (ArrowSchema){.format = FORMATS[counterdb_column_type(result, i)],
+        *schema->children[i] = (ArrowSchema){.format = type_info((Type)counterdb_column_type(result, i))->arrow,
                                              .name = memcpy(copy, name, strlen(name) + 1),
                                              .flags = ARROW_NULLABLE,
                                              .release = release_schema,

@@ -78,7 +78,7 @@ static bool is_streaming(const counterdb_result *result) {
 static void finish_with(counterdb_result *result, Flow flow) {
     result->flow = flow;
     coroutine_resume(result->handle.db->coroutine);
-    assert(!is_streaming(result));
+    ASSERT(!is_streaming(result));
 }
 
 void result_keep_rest(counterdb_result *result) { finish_with(result, FLOW_KEEP); }

@@ -24,7 +24,7 @@ static bool send_statement(Exchange *x, Arena *arena, Error *err) {
         Type type = x->parameters[i].type;
         Value value = x->parameters[i].value;
         char room[DATUM_TEXT_MAX];
-        types[i] = type == TYPE_NULL ? 0 : type == TYPE_UBIGINT ? OID_UBIGINT : pg_type_of(type)->oid;
+        types[i] = type == TYPE_NULL ? 0 : type_info(type)->pg.oid;
         if (!value.null &&
             !(values[i] = arena_string(arena, datum_format(type != TYPE_NULL ? type : TYPE_TEXT, value.as, room), err)))
             return false;

@@ -3,15 +3,6 @@
 #include "sql/functions/registry.h"
 #include "sql/wire/types.h"
 
-static bool pretty_size(Call *call, const Value *args, Value *out, Error *err) {
-    static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB", "PB"};
-    double size = args[0].as.f;
-    size_t unit = 0;
-    for (; unit + 1 < COUNT_OF(units) && (size >= 10240 || size <= -10240); unit++)
-        size /= 1024;
-    return result_string(out, arena_printf(call->arena, err, "%.0f %s", size, units[unit]));
-}
-
 static Type type_named(Text name) {
     Type type = TYPE_COUNT - 1;
     while (type > TYPE_NULL && !text_is(name, type_name(type)))
@@ -34,7 +25,7 @@ static bool format_type(Call *call, const Value *args, Value *out, Error *err) {
     int modifier = call->arg_count > 1 && !args[1].null && args[1].as.i > 4 ? (int)(args[1].as.i - 4) : 0;
     if (modifier == 0)
         return result_string(out, type->sql_name);
-    return result_string(out, type->oid == OID_NUMERIC
+    return result_string(out, type->type == TYPE_NUMERIC
                                   ? arena_printf(call->arena, err, "numeric(%d,%d)", modifier >> 16, modifier & 0xffff)
                                   : arena_printf(call->arena, err, "%s(%d)", type->sql_name, modifier));
 }
@@ -54,7 +45,7 @@ bool pg_list_types(const Source *source, const Session *session, RowList *rows, 
                        value_of_int(type->array_oid),
                        value_of_string(type->name),
                        value_of_int(type->size),
-                       {.as.text = {&type->category, 1}}};
+                       {.as.text = text_of(pg_type_category(type->type))}};
         if (!row_list_add(rows, row, err))
             return false;
     }
@@ -148,7 +139,6 @@ const Function pg_catalog_functions[] = {
     {"pg_function_is_visible", {OID}, TYPE_BOOLEAN, .row = always},
     {"pg_type_is_visible", {OID}, TYPE_BOOLEAN, .row = always},
     {"has_database_privilege", {TYPE_ANY, TYPE_TEXT}, TYPE_BOOLEAN, .per_query = true, .row = may_use_database},
-    {"pg_size_pretty", {TYPE_DOUBLE}, TYPE_TEXT, .row = pretty_size},
     {"pg_get_expr", {TYPE_TEXT, OID}, TYPE_TEXT, .row = first_argument},
     {"pg_get_expr", {TYPE_TEXT, OID, TYPE_BOOLEAN}, TYPE_TEXT, .row = first_argument},
     {"pg_encoding_to_char", {TYPE_INTEGER}, TYPE_TEXT, .row = encoding_name},

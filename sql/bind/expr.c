@@ -148,9 +148,6 @@ static const char *own_name(const Ast *ast) {
 }
 
 const char *default_name(const Ast *ast) {
-    static const char *const short_names[TYPE_COUNT] = {
-        [TYPE_BOOLEAN] = "bool", [TYPE_SMALLINT] = "int2", [TYPE_INTEGER] = "int4",
-        [TYPE_BIGINT] = "int8",  [TYPE_REAL] = "float4",   [TYPE_DOUBLE] = "float8"};
     const char *name = own_name(ast);
     if (name != NULL)
         return name;
@@ -158,5 +155,6 @@ const char *default_name(const Ast *ast) {
         return ast->kind == AST_CASE || ast->kind == AST_CASE_OF ? "case" : "?column?";
     if (ast->cast->digits > 0)
         return "numeric";
-    return short_names[ast->cast->type] != NULL ? short_names[ast->cast->type] : ast->cast->name.text;
+    Type type = ast->cast->type;
+    return type == TYPE_BOOLEAN || type_is_number(type) ? type_info(type)->pg.name : ast->cast->name.text;
 }

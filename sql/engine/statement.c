@@ -192,7 +192,7 @@ static bool run_with_arguments(Execution *x, const void *context, Error *err) {
     for (uint32_t i = 0; i < arguments->count; i++) {
         types[i] = arguments->parameters[i].type;
         values[i] = arguments->parameters[i].value.null ? (Value){.null = true} : arguments->parameters[i].value;
-        bool is_text = types[i] == TYPE_TEXT || types[i] == TYPE_NULL;
+        bool is_text = type_is_varlen(types[i]) || types[i] == TYPE_NULL;
         if (is_text && text_valid_prefix(values[i].as.text) < values[i].as.text.size)
             return error_set(err, SQLSTATE_INVALID_ENCODING, "parameter $%u is not valid UTF-8", i + 1);
     }

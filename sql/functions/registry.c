@@ -31,7 +31,7 @@ static uint16_t *bucket_of(const char *name) { return &registry.first[hash_text(
 static void build_index(void) {
     for (size_t table = 0; table < COUNT_OF(tables); table++) {
         for (const Function *function = tables[table]; function->name != NULL; function++) {
-            assert(registry.count < MAX_FUNCTIONS);
+            ASSERT(registry.count < MAX_FUNCTIONS);
             registry.functions[registry.count++] = function;
         }
     }

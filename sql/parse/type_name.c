@@ -2,45 +2,22 @@
 #include "sql/parse/grammar.h"
 #include <stdio.h>
 
+/* Besides the two names that the table of types gives each. */
 static const struct {
     const char *name;
     Type type;
-} type_names[] = {
-    {"bigint", TYPE_BIGINT},
-    {"integer", TYPE_INTEGER},
-    {"text", TYPE_TEXT},
-    {"timestamp", TYPE_TIMESTAMP},
-    {"interval", TYPE_INTERVAL},
-    {"double", TYPE_DOUBLE},
-    {"boolean", TYPE_BOOLEAN},
-    {"smallint", TYPE_SMALLINT},
-    {"ubigint", TYPE_UBIGINT},
-    {"real", TYPE_REAL},
-    {"date", TYPE_DATE},
-    {"numeric", TYPE_NUMERIC},
-    {"timestamptz", TYPE_TIMESTAMP},
-    {"varchar", TYPE_TEXT},
-    {"int", TYPE_INTEGER},
-    {"int2", TYPE_SMALLINT},
-    {"int4", TYPE_INTEGER},
-    {"int8", TYPE_BIGINT},
-    {"float", TYPE_DOUBLE},
-    {"float4", TYPE_REAL},
-    {"float8", TYPE_DOUBLE},
-    {"bool", TYPE_BOOLEAN},
-    {"decimal", TYPE_NUMERIC},
-    {"char", TYPE_TEXT},
-    {"character", TYPE_TEXT},
-    {"bpchar", TYPE_TEXT},
-    {"name", TYPE_TEXT},
-    {"datetime", TYPE_TIMESTAMP},
-    {"oid", TYPE_BIGINT},
-};
+} aliases[] = {{"double", TYPE_DOUBLE},      {"varchar", TYPE_TEXT},    {"int", TYPE_INTEGER},
+               {"float", TYPE_DOUBLE},       {"decimal", TYPE_NUMERIC}, {"char", TYPE_TEXT},
+               {"character", TYPE_TEXT},     {"bpchar", TYPE_TEXT},     {"name", TYPE_TEXT},
+               {"datetime", TYPE_TIMESTAMP}, {"oid", TYPE_BIGINT}};
 
 Type sql_type_called(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(type_names); i++)
-        if (strcmp(name, type_names[i].name) == 0)
-            return type_names[i].type;
+    for (Type type = TYPE_NULL + 1; type < TYPE_COUNT; type++)
+        if (strcmp(name, type_name(type)) == 0 || strcmp(name, type_info(type)->pg.name) == 0)
+            return type;
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (strcmp(name, aliases[i].name) == 0)
+            return aliases[i].type;
     return TYPE_NULL;
 }
 
@@ -71,8 +48,12 @@ bool sql_unknown_type(const AstType *type, Error *err) {
     }
     error_set(err, SQLSTATE_UNDEFINED_OBJECT, "type \"%s\" does not exist", type->name.text);
     Nearest nearest = {.wanted = text_of(type->name.text)};
-    for (size_t i = 0; i < COUNT_OF(type_names); i++)
-        nearest_offer(&nearest, type_names[i].name);
+    for (Type known = TYPE_NULL + 1; known < TYPE_COUNT; known++) {
+        nearest_offer(&nearest, type_name(known));
+        nearest_offer(&nearest, type_info(known)->pg.name);
+    }
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        nearest_offer(&nearest, aliases[i].name);
     const char *substitute = substitute_for(type->name.text);
     if (substitute != NULL)
         error_hint(err, "%s", substitute);

@@ -154,7 +154,7 @@ static bool encode_replay(const Simulation *simulation, Buffer *out, Error *err)
     for (uint32_t i = 0; ok && i < request->parameter_count; i++) {
         Type type = request->parameter_types[i];
         Value value = request->parameters[i];
-        Text text = type == TYPE_TEXT || type == TYPE_NULL ? value.as.text : (Text){0};
+        Text text = type_is_varlen(type) || type == TYPE_NULL ? value.as.text : (Text){0};
         ok = buffer_append(out, &type, sizeof type, err) && buffer_append(out, &value, sizeof value, err) &&
              buffer_append(out, text.data, text.size, err);
     }

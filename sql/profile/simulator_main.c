@@ -119,7 +119,7 @@ static Parameter *take_parameters(const char *at, uint32_t count, Arena *arena, 
         memcpy(&parameter->type, at, sizeof(Type));
         memcpy(&parameter->value, at + sizeof(Type), sizeof(Value));
         at += sizeof(Type) + sizeof(Value);
-        if (parameter->type == TYPE_TEXT || parameter->type == TYPE_NULL) {
+        if (type_is_varlen(parameter->type) || parameter->type == TYPE_NULL) {
             parameter->value.as.text.data = at;
             at += parameter->value.as.text.size;
         }

@@ -23,7 +23,7 @@ static bool collect(Sink *sink, Worker *worker, Batch *batch, Error *err) {
         self->rows[self->count++] = values;
         for (uint32_t i = 0; i < batch->column_count; i++) {
             values[i] = vector_row(&batch->columns[i], row);
-            if (batch->columns[i].type == TYPE_TEXT && !values[i].null &&
+            if (type_is_varlen(batch->columns[i].type) && !values[i].null &&
                 (values[i].as.text.data = arena_string(self->arena, values[i].as.text, err)) == NULL)
                 return false;
         }

@@ -33,7 +33,7 @@ static bool widen(WrittenRange *range, const Vector *vector, Arena *arena, Error
             range->max = value.as;
         range->known |= !value.null;
     }
-    return vector->type != TYPE_TEXT ||
+    return !type_is_varlen(vector->type) ||
            (own_text(&range->min, &before.min, arena, err) && own_text(&range->max, &before.max, arena, err));
 }
 

@@ -58,7 +58,7 @@ bool fields_unpack(Text bytes, Arena *arena, Field **fields, uint32_t *count, Er
     *fields = NULL;
     *count = 0;
     for (const char *end = at + bytes.size; at < end; at += strlen(at + 1) + 2) {
-        if ((uint8_t)*at >= TYPE_COUNT)
+        if (!type_is_valid((uint8_t)*at))
             return malformed(err);
         if (!ARENA_PUSH(arena, *fields, *count, ((Field){at + 1, (Type)*at}), err))
             return false;
@@ -152,7 +152,7 @@ static bool unpack_column(BatchCoder *coder, Text *bytes, uint32_t rows, Vector 
     if (!take_bytes(bytes, &header, sizeof header, err))
         return false;
     const Block *block = (const Block *)bytes->data;
-    if (header.type >= TYPE_COUNT || bytes->size < sizeof *block || block->size < sizeof *block ||
+    if (!type_is_valid(header.type) || bytes->size < sizeof *block || block->size < sizeof *block ||
         block->size > bytes->size)
         return malformed(err);
     *bytes = text_from(*bytes, block->size);

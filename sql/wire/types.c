@@ -1,41 +1,41 @@
 #include "sql/wire/types.h"
 
-/* The first for each of our types is the one that clients are told. */
-static const PgType pg_types[] = {
-    {OID_BOOL, 1000, "bool", "boolean", TYPE_BOOLEAN, 1, 'B'},
-    {OID_INT2, 1005, "int2", "smallint", TYPE_SMALLINT, 2, 'N'},
-    {OID_INT4, 1007, "int4", "integer", TYPE_INTEGER, 4, 'N'},
-    {OID_INT8, 1016, "int8", "bigint", TYPE_BIGINT, 8, 'N'},
-    {OID_NUMERIC, 1231, "numeric", "numeric", TYPE_NUMERIC, -1, 'N'},
-    {OID_FLOAT4, 1021, "float4", "real", TYPE_REAL, 4, 'N'},
-    {OID_FLOAT8, 1022, "float8", "double precision", TYPE_DOUBLE, 8, 'N'},
-    {OID_TEXT, 1009, "text", "text", TYPE_TEXT, -1, 'S'},
-    {OID_DATE, 1182, "date", "date", TYPE_DATE, 4, 'D'},
-    {OID_TIMESTAMPTZ, 1185, "timestamptz", "timestamp with time zone", TYPE_TIMESTAMP, 8, 'D'},
-    {OID_INTERVAL, 1187, "interval", "interval", TYPE_INTERVAL, 16, 'T'},
-    {OID_TIMESTAMP, 1115, "timestamp", "timestamp without time zone", TYPE_TIMESTAMP, 8, 'D'},
-    {OID_VARCHAR, 1015, "varchar", "character varying", TYPE_TEXT, -1, 'S'},
-    {OID_BPCHAR, 1014, "bpchar", "character", TYPE_TEXT, -1, 'S'},
-    {OID_NAME, 1003, "name", "name", TYPE_TEXT, -1, 'S'},
-    {OID_OID, 1028, "oid", "oid", TYPE_BIGINT, 4, 'N'},
-    {OID_UBIGINT, 9021, "ubigint", "ubigint", TYPE_UBIGINT, 8, 'N'},
+/* PostgreSQL's types that are read as one of ours. */
+static const PgType aliases[] = {
+    {TYPE_TIMESTAMP, "timestamp", "timestamp without time zone", 1114, 1115, 8},
+    {TYPE_TEXT, "varchar", "character varying", OID_VARCHAR, 1015, -1},
+    {TYPE_TEXT, "bpchar", "character", 1042, 1014, -1},
+    {TYPE_TEXT, "name", "name", 19, 1003, -1},
+    {TYPE_BIGINT, "oid", "oid", OID_OID, 1028, 4},
 };
 
-const PgType *pg_type_at(size_t index) { return index < COUNT_OF(pg_types) ? &pg_types[index] : NULL; }
+const PgType *pg_type_at(size_t index) {
+    enum { OURS = TYPE_COUNT - 1 }; /* All but TYPE_NULL. */
+    return index < OURS ? &type_table[index + 1].pg : index - OURS < COUNT_OF(aliases) ? &aliases[index - OURS] : NULL;
+}
 
 const PgType *pg_type_by_oid(uint32_t oid) {
-    for (size_t i = 0; i < COUNT_OF(pg_types); i++)
-        if (pg_types[i].oid == oid)
-            return &pg_types[i];
-    return NULL;
+    size_t i = 0;
+    while (pg_type_at(i) != NULL && pg_type_at(i)->oid != oid)
+        i++;
+    return pg_type_at(i);
 }
 
 const PgType *pg_type_of(Type type) {
-    type = type == TYPE_NULL ? TYPE_TEXT : type == TYPE_UBIGINT ? TYPE_NUMERIC : type;
-    const PgType *found = pg_types;
-    while (found->type != type)
-        found++;
-    return found;
+    return &type_info(type == TYPE_NULL ? TYPE_TEXT : type == TYPE_UBIGINT ? TYPE_NUMERIC : type)->pg;
+}
+
+const char *pg_type_category(Type type) {
+    switch (type_class(type)) {
+    case CLASS_BOOLEAN: return "B";
+    case CLASS_INTEGER:
+    case CLASS_FLOAT: return "N";
+    case CLASS_TEXT: return "S";
+    case CLASS_DATETIME: return "D";
+    case CLASS_INTERVAL: return "T";
+    case CLASS_UNKNOWN: break;
+    }
+    return "X";
 }
 
 int32_t pg_type_modifier(Type type, uint32_t max_length) {

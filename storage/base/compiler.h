@@ -11,6 +11,15 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+/* Checks for our own bugs run only in the sanitizer build, so the released library never aborts. */
+#if defined(COUNTERDB_SANITIZED) || defined(__clang_analyzer__)
+enum { CHECKS_ENABLED = true };
+#define ASSERT(condition) assert(condition)
+#else
+enum { CHECKS_ENABLED = false };
+#define ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 /* These evaluate an argument twice. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -94,7 +94,7 @@ void *memory_resize(Budget *budget, void *memory, size_t size, Error *err) {
     if (memory == NULL || size > LARGEST)
         return memory_alloc(budget, size, err);
     Header *header = header_of(memory);
-    assert(header->budget == budget);
+    ASSERT(header->budget == budget);
     if (is_mapped(size) != is_mapped(header->size)) {
         void *moved = memory_alloc(budget, size, err);
         if (moved != NULL) {

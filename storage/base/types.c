@@ -1,15 +1,40 @@
-#include "storage/base/types.h"
+#include "storage/base/value_range.h"
+#include "storage/base/value_text_parts.h"
 
-const char *type_name(Type type) {
-    static const char *const names[TYPE_COUNT] = {
-        [TYPE_NULL] = "unknown",      [TYPE_BOOLEAN] = "boolean", [TYPE_SMALLINT] = "smallint",
-        [TYPE_INTEGER] = "integer",   [TYPE_BIGINT] = "bigint",   [TYPE_UBIGINT] = "ubigint",
-        [TYPE_NUMERIC] = "numeric",   [TYPE_REAL] = "real",       [TYPE_DOUBLE] = "double precision",
-        [TYPE_TEXT] = "text",         [TYPE_DATE] = "date",       [TYPE_TIMESTAMP] = "timestamp",
-        [TYPE_INTERVAL] = "interval",
-    };
-    return names[type];
-}
+/* A row that lacks a field does not compile. */
+#pragma GCC diagnostic error "-Wmissing-field-initializers"
+
+/* clang-format off */
+const TypeInfo type_table[] = {
+    {"unknown", CLASS_UNKNOWN, LAYOUT_INT, parse_integer, format_integer, {INT64_MIN, INT64_MAX},
+     "n", {TYPE_NULL, "unknown", "unknown", 705, 0, -1}},
+    {"boolean", CLASS_BOOLEAN, LAYOUT_INT, parse_boolean, format_boolean, {0, 1},
+     "b", {TYPE_BOOLEAN, "bool", "boolean", 16, 1000, 1}},
+    {"smallint", CLASS_INTEGER, LAYOUT_INT, parse_integer, format_integer, {INT16_MIN, INT16_MAX},
+     "s", {TYPE_SMALLINT, "int2", "smallint", 21, 1005, 2}},
+    {"integer", CLASS_INTEGER, LAYOUT_INT, parse_integer, format_integer, {INT32_MIN, INT32_MAX},
+     "i", {TYPE_INTEGER, "int4", "integer", 23, 1007, 4}},
+    {"bigint", CLASS_INTEGER, LAYOUT_INT, parse_integer, format_integer, {INT64_MIN, INT64_MAX},
+     "l", {TYPE_BIGINT, "int8", "bigint", 20, 1016, 8}},
+    {"ubigint", CLASS_INTEGER, LAYOUT_UINT, parse_integer, format_integer, {0, UINT64_MAX},
+     "L", {TYPE_UBIGINT, "ubigint", "ubigint", 9020, 9021, 8}},
+    {"numeric", CLASS_INTEGER, LAYOUT_WIDE, parse_integer, format_integer, {NUMERIC_MIN, NUMERIC_MAX},
+     "d:38,0", {TYPE_NUMERIC, "numeric", "numeric", 1700, 1231, -1}},
+    {"real", CLASS_FLOAT, LAYOUT_FLOAT, parse_float, format_float, {0, 0},
+     "f", {TYPE_REAL, "float4", "real", 700, 1021, 4}},
+    {"double precision", CLASS_FLOAT, LAYOUT_FLOAT, parse_float, format_float, {0, 0},
+     "g", {TYPE_DOUBLE, "float8", "double precision", 701, 1022, 8}},
+    {"text", CLASS_TEXT, LAYOUT_TEXT, NULL, format_text, {0, 0},
+     "u", {TYPE_TEXT, "text", "text", 25, 1009, -1}},
+    {"date", CLASS_DATETIME, LAYOUT_INT, parse_datetime, format_datetime, {DATE_MIN, DATE_MAX},
+     "tdD", {TYPE_DATE, "date", "date", 1082, 1182, 4}},
+    {"timestamp", CLASS_DATETIME, LAYOUT_INT, parse_datetime, format_datetime, {TIMESTAMP_MIN, TIMESTAMP_MAX},
+     "tsu:UTC", {TYPE_TIMESTAMP, "timestamptz", "timestamp with time zone", 1184, 1185, 8}},
+    {"interval", CLASS_INTERVAL, LAYOUT_INTERVAL, parse_interval, format_interval, {0, 0},
+     "tin", {TYPE_INTERVAL, "interval", "interval", 1186, 1187, 16}},
+};
+/* clang-format on */
+static_assert(COUNT_OF(type_table) == TYPE_COUNT, "each type needs a row, in the order of `Type`");
 
 int datum_compare(Type type, Datum a, Datum b) {
     switch (type_layout(type)) {
@@ -18,6 +43,7 @@ int datum_compare(Type type, Datum a, Datum b) {
     case LAYOUT_FLOAT: return THREE_WAY(double_rank(a.f), double_rank(b.f));
     case LAYOUT_WIDE: return THREE_WAY(a.wide, b.wide);
     case LAYOUT_TEXT: return text_compare(a.text, b.text);
-    default: return THREE_WAY(interval_span(a.interval), interval_span(b.interval));
+    case LAYOUT_INTERVAL: return THREE_WAY(interval_span(a.interval), interval_span(b.interval));
     }
+    __builtin_unreachable();
 }

@@ -1,8 +1,8 @@
-/* SQL types, and the six ways in which their values lie in memory. */
+/* SQL types, the table that describes them, and the six ways in which their values lie in memory. */
 #pragma once
 #include "storage/base/text.h"
 
-/* Stored files hold these numbers: add at the end. */
+/* Stored files hold these numbers: add at the end. Each has a row in types.c. */
 typedef enum __attribute__((packed)) {
     TYPE_NULL, /* A NULL that nothing has given a type. */
     TYPE_BOOLEAN,
@@ -26,9 +26,20 @@ typedef enum __attribute__((packed)) {
     LAYOUT_UINT,
     LAYOUT_FLOAT,
     LAYOUT_WIDE, /* This and the rest take 16 bytes. */
-    LAYOUT_TEXT,
+    LAYOUT_TEXT, /* Points to bytes, which compare and hash as bytes. */
     LAYOUT_INTERVAL
 } Layout;
+
+/* Types of one class convert to each other, and share their operators. */
+typedef enum __attribute__((packed)) {
+    CLASS_UNKNOWN,
+    CLASS_BOOLEAN,
+    CLASS_INTEGER,
+    CLASS_FLOAT,
+    CLASS_TEXT,
+    CLASS_DATETIME,
+    CLASS_INTERVAL
+} TypeClass;
 
 enum { MICROS_PER_SECOND = 1000000 };
 #define MICROS_PER_DAY INT64_C(86400000000)
@@ -60,22 +71,61 @@ typedef struct {
     Type type;
 } Field;
 
-static inline Layout type_layout(Type type) {
-    switch (type) {
-    case TYPE_UBIGINT: return LAYOUT_UINT;
-    case TYPE_REAL:
-    case TYPE_DOUBLE: return LAYOUT_FLOAT;
-    case TYPE_NUMERIC: return LAYOUT_WIDE;
-    case TYPE_TEXT: return LAYOUT_TEXT;
-    case TYPE_INTERVAL: return LAYOUT_INTERVAL;
-    default: return LAYOUT_INT;
-    }
-}
+typedef struct {
+    Int128 min, max;
+} IntegerRange;
+
+typedef enum {
+    PARSE_OK,
+    PARSE_SYNTAX,
+    PARSE_RANGE,
+    PARSE_AMBIGUOUS, /* Day and month could be either way round. */
+    PARSE_ZONE       /* An unknown time zone. */
+} ParseStatus;
+
+enum { DATUM_TEXT_MAX = 96 };
+
+/* Takes text that is not empty and has no white space around it. `out` starts as zero. */
+typedef ParseStatus ParseFunction(Type type, Text text, Datum *out);
+/* May use all of `buffer`, or give text that lies elsewhere. */
+typedef Text FormatFunction(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]);
+
+/* A type as PostgreSQL's protocol and catalog know it. */
+typedef struct {
+    Type type;
+    const char *name, *sql_name;
+    uint32_t oid, array_oid;
+    int16_t size; /* Of its binary form; -1 if that varies. */
+} PgType;
+
+typedef struct {
+    const char *name; /* In lower case, as messages spell it. */
+    TypeClass class;
+    Layout layout;
+    ParseFunction *parse;
+    FormatFunction *format;
+    IntegerRange range; /* If its values are held as integers. */
+    const char *arrow;  /* Its format in Arrow's C data interface. */
+    PgType pg;
+} TypeInfo;
+
+extern const TypeInfo type_table[] __attribute__((visibility("hidden")));
+
+static inline const TypeInfo *type_info(Type type) { return &type_table[type]; }
+static inline bool type_is_valid(unsigned code) { return code < TYPE_COUNT; }
+static inline const char *type_name(Type type) { return type_info(type)->name; }
+static inline TypeClass type_class(Type type) { return type_info(type)->class; }
+static inline Layout type_layout(Type type) { return type_info(type)->layout; }
 static inline size_t type_width(Type type) { return type_layout(type) >= LAYOUT_WIDE ? 16 : 8; }
-static inline bool type_is_integer(Type type) { return type >= TYPE_SMALLINT && type <= TYPE_NUMERIC; }
-static inline bool type_is_number(Type type) { return type >= TYPE_SMALLINT && type <= TYPE_DOUBLE; }
-/* In lower case, as messages spell it. */
-const char *type_name(Type type);
+/* Whether a value points to bytes, which whoever keeps it must copy. */
+static inline bool type_is_varlen(Type type) { return type_layout(type) == LAYOUT_TEXT; }
+static inline bool type_is_integer(Type type) { return type_class(type) == CLASS_INTEGER; }
+static inline bool type_is_number(Type type) { return type_is_integer(type) || type_class(type) == CLASS_FLOAT; }
+static inline bool type_is_temporal(Type type) {
+    return type_class(type) == CLASS_DATETIME || type_class(type) == CLASS_INTERVAL;
+}
+/* SMALLINT, INTEGER or BIGINT. */
+static inline bool type_is_signed_word(Type type) { return type_is_integer(type) && type_layout(type) == LAYOUT_INT; }
 
 /* For ordering, a month is 30 days. */
 static inline Int128 interval_span(Interval interval) {

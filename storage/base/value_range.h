@@ -5,22 +5,7 @@
 #define NUMERIC_MAX ((Int128)(~(UInt128)0 >> 1))
 #define NUMERIC_MIN (-NUMERIC_MAX - 1)
 
-typedef struct {
-    Int128 min, max;
-} IntegerRange;
-
-static inline IntegerRange type_range(Type type) {
-    switch (type) {
-    case TYPE_BOOLEAN: return (IntegerRange){0, 1};
-    case TYPE_SMALLINT: return (IntegerRange){INT16_MIN, INT16_MAX};
-    case TYPE_INTEGER: return (IntegerRange){INT32_MIN, INT32_MAX};
-    case TYPE_UBIGINT: return (IntegerRange){0, UINT64_MAX};
-    case TYPE_NUMERIC: return (IntegerRange){NUMERIC_MIN, NUMERIC_MAX};
-    case TYPE_DATE: return (IntegerRange){DATE_MIN, DATE_MAX};
-    case TYPE_TIMESTAMP: return (IntegerRange){TIMESTAMP_MIN, TIMESTAMP_MAX};
-    default: return (IntegerRange){INT64_MIN, INT64_MAX};
-    }
-}
+static inline IntegerRange type_range(Type type) { return type_info(type)->range; }
 
 static inline bool type_holds(Type type, IntegerRange range) {
     return range.min >= type_range(type).min && range.max <= type_range(type).max;
@@ -41,6 +26,6 @@ static inline bool datum_from_integer(Type type, Int128 value, Datum *out) {
 }
 
 static inline bool error_out_of_range(Type type, Error *err) {
-    return error_set(err, type >= TYPE_DATE ? SQLSTATE_DATETIME_OVERFLOW : SQLSTATE_OUT_OF_RANGE, "%s out of range",
-                     type_name(type));
+    return error_set(err, type_is_temporal(type) ? SQLSTATE_DATETIME_OVERFLOW : SQLSTATE_OUT_OF_RANGE,
+                     "%s out of range", type_name(type));
 }

@@ -14,7 +14,7 @@ static char *write_part(char *out, int32_t count, const char *unit, bool *after_
     return stpcpy(stpcpy(write_integer(out, count), unit), count == 1 ? " " : "s ");
 }
 
-char *write_interval(char *out, Interval interval) {
+static char *write_interval(char *out, Interval interval) {
     bool after_negative = false;
     char *end = write_part(out, interval.months / 12, " year", &after_negative);
     end = write_part(end, interval.months % 12, " mon", &after_negative);
@@ -24,6 +24,10 @@ char *write_interval(char *out, Interval interval) {
     if (interval.micros < 0 || after_negative)
         *end++ = interval.micros < 0 ? '-' : '+';
     return write_clock(end, interval.micros < 0 ? -(uint64_t)interval.micros : (uint64_t)interval.micros);
+}
+
+Text format_interval(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {
+    return text_written(buffer, write_interval(buffer, datum.interval));
 }
 
 /* The whole and the fractional counts stay apart, so that whole ones are exact at any size. */
@@ -124,10 +128,11 @@ static ParseStatus read_iso(Text text, Total *total) {
     return PARSE_OK;
 }
 
-ParseStatus parse_interval(Text text, Interval *out) {
+ParseStatus parse_interval(Type type, Text text, Datum *out) {
     Total total = {0};
     ParseStatus status = scan_one_of(&text, "P") ? read_iso(text, &total) : read_words(text, &total);
     Error unused;
-    return status == PARSE_OK && !interval_make(total.months, total.days, total.micros, out, &unused) ? PARSE_RANGE
-                                                                                                      : status;
+    return status == PARSE_OK && !interval_make(total.months, total.days, total.micros, &out->interval, &unused)
+               ? PARSE_RANGE
+               : status;
 }

@@ -174,7 +174,7 @@ static char *write_with_point(char *out, uint64_t digits, unsigned after) {
     return write_padded(out, digits - whole * power_of_ten(after), after);
 }
 
-char *write_float(char *out, double value, Type type) {
+static char *write_float(char *out, double value, Type type) {
     if (isnan(value))
         return stpcpy(out, "NaN");
     *out = '-';
@@ -195,6 +195,14 @@ char *write_float(char *out, double value, Type type) {
     return write_padded(out, (uint64_t)abs(exponent), 2);
 }
 
+Text format_float(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {
+    return text_written(buffer, write_float(buffer, datum.f, type));
+}
+
+Text format_integer(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {
+    return text_written(buffer, write_integer(buffer, datum_to_integer(type, datum)));
+}
+
 static bool take_minus(Text *text) {
     bool negative = text->size > 0 && text->data[0] == '-';
     *text = text_from(*text, negative || (text->size > 0 && text->data[0] == '+'));
@@ -206,7 +214,7 @@ static unsigned digit_value(char c) {
     return ascii_is_digit(c) ? (unsigned)(c - '0') : lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a' + 10) : 16;
 }
 
-ParseStatus parse_integer(Text text, Int128 *out) {
+static ParseStatus read_integer(Text text, Int128 *out) {
     bool negative = take_minus(&text), overflow = false;
     unsigned base = text.size > 2 && text.data[0] == '0' && (text.data[1] | 0x20) == 'x' ? 16 : 10;
     size_t at = base == 16 ? 2 : 0;
@@ -306,10 +314,16 @@ static ParseStatus parse_magnitude(Text text, Type type, double *out) {
     return isinf(*out) || *out == 0 ? PARSE_RANGE : PARSE_OK;
 }
 
-ParseStatus parse_float(Text text, Type type, double *out) {
+ParseStatus parse_integer(Type type, Text text, Datum *out) {
+    Int128 value = 0;
+    ParseStatus status = read_integer(text, &value);
+    return status == PARSE_OK && !datum_from_integer(type, value, out) ? PARSE_RANGE : status;
+}
+
+ParseStatus parse_float(Type type, Text text, Datum *out) {
     bool negative = take_minus(&text);
-    ParseStatus status = parse_magnitude(text, type, out);
+    ParseStatus status = parse_magnitude(text, type, &out->f);
     if (negative)
-        *out = -*out;
+        out->f = -out->f;
     return status;
 }

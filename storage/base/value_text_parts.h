@@ -1,15 +1,13 @@
-/* The halves of value_text.h, for numbers and for times. Each writer returns the end of what it wrote, and may
- * scribble on what is left of DATUM_TEXT_MAX bytes. Each reader takes text without white space around it. */
+/* The parts of value_text.h. Each writer returns the end of what it wrote, and may scribble on what is left of
+ * DATUM_TEXT_MAX bytes. */
 #pragma once
 #include "storage/base/value_text.h"
 
-typedef enum {
-    PARSE_OK,
-    PARSE_SYNTAX,
-    PARSE_RANGE,
-    PARSE_AMBIGUOUS, /* Day and month could be either way round. */
-    PARSE_ZONE       /* A time zone by name. */
-} ParseStatus;
+/* For the table of types. */
+ParseFunction parse_boolean, parse_integer, parse_float, parse_datetime, parse_interval;
+FormatFunction format_boolean, format_integer, format_float, format_text, format_datetime, format_interval;
+
+static inline Text text_written(const char *start, const char *end) { return (Text){start, (size_t)(end - start)}; }
 
 /* `value` is below 100. */
 static inline char *write_two_digits(char *out, uint32_t value) {
@@ -21,15 +19,7 @@ char *write_unsigned(char *out, uint64_t value);
 /* With zeros in front, up to `width` digits; at most 20. */
 char *write_padded(char *out, uint64_t value, size_t width);
 char *write_integer(char *out, Int128 value);
-char *write_float(char *out, double value, Type type);
 /* HH:MM:SS, and the fraction if there is one. */
 char *write_clock(char *out, uint64_t micros);
 char *write_date(char *out, int64_t days);
 char *write_timestamp(char *out, int64_t timestamp);
-char *write_interval(char *out, Interval interval);
-
-ParseStatus parse_integer(Text text, Int128 *out);
-ParseStatus parse_float(Text text, Type type, double *out);
-/* `type` is DATE or TIMESTAMP. */
-ParseStatus parse_moment(Text text, Type type, int64_t *out);
-ParseStatus parse_interval(Text text, Interval *out);

@@ -58,6 +58,10 @@ char *write_timestamp(char *out, int64_t timestamp) {
     return write_era(write_clock(out, (uint64_t)floor_modulo(timestamp, MICROS_PER_DAY)), date);
 }
 
+Text format_datetime(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {
+    return text_written(buffer, (type == TYPE_DATE ? write_date : write_timestamp)(buffer, datum.i));
+}
+
 /* What has been read so far of a date and time, whose pieces may come in many orders. */
 typedef struct {
     int64_t numbers[3]; /* Those of the date, as they came. */
@@ -179,10 +183,10 @@ static ParseStatus arrange_date(const Moment *moment, CivilDate *date) {
     return civil_is_valid(*date) ? PARSE_OK : PARSE_RANGE;
 }
 
-ParseStatus parse_moment(Text text, Type type, int64_t *out) {
-    if (type == TYPE_TIMESTAMP && timestamp_scan_iso(text, out) == text.size)
+ParseStatus parse_datetime(Type type, Text text, Datum *out) {
+    if (type == TYPE_TIMESTAMP && timestamp_scan_iso(text, &out->i) == text.size)
         return PARSE_OK;
-    *out = 0;
+    out->i = 0;
     if (text_is(text, "epoch"))
         return PARSE_OK;
     Moment moment = {0};
@@ -197,6 +201,6 @@ ParseStatus parse_moment(Text text, Type type, int64_t *out) {
     int64_t days = days_from_civil(date);
     if (days <= DATE_MIN + 1 || days >= DATE_MAX - 1)
         return PARSE_RANGE;
-    *out = type == TYPE_DATE ? days : days * MICROS_PER_DAY + moment.time - moment.offset;
+    out->i = type == TYPE_DATE ? days : days * MICROS_PER_DAY + moment.time - moment.offset;
     return PARSE_OK;
 }

@@ -55,14 +55,14 @@ bool vector_null_rows(Vector *vector, uint32_t rows, uint64_t *by_row) {
 }
 
 bool value_keep(Type type, Value *value, Arena *arena, Error *err) {
-    if (type != TYPE_TEXT || value->null)
+    if (!type_is_varlen(type) || value->null)
         return true;
     value->as.text.data = arena_copy(arena, value->as.text.data, value->as.text.size, err);
     return value->as.text.data != NULL;
 }
 
 void vector_bound(Vector *vector) {
-    assert(type_layout(vector->type) == LAYOUT_INT);
+    ASSERT(type_layout(vector->type) == LAYOUT_INT);
     if (!vector->bounded) {
         vector_load(vector);
         vector_kernels()->bounds(vector->values, vector->size, &vector->min, &vector->max);
@@ -249,7 +249,7 @@ bool vector_copy(Vector *in, uint32_t rows, Arena *arena, Vector *out, Error *er
     if (out->size > rows && !vector_flatten(out, rows, arena, out, err)) /* Most of its dictionary is unused. */
         return false;
     void *values = arena_copy(arena, out->values, out->size * type_width(out->type), err);
-    if (values == NULL || (out->type == TYPE_TEXT && !copy_characters(values, out->size, arena, err)))
+    if (values == NULL || (type_is_varlen(out->type) && !copy_characters(values, out->size, arena, err)))
         return false;
     out->values = values;
     if (out->nulls != NULL) {

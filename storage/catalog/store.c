@@ -31,7 +31,7 @@ Store *store_open(const char *directory, Budget *budget, Pool *pool, Error *err)
 void store_close(Store *store) {
     if (store == NULL)
         return;
-    assert(!store->writing);
+    ASSERT(!store->writing);
     disk_close(store->disk);
     catalog_release(store->visible);
     shared_blocks_destroy(&store->shared);

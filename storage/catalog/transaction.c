@@ -59,7 +59,7 @@ bool transaction_alter_table(Transaction *transaction, const char *name, const S
     const Table *table = transaction_find_table(transaction, name, err);
     if (table == NULL)
         return false;
-    assert(schema->column_count == table_schema(table)->column_count && schema->time == table_schema(table)->time);
+    ASSERT(schema->column_count == table_schema(table)->column_count && schema->time == table_schema(table)->time);
     Edit edit;
     bool ok = edit_begin(&edit, table, transaction->store->pool, transaction->cancel, err) &&
               table_redefine(edit.draft, schema, err) && maintenance_run(&edit, err) &&

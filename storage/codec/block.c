@@ -66,7 +66,7 @@ static uint8_t *write_halves(Encoder *encoder, const int64_t *values, size_t cou
 }
 
 static bool write_values(Encoder *encoder, Type type, const void *values, size_t count, Buffer *out, Error *err) {
-    if (type == TYPE_TEXT)
+    if (type_is_varlen(type))
         return texts_write(encoder, values, count, out, err);
     uint8_t *start = (uint8_t *)buffer_room(out, 2 * (size_t)NUMBERS_BYTES_MAX, err), *end = NULL;
     if (start == NULL)
@@ -83,7 +83,7 @@ static bool write_values(Encoder *encoder, Type type, const void *values, size_t
 
 bool block_encode(Encoder *encoder, Type type, const void *values, const uint8_t *nulls, uint32_t rows, Buffer *out,
                   Error *err) {
-    assert(rows > 0 && rows <= BATCH_ROWS);
+    ASSERT(rows > 0 && rows <= BATCH_ROWS);
     uint64_t mask[MASK_WORDS] = {0};
     uint32_t present = rows;
     if (nulls != NULL && memchr(nulls, 1, rows) != NULL) {
@@ -193,7 +193,7 @@ bool block_decode(const Block *block, const BlockRoom *room, Vector *out) {
     }
     Cursor in = open_block(block, room->next);
     out->nulls = read_nulls(block, room->nulls);
-    if (out->type == TYPE_TEXT)
+    if (type_is_varlen(out->type))
         return decode_texts(block, &in, room, out);
     out->shape = SHAPE_FLAT;
     out->size = block->rows;
@@ -267,8 +267,8 @@ static bool has_valid_values(const Block *block, Type type, Encoder *encoder, ch
     Codec codec = in.at < in.end ? *in.at : CODEC_CONSTANT;
     bool decodes =
         block->present == 0 ||
-        (type == TYPE_TEXT ? has_valid_texts(block, &in, encoder, characters)
-                           : (type_width(type) == 8 ? numbers_read : read_halves)(&in, block->present, values));
+        (type_is_varlen(type) ? has_valid_texts(block, &in, encoder, characters)
+                              : (type_width(type) == 8 ? numbers_read : read_halves)(&in, block->present, values));
     if (!decodes || in.at != in.end)
         return false;
     Block expected = summarise(type, values, block->present, block->rows);

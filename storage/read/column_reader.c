@@ -32,7 +32,7 @@ struct ColumnReader {
 bool decoded_init(Decoded *decoded, Type type, Arena *arena, Error *err) {
     /* Short slices are copied in whole cache lines, which may run on into `nulls`. */
     size_t values = BATCH_ROWS * type_width(type), nulls = MASK_WORDS * sizeof(uint64_t);
-    char *memory = arena_alloc(arena, values + nulls + (type == TYPE_TEXT ? BATCH_ROWS * sizeof(uint16_t) : 0), err);
+    char *memory = arena_alloc(arena, values + nulls + (type_is_varlen(type) ? BATCH_ROWS * sizeof(uint16_t) : 0), err);
     if (memory != NULL)
         *decoded =
             (Decoded){NULL, {type}, {memory, (uint64_t *)(memory + values), (uint16_t *)(memory + values + nulls)}};
@@ -136,7 +136,7 @@ static void load_time(Deferred *self, Vector *vector) {
 
 /* Compressed text is decoded into memory that lasts for this batch. */
 static bool make_room_for_text(ColumnReader *column, Piece piece, Arena *arena, Error *err) {
-    if (column->type != TYPE_TEXT || block_of(column, piece.chunk)->codec != CODEC_LZ4)
+    if (!type_is_varlen(column->type) || block_of(column, piece.chunk)->codec != CODEC_LZ4)
         return true;
     Decoded *decoded = cache_for(column->cache, piece);
     decoded->block = NULL;
@@ -307,7 +307,7 @@ static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *
     }
     if (slicer->is_chunk)
         return defer_chunk(column, arena, out, err);
-    if (column->type == TYPE_TEXT) { /* It may need memory, and loading cannot fail. */
+    if (type_is_varlen(column->type)) { /* It may need memory, and loading cannot fail. */
         *out = (Vector){TYPE_TEXT};
         return join_slices(column, arena, out, err);
     }

@@ -113,7 +113,7 @@ static uint32_t add_value(Keys *keys, KeyDictionary *dictionary, Datum datum, ui
     Datum *stored = stable_extend(&dictionary->values, code, keys->budget, err);
     if (stored == NULL || !index_make_room(&dictionary->index, 1, code, hash_value, dictionary, keys->budget, err))
         return UNKNOWN;
-    if (dictionary->type == TYPE_TEXT) {
+    if (type_is_varlen(dictionary->type)) {
         datum.text.data = arena_copy(&keys->text, datum.text.data, datum.text.size, err);
         if (datum.text.data == NULL)
             return UNKNOWN;
@@ -126,7 +126,7 @@ static uint32_t add_value(Keys *keys, KeyDictionary *dictionary, Datum datum, ui
 }
 
 static ALWAYS_INLINE bool same_datum(Type type, const Datum *a, const Datum *b) {
-    return type == TYPE_TEXT ? text_equal(a->text, b->text) : a->wide == b->wide || datum_compare(type, *a, *b) == 0;
+    return type_is_varlen(type) ? text_equal(a->text, b->text) : a->wide == b->wide || datum_compare(type, *a, *b) == 0;
 }
 
 static uint32_t code_of(Lookup lookup, KeyDictionary *dictionary, const Vector *column, size_t index) {
@@ -134,7 +134,7 @@ static uint32_t code_of(Lookup lookup, KeyDictionary *dictionary, const Vector *
     if (value.null)
         return NULL_CODE;
     Type type = dictionary->type;
-    uint64_t hash = type == TYPE_TEXT ? hash_text(value.as.text) : hash_datum(type, value.as);
+    uint64_t hash = type_is_varlen(type) ? hash_text(value.as.text) : hash_datum(type, value.as);
     const KeyIndex *slots = &dictionary->index;
     for (uint64_t probe = hash, content = 0; (content = slots->slots[probe & (slots->capacity - 1)]) != 0; probe++)
         if (same_datum(type, stable_at(&dictionary->values, content - 1), &value.as))
@@ -174,7 +174,7 @@ static ALWAYS_INLINE bool code_flat_column(Lookup lookup, size_t key, const Vect
         uint16_t *line = &recent[values[row * words] * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
         size_t seen = *line;
         bool same = memcmp(&values[row * words], &values[seen * words], words * 8) == 0;
-        if (!same && column->type == TYPE_TEXT) /* Sorted rows repeat the last one, wherever their bytes lie. */
+        if (!same && type_is_varlen(column->type)) /* Sorted rows repeat the last one, wherever their bytes lie. */
             same = text_equal(((const Text *)values)[row], ((const Text *)values)[seen = row - 1]);
         if (row > 0 && same && vector_is_null(column, row) == vector_is_null(column, seen)) {
             codes[row] = codes[seen];

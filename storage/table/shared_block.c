@@ -7,7 +7,7 @@ void shared_blocks_init(SharedBlocks *set, Budget *budget) {
 }
 
 void shared_blocks_destroy(SharedBlocks *set) {
-    assert(set->count == 0);
+    ASSERT(set->count == 0);
     memory_free(set->buckets);
     pthread_mutex_destroy(&set->lock);
 }

@@ -64,7 +64,7 @@ const Chunk **page_builder_add_chunks(PageBuilder *builder, size_t count, Error 
 
 bool page_builder_set(PageBuilder *builder, size_t slot, const ChunkList *list, const ColumnBuffer *tail, bool as_head,
                       Error *err) {
-    assert(tail->rows <= (as_head ? HEAD_ROWS : BATCH_ROWS) && !is_changed(builder, slot));
+    ASSERT(tail->rows <= (as_head ? HEAD_ROWS : BATCH_ROWS) && !is_changed(builder, slot));
     if (!as_head && tail->rows > 0 && page_builder_add_chunks(builder, 1, err) == NULL)
         return false;
     builder->changed |= UINT64_C(1) << slot;

@@ -26,7 +26,7 @@ static bool keep_text(Stage *stage, Vector *vector, uint32_t rows, Error *err) {
 static bool copy_column(Stage *stage, Vector *original, uint32_t rows, BufferedColumn *out, Error *err) {
     Vector vector = *vector_load(original);
     size_t width = type_width(vector.type);
-    if ((vector.type == TYPE_TEXT && !keep_text(stage, &vector, rows, err)) ||
+    if ((type_is_varlen(vector.type) && !keep_text(stage, &vector, rows, err)) ||
         !vector_flatten(&vector, rows, &stage->scratch, &vector, err))
         return false;
     *out = (BufferedColumn){.values = arena_copy(&stage->arena, vector.values, rows * width, err),
@@ -45,7 +45,7 @@ static bool copy_column(Stage *stage, Vector *original, uint32_t rows, BufferedC
 static Vector typed(Vector *vector, Type type) {
     static const Value null = {.null = true};
     Vector copy = vector->type == TYPE_NULL ? vector_constant(type, &null) : *vector;
-    assert(type_layout(copy.type) == type_layout(type));
+    ASSERT(type_layout(copy.type) == type_layout(type));
     return copy;
 }
 

@@ -65,7 +65,7 @@ static ALWAYS_INLINE void compare_as(Layout layout, bool equality, const Vector 
 }
 
 static void compare_wide(bool equality, const Vector *left, const Vector *right, uint32_t count, uint64_t *mask) {
-    if (left->type == TYPE_TEXT)
+    if (type_is_varlen(left->type))
         compare_as(LAYOUT_TEXT, equality, left, right, count, mask);
     else if (left->type == TYPE_NUMERIC)
         compare_as(LAYOUT_WIDE, equality, left, right, count, mask);

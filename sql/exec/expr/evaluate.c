@@ -78,7 +78,7 @@ bool evaluate_constant(const Expr *expr, const Session *session, Arena *arena, V
 
 static bool is_cheap_step(const Expr *expr, void *context) {
     return expr->kind == EXPR_CALL
-               ? expr->function->vector != NULL && expr->arg_count > 0 && expr->args[0]->type != TYPE_TEXT
+               ? expr->function->vector != NULL && expr->arg_count > 0 && !type_is_varlen(expr->args[0]->type)
                : expr->kind != EXPR_SUBQUERY || expr->arg_count == 0;
 }
 

@@ -12,7 +12,7 @@ KeyLayout key_layout(const Type *types, uint32_t count) {
     KeyLayout layout = {types, count, header_words(count)};
     for (uint32_t i = 0; i < count; i++) {
         layout.words += type_words(types[i]);
-        layout.needs_second_look |= types[i] == TYPE_TEXT || types[i] == TYPE_INTERVAL;
+        layout.needs_second_look |= type_is_varlen(types[i]) || types[i] == TYPE_INTERVAL;
     }
     return layout;
 }
@@ -54,7 +54,7 @@ static Text unpack_text(const uint64_t *words) {
 
 static Datum unpack_wide(Type type, const uint64_t *words) {
     Datum datum;
-    if (type == TYPE_TEXT)
+    if (type_is_varlen(type))
         datum.text = unpack_text(words);
     else
         memcpy(&datum, words, sizeof datum);
@@ -157,7 +157,7 @@ bool keys_decode(const KeyLayout *layout, uint32_t column, const uint64_t *keys,
     for (size_t row = 0; row < rows; row++, keys += stride) {
         if (UNLIKELY(key_is_null(keys, column)))
             values_store(type, values, nulls, row, (Value){.null = true});
-        else if (type == TYPE_TEXT)
+        else if (type_is_varlen(type))
             ((Text *)values)[row] = unpack_text(keys + offset);
         else
             words_copy((uint64_t *)values + row * words, keys + offset, words);
@@ -170,7 +170,7 @@ bool keys_keep(const KeyLayout *layout, uint64_t *keys, size_t stride, size_t co
     for (size_t i = 0, at = header_words(layout->count); i < layout->count; at += type_words(layout->types[i++])) {
         Text last = {0}; /* Neighbours often borrow the same text, and can share a copy. */
         const char *copy = NULL;
-        for (size_t key = 0; layout->types[i] == TYPE_TEXT && key < count; key++) {
+        for (size_t key = 0; type_is_varlen(layout->types[i]) && key < count; key++) {
             uint64_t *words = keys + key * stride + at;
             Text text = unpack_text(words);
             if (text.size <= SHORT_TEXT)
@@ -193,9 +193,10 @@ bool key_equal_on_second_look(const KeyLayout *layout, const uint64_t *a, const 
     for (const Type *type = layout->types; type < layout->types + layout->count; at += type_words(*type++)) {
         if (a[at] == b[at] && (type_words(*type) == 1 || a[at + 1] == b[at + 1]))
             continue;
-        bool equal = *type == TYPE_TEXT ? a[at + 1] == b[at + 1] && text_equal(unpack_text(a + at), unpack_text(b + at))
-                                        : *type == TYPE_INTERVAL && datum_compare(*type, unpack_wide(*type, a + at),
-                                                                                  unpack_wide(*type, b + at)) == 0;
+        bool equal = type_is_varlen(*type)
+                         ? a[at + 1] == b[at + 1] && text_equal(unpack_text(a + at), unpack_text(b + at))
+                         : *type == TYPE_INTERVAL &&
+                               datum_compare(*type, unpack_wide(*type, a + at), unpack_wide(*type, b + at)) == 0;
         if (!equal)
             return false;
     }

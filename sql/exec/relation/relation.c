@@ -54,7 +54,7 @@ struct Relation {
     size_t chunk_count;
 };
 
-static bool is_wide(Type type) { return type_width(type) == WIDE && type != TYPE_TEXT; }
+static bool is_wide(Type type) { return type_width(type) == WIDE && !type_is_varlen(type); }
 
 uint32_t column_list_include(ColumnList *list, ColumnId id) {
     int position = column_list_find(*list, id);
@@ -157,7 +157,7 @@ static bool store_cells(Vector vector, uint32_t rows, Share *share, Arena *arena
         if (out->nulls == NULL)
             return false;
     }
-    if (vector.type == TYPE_TEXT && !replace_text_with_codes(&vector, rows, share, scratch, err))
+    if (type_is_varlen(vector.type) && !replace_text_with_codes(&vector, rows, share, scratch, err))
         return false;
     if (!is_wide(vector.type)) {
         int64_t min = 0, max = 0;
@@ -302,7 +302,7 @@ static bool allocate_column(Relation *relation, uint32_t index, Error *err) {
     gather_facts(relation, index);
     uint8_t width = is_wide(facts->type) ? WIDE : narrow_width((uint64_t)facts->max - (uint64_t)facts->min);
     void *data = arena_alloc(&relation->arena, (size_t)relation->size * width, err);
-    if (data == NULL || (facts->type == TYPE_TEXT && !join_dictionaries(relation, index, err)))
+    if (data == NULL || (type_is_varlen(facts->type) && !join_dictionaries(relation, index, err)))
         return false;
     column->cells.values = (Narrow){data, (uint64_t)facts->min, width};
     if (facts->has_nulls)
@@ -404,7 +404,7 @@ bool relation_read_codes(const Relation *relation, uint32_t column, Picks picks,
                          Error *err) {
     const ColumnFacts *facts = &relation->columns[column].facts;
     const Cells *cells = &relation->columns[column].cells;
-    Type type = facts->type == TYPE_TEXT ? TYPE_BIGINT : facts->type;
+    Type type = type_is_varlen(facts->type) ? TYPE_BIGINT : facts->type;
     void *values = arena_alloc(arena, picks.count * type_width(type), err);
     if (values == NULL)
         return false;
@@ -441,14 +441,14 @@ static bool point_at_dictionary(const ColumnFacts *facts, Vector *vector, Arena 
 bool relation_read_flat(const Relation *relation, uint32_t column, Picks picks, Arena *arena, Vector *out, Error *err) {
     const ColumnFacts *facts = relation_facts(relation, column);
     return relation_read_codes(relation, column, picks, arena, out, err) &&
-           (facts->type != TYPE_TEXT || spell_out(facts, out, arena, err));
+           (!type_is_varlen(facts->type) || spell_out(facts, out, arena, err));
 }
 
 bool relation_read(const Relation *relation, uint32_t column, Picks picks, Arena *arena, Vector *out, Error *err) {
     const ColumnFacts *facts = relation_facts(relation, column);
     if (!relation_read_codes(relation, column, picks, arena, out, err))
         return false;
-    if (facts->type != TYPE_TEXT)
+    if (!type_is_varlen(facts->type))
         return true;
     return out->nulls == NULL && facts->dictionary_size < picks.count ? point_at_dictionary(facts, out, arena, err)
                                                                       : spell_out(facts, out, arena, err);

@@ -46,7 +46,7 @@ static bool fetch_value(const RadixKeys *self, size_t word, Picks picks, Arena *
 }
 
 bool column_sort(const Span *span, const Vector *column, Sorted *out, Error *err) {
-    if (column->type == TYPE_TEXT)
+    if (type_is_varlen(column->type))
         return radix_sort_texts(span->runner, column->values, column->size, span->arena, out, err);
     unsigned bits = radix_word_bits(column->size);
     ColumnKeys keys = {

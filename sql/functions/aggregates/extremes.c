@@ -12,7 +12,7 @@ typedef struct __attribute__((packed, aligned(8))) {
 } Kept;
 
 static bool keep(Kept *kept, Type type, Datum value, Arena *arena, Error *err) {
-    if (type == TYPE_TEXT && value.text.size > 0) {
+    if (type_is_varlen(type) && value.text.size > 0) {
         char *room = (char *)kept->value.text.data;
         if (value.text.size > kept->room) {
             size_t size = MAX(value.text.size, MIN(2 * (size_t)kept->room, UINT32_MAX));
@@ -21,7 +21,7 @@ static bool keep(Kept *kept, Type type, Datum value, Arena *arena, Error *err) {
             kept->room = (uint32_t)size;
         }
         value.text.data = memcpy(room, value.text.data, value.text.size);
-    } else if (type == TYPE_TEXT) {
+    } else if (type_is_varlen(type)) {
         value.text.data = kept->value.text.data;
     }
     kept->value = value;

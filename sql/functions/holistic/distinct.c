@@ -155,7 +155,7 @@ static bool finish_words(const void *state, const AggregateCall *call, Value *ou
     bool ok = inner_start(call, &inner, err) &&
               bag_list(&((const Words *)state)->bag, type_layout(call->arg_type), call->arena, &pieces, err) &&
               pieces_dedupe(&pieces, &how, err) && call->function->aggregate->finish(inner.state, call, out, err);
-    if (call->result_type != TYPE_TEXT)
+    if (!type_is_varlen(call->result_type))
         arena_rewind(call->arena, mark);
     return ok;
 }

@@ -51,7 +51,7 @@ static uint32_t hash_row(const Input *input, size_t row) {
 }
 
 static bool same_datum(Type type, Datum a, Datum b) {
-    return type == TYPE_TEXT ? text_equal(a.text, b.text) : datum_compare(type, a, b) == 0;
+    return type_is_varlen(type) ? text_equal(a.text, b.text) : datum_compare(type, a, b) == 0;
 }
 
 static bool holds_row(const TallyEntry *entry, const Input *input, size_t row) {
@@ -108,7 +108,7 @@ static size_t list_kinds(const Slices *shared, const Input *input, Kind *kinds) 
     enum { MEMO_BITS = 11 };
     const Slices in = *shared;
     const Text *texts =
-        input->tuple.count == 1 && in.args->type == TYPE_TEXT && in.args->nulls == NULL ? in.args->values : NULL;
+        input->tuple.count == 1 && type_is_varlen(in.args->type) && in.args->nulls == NULL ? in.args->values : NULL;
     uint16_t memo[1 << MEMO_BITS]; /* A kind that may be the right one. */
     memset(memo, 0, sizeof memo);
     size_t count = 0;
