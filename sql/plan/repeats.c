@@ -2,6 +2,7 @@
  * that every row reaches count, so none is made that could fail where the original would not. */
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
+#include "sql/session/optimizations.h"
 
 enum { MOST_CALLS = 128 };
 
@@ -67,7 +68,7 @@ bool share_repeats(Planner *p, Plan *step) {
     Repeats repeats = {.planner = p};
     if (!each_shareable(step, find_in_slot, &repeats))
         return false;
-    return repeats.repeated.ids.count == 0 ||
+    return repeats.repeated.ids.count == 0 || !use_optimization(p->session, OPTIMIZE_COMMON_EXPRESSIONS) ||
            (each_shareable(step, use_in_slot, &repeats) &&
             (step->children[0] = make_project(p, step->children[0], repeats.repeated)) != NULL);
 }

@@ -3,6 +3,7 @@
 #include "sql/exec/scan/series_order.h"
 #include "sql/functions/aggregate.h"
 #include "sql/plan/optimize.h"
+#include "sql/session/optimizations.h"
 
 enum { ROWS_WORTH_REREADING = 10000 };
 
@@ -24,12 +25,12 @@ static bool spans_partition(const WindowPlan *window, const WindowCall *call) {
            (call->end.kind == BOUND_UNBOUNDED || (call->end.kind == BOUND_CURRENT && all_are_peers));
 }
 
-static bool suits(Plan *step) {
+static bool suits(const Planner *p, Plan *step) {
     for (uint32_t i = 0; i < step->window.call_count; i++)
         if (!spans_partition(&step->window, &step->window.calls[i]))
             return false;
-    return step->children[0]->estimated_rows > ROWS_WORTH_REREADING && can_reread(step->children[0]) &&
-           window_series_order(step, 1) == SERIES_ORDER_NONE;
+    return step->children[0]->estimated_rows > (double)threshold(p->session, ROWS_WORTH_REREADING, 4) &&
+           can_reread(step->children[0]) && window_series_order(step, 1) == SERIES_ORDER_NONE;
 }
 
 static bool add_call(Planner *p, Plan *grouped, const WindowCall *call) {
@@ -80,7 +81,7 @@ static bool rewrite(Planner *p, Plan *step) {
 }
 
 bool aggregate_whole_partitions(Planner *p, Plan *plan) {
-    if (plan->kind == PLAN_WINDOW && suits(plan))
+    if (plan->kind == PLAN_WINDOW && suits(p, plan) && use_optimization(p->session, OPTIMIZE_WINDOW_AS_JOIN))
         return rewrite(p, plan);
     for (uint32_t i = 0; i < plan->child_count; i++)
         if (!aggregate_whole_partitions(p, plan->children[i]))

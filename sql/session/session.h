@@ -50,6 +50,7 @@ struct Session {
     const Cancel *cancel;
     Progress *progress; /* Never NULL. */
     ProfileHistory *profiles;
+    atomic_bool *optimizations_used; /* The connection's, by Optimization. */
 
     Client *client; /* Or NULL. Use it through the functions below. */
     FileAccess file_access;

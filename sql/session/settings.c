@@ -1,5 +1,6 @@
 #include "sql/session/settings.h"
 #include "sql/profile/profile.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/calendar.h"
 #include "storage/base/value_text.h"
 #include <inttypes.h>
@@ -11,6 +12,7 @@ typedef enum {
     SETTING_DURATION,
     SETTING_CHOICE,
     SETTING_TEXT,
+    SETTING_OPTIMIZATIONS,
     SETTING_FIXED /* For PostgreSQL's clients, which may set it to what it is. */
 } SettingKind;
 
@@ -40,6 +42,9 @@ static const Setting settings_table[] = {
     {{"DateStyle", "Dates are always written as in ISO 8601.", true},
      SETTING_FIXED,
      CHOICES("ISO, MDY", "iso", "iso,mdy", "iso, ymd")},
+    {{"debug_small_thresholds", "For tests: takes the fast paths for large inputs on small ones too."},
+     SETTING_BOOLEAN,
+     HELD_IN(debug_small_thresholds)},
     {{"default_transaction_isolation", "The isolation level of new transactions."},
      SETTING_CHOICE,
      HELD_IN(default_transaction_isolation),
@@ -47,6 +52,9 @@ static const Setting settings_table[] = {
     {{"default_transaction_read_only", "Whether new transactions may only read.", true},
      SETTING_BOOLEAN,
      HELD_IN(default_transaction_read_only)},
+    {{"disabled_optimizations", "The fast paths not to take: names from sys.optimizations, or all."},
+     SETTING_OPTIMIZATIONS,
+     HELD_IN(disabled_optimizations)},
     {{"extra_float_digits", "Has no effect: doubles get the fewest digits that read back."},
      SETTING_INTEGER,
      HELD_IN(extra_float_digits),
@@ -234,6 +242,8 @@ static bool parse_number_setting(const Setting *setting, Text text, int64_t *num
 }
 
 static bool store_value(const Setting *setting, void *place, Text value, Error *err) {
+    if (setting->kind == SETTING_OPTIMIZATIONS)
+        return optimizations_parse(value, place, err);
     if (setting->kind != SETTING_TEXT) {
         int64_t number = 0;
         return parse_number_setting(setting, value, &number, err) && memcpy(place, &number, setting->size);
@@ -263,6 +273,8 @@ const char *setting_show(const SettingInfo *info, const Settings *settings, Aren
     const char *place = (const char *)settings + setting->offset;
     if (setting->kind == SETTING_TEXT)
         return arena_string(arena, text_of(place), err);
+    if (setting->kind == SETTING_OPTIMIZATIONS)
+        return optimizations_format(settings->disabled_optimizations, arena, err);
     int64_t number = 0;
     memcpy(&number, place, setting->size);
     switch (setting->kind) {

@@ -2,7 +2,7 @@
 #pragma once
 #include "storage/base/arena.h"
 
-enum { SETTING_TEXT_MAX = 1024, SETTING_NAME_MAX = 128 };
+enum { SETTING_TEXT_MAX = 1024, SETTING_NAME_MAX = 128, MAX_OPTIMIZATIONS = 128 };
 
 typedef enum { ISOLATION_READ_COMMITTED, ISOLATION_REPEATABLE_READ, ISOLATION_SERIALIZABLE } Isolation;
 
@@ -16,6 +16,8 @@ typedef struct {
     int64_t default_transaction_read_only, default_transaction_isolation;
     int64_t transaction_read_only, transaction_isolation;
     int64_t extra_float_digits, client_min_messages;
+    int64_t debug_small_thresholds;
+    uint64_t disabled_optimizations[MAX_OPTIMIZATIONS / 64]; /* A bit for each Optimization. */
     char profile_events[SETTING_TEXT_MAX];
     char application_name[SETTING_NAME_MAX], search_path[SETTING_NAME_MAX];
 } Settings;

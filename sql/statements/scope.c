@@ -38,6 +38,7 @@ void scope_begin(Scope *scope, Connection *connection, int64_t now) {
                                .cancel = &connection->cancel,
                                .progress = &connection->progress,
                                .profiles = database->profiles,
+                               .optimizations_used = connection->optimizations_used,
                                .client = options->client,
                                .file_access = options->file_access,
                                .file_root = options->file_root};

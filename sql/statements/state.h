@@ -56,6 +56,7 @@ struct Connection {
     ConnectionOptions options;
     Cancel cancel;
     Progress progress;
+    atomic_bool optimizations_used[MAX_OPTIMIZATIONS];
     bool grouping;
     TransactionBlock block;
     SettingsState settings;

@@ -1,6 +1,7 @@
 #include "sql/sys/catalog_tables.h"
 #include "sql/engine/lookup.h"
 #include "sql/functions/registry.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/buffer.h"
 #include "storage/base/calendar.h"
 #include "storage/catalog/catalog.h"
@@ -171,6 +172,17 @@ static bool list_settings(const Source *source, const Session *session, RowList 
     return true;
 }
 
+static bool list_optimizations(const Source *source, const Session *session, RowList *rows, Error *err) {
+    for (Optimization i = 0; i < OPTIMIZATION_COUNT; i++) {
+        Value row[] = {value_of_string(optimization_name(i)), value_of_int(optimization_enabled(session, i)),
+                       value_of_int(atomic_load(&session->optimizations_used[i])),
+                       value_of_string(optimization_summary(i))};
+        if (!row_list_add(rows, row, err))
+            return false;
+    }
+    return true;
+}
+
 static const char *function_kind(const Function *function) {
     if (function->aggregate != NULL || function->window != NULL)
         return function->aggregate != NULL ? "aggregate" : "window";
@@ -212,6 +224,8 @@ static const Field storage_fields[] = {{"table_name", TYPE_TEXT},
                                        {"bytes", TYPE_BIGINT},
                                        {"codecs", TYPE_TEXT}};
 static const Field setting_fields[] = {{"name", TYPE_TEXT}, {"setting", TYPE_TEXT}, {"description", TYPE_TEXT}};
+static const Field optimization_fields[] = {
+    {"name", TYPE_TEXT}, {"enabled", TYPE_BOOLEAN}, {"used", TYPE_BOOLEAN}, {"summary", TYPE_TEXT}};
 static const Field function_fields[] = {{"name", TYPE_TEXT},   {"kind", TYPE_TEXT},    {"arguments", TYPE_TEXT},
                                         {"result", TYPE_TEXT}, {"summary", TYPE_TEXT}, {"example", TYPE_TEXT}};
 
@@ -220,6 +234,8 @@ const SystemTable catalog_tables[] = {
     {"columns", "Each column of each table and view.", SYSTEM_FIELDS(column_fields), .list = list_columns},
     {"storage", "The bytes and codecs of each column.", SYSTEM_FIELDS(storage_fields), .list = list_storage},
     {"settings", "This connection's settings.", SYSTEM_FIELDS(setting_fields), .list = list_settings},
+    {"optimizations", "Each fast path, and whether this connection has used it.", SYSTEM_FIELDS(optimization_fields),
+     .list = list_optimizations},
     {"functions", "Each overload of each function and operator.", SYSTEM_FIELDS(function_fields),
      .list = list_functions},
     {0}};

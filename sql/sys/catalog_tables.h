@@ -1,4 +1,4 @@
-/* sys.tables, sys.columns, sys.storage, sys.settings and sys.functions. */
+/* sys.tables, sys.columns, sys.storage, sys.settings, sys.optimizations and sys.functions. */
 #pragma once
 #include "sql/sys/system.h"
 

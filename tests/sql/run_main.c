@@ -12,7 +12,7 @@ enum { MAX_CONNECTIONS = 8, MAX_FAILURES = 20, TIME_LIMIT_SECONDS = 300, OUTPUT_
 typedef struct {
     const char *path;
     size_t threads;
-    bool faults, durable;
+    bool faults, unoptimized, durable;
     int *line; /* Of the current case. The parent reads it after a crash. */
     int failures;
     Database *database;
@@ -38,7 +38,9 @@ static void use_connection(Run *run, Text name) {
     if (run->connections[i] == NULL) {
         run->connections[i] = connection_open(run->database, &options, &err);
         require(run->connections[i] != NULL &&
-                    connection_configure(run->connections[i], "profile_source", "software", &err),
+                    connection_configure(run->connections[i], "profile_source", "software", &err) &&
+                    connection_configure(run->connections[i], "disabled_optimizations", run->unoptimized ? "all" : "",
+                                         &err),
                 run, err.message);
     }
     run->names[i] = name;
@@ -75,7 +77,8 @@ static void run_query_case(Run *run, char *text) {
     require(!should_fail || *expected != '\0', run, "say which error is expected");
     char *output = NULL;
     bool ok = transcript_run(&run->transcript, run->connection, sql, &output) != should_fail;
-    if (ok && expected != NULL)
+    bool shows_other_plan = run->unoptimized && !should_fail && strstr(text, "EXPLAIN ") != NULL;
+    if (ok && expected != NULL && !shows_other_plan)
         ok = should_fail || strstr(mode, "contains") != NULL
                  ? pieces_match(expected, output)
                  : rows_match(expected, output, strstr(mode, "unordered") == NULL);
@@ -177,15 +180,16 @@ static bool run_file(Run run) {
 
 int main(int argc, char **argv) {
     bool faults = argc > 1 && strcmp(argv[1], "--faults") == 0;
+    bool unoptimized = argc > 1 && strcmp(argv[1], "--unoptimized") == 0;
     int *line = mmap(NULL, sizeof *line, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int first = 1 + faults, failed = 0;
+    int first = 1 + faults + unoptimized, failed = 0;
     if (line == MAP_FAILED || first == argc) {
-        fputs("usage: run [--faults] FILE...\n", stderr);
+        fputs("usage: run [--faults | --unoptimized] FILE...\n", stderr);
         return 2;
     }
     for (int i = first; i < argc; i++)
-        failed +=
-            !run_file((Run){argv[i], 1, faults, .line = line}) || !run_file((Run){argv[i], 4, faults, .line = line});
+        failed += !run_file((Run){argv[i], 1, faults, unoptimized, .line = line}) ||
+                  !run_file((Run){argv[i], 4, faults, unoptimized, .line = line});
     printf("%d of %d SQL test files passed\n", argc - first - failed, argc - first);
     return failed > 0;
 }

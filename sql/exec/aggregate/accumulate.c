@@ -3,6 +3,7 @@
 #include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/functions/aggregates/reduce_kernels.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/code_kernels.h"
 
 static Slices slices_of(const Accumulator *accumulator, Local *local, const Grouping *grouping, Vector *args) {
@@ -200,6 +201,7 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
                 Lanes *lanes, Arena *lanes_arena, Error *err) {
     const Aggregate *plan = accumulator->plan;
     const AggregateClass *class = accumulator->class;
+    const Session *session = worker->query->session;
     Vector *sources[MAX_DECLARED_ARGS], args[MAX_DECLARED_ARGS];
     uint64_t mask[MASK_WORDS];
     bool all = false;
@@ -210,7 +212,8 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
     all = kept == rows->count;
     if (kept == 0)
         return true;
-    if (all && grouping->slices == 1 && class->absorb != NULL && absorb(accumulator, local, grouping, sources, args)) {
+    if (all && grouping->slices == 1 && class->absorb != NULL && use_optimization(session, OPTIMIZE_BLOCK_SUMMARIES) &&
+        absorb(accumulator, local, grouping, sources, args)) {
         bool undecoded =
             accumulator->offset == 0 && !class->holistic && plan->arg_count > 0 && args[0].deferred != NULL;
         local->counts->blocks_summarised += undecoded;
@@ -218,7 +221,8 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
     }
     bool ignores_repeats =
         plan->arg_count == 1 && (plan->distinct || class->fold == FOLD_MIN || class->fold == FOLD_MAX);
-    if (all && ignores_repeats && grouping->ends != NULL && grouping->coded == NULL) {
+    if (all && ignores_repeats && grouping->ends != NULL && grouping->coded == NULL &&
+        use_optimization(session, OPTIMIZE_SKIP_REPEATS)) {
         drop_repeats(vector_load(sources[0]), grouping, plan->distinct, mask);
         kept = mask_count(mask, rows->count);
         all = kept == rows->count;
@@ -230,9 +234,9 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
             !vector_flatten(&args[i], kept, &worker->scratch, &args[i], err))
             return false;
     }
-    if (all && lanes != NULL && can_fold(class->fold, args))
+    if (all && lanes != NULL && can_fold(class->fold, args) && use_optimization(session, OPTIMIZE_LANE_FOLDING))
         return fold_into(accumulator, local, grouping, args, lanes, lanes_arena, err);
-    if (all && pays_to_fold_codes(class->fold, grouping, args))
+    if (all && pays_to_fold_codes(class->fold, grouping, args) && use_optimization(session, OPTIMIZE_CODE_FOLDING))
         return accumulate_codes(accumulator, local, grouping, args, err);
     if (grouping->coded != NULL) { /* The other aggregates will need it too, so the scratch space is kept. */
         if (!grouping_spread(grouping, &worker->scratch, err))

@@ -4,6 +4,7 @@
 #include "sql/exec/scan/target.h"
 #include "sql/functions/holistic/holistic.h"
 #include "sql/plan/expr_tools.h"
+#include "sql/session/optimizations.h"
 
 static size_t lay_out_states(Aggregation *aggregation) {
     Operator *self = &aggregation->base;
@@ -35,7 +36,7 @@ static bool aggregation_open(Operator *self, Error *err) {
     aggregation->accumulators = ARENA_ARRAY(&self->arena, Accumulator, plan->aggregate_count, err);
     if (types == NULL || aggregation->accumulators == NULL)
         return false;
-    aggregation->keys_repeat = true;
+    aggregation->keys_repeat = optimization_enabled(self->query->session, OPTIMIZE_GROUPING_CACHE);
     for (uint32_t i = 0; i < plan->key_ids.count; i++) {
         types[i] = plan->keys[i]->type;
         aggregation->keys_repeat &= !expr_is_volatile(plan->keys[i]);
@@ -92,9 +93,16 @@ static bool group_rows(const Aggregation *aggregation, Local *local, Worker *wor
     for (uint32_t i = 0; i < plan->key_ids.count; i++)
         if ((columns[i] = evaluate(plan->keys[i], worker, rows, err)) == NULL)
             return false;
-    if (plan->key_ids.count == 1 && dense_map_cover(&local->dense, vector_load(columns[0]), local->states.budget))
+    const Session *session = worker->query->session;
+    if (plan->key_ids.count == 1 && optimization_enabled(session, OPTIMIZE_GROUP_ARRAY) &&
+        dense_map_cover(&local->dense, vector_load(columns[0]), local->states.budget) &&
+        use_optimization(session, OPTIMIZE_GROUP_ARRAY))
         return group_by_array(local, columns[0], &worker->scratch, out, err);
-    return group_by_hashing(local, columns, rows, &worker->scratch, out, err);
+    if (use_optimization(session, OPTIMIZE_KEY_SHAPES))
+        return group_by_hashing(local, columns, rows, &worker->scratch, out, err);
+    uint32_t *groups = arena_alloc(&worker->scratch, rows->count * sizeof *groups, err);
+    *out = (Grouping){rows->count, rows->count, NULL, groups};
+    return groups != NULL && key_table_add_rows(&local->groups, columns, rows->count, &worker->scratch, groups, err);
 }
 
 static bool retire_groupings(const Aggregation *aggregation, Local *local, Error *err) {
@@ -108,13 +116,15 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
     Aggregation *aggregation = (Aggregation *)self;
     Local *local = &aggregation->locals[worker->index];
     Recent *recent = NULL;
-    if (UNLIKELY(local->groups.count > GROUPS_IN_CACHE) && !local->keeps_growing && !self->wants_serial &&
-        self->keeps_rows && !(retire_groupings(aggregation, local, err) && spill_groups(local, err)))
+    const Session *session = self->query->session;
+    if (UNLIKELY(local->groups.count > threshold(session, GROUPS_IN_CACHE, 8)) && !local->keeps_growing &&
+        !self->wants_serial && self->keeps_rows && use_optimization(session, OPTIMIZE_EARLY_PARTITIONING) &&
+        !(retire_groupings(aggregation, local, err) && spill_groups(session, local, err)))
         return false;
     local->rows += rows->count;
     if (!recent_find(aggregation, local, rows, &recent, err))
         return false;
-    bool repeated = recent != NULL && recent->grouping.rows > 0;
+    bool repeated = recent != NULL && recent->grouping.rows > 0 && use_optimization(session, OPTIMIZE_GROUPING_CACHE);
     Grouping grouping;
     uint16_t only_end = (uint16_t)rows->count;
     if (repeated)
@@ -163,7 +173,7 @@ static uint64_t keys_to_keep_together(const Operator *self) {
 
 static bool aggregation_run(Operator *self, Error *err) {
     Aggregation *aggregation = (Aggregation *)self;
-    if (totals_suffice(aggregation))
+    if (totals_suffice(aggregation) && use_optimization(self->query->session, OPTIMIZE_TABLE_TOTALS))
         return operator_produce(self, 1, totals_emit, err);
     uint32_t only_group = 0;
     self->wants_keys_together = keys_to_keep_together(self);

@@ -94,6 +94,6 @@ bool totals_suffice(const Aggregation *aggregation);
 Morsel totals_emit;
 
 /* combine.c. No recent grouping may be in use for the first two. */
-MUST_USE bool spill_groups(Local *local, Error *err);
+MUST_USE bool spill_groups(const Session *session, Local *local, Error *err);
 MUST_USE bool emit_and_forget(Aggregation *aggregation, Worker *worker, Error *err);
 MUST_USE bool combine_and_emit(Aggregation *aggregation, Error *err);

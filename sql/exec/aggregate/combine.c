@@ -2,6 +2,7 @@
  * spilled: sorted by hash into partitions that fit the cache, each of which is merged and emitted as one morsel. */
 #include "sql/exec/aggregate/aggregation.h"
 #include "sql/functions/call.h"
+#include "sql/session/optimizations.h"
 #include <math.h>
 
 enum { FEW_GROUPS = 4096, STATES_AHEAD = 16, SPILLS_PER_TRY = 8, PARTITION_BITS = 8, PARTITIONS = 1 << PARTITION_BITS };
@@ -20,7 +21,7 @@ static double estimate_groups(const uint8_t *sketch) {
     return 0.718 * SKETCH_SIZE * SKETCH_SIZE / sum;
 }
 
-bool spill_groups(Local *local, Error *err) {
+bool spill_groups(const Session *session, Local *local, Error *err) {
     KeyTable *table = &local->groups;
     size_t stride = table->stride, count = table->count;
     Spill *spill = arena_alloc(&local->states, sizeof *spill + count * stride * sizeof *spill->entries, err);
@@ -46,7 +47,9 @@ bool spill_groups(Local *local, Error *err) {
     /* Once groups have come back twice over, spilling would take memory for each row instead of each group. */
     local->keeps_growing = (double)local->spilled > 2.5 * estimate_groups(local->sketch);
     /* If nearly every row made a group, looking them up was wasted. That is tried again now and then. */
-    table->appends = !local->keeps_growing && count > local->rows / 4 * 3 && ++local->spill_count % SPILLS_PER_TRY != 0;
+    table->appends = !local->keeps_growing && count > local->rows / 4 * 3 &&
+                     ++local->spill_count % SPILLS_PER_TRY != 0 &&
+                     use_optimization(session, OPTIMIZE_SKIP_PREAGGREGATION);
     local->rows = 0;
     return true;
 }
@@ -172,7 +175,7 @@ static bool combine_few(Aggregation *aggregation, KeyTable *largest, Error *err)
 
 static bool spill_rest(Operator *self, Worker *worker, size_t index, Error *err) {
     Local *local = &((Aggregation *)self)->locals[index];
-    return local->groups.count == 0 || spill_groups(local, err);
+    return local->groups.count == 0 || spill_groups(self->query->session, local, err);
 }
 
 static bool emit_partition(Operator *self, Worker *worker, size_t partition, Error *err) {

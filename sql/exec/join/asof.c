@@ -2,6 +2,7 @@
 #include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/join.h"
+#include "sql/session/optimizations.h"
 
 static void rank_values(const Vector *flat, int64_t *out) {
     Layout layout = type_layout(flat->type);
@@ -90,7 +91,7 @@ static void search_lists(const Join *join, const Matches *matches, const uint16_
                        search->sought[row] >= search->sought[row - 1];
         restarts += !goes_on[row];
     }
-    if (restarts > count / 4) {
+    if (restarts > count / 4 || !use_optimization(join->base.query->session, OPTIMIZE_ASOF_MERGE)) {
         search_together(join, matches, key_of, count, or_equal, search);
         return;
     }

@@ -1,5 +1,6 @@
 /* Each thread builds the table of one partition of the hashes, so there is nothing to lock or to merge. */
 #include "sql/exec/join/join.h"
+#include "sql/session/optimizations.h"
 
 enum { ROWS_WORTH_THREADS = 1 << 15, MAX_PARTITION_BITS = 5 };
 
@@ -104,7 +105,9 @@ static bool build_partition(void *context, Worker *worker, size_t partition, Err
 }
 
 bool join_index_build(JoinIndex *index, Operator *op, IndexInput input, Error *err) {
-    unsigned bits = input.count < ROWS_WORTH_THREADS ? 0 : bit_width(op->query->worker_count - 1);
+    unsigned bits = input.count < threshold(op->query->session, ROWS_WORTH_THREADS, 16)
+                        ? 0
+                        : bit_width(op->query->worker_count - 1);
     index->partition_bits = MIN(bits, MAX_PARTITION_BITS);
     size_t partitions = (size_t)1 << index->partition_bits;
     Build build = {index, input, .null_words = mask_words(32 + index->layout.count)};
@@ -150,10 +153,14 @@ bool join_index_integers(JoinIndex *index, Operator *op, int64_t min, int64_t ma
         keys += index->tables[i].count;
     if (keys == 0)
         return true;
-    if ((uint64_t)max - (uint64_t)min < MAX(MAX(2 * keys, ALWAYS_SMALL), MIN(16 * keys, FITS_CACHE))) {
+    const Session *session = op->query->session;
+    uint64_t widest = threshold(session, MAX(MAX(2 * keys, ALWAYS_SMALL), MIN(16 * keys, FITS_CACHE)), keys);
+    if ((uint64_t)max - (uint64_t)min < widest && use_optimization(session, OPTIMIZE_JOIN_ARRAY)) {
         index->dense_min = min;
         index->dense_size = (size_t)(max - min) + 1;
         index->dense = memory_zeroed(&op->budget, index->dense_size + 1, sizeof(Bucket), err);
+    } else if (!use_optimization(session, OPTIMIZE_BLOOM_FILTER)) {
+        return true;
     } else {
         unsigned bits = bit_width(MAX(keys / KEYS_IN_A_WORD, MIN(keys, ALWAYS_SMALL - 1)));
         index->filter_shift = 64 - bits;

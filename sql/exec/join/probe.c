@@ -1,6 +1,7 @@
 /* Pairs a left batch with the right rows that the index finds for it. Where it can, it leaves the left vectors as they
  * are, so that a series joined to a dimension table is still runs, summaries and all. */
 #include "sql/exec/join/join.h"
+#include "sql/session/optimizations.h"
 
 enum { ROWS_WORTH_REPEATING = 128 };
 
@@ -201,14 +202,18 @@ bool probe_index(Probe *probe, Error *err) {
     }
     if (plan->asof != NULL)
         return asof_probe(probe, &keys, matches, err) && probe_finish(probe, NULL, err);
-    if (join->index.longest <= 1 || (keys.count == 1 && matches->count <= 1))
+    const Session *session = probe->worker->query->session;
+    if ((join->index.longest <= 1 || (keys.count == 1 && matches->count <= 1)) &&
+        use_optimization(session, OPTIMIZE_JOIN_IN_PLACE))
         return pair_in_place(probe, &keys, matches, err);
-    bool done = false;
-    if (keys.count > 1 || count < ROWS_WORTH_REPEATING)
-        done = pair_by_listing(probe, &keys, matches, err);
-    else if (band_applies(probe) && (join_gives_pairs(plan->kind) || join->bound_count > 1))
-        done = band_probe(probe, matches[0], err); /* With one bound, a search for any match ends sooner by itself. */
-    else
+    bool done = false, all_alike = keys.count == 1 && count >= threshold(session, ROWS_WORTH_REPEATING, 2);
+    /* With one bound, a search for any match ends sooner by itself. */
+    if (all_alike && band_applies(probe) && (join_gives_pairs(plan->kind) || join->bound_count > 1) &&
+        use_optimization(session, OPTIMIZE_BAND_JOIN))
+        done = band_probe(probe, matches[0], err);
+    else if (all_alike && use_optimization(session, OPTIMIZE_JOIN_IN_PLACE))
         done = pair_by_repeating(probe, matches[0], err);
+    else
+        done = pair_by_listing(probe, &keys, matches, err);
     return done && probe_finish(probe, NULL, err);
 }

@@ -1,6 +1,7 @@
 /* Decides whether a join can go series by series, and indexes the right ones by their keys. */
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/series_join.h"
+#include "sql/session/optimizations.h"
 
 /* Beyond these, reading series by series costs more than a hash table of rows. */
 enum { MIN_SERIES_ROWS = 3, MAX_SERIES_PER_KEY = 8 };
@@ -93,7 +94,8 @@ bool series_join_prepare(Join *join, Error *err) {
     Operator *self = &join->base;
     int time_key = find_time_key(self->plan);
     const ScanPlan *scan = &self->plan->children[1]->scan;
-    if (time_key < 0 || table_rows(scan->table) < (uint64_t)MIN_SERIES_ROWS * table_series_count(scan->table))
+    if (time_key < 0 || table_rows(scan->table) < (uint64_t)MIN_SERIES_ROWS * table_series_count(scan->table) ||
+        !use_optimization(self->query->session, OPTIMIZE_SERIES_JOIN))
         return true;
     SeriesJoin *series = join->series = ARENA_NEW(&self->arena, SeriesJoin, err);
     if (series == NULL)

@@ -1,6 +1,7 @@
 #include "sql/exec/scan/morsels.h"
 #include "sql/exec/driver.h"
 #include "sql/exec/hash/keys.h"
+#include "sql/session/optimizations.h"
 
 enum {
     MIN_MORSEL_ROWS = 8 * BATCH_ROWS,
@@ -14,6 +15,7 @@ typedef struct {
     ScanTarget *target;
     ScanMorsels *out;
     uint64_t morsel_rows;
+    uint32_t tile_blocks;
     bool whole_series;
 } Cutter;
 
@@ -24,7 +26,7 @@ static bool add_morsel(Cutter *cutter, Tile tile, Error *err) {
 /* Cuts series of up to `blocks` blocks across, so that blocks of the same time are read close together. */
 static bool add_tiles(Cutter *cutter, const uint32_t *series, uint32_t count, uint32_t blocks, Error *err) {
     uint32_t morsel_blocks = (uint32_t)(cutter->morsel_rows / BATCH_ROWS);
-    uint32_t depth = count > 1 ? TILE_BLOCKS : morsel_blocks, width = MAX(morsel_blocks / depth, 1);
+    uint32_t depth = count > 1 ? cutter->tile_blocks : morsel_blocks, width = MAX(morsel_blocks / depth, 1);
     for (uint32_t begin = 0; begin < blocks; begin += depth)
         for (uint32_t first = 0; first < count; first += width)
             if (!add_morsel(cutter, (Tile){series + first, MIN(width, count - first), begin, begin + depth}, err))
@@ -64,7 +66,8 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
     for (uint32_t i = 0; i < page->count;) {
         SeriesInfo info = table_series_info(table, page->series[i]);
         uint32_t across = 0;
-        if (cutter->out->any_order && info.blocks > TILE_BLOCKS)
+        if (cutter->out->any_order && info.blocks > cutter->tile_blocks &&
+            use_optimization(cutter->scan->query->session, OPTIMIZE_SCAN_TILES))
             across = count_lined_up(table, page->series + i, page->count - i, &info);
         else if (!cutter->whole_series && info.rows > cutter->morsel_rows)
             across = 1;
@@ -121,7 +124,8 @@ static bool gives_time(const Plan *plan) {
 }
 
 bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err) {
-    Cutter cutter = {scan, target, out};
+    const Session *session = scan->query->session;
+    Cutter cutter = {scan, target, out, .tile_blocks = (uint32_t)threshold(session, TILE_BLOCKS, 1)};
     *out = (ScanMorsels){0};
     bool in_order = false;
     FOR_DOWNSTREAM (scan, op) {
@@ -139,13 +143,15 @@ bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Erro
         return true;
     }
     uint64_t share = target->rows / (MORSELS_PER_WORKER * scan->query->worker_count);
-    cutter.morsel_rows = MAX(MIN(share, in_order ? MAX_MORSEL_ROWS / 4 : MAX_MORSEL_ROWS), MIN_MORSEL_ROWS);
+    cutter.morsel_rows = MAX(MIN(share, in_order ? MAX_MORSEL_ROWS / 4 : MAX_MORSEL_ROWS),
+                             threshold(session, MIN_MORSEL_ROWS, BATCH_ROWS));
     Worker *worker = scan->query->workers;
     ArenaMark mark = arena_mark(&worker->scratch);
     for (size_t i = 0; i < target->page_count; i++, arena_rewind(&worker->scratch, mark)) {
         const SeriesPage *page = &target->pages[i];
-        bool worth_sorting =
-            out->groups_by_time && page->count > 2 && page->rows > (uint64_t)page->count * (BATCH_ROWS / 16);
+        bool worth_sorting = out->groups_by_time && page->count > 2 &&
+                             page->rows > (uint64_t)page->count * threshold(session, BATCH_ROWS / 16, 1) &&
+                             use_optimization(session, OPTIMIZE_SERIES_CLUSTERING);
         if ((worth_sorting && !gather_alike(&cutter, i, worker, err)) || !cut_page(&cutter, page, err))
             return false;
     }

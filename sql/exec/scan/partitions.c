@@ -1,5 +1,6 @@
 /* Morsels that each hold whole classes of series: all those that agree in the keys that an aggregate groups by. */
 #include "sql/exec/scan/morsels.h"
+#include "sql/session/optimizations.h"
 
 enum { MORSEL_ROWS = 32 * BATCH_ROWS, MORSELS_PER_WORKER = 3, LONGEST_SERIES = 16 * BATCH_ROWS };
 
@@ -65,7 +66,7 @@ static bool deal(Partitioner *partitioner, ScanMorsels *out, Error *err) {
         class->next = placed;
         placed += class->series;
         rows += class->rows;
-        if (rows < MORSEL_ROWS && i + 1 < partitioner->class_count)
+        if (rows < threshold(partitioner->scan->query->session, MORSEL_ROWS, 8) && i + 1 < partitioner->class_count)
             continue;
         uint32_t begin = partitioner->classes[first].next;
         if (!ARENA_PUSH(arena, out->tiles, out->count, ((Tile){series + begin, placed - begin, 0, ALL_BLOCKS}), err))
@@ -85,7 +86,7 @@ bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, uint64_t keys, S
     for (size_t i = 0; i < target->page_count; i++)
         partitioner.series_count += target->pages[i].count;
     /* Very long series are better cut across. */
-    if (target->rows < (uint64_t)MORSELS_PER_WORKER * MORSEL_ROWS ||
+    if (target->rows < MORSELS_PER_WORKER * threshold(scan->query->session, MORSEL_ROWS, 8) ||
         target->rows > (uint64_t)partitioner.series_count * LONGEST_SERIES)
         return true;
     partitioner.class_count = MIN(partitioner.by.combinations, MAX_CLASSES);
@@ -95,5 +96,6 @@ bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, uint64_t keys, S
         !operator_tasks(scan, target->page_count, classify_page, &partitioner, err))
         return false;
     weigh_classes(&partitioner);
-    return !is_balanced(&partitioner) || deal(&partitioner, out, err);
+    return !is_balanced(&partitioner) || !use_optimization(scan->query->session, OPTIMIZE_PARTITIONWISE_AGGREGATION) ||
+           deal(&partitioner, out, err);
 }

@@ -2,7 +2,7 @@
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/scan/morsels.h"
-#include "sql/session/session.h"
+#include "sql/session/optimizations.h"
 
 typedef struct {
     Operator base;
@@ -51,7 +51,8 @@ static bool open_reader(Scan *scan, Reader **reader, Error *err) {
     if (scan->morsels.groups_by_time)
         reader_prefer_blocks(*reader);
     FOR_DOWNSTREAM (&scan->base, op) {
-        if (!scan_add_zone_filters(plan, *reader, op->zone_filters, op->zone_filter_count, err))
+        if (op->zone_filter_count > 0 && use_optimization(op->query->session, OPTIMIZE_RUNTIME_FILTERS) &&
+            !scan_add_zone_filters(plan, *reader, op->zone_filters, op->zone_filter_count, err))
             return false;
         if (!takes_rows_singly(op->plan))
             break;

@@ -1,6 +1,7 @@
 #include "sql/exec/scan/target.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/plan/expr_tools.h"
+#include "sql/session/optimizations.h"
 
 static int32_t stored_column(const ScanPlan *scan, ColumnId id) {
     int i = column_list_find(scan->ids, id);
@@ -156,17 +157,21 @@ static void put_plain_tests_first(ExprList list) {
 }
 
 static bool split_filter(Operator *op, const ScanPlan *scan, Expr **by_series, ScanTarget *target, Error *err) {
+    const Session *session = op->query->session;
     ExprList all = {0}, on_keys = {0}, rest = {0};
     if (!expr_split_conjuncts(&op->arena, scan->filter, &all, err))
         return false;
     for (uint32_t i = 0; i < all.count; i++) {
-        ExprList *list = scan_fixes_by_series(scan, all.items[i]) ? &on_keys : &rest;
+        ExprList *list = scan_fixes_by_series(scan, all.items[i]) && use_optimization(session, OPTIMIZE_KEY_FILTER)
+                             ? &on_keys
+                             : &rest;
         ZoneFilter bound;
         bool bounded = list == &rest && find_bound(all.items[i], op->query->workers, &bound);
-        if (bounded && scan_gives_time(scan, bound.column)) {
+        if (bounded && scan_gives_time(scan, bound.column) && use_optimization(session, OPTIMIZE_TIME_RANGE)) {
             target->range = (TimeRange){MAX(target->range.min, bound.low), MIN(target->range.max, bound.high)};
         } else if (!ARENA_PUSH(&op->arena, list->items, list->count, all.items[i], err) ||
-                   (bounded && !ARENA_PUSH(&op->arena, target->zone_filters, target->zone_filter_count, bound, err))) {
+                   (bounded && use_optimization(session, OPTIMIZE_ZONE_MAPS) &&
+                    !ARENA_PUSH(&op->arena, target->zone_filters, target->zone_filter_count, bound, err))) {
             return false;
         }
     }

@@ -1,6 +1,7 @@
 /* What all aggregates over a window share: the choice of a method, and the way to update their states. */
 #include "sql/exec/window/call.h"
 #include "sql/functions/holistic/holistic.h"
+#include "sql/session/optimizations.h"
 
 static bool is_named(const CallPlan *plan, const char *name) { return strcmp(plan->call.function->name, name) == 0; }
 
@@ -49,6 +50,11 @@ void plan_aggregate_call(CallPlan *plan, const Query *query) {
                                            .descending = call->descending,
                                            .cancel = query->cancel};
     plan->class = choose_class(plan);
+    bool holistic = call->distinct || plan->aggregate->holistic;
+    const WindowClass *general = holistic ? &recomputing_window : &merging_window;
+    if (plan->class != general && plan->class != &whole_partition_window &&
+        !use_optimization(query->session, holistic ? OPTIMIZE_WINDOW_SLIDING : OPTIMIZE_WINDOW_KERNELS))
+        plan->class = general;
     if (call->distinct && plan->class != &distinct_window)
         plan->aggregate = distinct_class(call->function, type);
 }

@@ -3,6 +3,7 @@
 #include "sql/exec/window/group_limit.h"
 #include "sql/exec/hash/key_table.h"
 #include "sql/functions/holistic/bag.h"
+#include "sql/session/optimizations.h"
 
 enum { MAX_GROUP_LIMIT = 100, TRIAL_ROWS = 1 << 17 };
 
@@ -57,7 +58,8 @@ bool group_limit_create(Window *window, GroupLimit **out, Error *err) {
     const WindowPlan *plan = &op->plan->window;
     int64_t wanted = rows_wanted(window);
     if (wanted > MAX_GROUP_LIMIT || plan->order_count == 0 ||
-        type_width(query_column_type(op->query, plan->order[0].column)) != 8)
+        type_width(query_column_type(op->query, plan->order[0].column)) != 8 ||
+        !use_optimization(op->query->session, OPTIMIZE_WINDOW_GROUP_LIMIT))
         return true;
     GroupLimit *group_limit = ARENA_NEW(&op->arena, GroupLimit, err);
     Type *types = group_limit != NULL ? ARENA_ARRAY(&op->arena, Type, plan->partition.count, err) : NULL;

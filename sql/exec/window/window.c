@@ -1,6 +1,7 @@
 #include "sql/exec/window/window.h"
 #include "sql/exec/window/evaluation.h"
 #include "sql/plan/expr_tools.h"
+#include "sql/session/optimizations.h"
 
 /* row_number() OVER () need hold nothing back. */
 
@@ -27,7 +28,8 @@ static const WindowMethod numbering_method = {"numbering", numbering_run, number
 static const WindowMethod *choose_method(const Window *window) {
     const WindowPlan *plan = &window->base.plan->window;
     if (plan->partition.count + plan->order_count == 0 && window->call_count == 1 &&
-        strcmp(window->calls[0].call.function->name, "row_number") == 0)
+        strcmp(window->calls[0].call.function->name, "row_number") == 0 &&
+        use_optimization(window->base.query->session, OPTIMIZE_WINDOW_NUMBERING))
         return &numbering_method;
     return window->order != SERIES_ORDER_NONE ? &stream_method : &sorted_method;
 }
@@ -73,6 +75,8 @@ static bool window_open(Operator *self, Error *err) {
     for (size_t i = 0; i < self->query->worker_count; i++)
         window->arenas[i].arena.budget = &self->budget;
     window->order = window_series_order(self->plan, self->query->worker_count);
+    if (window->order != SERIES_ORDER_NONE && !use_optimization(self->query->session, OPTIMIZE_WINDOW_STREAMING))
+        window->order = SERIES_ORDER_NONE;
     for (uint32_t i = 0; i < plan->call_count; i++)
         if (column_list_find(outputs, plan->calls[i].id) >= 0)
             plan_call(window, &plan->calls[i], &window->calls[window->call_count++]);

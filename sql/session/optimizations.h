@@ -1,0 +1,84 @@
+/* The named optimizations: each is a fast path that gives the same rows as a general one, and can be switched off with
+ * SET disabled_optimizations. To add one, list it here and guard it with `use_optimization`. The differential test
+ * fails until its queries reach it. */
+#pragma once
+#include "sql/session/session.h"
+#include "storage/base/mask.h"
+
+/* clang-format off */
+#define OPTIMIZATIONS(X) \
+    X(OPTIMIZE_COMMON_EXPRESSIONS, "common_expressions", \
+      "Computes once a call that one node would make twice for each row.") \
+    X(OPTIMIZE_WINDOW_AS_JOIN, "window_as_join", \
+      "Computes an aggregate over whole partitions by GROUP BY, and joins it back.") \
+    X(OPTIMIZE_KEY_FILTER, "key_filter", "Tests conditions on the series key once a series.") \
+    X(OPTIMIZE_TIME_RANGE, "time_range", "Finds a range of time by binary search.") \
+    X(OPTIMIZE_ZONE_MAPS, "zone_maps", "Skips the blocks whose bounds fail a scan's filter.") \
+    X(OPTIMIZE_RUNTIME_FILTERS, "runtime_filters", \
+      "Skips the blocks whose bounds a join or a top-N sort above would reject.") \
+    X(OPTIMIZE_SCAN_TILES, "scan_tiles", "Reads blocks of the same time from many series together.") \
+    X(OPTIMIZE_SERIES_CLUSTERING, "series_clustering", \
+      "Reads series that are likely to share a group one after another.") \
+    X(OPTIMIZE_TABLE_TOTALS, "table_totals", "Answers count(*) and the first and last time from a table's totals.") \
+    X(OPTIMIZE_PARTITIONWISE_AGGREGATION, "partitionwise_aggregation", \
+      "Aggregates each morsel by itself, where series keys keep the groups apart.") \
+    X(OPTIMIZE_BLOCK_SUMMARIES, "block_summaries", "Aggregates a whole block from its summary.") \
+    X(OPTIMIZE_KEY_SHAPES, "key_shapes", "Looks up a key once for each run, or each combination of few values.") \
+    X(OPTIMIZE_GROUP_ARRAY, "group_array", "Finds the groups of one narrow integer key in an array.") \
+    X(OPTIMIZE_GROUPING_CACHE, "grouping_cache", "Reuses the grouping of a batch that had the same keys and times.") \
+    X(OPTIMIZE_LANE_FOLDING, "lane_folding", \
+      "Adds up batches that share a grouping row by row, and groups only the total.") \
+    X(OPTIMIZE_CODE_FOLDING, "code_folding", \
+      "Adds up a batch's rows by their keys' small codes before it updates the groups.") \
+    X(OPTIMIZE_SKIP_REPEATS, "skip_repeats", "Gives min, max and DISTINCT aggregates one row of each run.") \
+    X(OPTIMIZE_EARLY_PARTITIONING, "early_partitioning", \
+      "Moves groups into hash partitions whenever their table outgrows the cache.") \
+    X(OPTIMIZE_SKIP_PREAGGREGATION, "skip_preaggregation", \
+      "Stops looking groups up while nearly every row makes a new one.") \
+    X(OPTIMIZE_SERIES_JOIN, "series_join", "Joins on series key and time by reading both tables' series in step.") \
+    X(OPTIMIZE_BAND_JOIN, "band_join", "Finds the ascending rows that lie within a joined range by binary search.") \
+    X(OPTIMIZE_JOIN_ARRAY, "join_array", "Finds the matches of one narrow integer key in an array.") \
+    X(OPTIMIZE_BLOOM_FILTER, "bloom_filter", "Rejects integer keys that have no match before the hash table.") \
+    X(OPTIMIZE_JOIN_IN_PLACE, "join_in_place", \
+      "Keeps a batch's vectors as they are where its rows match once, or all alike.") \
+    X(OPTIMIZE_ASOF_MERGE, "asof_merge", "Starts each search of an ASOF join where the last one ended.") \
+    X(OPTIMIZE_WINDOW_NUMBERING, "window_numbering", "Computes row_number() OVER () without holding rows.") \
+    X(OPTIMIZE_WINDOW_STREAMING, "window_streaming", "Computes a window series by series, without sorting.") \
+    X(OPTIMIZE_WINDOW_GROUP_LIMIT, "window_group_limit", \
+      "Sorts only the rows that may be among the first of their partition.") \
+    X(OPTIMIZE_WINDOW_KERNELS, "window_kernels", \
+      "Computes count, sum, avg, min and max over frames by loops of their own.") \
+    X(OPTIMIZE_WINDOW_SLIDING, "window_sliding", \
+      "Computes percentiles, modes, rates and DISTINCT over frames without rereading each.") \
+    X(OPTIMIZE_TOP_N, "top_n", "Sorts only the rows that may be within the LIMIT.") \
+    X(OPTIMIZE_LATEST_FIRST, "latest_first", "Reads the last morsels first for a top-N by descending time.")
+/* clang-format on */
+
+#define OPTIMIZATION_ID(id, name, summary) id,
+typedef enum { OPTIMIZATIONS(OPTIMIZATION_ID) OPTIMIZATION_COUNT } Optimization;
+_Static_assert((int)OPTIMIZATION_COUNT <= MAX_OPTIMIZATIONS, "settings.h has a bit for each");
+
+/* For work that only prepares a fast path. It records no use. */
+static inline bool optimization_enabled(const Session *session, Optimization which) {
+    return !mask_get(session->settings->disabled_optimizations, which);
+}
+
+/* Whether a fast path may be taken. If so it is recorded as used, so test this last. Any thread may, once a batch. */
+static inline bool use_optimization(const Session *session, Optimization which) {
+    if (!optimization_enabled(session, which))
+        return false;
+    if (!atomic_load_explicit(&session->optimizations_used[which], memory_order_relaxed))
+        atomic_store_explicit(&session->optimizations_used[which], true, memory_order_relaxed);
+    return true;
+}
+
+/* A size at which a fast path starts to pay. Tests SET debug_small_thresholds, so that small tables reach it. */
+static inline uint64_t threshold(const Session *session, uint64_t usual, uint64_t small) {
+    return session->settings->debug_small_thresholds ? small : usual;
+}
+
+/* Reads "all", or names with commas between them, into the words of a set. After an error the set is as it was. */
+MUST_USE bool optimizations_parse(Text list, uint64_t *set, Error *err);
+MUST_USE const char *optimizations_format(const uint64_t *set, Arena *arena, Error *err);
+const char *optimization_name(Optimization which);
+const char *optimization_summary(Optimization which);
