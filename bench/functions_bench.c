@@ -76,7 +76,7 @@ static void time_functions(void) {
     time_binary("time_bucket, unsorted", "time_bucket", width, time);
     time.ascending = true;
     time_binary("time_bucket, runs of 10", "time_bucket", width, time);
-    time.origin = times;
+    time.identity = identity_of(times, 0);
     time_binary("time_bucket, shared time block", "time_bucket", width, time);
 }
 

@@ -1,6 +1,7 @@
 /* The driver: the one place from which operators are called. */
 #include "sql/exec/driver.h"
 #include "sql/exec/query.h"
+#include "storage/base/vector_verify.h"
 
 /* Morsels or tasks that run at once. */
 typedef struct Wave {
@@ -100,8 +101,21 @@ bool operator_run(Operator *child, Error *err) {
            call_and_rewind((Step){STEP_RUN, child, &child->query->workers[0], err});
 }
 
+static bool verify_rows(const Operator *self, Worker *worker, const Rows *rows, Error *err) {
+    ASSERT(rows->count > 0 && rows->count <= BATCH_ROWS);
+    for (uint32_t i = 0; i < self->plan->outputs.count; i++) {
+        const Vector *vector = rows->columns[self->plan->outputs.ids[i]];
+        const char *broken = vector_verify(vector, rows->count, NULL);
+        if (broken != NULL)
+            return error_set(err, SQLSTATE_INTERNAL, "%s emitted a bad %s vector as output %u: %s", self->class->name,
+                             type_name(vector->type), i + 1, broken);
+    }
+    return true;
+}
+
 bool operator_emit(Operator *self, Worker *worker, Rows *rows, Error *err) {
-    assert(rows->count > 0 && rows->count <= BATCH_ROWS);
+    if (CHECKS_ENABLED && !verify_rows(self, worker, rows, err))
+        return false;
     self->counts[worker->index].rows_out += rows->count;
     self->parent->counts[worker->index].rows_in += rows->count;
     return cancel_check(self->query->cancel, err) &&

@@ -56,7 +56,7 @@ struct Function {
     const AggregateClass *aggregate;
     const WindowClass *window;
     TableFunction *table;
-    /* Optional: answers from the arguments' bounds and origins alone, before they are loaded. False if it cannot. */
+    /* Optional: answers from the arguments' bounds and identities alone, before they are loaded. False if it cannot. */
     bool (*shortcut)(Call *call, Value *out);
     const char *summary, *example; /* On the first overload of a name. */
 };

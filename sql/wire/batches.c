@@ -104,23 +104,6 @@ bool batch_pack(BatchCoder *coder, Batch *batch, Buffer *out, Error *err) {
     return true;
 }
 
-static bool has_valid_map(const Vector *column, uint32_t rows) {
-    bool valid = true;
-    switch (column->shape) {
-    case SHAPE_FLAT: return column->size == rows;
-    case SHAPE_CONSTANT: return column->size == 1;
-    case SHAPE_RUNS:
-        for (uint32_t i = 0; i < column->size; i++)
-            valid &= column->map[i] > (i > 0 ? column->map[i - 1] : 0);
-        return valid && column->map[column->size - 1] == rows;
-    case SHAPE_DICTIONARY:
-        for (uint32_t row = 0; row < rows; row++)
-            valid &= column->map[row] < column->size;
-        return valid;
-    default: return false;
-    }
-}
-
 static bool has_valid_values(const Vector *column, const Block *block) {
     bool valid = true;
     for (uint32_t i = 0; column->type == TYPE_TEXT && i < column->size; i++) {
@@ -168,7 +151,7 @@ static bool unpack_column(BatchCoder *coder, Text *bytes, uint32_t rows, Vector 
             return false;
         out->map = map;
     }
-    return (has_valid_map(out, rows) && has_valid_values(out, block)) || malformed(err);
+    return (vector_has_valid_shape(out, rows) && has_valid_values(out, block)) || malformed(err);
 }
 
 static bool unpack_frame(BatchCoder *coder, Text *bytes, Error *err) {

@@ -47,6 +47,7 @@
 #define SQLSTATE_SYSTEM_ERROR "58000"
 #define SQLSTATE_IO_ERROR "58030"
 #define SQLSTATE_UNDEFINED_FILE "58P01"
+#define SQLSTATE_INTERNAL "XX000"
 #define SQLSTATE_DATA_CORRUPTED "XX001"
 
 /* Holds its own text, so reporting a failure cannot fail. All zero means no error. */

@@ -16,6 +16,23 @@ Vector vector_constant(Type type, const Value *value) {
                     .max = value->as.i};
 }
 
+bool vector_has_valid_shape(const Vector *vector, uint32_t rows) {
+    bool valid = true;
+    switch (vector->shape) {
+    case SHAPE_FLAT: return vector->size == rows;
+    case SHAPE_CONSTANT: return vector->size == 1;
+    case SHAPE_RUNS:
+        for (uint32_t i = 0; i < vector->size; i++)
+            valid &= vector->map[i] > (i > 0 ? vector->map[i - 1] : 0);
+        return valid && vector->map[vector->size - 1] == rows;
+    case SHAPE_DICTIONARY:
+        for (uint32_t row = 0; row < rows; row++)
+            valid &= vector->map[row] < vector->size;
+        return valid;
+    default: return false;
+    }
+}
+
 size_t vector_index(const Vector *vector, size_t row) {
     if (vector->shape != SHAPE_RUNS)
         return vector->shape == SHAPE_FLAT ? row : vector->shape == SHAPE_CONSTANT ? 0 : vector->map[row];
@@ -153,7 +170,7 @@ bool vector_filter(Vector *in, uint32_t rows, const uint64_t *mask, uint32_t kep
                    Error *err) {
     const VectorKernels *kernels = vector_kernels();
     *out = *vector_load(in);
-    out->origin = NULL;
+    out->identity = 0;
     if (out->shape == SHAPE_CONSTANT)
         return true;
     if (out->shape == SHAPE_RUNS) {
@@ -184,7 +201,7 @@ bool vector_filter(Vector *in, uint32_t rows, const uint64_t *mask, uint32_t kep
 
 bool vector_slice(Vector *in, uint32_t begin, uint32_t count, Arena *arena, Vector *out, Error *err) {
     *out = *vector_load(in);
-    out->origin = NULL;
+    out->identity = 0;
     if (out->shape == SHAPE_DICTIONARY) {
         out->map += begin;
     } else if (out->shape == SHAPE_RUNS) {
@@ -209,7 +226,7 @@ bool vector_slice(Vector *in, uint32_t begin, uint32_t count, Arena *arena, Vect
 bool vector_gather(Vector *in, uint32_t rows, const uint16_t *picks, uint32_t count, Arena *arena, Vector *out,
                    Error *err) {
     *out = *vector_load(in);
-    out->origin = NULL;
+    out->identity = 0;
     if (out->shape == SHAPE_CONSTANT)
         return true;
     out->ascending = false;

@@ -46,11 +46,20 @@ struct Vector {
     const uint64_t *nulls; /* A bit for each value; NULL if none is. */
     const uint16_t *map;
     int64_t min, max;
-    /* If not NULL: throughout one query, vectors with equal origins and row counts have the same rows.
+    /* If not 0: throughout one query, vectors with equal identities and row counts have the same rows.
      * Series that share a time block show it here. */
-    const void *origin;
-    Deferred *deferred; /* If not NULL, only the type, bounds, order and origin are valid until `vector_load`. */
+    union {
+        uint64_t identity;
+        const void *origin;
+    };
+    Deferred *deferred; /* If not NULL, only the type, bounds, order and identity are valid until `vector_load`. */
 };
+
+/* The identity of the rows that `owner` holds from `first_row` on. The owner must outlive the query. */
+static inline uint64_t identity_of(const void *owner, uint32_t first_row) {
+    ASSERT(first_row < BATCH_ROWS && (uintptr_t)owner <= UINT64_MAX / BATCH_ROWS);
+    return (uint64_t)(uintptr_t)owner * BATCH_ROWS + first_row;
+}
 
 /* Columns by position, as tables and files take and give them. */
 typedef struct {
@@ -75,6 +84,9 @@ static inline Vector vector_flat(Type type, const void *values, const uint64_t *
 static inline bool vector_is_constant(const Vector *vector) {
     return vector->deferred == NULL && vector->shape == SHAPE_CONSTANT;
 }
+
+/* Whether the size and map of a loaded vector fit that many rows. */
+bool vector_has_valid_shape(const Vector *vector, uint32_t rows);
 
 /* Borrows `value`. */
 Vector vector_constant(Type type, const Value *value);

@@ -2,7 +2,7 @@
 #include "storage/read/key_vector.h"
 #include "storage/read/virtual_columns.h"
 
-typedef enum { FROM_KEY, FROM_SERIES_ID, FROM_ROW_ID, FROM_TIME, FROM_FIELD, FROM_VIRTUAL } Origin;
+typedef enum { FROM_KEY, FROM_SERIES_ID, FROM_ROW_ID, FROM_TIME, FROM_FIELD, FROM_VIRTUAL } ColumnRole;
 
 typedef struct {
     int64_t values[BATCH_ROWS / 3];
@@ -12,7 +12,7 @@ typedef struct {
 struct ColumnReader {
     Deferred deferred;
     Slicer *slicer;
-    Origin origin;
+    ColumnRole role;
     Type type;
     uint32_t place; /* Among the keys or the fields. */
     BlockCache own, *cache;
@@ -24,9 +24,9 @@ struct ColumnReader {
     uint64_t nulls[MASK_WORDS];
     struct {
         uint32_t rows;
-        uintptr_t name;
+        uint64_t identity;
         int64_t times[HEAD_ROWS];
-    } head; /* The last that was read, of a time column. */
+    } head; /* The times of the last short series that was read. */
 };
 
 bool decoded_init(Decoded *decoded, Type type, Arena *arena, Error *err) {
@@ -39,7 +39,7 @@ bool decoded_init(Decoded *decoded, Type type, Arena *arena, Error *err) {
     return memory != NULL;
 }
 
-static Origin origin_of(const Schema *schema, ScanColumn scan) {
+static ColumnRole role_of(const Schema *schema, ScanColumn scan) {
     if (scan.virtual_kind == VIRTUAL_SERIES || scan.virtual_kind == VIRTUAL_ROW)
         return scan.virtual_kind == VIRTUAL_ROW ? FROM_ROW_ID : FROM_SERIES_ID;
     const ColumnSchema *column = &schema->columns[scan.column];
@@ -52,21 +52,21 @@ static Origin origin_of(const Schema *schema, ScanColumn scan) {
 static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, Arena *arena, Error *err) {
     const Schema *schema = table_schema(slicer->table);
     column->slicer = slicer;
-    column->origin = origin_of(schema, scan);
+    column->role = role_of(schema, scan);
     column->type = scan_column_type(schema, scan);
-    column->cache = column->origin == FROM_TIME ? &slicer->times : &column->own;
-    slicer->keeps_apart |= column->origin == FROM_VIRTUAL || column->origin == FROM_ROW_ID;
-    if (column->origin == FROM_KEY || column->origin == FROM_FIELD)
+    column->cache = column->role == FROM_TIME ? &slicer->times : &column->own;
+    slicer->keeps_apart |= column->role == FROM_VIRTUAL || column->role == FROM_ROW_ID;
+    if (column->role == FROM_KEY || column->role == FROM_FIELD)
         column->place = slicer->table->definition->places[scan.column];
-    if (column->origin == FROM_VIRTUAL)
+    if (column->role == FROM_VIRTUAL)
         return (column->virtual_kind = virtual_reader_create(slicer->table, scan, &slicer->times, arena, err)) != NULL;
-    if (column->origin == FROM_KEY)
+    if (column->role == FROM_KEY)
         return (column->key = arena_alloc(arena, sizeof *column->key, err)) != NULL;
-    if (column->origin == FROM_TIME && (column->shared = arena_alloc(arena, sizeof(SharedTimes), err)) == NULL)
+    if (column->role == FROM_TIME && (column->shared = arena_alloc(arena, sizeof(SharedTimes), err)) == NULL)
         return false;
     column->values = arena_alloc(arena, BATCH_ROWS * type_width(column->type) + CACHE_LINE, err);
     return column->values != NULL &&
-           (column->origin != FROM_FIELD || block_cache_init(&column->own, column->type, arena, err));
+           (column->role != FROM_FIELD || block_cache_init(&column->own, column->type, arena, err));
 }
 
 ColumnReader *columns_open(const ScanColumn *scanned, uint32_t count, Slicer *slicer, Arena *arena, Error *err) {
@@ -80,15 +80,15 @@ ColumnReader *columns_open(const ScanColumn *scanned, uint32_t count, Slicer *sl
 bool columns_add_zone_filter(const ColumnReader *columns, uint32_t index, const ZoneFilter *zone_filter, Arena *arena,
                              Error *err) {
     const ColumnReader *column = &columns[index];
-    ColumnZoneFilter added = {zone_filter, type_layout(column->type), column->origin == FROM_TIME, column->place};
-    bool of_key = column->origin == FROM_KEY, of_blocks = added.of_time || column->origin == FROM_FIELD;
+    ColumnZoneFilter added = {zone_filter, type_layout(column->type), column->role == FROM_TIME, column->place};
+    bool of_key = column->role == FROM_KEY, of_blocks = added.of_time || column->role == FROM_FIELD;
     ZoneFilterList *list = of_key ? &column->slicer->key_zone_filters : &column->slicer->block_zone_filters;
     return !(of_key ? zone_filter_suits(added.layout) : of_blocks && added.layout < LAYOUT_WIDE) ||
            ARENA_PUSH(arena, list->items, list->count, added, err);
 }
 
 static const Block *block_of(const ColumnReader *column, const Chunk *chunk) {
-    return column->origin == FROM_TIME ? chunk_times(chunk) : chunk_field(chunk, column->place);
+    return column->role == FROM_TIME ? chunk_times(chunk) : chunk_field(chunk, column->place);
 }
 
 static void load_field(Deferred *self, Vector *vector) {
@@ -146,7 +146,7 @@ static bool make_room_for_text(ColumnReader *column, Piece piece, Arena *arena, 
 
 static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *err) {
     const Block *block = block_of(column, column->slicer->slices->piece.chunk);
-    bool is_time = column->origin == FROM_TIME, integer = type_layout(column->type) == LAYOUT_INT;
+    bool is_time = column->role == FROM_TIME, integer = type_layout(column->type) == LAYOUT_INT;
     bool one_series = column->slicer->run_count == 1;
     column->deferred.load = is_time ? load_time : load_field;
     column->deferred.complete = block->present == block->rows;
@@ -155,7 +155,7 @@ static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *
                     .ascending = integer && block->ascending && block->present == block->rows && one_series,
                     .min = block->min,
                     .max = block->max,
-                    .origin = is_time ? block : NULL,
+                    .identity = is_time ? identity_of(block, 0) : 0,
                     .deferred = &column->deferred};
     if (type_width(column->type) == 8)
         block_describe(block, &column->deferred);
@@ -175,7 +175,7 @@ static size_t copy_slices(ColumnReader *column, size_t at, const Slice *slice, c
     const Slicer *slicer = column->slicer;
     const Chunk *next = end < slicer->slices + slicer->slice_count ? end->piece.chunk : slicer->next;
     Decoded *decoded = cache_for(column->cache, slice->piece);
-    decoded->room.next = next != NULL && column->origin == FROM_FIELD ? block_of(column, next) : NULL;
+    decoded->room.next = next != NULL && column->role == FROM_FIELD ? block_of(column, next) : NULL;
     const Vector *from = decoded_get(decoded, block_of(column, slice->piece.chunk));
     const uint64_t *nulls = from->nulls;
     for (size_t width = type_width(column->type); slice < end; at += slice_rows(slice++)) {
@@ -209,26 +209,24 @@ static bool join_slices(ColumnReader *column, Arena *arena, Vector *out, Error *
 static void load_slices(Deferred *self, Vector *vector) {
     ColumnReader *column = (ColumnReader *)self;
     join_slices(column, NULL, vector, NULL);
-    if (column->origin == FROM_TIME)
+    if (column->role == FROM_TIME)
         share_times(column, vector);
 }
 
-/* Names the times of one slice by its block and first row. Neighbouring heads often have the same times at different
- * rows of a pack, so those that equal the last ones get the same name. */
-static const void *name_times(ColumnReader *column, const int64_t *times) {
-    enum { ADDRESS_BITS = 52 };
+/* Neighbouring series often have the same times at different rows of a pack, so times that equal the last ones get
+ * the same identity. */
+static uint64_t identify_times(ColumnReader *column, const int64_t *times) {
     const Slice *slice = column->slicer->slices;
-    uintptr_t name = (uintptr_t)chunk_times(slice->piece.chunk) ^ (uintptr_t)slice->begin << ADDRESS_BITS;
+    uint64_t identity = identity_of(chunk_times(slice->piece.chunk), slice->begin);
     uint32_t rows = slice_rows(slice);
-    if (rows <= HEAD_ROWS) {
-        if (rows != column->head.rows || memcmp(times, column->head.times, rows * sizeof *times) != 0) {
-            memcpy(column->head.times, times, rows * sizeof *times);
-            column->head.rows = rows;
-            column->head.name = name;
-        }
-        name = column->head.name;
+    if (rows > HEAD_ROWS)
+        return identity;
+    if (rows != column->head.rows || memcmp(times, column->head.times, rows * sizeof *times) != 0) {
+        memcpy(column->head.times, times, rows * sizeof *times);
+        column->head.rows = rows;
+        column->head.identity = identity;
     }
-    return (const void *)name; /* NOLINT(performance-no-int-to-ptr) */
+    return column->head.identity;
 }
 
 /* For the times of one series. */
@@ -237,7 +235,7 @@ static void describe_times(ColumnReader *column, Vector *out) {
     out->ascending = true;
     out->min = times[0];
     out->max = times[out->size - 1];
-    out->origin = column->slicer->slice_count == 1 ? name_times(column, times) : NULL;
+    out->identity = column->slicer->slice_count == 1 ? identify_times(column, times) : 0;
 }
 
 static void defer_slices(ColumnReader *column, Vector *out) {
@@ -259,7 +257,7 @@ static void defer_slices(ColumnReader *column, Vector *out) {
     column->deferred = all;
     *out = (Vector){column->type, .bounded = integer && all.present > 0, .min = all.min.i, .max = all.max.i,
                     .deferred = &column->deferred};
-    if (column->origin != FROM_TIME)
+    if (column->role != FROM_TIME)
         return;
     out->min = MAX(out->min, slicer->range.min);
     out->max = MIN(out->max, slicer->range.max);
@@ -281,11 +279,10 @@ static Vector read_runs(ColumnReader *column) {
     const Keys *keys = slicer->table->keys;
     if (slicer->run_count == 1) {
         uint32_t series = slicer->slices->series;
-        column->constant =
-            column->origin == FROM_KEY ? keys_value(keys, column->place, series) : (Value){.as.i = series};
+        column->constant = column->role == FROM_KEY ? keys_value(keys, column->place, series) : (Value){.as.i = series};
         return vector_constant(column->type, &column->constant);
     }
-    if (column->origin == FROM_KEY)
+    if (column->role == FROM_KEY)
         return key_vector_of_list(column->key, keys, column->place, slicer->run_series, slicer->run_count,
                                   slicer->run_ends);
     for (size_t run = 0; run < slicer->run_count; run++)
@@ -296,7 +293,7 @@ static Vector read_runs(ColumnReader *column) {
 
 static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *err) {
     const Slicer *slicer = column->slicer;
-    switch (column->origin) {
+    switch (column->role) {
     case FROM_KEY:
     case FROM_SERIES_ID: *out = read_runs(column); return true;
     case FROM_ROW_ID: *out = read_row_ids(column); return true;

@@ -200,7 +200,7 @@ Test(functions, buckets_are_right_in_runs_flat_and_remembered) {
             int64_t times[ROWS];
             Vector time = vector_flat(TYPE_TIMESTAMP, times, NULL, ROWS);
             time.ascending = round % 3 != 0;
-            time.origin = round % 2 == 0 ? times : NULL;
+            time.identity = round % 2 == 0 ? identity_of(times, 0) : 0;
             draw_times(times, time.ascending);
             vector_bound(&time);
             Interval width = {.micros =

@@ -2,6 +2,7 @@
 #include "sql/exec/expr/internal.h"
 #include "sql/functions/aggregates/reduce_kernels.h"
 #include "storage/base/hash.h"
+#include "storage/base/vector_verify.h"
 #include <criterion/criterion.h>
 #include <math.h>
 
@@ -162,4 +163,44 @@ Test(vector, sums_of_doubles_do_not_depend_on_the_instruction_set) {
         reduce_kernels()->sum_doubles(values, ends, 3, sums[isa]);
         cr_expect_arr_eq(sums[isa], sums[0], sizeof sums[0]);
     }
+}
+
+static const int64_t three_rows[] = {5, 0, 7};
+static const uint64_t second_is_null = 2;
+
+static void load_three_rows(Deferred *self, Vector *vector) {
+    *vector = vector_flat(TYPE_BIGINT, three_rows, &second_is_null, 3);
+}
+
+static void expect_broken(Vector vector, const char *promise) {
+    const char *broken = vector_verify(&vector, 3, &(IdentityLog){0});
+    cr_expect(broken != NULL && strstr(broken, promise) != NULL, "%s: %s", promise, broken);
+}
+
+Test(vector, verifier_finds_each_broken_promise) {
+    static const uint64_t first_is_null = 1;
+    expect_broken(vector_flat(TYPE_BIGINT, three_rows, NULL, 2), "shape");
+    expect_broken((Vector){TYPE_BIGINT, SHAPE_RUNS, .size = 2, .values = three_rows, .map = (uint16_t[]){3, 3}},
+                  "shape");
+    expect_broken(vector_flat(TYPE_BIGINT, three_rows, &first_is_null, 3), "not zero bytes");
+    expect_broken(vector_flat(TYPE_BOOLEAN, three_rows, NULL, 3), "outside its type");
+    expect_broken((Vector){TYPE_BIGINT, .bounded = true, .size = 3, .values = three_rows, .max = 6}, "bounds");
+    expect_broken((Vector){TYPE_BIGINT, .ascending = true, .size = 3, .values = three_rows}, "ascend");
+
+    Deferred right = {load_three_rows, .summarised = true, .summed = true,     .present = 2, .min.i = 5,
+                      .max.i = 7,      .sum.wide = 12,     .has_spread = true, .spread = 2};
+    Deferred wrong[] = {right, right, right, right};
+    wrong[0].complete = true;
+    wrong[1].sum.wide = 13;
+    wrong[2].min.i = 4;
+    wrong[3].spread = 3;
+    cr_expect_null(vector_verify(&(Vector){TYPE_BIGINT, .deferred = &right}, 3, &(IdentityLog){0}));
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
+        expect_broken((Vector){TYPE_BIGINT, .deferred = &wrong[i]}, "its summary");
+
+    IdentityLog log = {0};
+    Vector named = {TYPE_BIGINT, .size = 2, .values = three_rows, .identity = identity_of(three_rows, 0)};
+    cr_expect_null(vector_verify(&named, 2, &log));
+    named.values = three_rows + 1;
+    cr_expect_str_eq(vector_verify(&named, 2, &log), "other rows had the same identity");
 }

@@ -26,7 +26,7 @@ bool align_arguments(Vector *args, uint32_t count, uint32_t rows, bool by_row, A
             arg->ascending &= arg->shape == SHAPE_RUNS;
             arg->shape = SHAPE_FLAT;
             arg->map = NULL;
-            arg->origin = NULL;
+            arg->identity = 0;
         }
     }
     return true;
@@ -85,7 +85,7 @@ static bool invoke(Call *call, uint32_t rows, bool by_row, Vector *out, Error *e
         return false;
     out->shape = carrier.shape;
     out->map = carrier.map;
-    out->origin = NULL;
+    out->identity = 0;
     out->ascending &= carrier.shape != SHAPE_DICTIONARY;
     return true;
 }

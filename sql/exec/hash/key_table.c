@@ -152,7 +152,7 @@ static ALWAYS_INLINE void find(const KeyTable *tables, unsigned bits, const uint
 
 void key_tables_find(const KeyTable *tables, unsigned partition_bits, const uint64_t *keys, uint32_t count,
                      uint32_t *numbers) {
-    assert(tables->slots != NULL); /* Each table has had room reserved, even if it stayed empty. */
+    ASSERT(tables->slots != NULL); /* Each table has had room reserved, even if it stayed empty. */
     switch (tables->layout.words) {
     case 2: find(tables, partition_bits, keys, count, numbers, 2); break;
     case 3: find(tables, partition_bits, keys, count, numbers, 3); break;

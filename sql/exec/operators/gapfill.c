@@ -265,7 +265,7 @@ static bool compute_fill(const Gapfill *gapfill, uint32_t fill, const OutputRows
         return false;
     if (gapfill->base.plan->gapfill.fills[fill].method == FILL_LOCF)
         return true;
-    assert(out->type == TYPE_DOUBLE);
+    ASSERT(out->type == TYPE_DOUBLE);
     double *values = (double *)out->values; /* It is a fresh copy. */
     uint64_t *nulls = ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err);
     if (nulls == NULL || !read_neighbours(gapfill, neighbours, layout, 1, later, arena, &to, err))

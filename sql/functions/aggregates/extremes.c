@@ -185,9 +185,9 @@ static ALWAYS_INLINE bool timed_update(int sign, const Slices *in, Error *err) {
 static bool timed_absorb(int sign, Timed *timed, const Vector *args) {
     if (timed->kept.present && args[1].bounded && (sign > 0 ? args[1].max < timed->time : args[1].min > timed->time))
         return true;
-    /* A stored column that ascends and has an origin is one series' time, which has no ties. */
+    /* A stored column that ascends and has an identity is one series' time, which has no ties. */
     const Deferred *value = args[0].deferred, *time = args[1].deferred;
-    if (value == NULL || value->block == NULL || time == NULL || time->block == NULL || args[1].origin == NULL ||
+    if (value == NULL || value->block == NULL || time == NULL || time->block == NULL || args[1].identity == 0 ||
         !args[1].ascending)
         return false;
     return offer(sign, timed, args->type, sign > 0 ? value->last : value->first,

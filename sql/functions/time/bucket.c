@@ -172,8 +172,8 @@ static uint32_t find_runs(const Buckets *buckets, const int64_t *times, size_t c
 
 /* The runs of one time block. */
 typedef struct {
-    const void *origin;
-    const void *identity; /* The origin of the runs themselves, once they have been wanted twice. */
+    uint64_t time_identity;
+    const void *token; /* Gives the runs an identity of their own, once they have been wanted twice. */
     Buckets buckets;
     uint32_t rows, runs, capacity;
     int64_t *starts;
@@ -185,7 +185,7 @@ enum { KNOWN_BLOCKS = 256, ROWS_WORTH_KNOWING = 128, SHORTEST_USEFUL_RUN = 3 };
 static KnownRuns *known_runs_slot(Call *call, Error *err) {
     if (*call->memo == NULL && (*call->memo = ARENA_ARRAY(call->lasting, KnownRuns *, KNOWN_BLOCKS, err)) == NULL)
         return NULL;
-    KnownRuns **slot = (KnownRuns **)*call->memo + hash_word(0, (uintptr_t)call->args[1].origin) % KNOWN_BLOCKS;
+    KnownRuns **slot = (KnownRuns **)*call->memo + hash_word(0, call->args[1].identity) % KNOWN_BLOCKS;
     if (*slot == NULL)
         *slot = ARENA_NEW(call->lasting, KnownRuns, err);
     return *slot;
@@ -205,26 +205,26 @@ static bool reserve_runs(KnownRuns *known, uint32_t runs, Arena *arena, Error *e
 
 static bool bucket_in_runs(Call *call, const Buckets *buckets, uint32_t most_runs, Vector *out, Error *err) {
     const Vector *time = &call->args[1];
-    bool remember = time->origin != NULL && call->count >= ROWS_WORTH_KNOWING;
+    bool remember = time->identity != 0 && call->count >= ROWS_WORTH_KNOWING;
     KnownRuns passing = {0}, *known = remember ? known_runs_slot(call, err) : &passing;
     if (known == NULL)
         return false;
-    if (known->origin == time->origin && known->rows == call->count &&
+    if (known->time_identity == time->identity && known->rows == call->count &&
         memcmp(&known->buckets, buckets, sizeof *buckets) == 0) {
-        if (known->identity == NULL && (known->identity = arena_alloc(call->lasting, 1, err)) == NULL)
+        if (known->token == NULL && (known->token = arena_alloc(call->lasting, 1, err)) == NULL)
             return false;
     } else {
         if (!reserve_runs(known, most_runs, remember ? call->lasting : call->arena, err))
             return false;
         uint32_t runs = find_runs(buckets, time->values, call->count, known->starts, known->ends);
         *known =
-            (KnownRuns){time->origin, NULL, *buckets, call->count, runs, known->capacity, known->starts, known->ends};
+            (KnownRuns){time->identity, NULL, *buckets, call->count, runs, known->capacity, known->starts, known->ends};
     }
     out->shape = SHAPE_RUNS;
     out->size = known->runs;
     out->values = known->starts;
     out->map = known->ends;
-    out->origin = known->identity;
+    out->identity = identity_of(known->token, 0);
     return true;
 }
 
