@@ -34,7 +34,8 @@ static bool report(ParseStatus status, Type type, Text text, Error *err) {
         return error_hint(err, "Write it as YYYY-MM-DD, or read it as text and use to_timestamp(text, 'DD/MM/YYYY').");
     case PARSE_ZONE:
         error_set(err, SQLSTATE_INVALID_DATETIME, "time zone not recognized in \"%.*s\"", TEXT_ARGS(text));
-        return error_hint(err, "Give the zone as UTC or as an offset, such as +02:00.");
+        return error_hint(
+            err, "Give the zone by its name in tzdata, such as Europe/Paris, or as an offset, such as +02:00.");
     default:
         return error_set(err, of_time ? SQLSTATE_INVALID_DATETIME : SQLSTATE_INVALID_TEXT,
                          "invalid input syntax for type %s: \"%.*s\"", type_name(type), TEXT_ARGS(text));

@@ -1,6 +1,7 @@
 /* Dates and timestamps to and from text. */
 #include "storage/base/calendar.h"
 #include "storage/base/scanner.h"
+#include "storage/base/time_zone.h"
 #include "storage/base/value_text_parts.h"
 #include <math.h>
 
@@ -69,7 +70,8 @@ typedef struct {
     int named_month;
     bool dotted; /* Dates with dots have the day first, wherever they are used. */
     bool has_time, has_offset, before_christ;
-    int64_t time, offset;
+    int64_t time;
+    TimeZone zone;
 } Moment;
 
 static bool has_date(const Moment *moment) { return moment->number_count + (moment->named_month != 0) == 3; }
@@ -106,7 +108,7 @@ static ParseStatus read_offset(Text *rest, Moment *moment) {
         scan_digits(rest, 2, &seconds);
     }
     moment->has_offset = true;
-    moment->offset = sign * (hours * 3600 + minutes * 60 + seconds) * MICROS_PER_SECOND;
+    moment->zone.offset = sign * (hours * 3600 + minutes * 60 + seconds) * MICROS_PER_SECOND;
     return hours < 16 && minutes < 60 && seconds < 60 ? PARSE_OK : PARSE_RANGE;
 }
 
@@ -132,6 +134,22 @@ static ParseStatus read_number(Text *rest, Moment *moment) {
     return width <= 6 ? PARSE_OK : PARSE_SYNTAX;
 }
 
+/* `name` is its first word. After an offset, as in "+0200 CEST", a name adds nothing. */
+static ParseStatus read_zone(Text name, Text *rest, Moment *moment) {
+    if (scan_peek(*rest) == '/') {
+        size_t more = text_search(*rest, " ");
+        name.size += more;
+        *rest = text_from(*rest, more);
+    }
+    TimeZone zone;
+    Error unknown;
+    if (!time_zone_find(name, &zone, &unknown))
+        return PARSE_ZONE;
+    moment->zone = moment->has_offset ? moment->zone : zone;
+    moment->has_offset = true;
+    return PARSE_OK;
+}
+
 static ParseStatus read_word(Text *rest, Moment *moment) {
     Text word = scan_word(rest);
     if (month_from_name(word) != 0 && moment->named_month == 0 && !has_date(moment)) {
@@ -144,7 +162,8 @@ static ParseStatus read_word(Text *rest, Moment *moment) {
         moment->before_christ = true;
     } else if (weekday_from_name(word) < 0 && !zone_is_utc(word) && !text_is(word, "ad") &&
                !(text_is(word, "t") && has_date(moment) && scan_at_digit(*rest))) {
-        return moment->has_time && word.size >= 3 ? PARSE_ZONE : PARSE_SYNTAX;
+        bool may_be_zone = (moment->has_time && word.size >= 3) || (has_date(moment) && scan_peek(*rest) == '/');
+        return may_be_zone ? read_zone(word, rest, moment) : PARSE_SYNTAX;
     }
     return PARSE_OK;
 }
@@ -201,6 +220,6 @@ ParseStatus parse_datetime(Type type, Text text, Datum *out) {
     int64_t days = days_from_civil(date);
     if (days <= DATE_MIN + 1 || days >= DATE_MAX - 1)
         return PARSE_RANGE;
-    out->i = type == TYPE_DATE ? days : days * MICROS_PER_DAY + moment.time - moment.offset;
+    out->i = type == TYPE_DATE ? days : time_zone_to_instant(moment.zone, days * MICROS_PER_DAY + moment.time);
     return PARSE_OK;
 }

@@ -98,5 +98,17 @@ static void select_rows(const uint64_t *mask, size_t rows, const uint64_t *yes, 
         out[row] = mask_get(mask, row) ? yes[row * yes_step] : no[row * no_step];
 }
 
-const VectorKernels KERNELS(vector_kernels) = {count,       positions, compact, compact_bits,
-                                               expand_runs, rank,      bounds,  select_rows};
+static int64_t shift(const int64_t *restrict values, size_t count, int64_t low, int64_t high, int64_t by,
+                     int64_t *restrict out) {
+    int64_t below = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = values[i], is_below = -(int64_t)(value < low), keep = is_below | -(int64_t)(value > high);
+        int64_t candidate = (value & is_below) | (INT64_MIN & ~is_below);
+        out[i] = (out[i] & keep) | ((value + by) & ~keep);
+        below = MAX(below, candidate);
+    }
+    return below;
+}
+
+const VectorKernels KERNELS(vector_kernels) = {count, positions, compact,     compact_bits, expand_runs,
+                                               rank,  bounds,    select_rows, shift};

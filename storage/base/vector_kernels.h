@@ -19,6 +19,9 @@ typedef struct {
     /* Takes each row from `yes` if the mask holds it, else from `no`. A step is 1, or 0 for a constant. */
     void (*select)(const uint64_t *mask, size_t rows, const uint64_t *yes, size_t yes_step, const uint64_t *no,
                    size_t no_step, uint64_t *out);
+    /* Writes `value + by` for the values from `low` to `high`, and leaves the rest of `out` as it is. Gives the
+     * greatest value below `low`, or INT64_MIN. */
+    int64_t (*shift)(const int64_t *values, size_t count, int64_t low, int64_t high, int64_t by, int64_t *out);
 } VectorKernels;
 
 enum { KERNEL_SLACK = 8 };

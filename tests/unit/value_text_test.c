@@ -101,7 +101,7 @@ Test(value_text, names_the_cause_of_a_refusal) {
         {TYPE_DATE, "03/04/2026", "ambiguous"},
         {TYPE_DATE, "1.2.3", "syntax"},
         {TYPE_TIMESTAMP, "2026-01-01 25:00:00", "range"},
-        {TYPE_TIMESTAMP, "2026-01-01 10:00:00 CET", "time zone"},
+        {TYPE_TIMESTAMP, "2026-01-01 10:00:00 CST", "time zone"},
         {TYPE_TIMESTAMP, "10:00:00", "syntax"},
         {TYPE_TIMESTAMP, "999999-01-01", "range"},
         {TYPE_INTERVAL, "1 fortnight", "syntax"},
