@@ -1,5 +1,5 @@
 #include "storage/base/hash.h"
-#include "storage/disk/changes.h"
+#include "storage/disk/row_diff.h"
 
 /* A salvage loses about this much around a fault, or one page if that is larger. */
 enum { SECTION_BYTES = 256 << 10 };
@@ -18,7 +18,13 @@ typedef struct {
     StreamOut *out;
     Budget *budget;
     Numbering shared; /* The shared blocks that this section has. */
-    Numbering chunks; /* Where chunks lie in their old lists. */
+    Numbering chunks; /* Where chunks start in their old series. */
+    bool is_snapshot;
+    /* The table in hand. */
+    const Table *table, *old;
+    bool is_bulk_load, is_renumbered;
+    Numbering owners; /* If it is renumbered: the old series of each old chunk. */
+    RowDiff *diff;    /* Made when first needed. */
 } ChangeWriter;
 
 static Numbered *slot_for(const Numbering *numbering, const void *pointer) {
@@ -88,58 +94,100 @@ static void write_chunk(ChangeWriter *writer, const Chunk *chunk) {
         write_block(writer, chunk_field(chunk, field), chunk_shared_field(chunk, field) != NULL);
 }
 
-static size_t common_chunks(const ChunkList *old, size_t from, const ChunkList *list, size_t at) {
-    size_t count = 0;
-    while (old != NULL && from < old->count && from + count < old->count && at + count < list->count &&
-           old->chunks[from + count] == list->chunks[at + count])
-        count++;
-    return count;
+static void write_run(StreamOut *out, RowRange *run, uint64_t *passed) {
+    if (run->count == 0)
+        return;
+    stream_out_number(out, (int64_t)run->count);
+    stream_out_number(out, (int64_t)(run->first - *passed));
+    *passed = run->first + run->count;
+    run->count = 0;
 }
 
-/* Runs of chunks that the old list has, and new chunks between them. */
+/* Runs of rows that the old list has, and new chunks between them. */
 static void write_list(ChangeWriter *writer, const ChunkList *old, const ChunkList *list) {
-    stream_out_number(writer->out, list != NULL ? list->count : 0);
-    if (list == NULL)
-        return;
-    size_t prefix = common_chunks(old, 0, list, 0);
-    for (size_t i = prefix; old != NULL && i < old->count; i++)
-        give_number(writer, &writer->chunks, old->chunks[i], i);
-    for (size_t at = 0; at < list->count && !writer->out->failed;) {
-        size_t from = at < prefix ? 0 : number_of(&writer->chunks, list->chunks[at]);
-        size_t kept = common_chunks(old, from, list, at);
-        stream_out_number(writer->out, (int64_t)kept);
-        if (kept > 0)
-            stream_out_number(writer->out, (int64_t)from);
-        else
-            write_chunk(writer, list->chunks[at]);
-        at += MAX(kept, 1);
+    StreamOut *out = writer->out;
+    RowRange run = {0};
+    uint64_t passed = 0;
+    size_t same = 0, old_count = old != NULL ? old->count : 0;
+    for (; same < MIN(old_count, list->count) && old->chunks[same] == list->chunks[same]; same++)
+        run.count += old->chunks[same]->rows;
+    for (size_t i = same, position = run.count; i < old_count; position += old->chunks[i++]->rows)
+        give_number(writer, &writer->chunks, old->chunks[i], position);
+    for (size_t i = same; i < list->count && !out->failed; i++) {
+        size_t position = number_of(&writer->chunks, list->chunks[i]);
+        if (position != run.first + run.count)
+            write_run(out, &run, &passed);
+        if (position != SIZE_MAX && position >= passed) {
+            run = (RowRange){0, position - run.count, run.count + list->chunks[i]->rows};
+        } else {
+            stream_out_number(out, RUN_NEW_CHUNK);
+            write_chunk(writer, list->chunks[i]);
+        }
     }
+    write_run(out, &run, &passed);
+    stream_out_number(out, RUN_END);
     forget_numbers(&writer->chunks);
 }
 
-static void write_page(ChangeWriter *writer, const Table *table, size_t index, const Page *old) {
+static const ChunkList *list_of(const Table *table, size_t series) {
+    return table != NULL ? table_page(table, series / PAGE_SERIES)->lists[series % PAGE_SERIES] : NULL;
+}
+
+/* Renumbering keeps chunks, so any of them tells which series this one was. One without old chunks may name any. */
+static size_t old_series_of(const ChangeWriter *writer, const ChunkList *list) {
+    for (size_t i = 0; i < list->count; i++)
+        if (number_of(&writer->owners, list->chunks[i]) != SIZE_MAX)
+            return number_of(&writer->owners, list->chunks[i]);
+    return 0;
+}
+
+static void write_page(ChangeWriter *writer, size_t index) {
     StreamOut *out = writer->out;
-    const Page *page = table_page(table, index);
+    const Page *page = table_page(writer->table, index);
     if (out->section_bytes >= SECTION_BYTES)
         start_section(writer);
     start_change(out, CHANGE_PAGE);
-    stream_out_number(out, (int64_t)table->id);
+    stream_out_number(out, (int64_t)writer->table->id);
     stream_out_number(out, (int64_t)index);
     stream_out_bytes(out, page->head_rows, sizeof page->head_rows);
-    for (size_t pack = 0; pack < MAX_PACKS; pack++) {
-        if (page->packs[pack] == NULL)
-            continue;
-        stream_out_number(out, page->packs[pack] == old->packs[pack]);
-        if (page->packs[pack] != old->packs[pack])
+    for (size_t pack = 0; pack < MAX_PACKS; pack++)
+        if (page->packs[pack] != NULL)
             write_chunk(writer, page->packs[pack]);
+    stream_out_number(out, (int64_t)page->listed);
+    for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
+        if (!page_has_list(page, slot))
+            continue;
+        size_t series = writer->is_renumbered ? old_series_of(writer, page->lists[slot]) : index * PAGE_SERIES + slot;
+        if (writer->is_renumbered)
+            stream_out_number(out, (int64_t)series);
+        write_list(writer, list_of(writer->old, series), page->lists[slot]);
     }
-    uint64_t changed = 0;
-    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        changed |= (uint64_t)(page->lists[slot] != old->lists[slot]) << slot;
-    stream_out_number(out, (int64_t)changed);
-    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        if (changed >> slot & 1)
-            write_list(writer, old->lists[slot], page->lists[slot]);
+}
+
+/* Blocks cost nothing to write and little to read, but bring along the old rows that share them: up to a chunk's worth
+ * for each series. So a page is written as rows until its changes rival those, or grow too large to hold. */
+static size_t most_row_changes(const ChangeWriter *writer, const Page *old) {
+    enum { USUAL = 2 * BATCH_ROWS, MOST_VALUES = 256 * BATCH_ROWS };
+    if (old == &EMPTY_PAGE && writer->is_bulk_load)
+        return 0;
+    size_t rewritten = MIN(old->totals.rows, (uint64_t)old->totals.series * BATCH_ROWS / 2);
+    return MIN(MAX(rewritten, USUAL), MOST_VALUES / (writer->table->definition->field_count + 1));
+}
+
+static void write_page_change(ChangeWriter *writer, size_t index, const Page *old) {
+    enum { ROWS_TO_GATHER = 8 * BATCH_ROWS, TEXT_TO_GATHER = 1 << 20 };
+    StreamOut *out = writer->out;
+    size_t most = most_row_changes(writer, old);
+    bool as_rows = false;
+    if (most > 0 && writer->diff == NULL)
+        out->failed |= (writer->diff = row_diff_create(writer->table->definition, writer->budget, out->err)) == NULL;
+    RowDiff *diff = writer->diff;
+    if (most > 0 && !out->failed)
+        out->failed = !row_diff_add_page(diff, index, old, table_page(writer->table, index), most, &as_rows, out->err);
+    if (!as_rows && !out->failed)
+        write_page(writer, index);
+    if (diff != NULL && !out->failed && (row_diff_size(diff) >= ROWS_TO_GATHER || diff->text_bytes >= TEXT_TO_GATHER))
+        row_diff_write(diff, writer->table->id, out);
 }
 
 static bool encode_key(const Keys *keys, size_t key, uint32_t first, uint32_t count, Arena *arena, Buffer *out,
@@ -175,11 +223,47 @@ static bool share_directory(const Table *old, const Table *table, size_t directo
            old->directories[directory] == table->directories[directory];
 }
 
+/* `old` is NULL if its pages do not correspond. */
+static void write_pages(ChangeWriter *writer, const Table *old, const Table *table) {
+    enum { BULK_ROWS = 64 * BATCH_ROWS };
+    StreamOut *out = writer->out;
+    writer->is_bulk_load = writer->is_snapshot || table_rows(table) >= (old != NULL ? table_rows(old) : 0) + BULK_ROWS;
+    for (size_t directory = 0; directory < table->directory_count; directory++) {
+        for (size_t i = 0; i < DIRECTORY_PAGES && !share_directory(old, table, directory) && !out->failed; i++) {
+            size_t index = directory * DIRECTORY_PAGES + i;
+            const Page *old_page = old != NULL ? table_page(old, index) : &EMPTY_PAGE;
+            if (table_page(table, index) != old_page)
+                write_page_change(writer, index, old_page);
+        }
+    }
+    if (writer->diff != NULL && !out->failed)
+        row_diff_write(writer->diff, table->id, out);
+    row_diff_destroy(writer->diff);
+    writer->diff = NULL;
+}
+
+static TableChange compare_tables(const Table *old, const Table *table) {
+    if (old == NULL || !definitions_store_alike(old->definition, table->definition))
+        return TABLE_NEW;
+    if (old->keys != table->keys)
+        return table_rows(old) > 0 && table_rows(table) > 0 ? TABLE_RENUMBERED : TABLE_NEW;
+    return old->definition != table->definition ? TABLE_REDEFINED : TABLE_SAME;
+}
+
+static void find_owners(ChangeWriter *writer, const Table *old) {
+    for (size_t series = 0; series < old->series_count && !writer->out->failed; series++)
+        for (size_t i = 0; list_of(old, series) != NULL && i < list_of(old, series)->count; i++)
+            give_number(writer, &writer->owners, list_of(old, series)->chunks[i], series);
+}
+
 static void write_table(ChangeWriter *writer, const Table *old, const Table *table) {
     StreamOut *out = writer->out;
-    if (old != NULL && (old->keys != table->keys || !definitions_store_alike(old->definition, table->definition)))
-        old = NULL;
-    TableChange change = old == NULL ? TABLE_NEW : old->definition != table->definition ? TABLE_REDEFINED : TABLE_SAME;
+    TableChange change = compare_tables(old, table);
+    bool has_same_series = change == TABLE_SAME || change == TABLE_REDEFINED;
+    writer->table = table;
+    writer->old = change != TABLE_NEW ? old : NULL;
+    if ((writer->is_renumbered = change == TABLE_RENUMBERED))
+        find_owners(writer, old);
     start_section(writer);
     start_change(out, CHANGE_TABLE);
     stream_out_number(out, (int64_t)table->id);
@@ -188,17 +272,11 @@ static void write_table(ChangeWriter *writer, const Table *old, const Table *tab
         schema_write(out, table_schema(table));
     stream_out_number(out, table->horizon);
     stream_out_number(out, table->series_count);
-    write_keys(writer, table, old != NULL ? old->series_count : 0);
-    if (old == NULL && table->series_count > 0) /* So that damage to a page cannot take the keys with it. */
+    write_keys(writer, table, has_same_series ? old->series_count : 0);
+    if (writer->is_snapshot && table->series_count > 0) /* So that damage to a page cannot take the keys with it. */
         start_section(writer);
-    for (size_t directory = 0; directory < table->directory_count && !out->failed; directory++) {
-        for (size_t i = 0; i < DIRECTORY_PAGES && !share_directory(old, table, directory); i++) {
-            size_t index = directory * DIRECTORY_PAGES + i;
-            const Page *old_page = old != NULL ? table_page(old, index) : &EMPTY_PAGE;
-            if (table_page(table, index) != old_page)
-                write_page(writer, table, index, old_page);
-        }
-    }
+    write_pages(writer, has_same_series ? old : NULL, table);
+    forget_numbers(&writer->owners);
 }
 
 static void write_object(StreamOut *out, const CatalogObject *object, const char *text) {
@@ -211,7 +289,7 @@ static void write_object(StreamOut *out, const CatalogObject *object, const char
 /* A table that changed is first removed, so that names which were swapped never clash. */
 bool changes_write(StreamOut *out, const Catalog *old, const Catalog *catalog) {
     static const Catalog nothing;
-    ChangeWriter writer = {out, out->plain.budget};
+    ChangeWriter writer = {out, out->plain.budget, .is_snapshot = old == NULL};
     old = old != NULL ? old : &nothing;
     const Table *table = NULL;
     const CatalogObject *object = NULL;

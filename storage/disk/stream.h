@@ -40,6 +40,7 @@ typedef struct {
     Buffer plain, pending; /* The segment in hand, and those that wait to be written. */
     bool failed, mid_section;
     uint64_t section_bytes;
+    uint64_t replay_rows; /* Roughly how many old rows a reader will have to encode again. */
 } StreamOut;
 
 static inline StreamOut stream_out_make(Budget *budget, Error *err) {

@@ -4,7 +4,15 @@ enum { WIDEST_PACK_SHIFT = 6, NARROWEST_PACK_SHIFT = 4, USUAL_PACK_ROWS = 768 };
 _Static_assert(PAGE_SERIES == 1 << WIDEST_PACK_SHIFT && MAX_PACKS == PAGE_SERIES >> NARROWEST_PACK_SHIFT,
                "even full heads fit the narrowest packs");
 
-const Page EMPTY_PAGE = {.pack_shift = WIDEST_PACK_SHIFT, .totals = {.min_time = INT64_MAX, .max_time = INT64_MIN}};
+typedef struct {
+    References references;
+    const ChunkList *lists[PAGE_SERIES];
+} ListArray;
+
+static const ChunkList *no_lists[PAGE_SERIES]; /* For every page that has none. */
+
+const Page EMPTY_PAGE = {
+    .pack_shift = WIDEST_PACK_SHIFT, .totals = {.min_time = INT64_MAX, .max_time = INT64_MIN}, .lists = no_lists};
 
 void totals_add(Totals *totals, Totals more) {
     totals->rows += more.rows;
@@ -39,10 +47,47 @@ static void chunk_list_release(const ChunkList *list) {
     memory_free(list);
 }
 
+static ListArray *list_array_of(const Page *page) {
+    return page->lists != no_lists ? (ListArray *)((char *)page->lists - offsetof(ListArray, lists)) : NULL;
+}
+
+static void list_array_release(const ListArray *array) {
+    if (array == NULL || !references_drop(&array->references))
+        return;
+    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
+        chunk_list_release(array->lists[slot]);
+    memory_free(array);
+}
+
+static uint64_t new_lineage(void) {
+    static _Atomic uint64_t last;
+    return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
+}
+
 Page *page_create(Budget *budget, Error *err) {
-    Page *page = memory_zeroed(budget, 1, sizeof *page, err);
-    if (page != NULL)
-        page->references = (References){1};
+    ListArray *array = memory_zeroed(budget, 1, sizeof *array, err);
+    Page *page = array != NULL ? memory_alloc(budget, sizeof *page, err) : NULL;
+    if (page == NULL) {
+        memory_free(array);
+        return NULL;
+    }
+    array->references = (References){1};
+    *page = (Page){{1}, .lineage = new_lineage(), .lists = array->lists};
+    return page;
+}
+
+Page *page_extend(const Page *old, Budget *budget, Error *err) {
+    Page *page = memory_alloc(budget, sizeof *page, err);
+    if (page == NULL)
+        return NULL;
+    *page = (Page){{1},
+                   .arrivals = old->arrivals,
+                   .lineage = old != &EMPTY_PAGE ? old->lineage : new_lineage(),
+                   .listed = old->listed,
+                   .totals = old->totals,
+                   .lists = old->lists};
+    if (list_array_of(page) != NULL)
+        references_add(&list_array_of(page)->references);
     return page;
 }
 
@@ -55,8 +100,7 @@ const Page *page_retain(const Page *page) {
 void page_release(const Page *page) {
     if (page == NULL || !references_drop(&page->references))
         return;
-    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        chunk_list_release(page->lists[slot]);
+    list_array_release(list_array_of(page));
     for (size_t pack = 0; pack < MAX_PACKS; pack++)
         chunk_release(page->packs[pack]);
     memory_free(page);
@@ -91,19 +135,35 @@ static void add_times(Totals *totals, const Chunk *earliest, const Chunk *latest
         totals_add(totals, (Totals){.min_time = chunk_times(earliest)->min, .max_time = chunk_times(latest)->max});
 }
 
+static void count_series_and_pack_times(Page *page) {
+    page->totals.series = 0;
+    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
+        page->totals.series += page_has_list(page, slot) || page->head_rows[slot] > 0;
+    for (size_t pack = 0; pack < MAX_PACKS; pack++)
+        if (page->packs[pack] != NULL)
+            add_times(&page->totals, page->packs[pack], page->packs[pack]);
+}
+
 void page_add_up(Page *page) {
     page->totals = NO_TOTALS;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
         const ChunkList *list = page->lists[slot];
         page->listed |= (uint64_t)(list != NULL) << slot;
         page->totals.rows += page_series_rows(page, slot);
-        page->totals.series += page_piece_count(page, slot) > 0;
         if (list != NULL)
             add_times(&page->totals, list->chunks[0], list->chunks[list->count - 1]);
     }
-    for (size_t pack = 0; pack < MAX_PACKS; pack++)
-        if (page->packs[pack] != NULL)
-            add_times(&page->totals, page->packs[pack], page->packs[pack]);
+    count_series_and_pack_times(page);
+    if (page->listed == 0) {
+        list_array_release(list_array_of(page));
+        page->lists = no_lists;
+    }
+}
+
+void page_add_heads(Page *page, uint32_t rows) {
+    page->arrivals += rows;
+    page->totals.rows += rows;
+    count_series_and_pack_times(page);
 }
 
 uint32_t page_find_chunk(const Page *page, size_t slot, int64_t time) {

@@ -25,12 +25,16 @@ typedef struct {
 typedef struct {
     References references;
     uint8_t pack_shift; /* The head in a slot lies in pack `slot >> pack_shift`. */
+    bool is_lost;       /* In a salvage: it stands for rows that could not be saved, and stays empty. */
+    uint32_t arrivals;  /* Rows that it has been given, wrapping. It times the folding of heads. */
+    uint64_t lineage;   /* A page has that of an earlier version only if rows were just appended in between. */
     uint64_t listed;    /* A bit for each slot that has a list. Short series are read without a look at `lists`. */
     Totals totals;
     const Chunk *packs[MAX_PACKS]; /* NULL where it would be empty. */
     uint8_t head_rows[PAGE_SERIES];
-    uint16_t head_starts[PAGE_SERIES];   /* Within the pack. */
-    const ChunkList *lists[PAGE_SERIES]; /* NULL for a series that is all head. */
+    uint16_t head_starts[PAGE_SERIES]; /* Within the pack. */
+    /* For each slot; NULL for a series that is all head. Versions that differ only in their heads share the array. */
+    const ChunkList **lists;
 } Page;
 
 /* One chunk of a series, or its head. */
@@ -58,6 +62,11 @@ MUST_USE Page *page_create(Budget *budget, Error *err);
 void page_lay_out(Page *page);
 uint32_t page_pack_rows(const Page *page, size_t pack);
 void page_add_up(Page *page);
+
+/* A page of the same lineage, with the same lists. Fill in `head_rows`, call `page_lay_out`, fill in `packs`, and call
+ * `page_add_heads` with the number of rows that the heads have gained. */
+MUST_USE Page *page_extend(const Page *old, Budget *budget, Error *err);
+void page_add_heads(Page *page, uint32_t rows);
 
 /* These need a page that has been added up. */
 static inline bool page_has_list(const Page *page, size_t slot) { return page->listed >> slot & 1; }

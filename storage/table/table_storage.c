@@ -24,7 +24,8 @@ static void tally_chunk(Tally *tally, const Chunk *chunk) {
 }
 
 static void tally_page(Tally *tally, const Page *page) {
-    tally->common_bytes += footprint(page);
+    tally->common_bytes +=
+        footprint(page) + (page->listed != 0 ? PAGE_SERIES * sizeof(ChunkList *) + ALLOCATION_OVERHEAD : 0);
     for (size_t pack = 0; pack < MAX_PACKS; pack++)
         if (page->packs[pack] != NULL)
             tally_chunk(tally, page->packs[pack]);

@@ -21,6 +21,8 @@ typedef struct {
     BufferedColumn *columns; /* At the start of the allocation that holds the arrays. */
 } ColumnBuffer;
 
+/* Room to reserve for copies that work in whole cache lines. */
+enum { OVERRUN_ROWS = CACHE_LINE };
 enum { ROWS_PER_CHECK = 64 * BATCH_ROWS }; /* For a cancellation. */
 
 /* Some rows of a column buffer. */

@@ -1,4 +1,6 @@
 #include "storage/write/edit.h"
+#include "storage/write/append.h"
+#include "storage/write/steps.h"
 
 typedef struct {
     size_t index;
@@ -16,18 +18,24 @@ typedef struct {
 } Round;
 
 bool edit_begin(Edit *edit, const Table *table, Pool *pool, const Cancel *cancel, Error *err) {
+    *edit = (Edit){0};
+    Table *draft = table_draft(table, err);
+    bool ok = draft != NULL && edit_begin_in_place(edit, draft, pool, cancel, err);
+    table_release(draft);
+    return ok;
+}
+
+bool edit_begin_in_place(Edit *edit, Table *draft, Pool *pool, const Cancel *cancel, Error *err) {
     size_t count = pool_size(pool);
-    *edit = (Edit){
-        .draft = table_draft(table, err), .pool = pool, .cancel = cancel, .old_series_count = table->series_count};
-    if (edit->draft == NULL)
-        return false;
-    edit->stages = memory_zeroed(table->budget, count, sizeof(Stage) + sizeof(Merger *) + sizeof(ChunkMaker *), err);
+    references_add(&draft->references);
+    *edit = (Edit){.draft = draft, .pool = pool, .cancel = cancel, .old_series_count = draft->series_count};
+    edit->stages = memory_zeroed(draft->budget, count, sizeof(Stage) + sizeof(Merger *) + sizeof(ChunkMaker *), err);
     if (edit->stages == NULL)
         return false;
     edit->mergers = (Merger **)(edit->stages + count);
     edit->makers = (ChunkMaker **)(edit->mergers + count);
     for (; edit->worker_count < count; edit->worker_count++)
-        edit->stages[edit->worker_count] = stage_make(table->budget);
+        edit->stages[edit->worker_count] = stage_make(draft->budget);
     return true;
 }
 
@@ -60,18 +68,31 @@ static RowSet take_series(RowSet *set, size_t end) {
     return taken;
 }
 
-static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) {
-    const Round *round = context;
-    PageJob job = round->pages[task];
-    Table *draft = round->target;
-    Merger *merger = edit_merger(round->edit, worker, err);
-    uint32_t starts[PAGE_SERIES + 1];
-    if (merger == NULL || !cancel_check(round->edit->cancel, err) ||
-        !page_builder_begin(&merger->builder, table_page(draft, job.index), err) ||
-        !stretches_gather(job.stretches, job.stretch_count, round->inner_pool, merger->cancel, &merger->incoming,
-                          starts, err))
+static bool add_up_steps(Merger *merger, const Page *old, const uint32_t *starts, Error *err) {
+    const Definition *definition = merger->table->definition;
+    int64_t previous[MAX_COLUMNS];
+    piece_cache_forget(&merger->old_pieces);
+    for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
+        Span span = {starts[slot], starts[slot + 1]};
+        memset(previous, 0, definition->field_count * sizeof *previous);
+        if (span_rows(span) > 0 && page_piece_count(old, slot) > 0) {
+            Piece last = page_piece(old, slot, page_piece_count(old, slot) - 1);
+            const ColumnBuffer *rows = piece_cache_load(&merger->old_pieces, last, err);
+            if (rows == NULL)
+                return false;
+            steps_start_from(previous, rows, last.end - 1U);
+        }
+        steps_add_up(previous, &merger->incoming, span);
+    }
+    return true;
+}
+
+static bool merge_page(Merger *merger, PageJob job, const Page *old, const uint32_t *starts, const Page **page,
+                       Error *err) {
+    ChunkMaker *maker = merger_maker(merger, merger->worker, err);
+    if (maker == NULL || !page_builder_begin(&merger->builder, old, err))
         return false;
-    merger->pool = round->inner_pool;
+    merger->only_appended = old != &EMPTY_PAGE && job.deleted.begin == job.deleted.end;
     for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
         uint32_t series = (uint32_t)job.index * PAGE_SERIES + slot;
         Span rows = {starts[slot], starts[slot + 1]};
@@ -79,11 +100,45 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
         if ((span_rows(rows) > 0 || deleted.begin < deleted.end) && !merge_series(merger, series, rows, deleted, err))
             return false;
     }
-    const Page *page = NULL;
-    ChunkMaker *maker = merger_maker(merger, worker, err);
-    if (maker == NULL || !page_builder_finish(&merger->builder, maker, &page, err))
+    merger->builder.page->arrivals = old->arrivals + starts[PAGE_SERIES];
+    if (merger->only_appended)
+        merger->builder.page->lineage = old->lineage;
+    return page_builder_finish(&merger->builder, maker, page, err);
+}
+
+/* Series that are written together would all outgrow their heads in the same commit, which would take long and need
+ * memory for a second copy of every last chunk. So in a large table, groups of pages take turns to fold theirs. */
+static bool fold_is_due(const Table *table, size_t index, uint32_t rows) {
+    enum { FOLD_ROWS = 32, SMALLEST_GROUP = 16 };
+    const Page *page = table_page(table, index);
+    size_t pages = table_page_count(table), series = page->totals.series;
+    if (page->listed == 0 || pages <= SMALLEST_GROUP)
         return false;
-    table_set_page(draft, job.index, page); /* At once, so that the next page can reuse what this one frees. */
+    size_t turn = index / MAX(divide_up(pages, FOLD_ROWS), SMALLEST_GROUP);
+    return (page->arrivals + turn * series) % (FOLD_ROWS * series) + rows >= FOLD_ROWS * series;
+}
+
+static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) {
+    const Round *round = context;
+    PageJob job = round->pages[task];
+    const Page *old = table_page(round->target, job.index), *page = NULL;
+    Merger *merger = edit_merger(round->edit, worker, err);
+    uint32_t starts[PAGE_SERIES + 1];
+    if (merger == NULL || !cancel_check(round->edit->cancel, err))
+        return false;
+    if (old->is_lost)
+        return true;
+    merger->pool = round->inner_pool;
+    if (!stretches_gather(job.stretches, job.stretch_count, merger->pool, merger->cancel, &merger->incoming, starts,
+                          err) ||
+        (round->edit->has_steps && !add_up_steps(merger, old, starts, err)))
+        return false;
+    merger->folds_heads = fold_is_due(round->target, job.index, starts[PAGE_SERIES]);
+    bool may_append = !round->edit->only_merges && !merger->folds_heads && job.deleted.begin == job.deleted.end;
+    if ((may_append && !append_to_heads(merger, old, starts, &page, err)) ||
+        (page == NULL && !merge_page(merger, job, old, starts, &page, err)))
+        return false;
+    table_set_page(round->target, job.index, page); /* At once, so that the next page can reuse what this one frees. */
     return true;
 }
 

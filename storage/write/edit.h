@@ -8,6 +8,8 @@ typedef struct {
     const Cancel *cancel;
     size_t worker_count;
     uint32_t old_series_count;
+    bool only_merges; /* Turns off the fast path of append.h. */
+    bool has_steps;   /* The staged rows are appended, and hold steps in place of values. See steps.h. */
     Stage *stages;
     Merger **mergers; /* Like `makers`, made when first needed. */
     ChunkMaker **makers;
@@ -16,6 +18,8 @@ typedef struct {
 
 /* Call `edit_end` even if it fails. */
 MUST_USE bool edit_begin(Edit *edit, const Table *table, Pool *pool, const Cancel *cancel, Error *err);
+/* The same, for a table that is a draft already. */
+MUST_USE bool edit_begin_in_place(Edit *edit, Table *draft, Pool *pool, const Cancel *cancel, Error *err);
 /* Releases the draft too. */
 void edit_end(Edit *edit);
 

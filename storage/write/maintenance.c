@@ -52,7 +52,7 @@ static bool sweep(Edit *edit, int64_t horizon, Error *err) {
         if (slot == 0 && !cancel_check(edit->cancel, err))
             return false;
         for (uint32_t index = 0; index < MIN(end, page_piece_count(page, slot)); index++)
-            if (!stage_delete_front(edit->stages, row_id(series, index, 0),
+            if (!stage_delete_range(edit->stages, row_id(series, index, 0),
                                     count_expired(page_piece(page, slot, index), horizon, &times), err))
                 return false;
     }

@@ -22,13 +22,16 @@ typedef struct {
 
 Merger merger_make(const Table *table, ChunkMaker **makers, size_t worker, const Cancel *cancel) {
     ColumnBuffer empty = {table->definition, table->budget, cancel};
-    return (Merger){table, cancel, NULL, makers, worker, page_builder(table->definition, table->budget), empty, empty};
+    return (Merger){table,  cancel, NULL,
+                    makers, worker, page_builder(table->definition, table->budget),
+                    empty,  empty,  piece_cache_make(table->definition, table->budget)};
 }
 
 void merger_free(Merger *merger) {
     memory_free(merger->picks);
     column_buffer_free(&merger->incoming);
     column_buffer_free(&merger->merged);
+    piece_cache_free(&merger->old_pieces);
     page_builder_free(&merger->builder);
 }
 
@@ -191,6 +194,7 @@ static bool interleave_piece(Merge *merge, uint32_t index, Error *err) {
     Merger *merger = merge->merger;
     ColumnBuffer *buffer = &merger->incoming;
     size_t start = buffer->rows, count = 0;
+    merger->only_appended = false;
     if (!read_piece(merge, index, buffer, err))
         return false;
     const int64_t *order = column_buffer_order(buffer);
@@ -336,7 +340,8 @@ static bool merge_sorted(Merge *merge, Error *err) {
     uint32_t chunk_count = page_chunk_count(merge->page, merge->slot), head_rows = merge->page->head_rows[merge->slot];
     size_t recent =
         chunk_count > 0 ? first_row_after(merge, chunk_last_order(merge, chunk_count - 1)) : merge->rows.begin;
-    bool outgrown = head_rows + (merge->rows.end - recent) > HEAD_ROWS;
+    bool outgrown = head_rows + (merge->rows.end - recent) > HEAD_ROWS ||
+                    (merger->folds_heads && chunk_count > 0 && recent < merge->rows.end);
     bool same_chunks = !outgrown && (chunk_count == 0 || !changes_chunks(merge, chunk_count));
     if (!same_chunks && chunk_count > 0 && !merge_chunks(merge, outgrown, err))
         return false;

@@ -4,6 +4,7 @@
 #include "storage/base/pool.h"
 #include "storage/table/table_parts.h"
 #include "storage/write/page_builder.h"
+#include "storage/write/piece_cache.h"
 
 /* In a table without time, the order of a row that goes at the end of its series. */
 #define ORDER_LAST INT64_MAX
@@ -26,9 +27,12 @@ typedef struct {
     ChunkMaker **makers; /* One for each worker, made when first needed. */
     size_t worker;
     PageBuilder builder;
-    ColumnBuffer incoming;      /* The caller puts the page's new rows here. */
-    ColumnBuffer merged;        /* Rows of the current series that are not yet in a chunk. */
+    ColumnBuffer incoming; /* The caller puts the page's new rows here. */
+    ColumnBuffer merged;   /* Rows of the current series that are not yet in a chunk. */
+    PieceCache old_pieces;
     uint64_t repeats, reopened; /* Rows that were skipped, and old rows that were encoded again. */
+    bool folds_heads;           /* Of the current page's long series, even those that have room. */
+    bool only_appended;         /* To the current page. */
     uint32_t *picks;
     size_t pick_capacity;
 } Merger;

@@ -42,21 +42,34 @@ static bool changes_nothing(const Renumbering *job) {
     return same == job->old->series_count;
 }
 
-static bool copy_keys(const Renumbering *job, uint32_t first, Arena *arena, Error *err) {
-    size_t key_count = job->old->keys->column_count;
-    uint32_t ids[BATCH_ROWS], count = MIN(job->count - first, BATCH_ROWS);
+static bool copy_key_batch(Keys *copy, const Keys *keys, const uint32_t *series, uint32_t first, uint32_t count,
+                           Arena *arena, Error *err) {
+    uint32_t ids[BATCH_ROWS];
     arena_rewind(arena, (ArenaMark){0});
-    Vector *columns = ARENA_ARRAY(arena, Vector, key_count, err);
-    uint32_t *codes = columns != NULL ? ARENA_ARRAY(arena, uint32_t, key_count * count, err) : NULL;
-    for (uint32_t key = 0; codes != NULL && key < key_count; key++) {
+    Vector *columns = ARENA_ARRAY(arena, Vector, keys->column_count, err);
+    uint32_t *codes = columns != NULL ? ARENA_ARRAY(arena, uint32_t, (size_t)keys->column_count * count, err) : NULL;
+    for (uint32_t key = 0; codes != NULL && key < keys->column_count; key++) {
         KeyVector *room = arena_alloc(arena, sizeof *room, err);
         if (room == NULL)
             return false;
-        columns[key] = key_vector_of_list(room, job->old->keys, key, job->series + first, count, NULL);
+        columns[key] = series != NULL ? key_vector_of_list(room, keys, key, series + first, count, NULL)
+                                      : key_vector_of_range(room, keys, key, first, count);
         vector_load(&columns[key]);
     }
-    return codes != NULL && cancel_check(job->edit->cancel, err) &&
-           keys_add(job->fresh->keys, columns, count, codes, ids, err);
+    return codes != NULL && keys_add(copy, columns, count, codes, ids, err);
+}
+
+Keys *keys_copy(const Table *table, const uint32_t *series, uint32_t count, const Cancel *cancel, Error *err) {
+    Arena arena = {table->budget};
+    Keys *copy = keys_create(table_schema(table), table->budget, err);
+    bool ok = copy != NULL;
+    for (uint32_t first = 0; ok && first < count; first += BATCH_ROWS)
+        ok = cancel_check(cancel, err) &&
+             copy_key_batch(copy, table->keys, series, first, MIN(count - first, BATCH_ROWS), &arena, err);
+    arena_reset(&arena);
+    if (!ok)
+        keys_release(copy);
+    return ok ? copy : NULL;
 }
 
 /* The old packs that one new page draws on, and where each lies in the merger's `incoming`. */
@@ -108,9 +121,14 @@ static bool copy_table(Renumbering *job, Error *err) {
     Edit *edit = job->edit;
     Table *fresh = job->fresh = table_draft(job->old, err);
     size_t pages = divide_up(job->count, PAGE_SERIES);
-    bool ok = fresh != NULL && table_clear(fresh, err);
-    for (uint32_t first = 0; ok && first < job->count; first += BATCH_ROWS)
-        ok = copy_keys(job, first, &edit->stages->scratch, err);
+    Keys *keys = fresh != NULL ? keys_copy(job->old, job->series, job->count, edit->cancel, err) : NULL;
+    if (keys == NULL)
+        return false;
+    table_drop_rows(fresh);
+    table_drop_filter(fresh);
+    keys_release(fresh->keys);
+    fresh->keys = keys;
+    bool ok = true;
     for (size_t index = 0; ok && index < pages; index += DIRECTORY_PAGES)
         ok = table_claim_page(fresh, index, err);
     if (!ok || !pool_run(edit->pool, pages, copy_page, job, err))

@@ -6,3 +6,6 @@
 /* With `by_key`, series that agree in their first key columns become neighbours; otherwise they keep their order.
  * It replaces `edit->draft`, and after a failure leaves it as it was. */
 MUST_USE bool renumber_series(Edit *edit, bool by_key, Error *err);
+
+/* New keys that hold only those series of the table, in that order. NULL `series` stands for its first `count`. */
+MUST_USE Keys *keys_copy(const Table *table, const uint32_t *series, uint32_t count, const Cancel *cancel, Error *err);

@@ -57,9 +57,8 @@ static bool find_series(Stage *stage, const Table *table, Vector *columns, Stage
     const Schema *schema = table_schema(table);
     Vector *keys = ARENA_ARRAY(&stage->scratch, Vector, schema->key_count, err);
     uint32_t *codes = keys != NULL ? alloc_codes(stage, table, batch->rows, err) : NULL;
-    if (codes == NULL || (batch->series = arena_alloc(&stage->arena, batch->rows * sizeof(uint32_t), err)) == NULL)
+    if (codes == NULL)
         return false;
-    stage->bytes += batch->rows * sizeof(uint32_t);
     for (size_t key = 0; key < schema->key_count; key++)
         keys[key] = typed(&columns[schema->keys[key]], schema->columns[schema->keys[key]].type);
     if (keys_find(table->keys, keys, batch->rows, codes, batch->series))
@@ -71,6 +70,48 @@ static bool find_series(Stage *stage, const Table *table, Vector *columns, Stage
     return batch->keys != NULL;
 }
 
+void *stage_alloc(Stage *stage, size_t size, Error *err) {
+    stage->bytes += size;
+    return arena_alloc(&stage->arena, size, err);
+}
+
+static StagedBatch *alloc_batch(Stage *stage, const Definition *definition, uint64_t morsel, uint32_t rows,
+                                Error *err) {
+    StagedBatch *batch =
+        stage_alloc(stage, sizeof *batch + (definition->field_count + 1) * sizeof(BufferedColumn), err);
+    if (batch == NULL)
+        return NULL;
+    *batch = (StagedBatch){morsel, rows, stage_alloc(stage, rows * sizeof(uint32_t), err)};
+    return batch->series != NULL ? batch : NULL;
+}
+
+StagedBatch *stage_blank_batch(Stage *stage, const Definition *definition, uint32_t rows, Error *err) {
+    StagedBatch *batch = alloc_batch(stage, definition, 0, rows, err);
+    for (size_t i = 0; batch != NULL && i <= definition->field_count; i++) {
+        size_t width = i > 0 ? type_width(definition_field_type(definition, i - 1)) : sizeof(int64_t);
+        /* Decoders write eight values at a time. */
+        batch->columns[i] =
+            (BufferedColumn){stage_alloc(stage, round_up(rows, 8) * width, err), .width = (uint8_t)width};
+        if (batch->columns[i].values == NULL)
+            return NULL;
+    }
+    return batch;
+}
+
+bool stage_add_batch(Stage *stage, StagedBatch *batch, Error *err) {
+    if (!ARRAY_RESERVE(stage->arena.budget, stage->batches, stage->batch_capacity, stage->batch_count + 1, err))
+        return false;
+    stage->batches[stage->batch_count++] = batch;
+    stage->rows += batch->rows;
+    return true;
+}
+
+size_t stage_most_bytes(const Budget *budget, size_t wanted) {
+    for (; budget != NULL; budget = budget->parent)
+        wanted = budget->limit != 0 ? MIN(wanted, budget->limit / 16) : wanted;
+    return wanted;
+}
+
 bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order, uint32_t rows,
                 Error *err) {
     static const Value last = {.as.i = ORDER_LAST};
@@ -80,12 +121,9 @@ bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *colum
         if (!constraints_check(schema, column, &columns[column], rows, err))
             return false;
     arena_rewind(&stage->scratch, (ArenaMark){0});
-    size_t size = sizeof(StagedBatch) + (definition->field_count + 1) * sizeof(BufferedColumn);
-    StagedBatch *batch = arena_alloc(&stage->arena, size, err);
-    if (batch == NULL ||
-        !ARRAY_RESERVE(table->budget, stage->batches, stage->batch_capacity, stage->batch_count + 1, err))
+    StagedBatch *batch = alloc_batch(stage, definition, morsel, rows, err);
+    if (batch == NULL)
         return false;
-    *batch = (StagedBatch){morsel, rows};
     Vector at_end = vector_constant(TYPE_BIGINT, &last);
     if (!find_series(stage, table, columns, batch, err) ||
         !copy_column(stage, order != NULL ? order : &at_end, rows, &batch->columns[0], err))
@@ -97,10 +135,7 @@ bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *colum
     }
     for (size_t row = 0; schema->retention > 0 && row < rows; row++)
         stage->min_time = MIN(stage->min_time, ((const int64_t *)batch->columns[0].values)[row]);
-    stage->batches[stage->batch_count++] = batch;
-    stage->rows += rows;
-    stage->bytes += size;
-    return true;
+    return stage_add_batch(stage, batch, err);
 }
 
 static bool delete_word(Stage *stage, RowWord word, Error *err) {
@@ -114,9 +149,9 @@ static bool delete_word(Stage *stage, RowWord word, Error *err) {
     return true;
 }
 
-bool stage_delete_front(Stage *stage, int64_t first_id, uint32_t rows, Error *err) {
-    for (uint32_t row = 0; row < rows; row += 64)
-        if (!delete_word(stage, (RowWord){first_id + row, low_bits(rows - row)}, err))
+bool stage_delete_range(Stage *stage, int64_t first_id, uint32_t rows, Error *err) {
+    for (int64_t id = first_id, end = first_id + rows; id < end; id = (id | 63) + 1)
+        if (!delete_word(stage, (RowWord){id & ~63, low_bits((unsigned)(end - id)) << (id & 63)}, err))
             return false;
     return true;
 }

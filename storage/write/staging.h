@@ -37,8 +37,17 @@ Stage stage_make(Budget *budget);
 MUST_USE bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order,
                          uint32_t rows, Error *err);
 MUST_USE bool stage_deletions(Stage *stage, Vector *ids, uint32_t rows, Error *err);
-/* The first rows of the piece that starts at `first_id`. */
-MUST_USE bool stage_delete_front(Stage *stage, int64_t first_id, uint32_t rows, Error *err);
+/* Rows of one piece. */
+MUST_USE bool stage_delete_range(Stage *stage, int64_t first_id, uint32_t rows, Error *err);
+
+/* For rows that are already checked, and whose series are known: the caller fills a blank batch and then adds it. */
+MUST_USE StagedBatch *stage_blank_batch(Stage *stage, const Definition *definition, uint32_t rows, Error *err);
+MUST_USE bool stage_add_batch(Stage *stage, StagedBatch *batch, Error *err);
+/* Memory that lasts as long as the rows. */
+MUST_USE void *stage_alloc(Stage *stage, size_t size, Error *err);
+
+/* How much may be staged at once: `wanted`, or less under a memory limit. */
+size_t stage_most_bytes(const Budget *budget, size_t wanted);
 
 /* Forgets the rows, but keeps their memory, and the deletions. */
 void stage_clear(Stage *stage);

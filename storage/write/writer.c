@@ -79,13 +79,11 @@ bool writer_keys_are_new(const Writer *writer) { return !writer->may_repeat; }
  * reopen everything each time, and then rounds are as large as memory allows. */
 static bool round_is_due(const Edit *edit) {
     const Table *draft = edit->draft;
-    size_t rows = 0, bytes = 0, most_bytes = MAX(ROUND_BYTES, draft->totals.rows / 2);
+    size_t rows = 0, bytes = 0, most_bytes = stage_most_bytes(draft->budget, MAX(ROUND_BYTES, draft->totals.rows / 2));
     for (size_t i = 0; i < edit->worker_count; i++) {
         rows += edit->stages[i].rows;
         bytes += edit->stages[i].bytes;
     }
-    for (const Budget *budget = draft->budget; budget != NULL; budget = budget->parent)
-        most_bytes = budget->limit != 0 ? MIN(most_bytes, budget->limit / 16) : most_bytes;
     size_t enough = SMALLEST_ROUND_ROWS + 2 * (size_t)BATCH_ROWS * draft->series_count + draft->totals.rows / 128;
     return bytes >= most_bytes || (rows >= enough && edit->reopened <= edit->inserted);
 }

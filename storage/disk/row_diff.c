@@ -1,0 +1,234 @@
+/* Each series is walked in both versions at once. Chunks that they share are passed over, and the rest are decoded and
+ * compared: by time, or in a table without time by position. Pages of one lineage need no comparing at all. */
+#include "storage/disk/row_diff.h"
+#include "storage/table/series_cursor.h"
+#include "storage/write/steps.h"
+
+RowDiff *row_diff_create(const Definition *definition, Budget *budget, Error *err) {
+    RowDiff *diff = memory_alloc(budget, sizeof *diff + definition->field_count * sizeof *diff->previous, err);
+    if (diff == NULL)
+        return NULL;
+    memset(diff, 0, offsetof(RowDiff, encoder));
+    diff->budget = diff->text.budget = budget;
+    diff->inserted.rows = diff->appended.rows = (ColumnBuffer){definition, budget};
+    diff->old_pieces = diff->new_pieces = piece_cache_make(definition, budget);
+    return diff;
+}
+
+void row_diff_destroy(RowDiff *diff) {
+    if (diff == NULL)
+        return;
+    memory_free(diff->deleted.items);
+    memory_free(diff->trimmed.items);
+    memory_free(diff->inserted.series);
+    memory_free(diff->appended.series);
+    column_buffer_free(&diff->inserted.rows);
+    column_buffer_free(&diff->appended.rows);
+    arena_reset(&diff->text);
+    piece_cache_free(&diff->old_pieces);
+    piece_cache_free(&diff->new_pieces);
+    memory_free(diff);
+}
+
+static bool add_range(RowDiff *diff, RangeList *list, RowRange range, Error *err) {
+    RowRange *last = list->count > 0 ? &list->items[list->count - 1] : NULL;
+    if (last != NULL && last->series == range.series && last->first + last->count == range.first) {
+        last->count += range.count;
+        return true;
+    }
+    if (!ARRAY_RESERVE(diff->budget, list->items, list->capacity, list->count + 1, err))
+        return false;
+    list->items[list->count++] = range;
+    return true;
+}
+
+/* Text that was decoded lasts only until the next piece is. */
+static bool keep_text(RowDiff *diff, const ColumnBuffer *rows, size_t first, Error *err) {
+    for (size_t field = 0; field < rows->definition->field_count; field++) {
+        const BufferedColumn *column = &rows->columns[field + 1];
+        if (column->width == 8 || !type_is_varlen(definition_field_type(rows->definition, field)))
+            continue;
+        for (Text *text = (Text *)column->values + first; text < (Text *)column->values + rows->rows; text++) {
+            if (text->size > 0 && (text->data = arena_copy(&diff->text, text->data, text->size, err)) == NULL)
+                return false;
+            diff->text_bytes += text->size;
+        }
+    }
+    return true;
+}
+
+static bool add_rows(RowDiff *diff, RowList *list, uint32_t series, const ColumnBuffer *from, Span span, Error *err) {
+    size_t first = list->rows.rows;
+    if (span_rows(span) == 0)
+        return true;
+    if (!ARRAY_RESERVE(diff->budget, list->series, list->capacity, first + span_rows(span), err) ||
+        !column_buffer_copy(&list->rows, from, span, err))
+        return false;
+    for (size_t row = first; row < list->rows.rows; row++)
+        list->series[row] = series;
+    return keep_text(diff, &list->rows, first, err);
+}
+
+/* The last `count` rows of the series. */
+static bool add_appended(RowDiff *diff, const Page *page, uint32_t series, uint64_t count, Error *err) {
+    uint32_t slot = series % PAGE_SERIES;
+    ColumnBuffer *appended = &diff->appended.rows;
+    bool has_previous = count < page_series_rows(page, slot);
+    SeriesCursor cursor = series_cursor_last(page, slot, count + has_previous);
+    size_t first = appended->rows;
+    if (!has_previous)
+        memset(diff->previous, 0, appended->definition->field_count * sizeof *diff->previous);
+    for (; series_cursor_left(&cursor) > 0; has_previous = false) {
+        const ColumnBuffer *rows = piece_cache_load(&diff->new_pieces, cursor.piece, err);
+        if (rows == NULL ||
+            !add_rows(diff, &diff->appended, series, rows, (Span){cursor.row + has_previous, cursor.piece.end}, err))
+            return false;
+        if (has_previous)
+            steps_start_from(diff->previous, rows, cursor.row);
+        series_cursor_advance(&cursor, series_cursor_left_in_piece(&cursor));
+    }
+    steps_take(diff->previous, appended, (Span){first, appended->rows});
+    return true;
+}
+
+/* The rest compares two versions of one series. */
+
+typedef struct {
+    RowDiff *diff;
+    uint32_t series;
+    bool has_time;
+    SeriesCursor old, new;
+    uint64_t decoded;
+} Comparison;
+
+/* By their bits: -0 does not equal 0 here, nor 30 days a month. */
+static size_t count_equal_values(const BufferedColumn *a, size_t i, const BufferedColumn *b, size_t j, Type type,
+                                 size_t most) {
+    size_t width = a->width, same = 0;
+    const char *one = a->values + i * width, *other = b->values + j * width;
+    if (type_is_varlen(type))
+        while (same < most && text_equal(((const Text *)one)[same], ((const Text *)other)[same]))
+            same++;
+    else if (memcmp(one, other, most * width) == 0)
+        same = most;
+    else
+        while (memcmp(one + same * width, other + same * width, width) == 0)
+            same++;
+    for (size_t row = 0; (a->has_nulls || b->has_nulls) && row < same; row++)
+        if ((a->has_nulls && a->nulls[i + row]) != (b->has_nulls && b->nulls[j + row]))
+            return row;
+    return same;
+}
+
+static size_t count_equal_rows(const Comparison *walk, const ColumnBuffer *old, const ColumnBuffer *new) {
+    enum { WINDOW = 256 }; /* Each column is compared this far, even if a later one differs at once. */
+    size_t same = MIN(MIN(series_cursor_left_in_piece(&walk->old), series_cursor_left_in_piece(&walk->new)), WINDOW);
+    for (size_t i = column_buffer_column_count(old); i-- > !walk->has_time && same > 0;)
+        same = count_equal_values(&old->columns[i], walk->old.row, &new->columns[i], walk->new.row,
+                                  i > 0 ? definition_field_type(old->definition, i - 1) : TYPE_BIGINT, same);
+    return same;
+}
+
+static bool delete_rows(Comparison *walk, uint64_t count, Error *err) {
+    RowRange range = {walk->series, walk->old.position, count};
+    series_cursor_advance(&walk->old, count);
+    return add_range(walk->diff, &walk->diff->deleted, range, err);
+}
+
+static bool insert_row(Comparison *walk, const ColumnBuffer *rows, Error *err) {
+    RowList *inserted = &walk->diff->inserted;
+    if (!add_rows(walk->diff, inserted, walk->series, rows, (Span){walk->new.row, walk->new.row + 1}, err))
+        return false;
+    if (!walk->has_time)
+        column_buffer_order(&inserted->rows)[inserted->rows.rows - 1] = (int64_t)walk->new.position;
+    series_cursor_advance(&walk->new, 1);
+    return true;
+}
+
+/* Takes one step past rows that differ. Without times, only the lengths tell a deletion from a replacement. */
+static bool note_difference(Comparison *walk, const ColumnBuffer *old, const ColumnBuffer *new, Error *err) {
+    if (walk->has_time)
+        return column_buffer_order(old)[walk->old.row] <= column_buffer_order(new)[walk->new.row]
+                   ? delete_rows(walk, 1, err)
+                   : insert_row(walk, new, err);
+    if (series_cursor_left(&walk->old) > series_cursor_left(&walk->new))
+        return delete_rows(walk, 1, err);
+    series_cursor_advance(&walk->old, 1);
+    return insert_row(walk, new, err);
+}
+
+/* Whether the old version's chunk is missing from the new, as far as can be told without decoding it. */
+static bool chunk_is_gone(const Comparison *walk) {
+    if (!series_cursor_starts_chunk(&walk->old) || !series_cursor_starts_chunk(&walk->new))
+        return false;
+    if (walk->has_time)
+        return chunk_times(walk->old.piece.chunk)->max < chunk_times(walk->new.piece.chunk)->min;
+    return series_cursor_left(&walk->old) >= series_cursor_left(&walk->new) + walk->old.piece.end &&
+           page_piece(walk->old.page, walk->old.slot, walk->old.index + 1).chunk == walk->new.piece.chunk;
+}
+
+static bool compare_step(Comparison *walk, Error *err) {
+    size_t same = walk->old.piece.end;
+    if (chunk_is_gone(walk))
+        return delete_rows(walk, walk->old.piece.end, err);
+    if (walk->old.piece.chunk != walk->new.piece.chunk || !series_cursor_starts_chunk(&walk->old) ||
+        !series_cursor_starts_chunk(&walk->new)) {
+        const ColumnBuffer *old = piece_cache_load(&walk->diff->old_pieces, walk->old.piece, err);
+        const ColumnBuffer *new = old != NULL ? piece_cache_load(&walk->diff->new_pieces, walk->new.piece, err) : NULL;
+        if (new == NULL)
+            return false;
+        if ((same = count_equal_rows(walk, old, new)) == 0)
+            return note_difference(walk, old, new, err);
+        walk->decoded += same;
+    }
+    series_cursor_advance(&walk->old, same);
+    series_cursor_advance(&walk->new, same);
+    return true;
+}
+
+/* Stops early once the diff has outgrown `limit`. Leaves the number of rows that follow all old ones in `*appended`. */
+static bool compare_series(RowDiff *diff, const Page *old, const Page *page, uint32_t series, size_t limit,
+                           uint64_t *appended, Error *err) {
+    uint32_t slot = series % PAGE_SERIES;
+    Comparison walk = {diff, series, definition_has_time(diff->appended.rows.definition),
+                       series_cursor_first(old, slot), series_cursor_first(page, slot)};
+    size_t ranges = diff->deleted.count, inserted = diff->inserted.rows.rows;
+    while (series_cursor_left(&walk.old) > 0 && row_diff_size(diff) <= limit)
+        if (!(series_cursor_left(&walk.new) > 0 ? compare_step(&walk, err)
+                                                : delete_rows(&walk, series_cursor_left(&walk.old), err)))
+            return false;
+    *appended = series_cursor_left(&walk.new);
+    ranges = diff->deleted.count - ranges;
+    inserted = diff->inserted.rows.rows - inserted;
+    const RowRange *only = ranges == 1 && inserted == 0 ? &diff->deleted.items[diff->deleted.count - 1] : NULL;
+    if (only != NULL && only->first == 0 && only->count < walk.old.rows)
+        return add_range(diff, &diff->trimmed, diff->deleted.items[--diff->deleted.count], err);
+    diff->compared += ranges + inserted > 0 ? walk.decoded + HEAD_ROWS : 0;
+    return true;
+}
+
+bool row_diff_add_page(RowDiff *diff, size_t index, const Page *old, const Page *page, size_t most, bool *fits,
+                       Error *err) {
+    size_t deleted = diff->deleted.count, trimmed = diff->trimmed.count, inserted = diff->inserted.rows.rows,
+           appended = diff->appended.rows.rows, limit = row_diff_size(diff) + most;
+    uint64_t compared = diff->compared;
+    bool only_grew = old == &EMPTY_PAGE || old->lineage == page->lineage;
+    *fits = page->totals.rows <= old->totals.rows + most;
+    for (uint32_t slot = 0; slot < PAGE_SERIES && *fits; slot++) {
+        uint32_t series = (uint32_t)index * PAGE_SERIES + slot;
+        uint64_t count = page_series_rows(page, slot) - page_series_rows(old, slot);
+        if (!only_grew && !compare_series(diff, old, page, series, limit, &count, err))
+            return false;
+        *fits = row_diff_size(diff) + count <= limit;
+        if (*fits && count > 0 && !add_appended(diff, page, series, count, err))
+            return false;
+    }
+    if (!*fits) {
+        diff->deleted.count = deleted;
+        diff->trimmed.count = trimmed;
+        diff->inserted.rows.rows = inserted;
+        diff->appended.rows.rows = appended;
+        diff->compared = compared;
+    }
+    return true;
+}

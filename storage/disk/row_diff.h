@@ -1,0 +1,44 @@
+/* Finds the rows in which two versions of a page differ, so that a small commit is logged as what it wrote and not as
+ * the chunks that it made. */
+#pragma once
+#include "storage/disk/changes.h"
+#include "storage/write/piece_cache.h"
+
+typedef struct {
+    ColumnBuffer rows;
+    int64_t *series;
+    size_t capacity;
+} RowList;
+
+typedef struct {
+    RowRange *items;
+    size_t count, capacity;
+} RangeList;
+
+/* The changes that have been found, and wait to be written. changes.h says what each list means. */
+typedef struct {
+    Budget *budget;
+    RangeList deleted, trimmed;
+    RowList inserted, appended;
+    Arena text; /* Of those rows. */
+    size_t text_bytes;
+    uint64_t compared; /* Rows that were decoded in series with deletions or insertions, which a replay must redo. */
+    PieceCache old_pieces, new_pieces;
+    Encoder encoder;
+    int64_t previous[];
+} RowDiff;
+
+MUST_USE RowDiff *row_diff_create(const Definition *definition, Budget *budget, Error *err);
+/* Accepts NULL. */
+void row_diff_destroy(RowDiff *diff);
+
+static inline size_t row_diff_size(const RowDiff *diff) {
+    return diff->deleted.count + diff->trimmed.count + diff->inserted.rows.rows + diff->appended.rows.rows;
+}
+
+/* Adds the changes to the table's page `index`, unless they are more than `most` rows and ranges. `*fits` says which.
+ */
+MUST_USE bool row_diff_add_page(RowDiff *diff, size_t index, const Page *old, const Page *page, size_t most, bool *fits,
+                                Error *err);
+/* Writes the changes to a record, and forgets them. */
+void row_diff_write(RowDiff *diff, uint64_t table, StreamOut *out);

@@ -1,0 +1,8 @@
+/* The fast path for the way that counters arrive: a few rows for each series, after all that it has. They go straight
+ * into the page's packs, without a look at its chunks. merge.h is the general path. */
+#pragma once
+#include "storage/write/merge.h"
+
+/* The new rows are in `merger->incoming`, those of slot i from `starts[i]` up to `starts[i + 1]`. Leaves `*page` NULL
+ * unless they are in order and all fit in the heads. */
+MUST_USE bool append_to_heads(Merger *merger, const Page *old, const uint32_t *starts, const Page **page, Error *err);

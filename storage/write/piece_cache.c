@@ -1,0 +1,28 @@
+#include "storage/write/piece_cache.h"
+
+PieceCache piece_cache_make(const Definition *definition, Budget *budget) {
+    DecodedChunk empty = {NULL, {definition, budget}, {budget}};
+    return (PieceCache){empty, empty};
+}
+
+static void decoded_chunk_free(DecodedChunk *decoded) {
+    decoded->chunk = NULL;
+    column_buffer_free(&decoded->rows);
+    arena_reset(&decoded->text);
+}
+
+void piece_cache_free(PieceCache *cache) {
+    decoded_chunk_free(&cache->chunk);
+    decoded_chunk_free(&cache->pack);
+}
+
+bool decoded_chunk_load(DecodedChunk *decoded, const Chunk *chunk, Error *err) {
+    arena_rewind(&decoded->text, (ArenaMark){0});
+    decoded->rows.rows = 0;
+    for (size_t i = 0; decoded->rows.columns != NULL && i < column_buffer_column_count(&decoded->rows); i++)
+        decoded->rows.columns[i].has_nulls = false;
+    bool ok = column_buffer_reserve(&decoded->rows, chunk->rows + OVERRUN_ROWS, err) &&
+              column_buffer_decode(&decoded->rows, chunk, 0, &decoded->text, err);
+    decoded->chunk = ok ? chunk : NULL;
+    return ok;
+}
