@@ -44,6 +44,28 @@ bool rows_match(const char *expected, const char *actual, bool ordered) {
     return ok;
 }
 
+static int compare_lines(const void *a, const void *b) { return text_compare(*(const Text *)a, *(const Text *)b); }
+
+static Text *sorted_lines(const char *text, size_t *count) {
+    Text *lines = calloc(strlen(text) + 1, sizeof *lines);
+    for (*count = 0; lines != NULL && *text != '\0'; text = next_line(text))
+        lines[(*count)++] = line_at(text);
+    if (lines != NULL)
+        qsort(lines, *count, sizeof *lines, compare_lines);
+    return lines;
+}
+
+bool rows_same(const char *a, const char *b) {
+    size_t a_count = 0, b_count = 0;
+    Text *a_lines = sorted_lines(a, &a_count), *b_lines = sorted_lines(b, &b_count);
+    bool same = a_lines != NULL && b_lines != NULL && a_count == b_count;
+    for (size_t i = 0; same && i < a_count; i++)
+        same = text_equal(a_lines[i], b_lines[i]);
+    free(a_lines);
+    free(b_lines);
+    return same;
+}
+
 bool pieces_match(const char *expected, const char *actual) {
     for (const char *rest = actual; *expected != '\0'; expected = next_line(expected)) {
         Text piece = text_trim(line_at(expected));

@@ -75,19 +75,27 @@ static void run_query_case(Run *run, char *text) {
     run->transcript.tags = strstr(mode, "tags") != NULL;
     bool should_fail = strstr(mode, "error") != NULL;
     require(!should_fail || *expected != '\0', run, "say which error is expected");
-    char *output = NULL;
+    char *output = NULL, *reference = NULL;
+    if (strstr(mode, "same as") != NULL) {
+        bool ran = transcript_run(&run->transcript, run->connection, text_of(expected), &reference);
+        require(ran && *reference != '\0', run, ran ? "the reference query gives no rows" : reference);
+        expected = reference;
+    }
     bool ok = transcript_run(&run->transcript, run->connection, sql, &output) != should_fail;
     bool shows_other_plan = run->unoptimized && !should_fail && strstr(text, "EXPLAIN ") != NULL;
-    if (ok && expected != NULL && !shows_other_plan)
+    if (ok && reference != NULL)
+        ok = rows_same(reference, output);
+    else if (ok && expected != NULL && !shows_other_plan)
         ok = should_fail || strstr(mode, "contains") != NULL
                  ? pieces_match(expected, output)
                  : rows_match(expected, output, strstr(mode, "unordered") == NULL);
     if (!ok)
-        fprintf(stderr, "%s:%d: failed on %zu thread(s)\n%.*s\n-- expected%s:\n%s-- got:\n%.*s\n", run->path,
+        fprintf(stderr, "%s:%d: failed on %zu thread(s)\n%.*s\n-- expected%s:\n%.*s-- got:\n%.*s\n", run->path,
                 *run->line, run->threads, (int)MIN(sql.size, OUTPUT_SHOWN), sql.data, should_fail ? " an error" : "",
-                expected != NULL ? expected : "success\n", OUTPUT_SHOWN, output);
+                OUTPUT_SHOWN, expected != NULL ? expected : "success\n", OUTPUT_SHOWN, output);
     run->failures += !ok;
     free(output);
+    free(reference);
 }
 
 /* `text` is lines that end in a newline. It lasts until the run ends. */
