@@ -14,7 +14,7 @@ static const Function *const tables[] = {
     sum_functions, variance_functions, extreme_functions, holistic_functions, regression_functions,
     bit_aggregate_functions, string_agg_functions, counter_functions, window_functions,
     /* Table functions. */
-    series_functions, file_functions, sample_functions, profile_functions};
+    series_functions, label_functions, sample_functions, profile_functions};
 
 enum { MAX_FUNCTIONS = 1024, BUCKETS = 512 };
 
@@ -35,6 +35,8 @@ static void build_index(void) {
             registry.functions[registry.count++] = function;
         }
     }
+    for (size_t i = 0; file_function_at(i) != NULL && registry.count < MAX_FUNCTIONS; i++)
+        registry.functions[registry.count++] = file_function_at(i);
     for (size_t link = registry.count; link > 0; link--) {
         uint16_t *bucket = bucket_of(registry.functions[link - 1]->name);
         registry.next[link - 1] = *bucket;

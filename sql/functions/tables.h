@@ -9,4 +9,6 @@ extern const Function time_picture_functions[], number_picture_functions[], form
 extern const Function regression_functions[], counter_functions[], bit_aggregate_functions[], string_agg_functions[];
 extern const Function sum_functions[], variance_functions[], extreme_functions[], holistic_functions[],
     window_functions[];
-extern const Function file_functions[], sample_functions[];
+extern const Function label_functions[], sample_functions[];
+/* The function of each file format in turn, then NULL. */
+const Function *file_function_at(size_t index);

@@ -3,8 +3,14 @@
 #include "sql/import/importer.h"
 #include "sql/parse/parser.h"
 
+static bool is_reserved(Text name) {
+    for (size_t i = 0; file_reader_at(i) != NULL; i++)
+        if (file_reader_at(i)->table != NULL && text_is(name, file_reader_at(i)->table))
+            return true;
+    return text_is(name, "metrics") || text_is(name, "imports");
+}
+
 const char *import_csv_table_name(const Importer *self, Error *err) {
-    static const char *const taken[] = {"samples", "metrics", "imports", "prometheus"};
     enum { LONGEST = 63 };
     const char *base = file_base_name(self->pattern);
     char name[LONGEST];
@@ -18,15 +24,7 @@ const char *import_csv_table_name(const Importer *self, Error *err) {
     if (size == 0 || text_is((Text){name, size}, "stdin"))
         return "data";
     return arena_printf(self->arena, err, "%s%.*s%s", ascii_is_digit(name[0]) ? "data_" : "", (int)size, name,
-                        text_is_among((Text){name, size}, taken, COUNT_OF(taken)) ? "_csv" : "");
-}
-
-static bool is_in_list(const char *list, const char *name) {
-    Text rest = text_of(list), item;
-    while (list_next(&rest, &item))
-        if (text_is(item, name))
-            return true;
-    return false;
+                        is_reserved((Text){name, size}) ? "_csv" : "");
 }
 
 /* The lists of columns that the options of these names give. */
@@ -34,22 +32,25 @@ typedef struct {
     const char *series, *time, *delta, *cumulative;
 } Roles;
 
-static bool read_role(const Importer *self, const Source *source, const char *option, const char **out, Error *err) {
+static bool has_field(const CsvSource *csv, Text name) {
+    for (uint32_t i = 0; i < csv->target.count; i++)
+        if (text_is(name, csv->source.fields[i].name))
+            return true;
+    return false;
+}
+
+static bool read_role(const Importer *self, const CsvSource *csv, const char *option, const char **out, Error *err) {
     if (!option_text(self->import->options, option, out, err))
         return false;
     if (*out != NULL && !self->created)
         return error_set(err, SQLSTATE_INVALID_PARAMETER, "option \"%s\" is for a new table, and \"%s\" exists", option,
                          self->table);
     Text rest = text_of(*out != NULL ? *out : ""), item;
-    while (list_next(&rest, &item)) {
-        uint32_t i = 0;
-        while (i < source->field_count && !text_is(item, source->fields[i].name))
-            i++;
-        if (i == source->field_count)
+    while (list_next(&rest, &item))
+        if (!has_field(csv, item))
             return error_set(err, SQLSTATE_UNDEFINED_COLUMN,
                              "option \"%s\" names \"%.*s\", which is not a column of the file", option,
                              TEXT_ARGS(item));
-    }
     return true;
 }
 
@@ -64,7 +65,7 @@ static bool looks_like_key(const Field *field) {
 static bool is_key(const CsvSource *csv, const Roles *roles, uint32_t index) {
     const Field *field = &csv->source.fields[index];
     return index >= csv->target.count ||
-           (roles->series != NULL ? is_in_list(roles->series, field->name) : looks_like_key(field));
+           (roles->series != NULL ? list_has(roles->series, text_of(field->name)) : looks_like_key(field));
 }
 
 /* NULL if there is no time, or nothing that is measured. */
@@ -73,7 +74,7 @@ static const Field *find_time(const CsvSource *csv, const Roles *roles) {
     bool measures = roles->series != NULL || roles->time != NULL;
     for (uint32_t i = 0; i < csv->target.count; i++) {
         const Field *field = &csv->source.fields[i];
-        bool fits = roles->time != NULL ? is_in_list(roles->time, field->name)
+        bool fits = roles->time != NULL ? list_has(roles->time, text_of(field->name))
                                         : field->type == TYPE_TIMESTAMP || field->type == TYPE_DATE;
         if (fits && (time == NULL || (time->type == TYPE_DATE && field->type == TYPE_TIMESTAMP)))
             time = field;
@@ -86,9 +87,9 @@ static bool write_columns(const Importer *self, const Source *source, const Role
     for (uint32_t i = 0; i < source->field_count; i++) {
         const Field *field = &source->fields[i];
         const char *name = sql_quote_name(field->name, self->arena, err);
-        const char *kind = roles->delta != NULL && is_in_list(roles->delta, field->name)             ? " DELTA"
-                           : roles->cumulative != NULL && is_in_list(roles->cumulative, field->name) ? " CUMULATIVE"
-                                                                                                     : "";
+        const char *kind = list_has(roles->delta, text_of(field->name))        ? " DELTA"
+                           : list_has(roles->cumulative, text_of(field->name)) ? " CUMULATIVE"
+                                                                               : "";
         if (name == NULL ||
             !buffer_printf(sql, err, "%s%s %s%s", i == 0 ? "(" : ", ", name, type_name(field->type), kind))
             return false;
@@ -149,16 +150,9 @@ static bool fill_new_table(Importer *self, CsvSource *csv, const Roles *roles, E
            create_table(self, csv, roles, false, err) && insert_rows(self, csv, err);
 }
 
-static bool has_field(const CsvSource *csv, const char *name) {
-    for (uint32_t i = 0; i < csv->target.count; i++)
-        if (strcmp(csv->source.fields[i].name, name) == 0)
-            return true;
-    return false;
-}
-
 /* Unless the file has such a column itself, or the table has none. */
 static void add_field(const Importer *self, CsvSource *csv, Field field) {
-    if (!has_field(csv, field.name) && (self->created || importer_has_column(self, field.name)))
+    if (!has_field(csv, text_of(field.name)) && (self->created || importer_has_column(self, field.name)))
         ((Field *)csv->source.fields)[csv->source.field_count++] = field;
 }
 
@@ -199,15 +193,14 @@ static CsvSource *open_source(const Importer *self, Error *err) {
 bool import_csv(Importer *self, Error *err) {
     CsvSource *csv = open_source(self, err);
     Roles roles = {0};
-    if (csv == NULL || !read_role(self, &csv->source, "series", &roles.series, err) ||
-        !read_role(self, &csv->source, "time", &roles.time, err) ||
-        !read_role(self, &csv->source, "delta", &roles.delta, err) ||
-        !read_role(self, &csv->source, "cumulative", &roles.cumulative, err))
+    if (csv == NULL || !read_role(self, csv, "series", &roles.series, err) ||
+        !read_role(self, csv, "time", &roles.time, err) || !read_role(self, csv, "delta", &roles.delta, err) ||
+        !read_role(self, csv, "cumulative", &roles.cumulative, err))
         return false;
     csv->recording = self->recording.number;
     add_field(self, csv, (Field){"recording", TYPE_BIGINT});
     /* With both columns it is an export, whose series are already apart. */
-    bool name_taken = has_field(csv, "file") && !has_field(csv, "recording");
+    bool name_taken = has_field(csv, text_of("file")) && !has_field(csv, text_of("recording"));
     add_field(self, csv, (Field){name_taken ? "imported_file" : "file", TYPE_TEXT});
     return self->created ? fill_new_table(self, csv, &roles, err)
                          : import_check_columns(self, &csv->source, err) && insert_rows(self, csv, err);

@@ -1,10 +1,6 @@
-#include "sql/formats/csv/source.h"
-#include "sql/formats/perf/perf.h"
-#include "sql/formats/prometheus/prometheus.h"
 #include "sql/import/importer.h"
 #include "sql/io/keep.h"
 #include "sql/parse/parser.h"
-#include "sql/samples/samples.h"
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -51,7 +47,7 @@ bool import_check_columns(const Importer *self, const Source *source, Error *err
  * perf dates from 2009. */
 static bool find_undated_start(Importer *self, Error *err) {
     const Value *row;
-    if (self->created || !importer_has_column(self, "ts") || !importer_has_column(self, "elapsed"))
+    if (!importer_has_column(self, "ts") || !importer_has_column(self, "elapsed"))
         return true;
     if (!importer_run(self, &row, err,
                       "SELECT max(CASE WHEN elapsed > 0 THEN ts ELSE ts + INTERVAL '1 second' END)"
@@ -62,36 +58,21 @@ static bool find_undated_start(Importer *self, Error *err) {
     return true;
 }
 
-static bool import_counters(Importer *self, Error *err) {
-    const Import *import = self->import;
-    bool perf = self->format == IMPORT_PERF;
-    if ((self->created && !importer_run(self, NULL, err, "CREATE TABLE %s %s", self->quoted_table,
-                                        perf ? samples_table_sql : prometheus_table_sql)) ||
-        (perf && !find_undated_start(self, err)))
+static bool load_fixed_columns(Importer *self, Error *err) {
+    if (self->created
+            ? !importer_run(self, NULL, err, "CREATE TABLE %s %s", self->quoted_table, self->reader->table_sql)
+            : !find_undated_start(self, err))
         return false;
-    const Source *source =
-        (perf ? perf_source : prometheus_source)(import->session, &self->files, &self->recording, self->arena, err);
+    ReadRequest request = importer_request(self);
+    const Source *source = self->reader->open(&request, err);
     return source != NULL && import_check_columns(self, source, err) &&
-           import->insert(import, self->table, source, &self->rows, err);
-}
-
-static bool check_options(const Importer *self, Error *err) {
-    static const char *const perf[] = {"format", "file", "parts", "force", "host", "name", NULL};
-    static const char *const prometheus[] = {"format", "file", "parts", "force", "host", NULL};
-    static const char *const csv[] = {"file",       "parts", "force", "series",    "time", "delta",
-                                      "cumulative", "names", "types", "sample_mb", NULL};
-    return options_check(self->import->options,
-                         self->format == IMPORT_PERF  ? perf
-                         : self->format == IMPORT_CSV ? csv
-                                                      : prometheus,
-                         self->format == IMPORT_CSV ? csv_option_names : NULL, err);
+           self->import->insert(self->import, self->table, source, &self->rows, err);
 }
 
 static bool choose_table(Importer *self, Error *err) {
     self->table = self->import->table != NULL   ? self->import->table
-                  : self->format == IMPORT_CSV  ? import_csv_table_name(self, err)
-                  : self->format == IMPORT_PERF ? "samples"
-                                                : "prometheus";
+                  : self->reader->table != NULL ? self->reader->table
+                                                : import_csv_table_name(self, err);
     if (self->table == NULL || (self->quoted_table = sql_quote_name(self->table, self->arena, err)) == NULL)
         return false;
     self->schema = self->import->find_table(self->import, self->table);
@@ -101,25 +82,16 @@ static bool choose_table(Importer *self, Error *err) {
 
 static const char *plural(uint64_t count) { return count == 1 ? "" : "s"; }
 
-static bool describe_perf(Importer *self, Buffer *text, Error *err) {
+static bool add_remark(Importer *self, Buffer *text, Error *err) {
+    const char *sql = self->reader->remark_sql != NULL ? self->reader->remark_sql(&self->recording) : NULL;
     const Value *row;
-    if (!importer_run(self, &row, err,
-                      "SELECT count(DISTINCT event), count(DISTINCT file || '/' || run), sum(missing)::bigint"
-                      " FROM (SELECT event, file, run, count(*) - count(value) AS missing"
-                      "   FROM %s WHERE recording = %lld GROUP BY event, file, run) AS runs",
-                      self->quoted_table, (long long)self->recording.number))
-        return false;
-    return buffer_printf(text, err, " It has %lld event%s in %lld run%s", (long long)row[0].as.i, plural(row[0].as.u),
-                         (long long)row[1].as.i, plural(row[1].as.u)) &&
-           (row[2].as.i == 0 || buffer_printf(text, err, "; %lld sample%s not counted", (long long)row[2].as.i,
-                                              row[2].as.i == 1 ? " was" : "s were")) &&
-           buffer_printf(text, err, ".");
+    return sql == NULL || (importer_run(self, &row, err, "WITH loaded AS (SELECT * FROM %s WHERE recording = %lld) %s",
+                                        self->quoted_table, (long long)self->recording.number, sql) &&
+                           (row == NULL || buffer_printf(text, err, " %.*s", TEXT_ARGS(row[0].as.text))));
 }
 
 static bool describe_series(const Importer *self, Buffer *text, Error *err) {
     const Schema *schema = self->schema;
-    if (!self->created)
-        return true;
     if (schema->time == NO_COLUMN)
         return buffer_printf(text, err, " It is an ordinary table; the options series and time make a series table.");
     bool ok = buffer_printf(text, err, " Its time is %s, and its series are by", schema->columns[schema->time].name);
@@ -129,10 +101,8 @@ static bool describe_series(const Importer *self, Buffer *text, Error *err) {
 }
 
 static bool describe(Importer *self, Buffer *text, Error *err) {
-    static const char *const nouns[] = {
-        [IMPORT_PERF] = "perf stat sample", [IMPORT_PROMETHEUS] = "Prometheus sample", [IMPORT_CSV] = "CSV row"};
     self->schema = self->import->find_table(self->import, self->table);
-    if (!buffer_printf(text, err, "Loaded %llu %s%s from ", (unsigned long long)self->rows, nouns[self->format],
+    if (!buffer_printf(text, err, "Loaded %llu %s%s from ", (unsigned long long)self->rows, self->reader->noun,
                        plural(self->rows)) ||
         !(self->files.count == 1 ? buffer_printf(text, err, "%s", self->files.items[0].name)
                                  : buffer_printf(text, err, "%u files", self->files.count)) ||
@@ -141,10 +111,8 @@ static bool describe(Importer *self, Buffer *text, Error *err) {
         (self->repeats > 0 && !buffer_printf(text, err, " Skipped %llu exact repeat%s.",
                                              (unsigned long long)self->repeats, plural(self->repeats))))
         return false;
-    if (self->format == IMPORT_PROMETHEUS)
-        return self->recording.host != NULL ||
-               buffer_printf(text, err, " To join later scrapes to the same series, give each the option host.");
-    return self->format == IMPORT_PERF ? describe_perf(self, text, err) : describe_series(self, text, err);
+    return self->reader->table != NULL ? add_remark(self, text, err)
+                                       : !self->created || describe_series(self, text, err);
 }
 
 static bool gather_files(Importer *self, Error *err) {
@@ -161,15 +129,19 @@ static bool gather_files(Importer *self, Error *err) {
                          : files_keep(import->session, &self->files, self->arena, err);
 }
 
+static bool read_options(Importer *self, bool *force, Error *err) {
+    FileOptions options = self->import->options;
+    return options_check(options, self->reader->import_options, self->reader->options, err) &&
+           option_bool(options, "force", force, err) && option_text(options, "host", &self->recording.host, err) &&
+           option_text(options, "name", &self->recording.name, err);
+}
+
 bool import_run(const Import *import, ImportResult *result, Error *err) {
     Importer self = {import, import->arena};
     bool force = false;
-    if (!option_bool(import->options, "force", &force, err) ||
-        !option_text(import->options, "host", &self.recording.host, err) ||
-        !option_text(import->options, "name", &self.recording.name, err) || !gather_files(&self, err) ||
-        !import_fingerprint(&self, err) || !import_recognise(&self, err) || !check_options(&self, err) ||
-        !choose_table(&self, err) || !import_log(&self, force, err) ||
-        !(self.format == IMPORT_CSV ? import_csv(&self, err) : import_counters(&self, err)))
+    bool ready = gather_files(&self, err) && import_fingerprint(&self, err) && import_recognise(&self, err) &&
+                 read_options(&self, &force, err) && choose_table(&self, err) && import_log(&self, force, err);
+    if (!ready || !(self.reader->table != NULL ? load_fixed_columns(&self, err) : import_csv(&self, err)))
         return false;
     Buffer text = {.budget = import->session->budget};
     *result = (ImportResult){self.rows,

@@ -1,16 +1,15 @@
 /* What the steps of an import share. */
 #pragma once
-#include "sql/formats/recording.h"
+#include "sql/formats/format.h"
 #include "sql/import/import.h"
 #include "sql/session/sql_text.h"
 #include "storage/base/buffer.h"
 
-typedef enum { IMPORT_PERF, IMPORT_PROMETHEUS, IMPORT_CSV } ImportFormat;
 enum { DIGEST_SIZE = 33 };
 
 typedef struct {
     char digest[DIGEST_SIZE]; /* Of the text, however it was compressed. */
-    bool shows_perf;          /* It has perf's heading somewhere, or ends in its counters. */
+    const FileReader *proven; /* By something anywhere in the file; or NULL. */
 } Fingerprint;
 
 typedef struct {
@@ -19,7 +18,7 @@ typedef struct {
     Files files;
     const char *pattern; /* What the user called them. */
     Fingerprint *prints; /* For each file. */
-    ImportFormat format;
+    const FileReader *reader;
     const char *table, *quoted_table;
     const Schema *schema; /* NULL until the table exists. */
     bool created;
@@ -29,6 +28,9 @@ typedef struct {
 
 /* Runs a statement. A query's first row goes to `row`, unless that is NULL; it becomes NULL if there is none. */
 MUST_USE PRINTF_LIKE(4, 5) bool importer_run(Importer *self, const Value **row, Error *err, const char *format, ...);
+static inline ReadRequest importer_request(const Importer *self) {
+    return (ReadRequest){self->import->session, self->files, self->import->options, &self->recording, self->arena};
+}
 bool importer_has_column(const Importer *self, const char *name);
 /* Refuses a table that lacks one of the fields. */
 MUST_USE bool import_check_columns(const Importer *self, const Source *source, Error *err);

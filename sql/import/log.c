@@ -9,7 +9,7 @@ static bool forget_deleted(Importer *self, const char *table, Error *err) {
                             "DELETE FROM imports WHERE table_name = %s AND NOT EXISTS (SELECT 1 FROM %s)", table,
                             self->quoted_table);
     /* The recorder may have used a deleted recording's number again; its rows name no file. */
-    bool by_file = self->format == IMPORT_PERF && importer_has_column(self, "file");
+    bool by_file = self->reader->table != NULL && importer_has_column(self, "file");
     return importer_run(self, NULL, err,
                         "DELETE FROM imports WHERE table_name = %s AND NOT EXISTS"
                         " (SELECT 1 FROM (SELECT DISTINCT recording%s FROM %s) AS kept"

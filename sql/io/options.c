@@ -141,3 +141,10 @@ bool list_next(Text *list, Text *item) {
     *list = text_from(*list, size + (comma != NULL));
     return true;
 }
+
+bool list_has(const char *list, Text item) {
+    for (Text rest = text_of(list != NULL ? list : ""), next; list_next(&rest, &next);)
+        if (next.size == item.size && strncasecmp(next.data, item.data, item.size) == 0)
+            return true;
+    return false;
+}

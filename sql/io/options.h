@@ -32,5 +32,7 @@ MUST_USE bool option_choice(FileOptions options, const char *name, const char *c
 /* `encoding` may only say UTF-8. */
 MUST_USE bool option_encoding(FileOptions options, Error *err);
 
-/* Takes the first item from a list that commas part, and trims it. False when none is left. */
+/* Takes the first item from a comma-separated list, and trims it. False when none is left. */
 bool list_next(Text *list, Text *item);
+/* Whatever the case of its letters. `list` may be NULL. */
+bool list_has(const char *list, Text item);

@@ -1,8 +1,7 @@
 /* Names and types for the columns of CSV files that no table describes. */
 #include "sql/formats/csv/source.h"
+#include "sql/formats/format.h"
 #include "sql/parse/parser.h"
-
-const char *const csv_guess_option_names[] = {"names", "types", "sample_mb", "filename", NULL};
 
 typedef struct {
     CsvSource *source;
@@ -176,3 +175,33 @@ CsvSource *csv_source_guess(const Session *session, const Files *files, FileOpti
                             .run = csv_source_run};
     return self;
 }
+
+static Source *open_source(const ReadRequest *request, Error *err) {
+    enum { SAMPLE_MB = 256 };
+    return (Source *)csv_source_guess(request->session, &request->files, request->options, SAMPLE_MB, (CsvTarget){0},
+                                      request->arena, err);
+}
+
+/* A file whose layout is refused counts as weak, so that the user gets the reason. */
+static bool recognise(const ReadRequest *request, Input *input, Fit *fit, Error *err) {
+    CsvSettings settings;
+    CsvFile csv = {0};
+    bool opened = csv_settings_read(request->options, &settings, err) &&
+                  csv_file_open(&csv, request->session, request->files.items, &settings, (CsvTarget){0}, err);
+    bool has_columns = csv.layout.dialect.width > 1 || csv.layout.sure_header;
+    *fit = opened && has_columns && csv.layout.names != NULL                                            ? FIT_LIKELY
+           : !opened || has_columns || list_has("csv, tsv", file_extension(request->files.items->name)) ? FIT_WEAK
+                                                                                                        : FIT_NONE;
+    csv_file_close(&csv);
+    return opened;
+}
+
+static const char *const function_options[] = {"names", "types", "sample_mb", "filename", NULL};
+static const char *const import_options[] = {IMPORT_OPTIONS, "series", "time",      "delta", "cumulative",
+                                             "names",        "types",  "sample_mb", NULL};
+
+const FileReader csv_reader = {
+    FILE_READER("read_csv", "CSV row", recognise, open_source,
+                "The rows of CSV files. The header, delimiter and types are worked out, or given as `name => value`.",
+                "SELECT * FROM read_csv('hosts.csv')"),
+    .options = csv_option_names, .import_options = import_options, .function_options = function_options};

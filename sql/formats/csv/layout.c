@@ -22,17 +22,17 @@ typedef struct {
     uint32_t values;            /* Cells that are numbers or times. */
     uint32_t words_over_values; /* Cells that are words, where the rows below hold numbers, times or booleans. */
     bool recurs;                /* A word comes again in its own column. */
-} HeaderSigns;
+} HeaderEvidence;
 
-static HeaderSigns header_signs(const Sample *sample, uint32_t index) {
+static HeaderEvidence header_evidence(const Sample *sample, uint32_t index) {
     enum { ROWS_COMPARED = 20 };
     const SampleRow *row = &sample->rows[index];
-    HeaderSigns signs = {0};
+    HeaderEvidence evidence = {0};
     for (uint32_t column = 0; column < MIN(row->used, (uint32_t)MAX_COLUMNS); column++) {
         Text cell = sample_cell(sample, row, column);
         Clues clues = spelling_clues(cell);
         uint32_t values = 0, words = 0;
-        signs.values += (clues & (CLUE_NUMBER | CLUE_TIME)) != 0;
+        evidence.values += (clues & (CLUE_NUMBER | CLUE_TIME)) != 0;
         if ((clues & (CLUE_TEXT | CLUE_BOOLEAN)) == 0)
             continue;
         for (uint32_t below = index + 1; below < MIN(sample->count, index + 1 + ROWS_COMPARED); below++) {
@@ -40,11 +40,11 @@ static HeaderSigns header_signs(const Sample *sample, uint32_t index) {
             Clues kind = spelling_clues(other) & CLUE_KINDS;
             values += kind != 0 && kind != CLUE_TEXT && kind != (clues & CLUE_KINDS);
             words += kind == CLUE_TEXT;
-            signs.recurs |= text_equal(cell, other);
+            evidence.recurs |= text_equal(cell, other);
         }
-        signs.words_over_values += values > 0 && values >= words;
+        evidence.words_over_values += values > 0 && values >= words;
     }
-    return signs;
+    return evidence;
 }
 
 static bool is_comment(const Sample *sample, uint32_t index) {
@@ -52,8 +52,8 @@ static bool is_comment(const Sample *sample, uint32_t index) {
 }
 
 static bool is_surely_header(const Sample *sample, uint32_t index) {
-    HeaderSigns signs = index < sample->count ? header_signs(sample, index) : (HeaderSigns){0};
-    return signs.values == 0 && signs.words_over_values > 0;
+    HeaderEvidence evidence = index < sample->count ? header_evidence(sample, index) : (HeaderEvidence){0};
+    return evidence.values == 0 && evidence.words_over_values > 0;
 }
 
 /* A comment, a lone title, or the names of groups of columns: as wide as the table, but a better header follows. */
@@ -74,7 +74,7 @@ static uint32_t count_title_rows(const Sample *sample, const CsvSettings *settin
              title = yields || is_comment(sample, i) || row->filled * 2 <= sample->usual_width;
         bool full = !yields && row->width == sample->usual_width && (row->filled > 1 || row->width == 1);
         bool introduced = target.count == 0 && (said || row->set_apart || (i > 0 && is_comment(sample, i - 1)));
-        if (full && (is_surely_header(sample, i) || (introduced && header_signs(sample, i).values == 0)))
+        if (full && (is_surely_header(sample, i) || (introduced && header_evidence(sample, i).values == 0)))
             return (all_titles || row->set_apart) && (said || target.count == 0) ? i : 0;
         if (full && !title)
             return 0;
@@ -93,7 +93,7 @@ static int64_t count_header_rows(const Sample *sample, uint32_t index, Error *er
         Text cell = sample_cell(sample, row, column);
         bracketed &= cell.size == 0 || text_is(cell, "-") || cell.data[0] == '(' || cell.data[0] == '[';
     }
-    if (bracketed || header_signs(sample, index + 1).words_over_values == 1)
+    if (bracketed || header_evidence(sample, index + 1).words_over_values == 1)
         return bracketed ? 2 : 1;
     error_set(err, SQLSTATE_BAD_FILE_FORMAT,
               "the row below the header is ambiguous: it has words where the rest have values");
@@ -102,19 +102,19 @@ static int64_t count_header_rows(const Sample *sample, uint32_t index, Error *er
 }
 
 static bool guess_header(const Sample *sample, uint32_t index, CsvTarget target, bool *present, Error *err) {
-    HeaderSigns signs = header_signs(sample, index);
+    HeaderEvidence evidence = header_evidence(sample, index);
     uint32_t matched = names_matched(sample, &sample->rows[index], target);
     if (target.count > 0) {
         bool typed = false;
         for (uint32_t i = 0; i < target.count; i++)
             typed |= type_is_number(target.fields[i].type) || target.fields[i].type == TYPE_TIMESTAMP;
-        *present =
-            index > 0 || matched == target.count ||
-            (typed && signs.values == 0 && sample->rows[index].filled == target.count && matched * 2 >= target.count);
+        *present = index > 0 || matched == target.count ||
+                   (typed && evidence.values == 0 && sample->rows[index].filled == target.count &&
+                    matched * 2 >= target.count);
         return true;
     }
-    *present = signs.values == 0 && (signs.words_over_values > 0 || !signs.recurs);
-    if (signs.values == 0 || signs.words_over_values == 0)
+    *present = evidence.values == 0 && (evidence.words_over_values > 0 || !evidence.recurs);
+    if (evidence.values == 0 || evidence.words_over_values == 0)
         return true;
     error_set(err, SQLSTATE_BAD_FILE_FORMAT,
               "the first row is ambiguous: it may be a header, or data with a bad value");

@@ -20,9 +20,6 @@ struct CsvSource {
 
 MUST_USE bool csv_source_run(const Source *source, Operator *op, Error *err);
 
-/* The names of the options that `csv_source_guess` takes besides `csv_option_names`, then NULL. */
-extern const char *const csv_guess_option_names[];
-
 /* Works out the columns from the files, which `files_keep` has seen. `sample_mb` is the default for that option.
  * A column that is named in `known` has the type given there. The fields have room for two more. */
 MUST_USE CsvSource *csv_source_guess(const Session *session, const Files *files, FileOptions options, int64_t sample_mb,

@@ -1,7 +1,6 @@
 /* The statement's thread reads lines until enough samples are ready; then all threads turn those into batches. */
 #include "sql/formats/perf/perf.h"
 #include "counters/perf_stat/reader.h"
-#include "sql/io/input.h"
 #include <math.h>
 
 typedef enum {
@@ -35,14 +34,7 @@ static const Field fields[FIELD_COUNT] = {
 enum { SAMPLES_PER_WAVE = 32 * BATCH_ROWS, USUAL_LINE_SIZE = 70 };
 
 typedef struct {
-    Source source;
-    const Session *session;
-    Files files;
-    Recording recording;
-} PerfSource;
-
-typedef struct {
-    const PerfSource *source;
+    const FileSource *source;
     const File *file;
     PerfReader *reader;
 } PerfRun;
@@ -73,7 +65,7 @@ static Value text_or_null(Text text) { return (Value){.as.text = text, .null = t
 static Value number_or_null(double number) { return (Value){.as.f = number, .null = isnan(number)}; }
 
 static Value field_value(const PerfRun *run, const PerfSample *sample, PerfField field) {
-    const Recording *recording = &run->source->recording;
+    const Recording *recording = run->source->request.recording;
     switch (field) {
     case FIELD_FILE: return text_or_null(text_of(run->file->name));
     case FIELD_RUN: return (Value){.as.i = sample->run};
@@ -148,7 +140,7 @@ static bool name_file(const PerfRun *run, Error *err) {
     return error_hint(err, "%s", cause.hint);
 }
 
-static bool read_file(const PerfRun *run, Input *input, Operator *op, Error *err) {
+static bool read_lines(const PerfRun *run, Input *input, Operator *op, Error *err) {
     for (Text line = text_of(""); line.data != NULL;) {
         if (!input_line(input, &line, err))
             return false;
@@ -168,37 +160,16 @@ static bool read_file(const PerfRun *run, Input *input, Operator *op, Error *err
     return true;
 }
 
-static bool run_source(const Source *source, Operator *op, Error *err) {
-    const PerfSource *self = (const PerfSource *)source;
-    int64_t undated_start = self->recording.undated_start;
-    PerfOptions options = {&undated_start, .clocks_in_ms = source->field_count == FIELD_COUNT};
-    if (self->files.items[0].path == NULL && op->query->pool != self->session->pool)
-        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "standard input cannot be read again for each row");
-    progress_expect(self->session->progress, self->files.size);
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < self->files.count && operator_is_wanted(op); i++) {
-        PerfRun run = {self, &self->files.items[i], perf_reader_create(options, &op->budget, err)};
-        Input *input = run.reader == NULL ? NULL : input_open(self->session, run.file, err);
-        source_set_state(op, &run);
-        ok = input != NULL && read_file(&run, input, op, err);
-        input_close(input);
-        perf_reader_destroy(run.reader);
-    }
+static bool read_file(FileSource *source, const File *file, Input *input, Operator *op, Error *err) {
+    PerfOptions options = {&source->undated_start, .clocks_in_ms = source->request.recording != NULL};
+    PerfRun run = {source, file, perf_reader_create(options, &op->budget, err)};
+    source_set_state(op, &run);
+    bool ok = run.reader != NULL && read_lines(&run, input, op, err);
+    perf_reader_destroy(run.reader);
     return ok;
 }
 
-Source *perf_source(const Session *session, const Files *files, const Recording *recording, Arena *arena, Error *err) {
-    PerfSource *self = ARENA_NEW(arena, PerfSource, err);
-    if (self == NULL)
-        return NULL;
-    *self = (PerfSource){.session = session, .files = *files};
-    if (recording != NULL)
-        self->recording = *recording;
-    self->source = (Source){.name = "read_perf",
-                            .fields = fields,
-                            .field_count = recording != NULL ? FIELD_COUNT : FIELD_RECORDING,
-                            .estimated_rows = (double)files->size / USUAL_LINE_SIZE + 1,
-                            .repeatable = files->repeatable,
-                            .run = run_source};
-    return &self->source;
+Source *perf_open(const ReadRequest *request, Error *err) {
+    Source source = {"read_perf", fields, request->recording != NULL ? FIELD_COUNT : FIELD_RECORDING};
+    return file_source_create((FileSource){source, *request, read_file}, USUAL_LINE_SIZE, err);
 }

@@ -1,4 +1,5 @@
 #include "sql/formats/prometheus/line.h"
+#include "sql/functions/tables.h"
 #include "storage/base/text_scan.h"
 #include "storage/base/value_text.h"
 #include <stdlib.h>
@@ -115,14 +116,14 @@ bool prometheus_read_sample(Text line, Arena *arena, PrometheusSample *out, Erro
     if (text_valid_prefix(line) != line.size)
         return error_set(err, SQLSTATE_INVALID_ENCODING, "the text is not UTF-8");
     *out = (PrometheusSample){prometheus_take_name(&line), text_of("")};
-    bool parted = line.size > 0 && (line.data[0] == ' ' || line.data[0] == '\t'), labelled = take_sign(&line, "{");
+    bool spaced = line.size > 0 && (line.data[0] == ' ' || line.data[0] == '\t'), labelled = take_sign(&line, "{");
     if (labelled && !take_labels(&line, arena, out, err))
         return false;
     if (out->name.size == 0)
         return malformed("a metric's name", line, err);
     Text rest = line, value = take_word(&line);
     Datum number;
-    if (!(parted || labelled) || !datum_parse(TYPE_DOUBLE, value, &number, err))
+    if (!(spaced || labelled) || !datum_parse(TYPE_DOUBLE, value, &number, err))
         return malformed("a number", text_trim(rest), err);
     out->value = number.f;
     if (!take_sign(&line, "#")) {
@@ -148,16 +149,25 @@ static bool unescape(Text text, Arena *arena, Text *out, Error *err) {
     return plain != NULL;
 }
 
-bool prometheus_find_label(Text labels, Text name, Arena *arena, Text *value, bool *found, Error *err) {
-    *found = false;
+static bool find_label(Call *call, const Value *args, Value *out, Error *err) {
+    Text labels = args[0].as.text;
     take_sign(&labels, "{");
     for (Label label; !at_list_end(labels);) {
         if (!take_label(&labels, &label, err))
             return error_prefix(err, "invalid list of labels");
-        if (label.value.data != NULL && text_equal(label.name, name)) {
-            *found = true;
-            return unescape(label.value, arena, value, err);
-        }
+        if (label.value.data != NULL && text_equal(label.name, args[1].as.text))
+            return unescape(label.value, call->arena, &out->as.text, err);
     }
+    out->null = true;
     return true;
 }
+
+const Function label_functions[] = {
+    {"label",
+     {TYPE_TEXT, TYPE_TEXT},
+     TYPE_TEXT,
+     .row = find_label,
+     .summary = "The value of one label in a Prometheus label list, or NULL.",
+     .example = "label('cpu=\"3\",mode=\"idle\"', 'mode')"},
+    {0},
+};

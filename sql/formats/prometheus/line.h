@@ -13,5 +13,3 @@ typedef struct {
 MUST_USE bool prometheus_read_sample(Text line, Arena *arena, PrometheusSample *out, Error *err);
 /* Takes a metric's or a label's name, without its quotes if it has any. Empty if there is none. */
 Text prometheus_take_name(Text *text);
-/* The value of one label in a list, without its escapes. */
-MUST_USE bool prometheus_find_label(Text labels, Text name, Arena *arena, Text *value, bool *found, Error *err);

@@ -1,16 +1,16 @@
 /* COPY TO. Workers format rows into buffers of their own; between waves those are written out in the rows' order. */
+#include "sql/formats/format.h"
 #include "sql/io/copy.h"
 #include "sql/io/destination.h"
-#include "sql/io/row_text.h"
 
 typedef struct {
     uint64_t morsel;
     size_t end; /* In the worker's text. */
-} Stretch;
+} MorselText;
 
 typedef struct {
     _Alignas(CACHE_LINE) Buffer text;
-    Stretch *stretches;
+    MorselText *morsels;
     size_t count, capacity, written;
     uint64_t rows;
 } Formatted;
@@ -29,10 +29,10 @@ static bool take(Sink *sink, Worker *worker, Batch *batch, Error *err) {
     CopySink *self = (CopySink *)sink;
     Formatted *own = &self->workers[worker->index];
     if (!format_rows(&self->format, self->copy.fields, batch, &worker->scratch, &own->text, err) ||
-        !ARRAY_RESERVE(own->text.budget, own->stretches, own->capacity, own->count + 1, err))
+        !ARRAY_RESERVE(own->text.budget, own->morsels, own->capacity, own->count + 1, err))
         return false;
-    own->count += own->count == 0 || own->stretches[own->count - 1].morsel != worker->morsel;
-    own->stretches[own->count - 1] = (Stretch){worker->morsel, own->text.size};
+    own->count += own->count == 0 || own->morsels[own->count - 1].morsel != worker->morsel;
+    own->morsels[own->count - 1] = (MorselText){worker->morsel, own->text.size};
     own->rows += batch->rows;
     return true;
 }
@@ -41,7 +41,7 @@ static Formatted *next_to_write(CopySink *self) {
     Formatted *next = NULL;
     for (Formatted *own = self->workers; own < self->workers + self->worker_count; own++)
         if (own->written < own->count &&
-            (next == NULL || own->stretches[own->written].morsel < next->stretches[next->written].morsel))
+            (next == NULL || own->morsels[own->written].morsel < next->morsels[next->written].morsel))
             next = own;
     return next;
 }
@@ -49,9 +49,9 @@ static Formatted *next_to_write(CopySink *self) {
 static bool flush(Sink *sink, Error *err) {
     CopySink *self = (CopySink *)sink;
     for (Formatted *next; (next = next_to_write(self)) != NULL; next->written++) {
-        size_t begin = next->written == 0 ? 0 : next->stretches[next->written - 1].end;
+        size_t begin = next->written == 0 ? 0 : next->morsels[next->written - 1].end;
         if (!destination_write(&self->destination,
-                               (Text){next->text.data + begin, next->stretches[next->written].end - begin}, err))
+                               (Text){next->text.data + begin, next->morsels[next->written].end - begin}, err))
             return false;
     }
     for (Formatted *own = self->workers; own < self->workers + self->worker_count; own++)
@@ -63,43 +63,35 @@ static bool finish(Sink *sink, Error *err) {
     return flush(sink, err) && destination_finish(&((CopySink *)sink)->destination, err);
 }
 
-static bool read_format(CopySink *self, Error *err) {
-    static const char formats[] = "text, csv, tsv, json, jsonl, ndjson";
-    enum { TEXT, CSV, TSV };
-    int named = TEXT, given = -1;
-    Text list = text_of(formats), extension = file_extension(self->copy.path != NULL ? self->copy.path : ""), format;
-    for (int i = 0; list_next(&list, &format); i++)
-        named = text_equal(format, extension) ? i : named;
+/* By the option, else by the file's extension, else PostgreSQL's text. */
+static const FileWriter *choose_writer(CopySink *self, Error *err) {
+    const char *path = self->copy.path != NULL ? self->copy.path : "-";
+    const FileFormat *format;
     char delimiter = '\t';
-    if (!option_choice(self->copy.options, "format", formats, &given, err) ||
+    if (!file_format_option(self->copy.options, true, &format, err) ||
         !option_character(self->copy.options, "delimiter", &delimiter, err))
-        return false;
-    int chosen = given >= 0 ? given : named;
-    self->header = given < 0 && chosen != TEXT;
+        return NULL;
+    if (format != NULL)
+        return format->writer;
+    format = file_format_of_path(path);
+    self->header = format != NULL && format->writer != NULL;
     /* COPY FROM takes a file with any delimiter but a tab for CSV, unless it is told the format. */
-    bool to_file = self->copy.path != NULL && strcmp(self->copy.path, "-") != 0;
-    if (given < 0 && chosen == TEXT && to_file && delimiter != '\t')
-        chosen = CSV;
-    self->format = row_format(chosen == TEXT ? ROWS_TEXT : chosen <= TSV ? ROWS_CSV : ROWS_JSON);
-    self->format.delimiter = (char)(chosen == TSV ? '\t' : self->format.delimiter);
-    return true;
+    return self->header ? format->writer : strcmp(path, "-") != 0 && delimiter != '\t' ? &csv_writer : &text_writer;
 }
 
 static bool read_options(CopySink *self, Error *err) {
     static const char *const always[] = {"format", "header", "encoding", NULL};
-    static const char *const text[] = {"delimiter", "null", "spreadsheet", NULL};
-    static const char *const csv[] = {"delimiter", "null", "spreadsheet", "quote", "force_quote", NULL};
+    const FileWriter *writer = choose_writer(self, err);
+    if (writer == NULL)
+        return false;
+    self->format = row_format(writer->syntax);
+    self->format.delimiter = writer->delimiter;
     FileOptions options = self->copy.options;
     RowFormat *format = &self->format;
     const char *null = NULL;
     int all = -1;
-    if (!read_format(self, err) ||
-        !options_check(options, always,
-                       format->syntax == ROWS_CSV    ? csv
-                       : format->syntax == ROWS_TEXT ? text
-                                                     : NULL,
-                       err) ||
-        !option_encoding(options, err) || !option_bool(options, "header", &self->header, err) ||
+    if (!options_check(options, always, writer->options, err) || !option_encoding(options, err) ||
+        !option_bool(options, "header", &self->header, err) ||
         !option_character(options, "delimiter", &format->delimiter, err) ||
         !option_character(options, "quote", &format->quote, err) || !option_text(options, "null", &null, err) ||
         !option_choice(options, "force_quote", "*", &all, err) ||
@@ -156,7 +148,7 @@ uint64_t copy_to_close(Sink *sink) {
     for (Formatted *own = self->workers; own < self->workers + self->worker_count; own++) {
         rows += own->rows;
         buffer_reset(&own->text);
-        memory_free(own->stretches);
+        memory_free(own->morsels);
     }
     self->worker_count = 0;
     return rows;
