@@ -288,6 +288,17 @@ int counterdb_recorder_exit_status(const counterdb_recorder *recorder);
 /* Kills the command if it still runs. */
 void counterdb_recorder_close(counterdb_recorder *recorder);
 
+/* ---- Files ---- */
+
+typedef struct {
+    const char *name;            /* Such as "csv" or "Parquet". NULL if the extension is not known. */
+    bool is_binary;              /* So text must not be written under this name. */
+    bool copies_from, copies_to; /* Whether COPY takes `name` as its FORMAT. */
+} counterdb_file_format;
+
+/* What a file's extension says about its format. The file need not exist. */
+counterdb_file_format counterdb_format_of_path(const char *path);
+
 /* ---- Stored databases ---- */
 
 typedef struct {

@@ -93,9 +93,7 @@ static bool read_options(Shell *shell, int argc, char **argv, Actions *actions) 
         switch (option) {
         case 'c':
         case 'f': PUSH(actions->items, actions->count, (Action){option == 'f', optarg}); break;
-        case 'o':
-            valid = output_open(&shell->output, optarg) || shell_fail(shell, "could not open \"%s\": %m", optarg);
-            break;
+        case 'o': valid = shell_open_target(shell, optarg, &shell->output); break;
         case 'x': shell->expanded = EXPANDED_ON; break;
         case 't': shell->rows_only = true; break;
         case 'A': shell->format = FORMAT_UNALIGNED; break;
@@ -118,12 +116,12 @@ static bool read_options(Shell *shell, int argc, char **argv, Actions *actions) 
 
 /* A mistyped file's name must not become a new database's. */
 static bool names_data(const char *location) {
-    static const char *const SUFFIXES[] = {".csv",  ".tsv",  ".txt", ".json", ".log", ".out",
-                                           ".perf", ".prom", ".sql", ".gz",   ".lz4"};
+    static const char *const SUFFIXES[] = {".txt", ".log", ".out", ".sql"};
     struct stat status;
     if (stat(location, &status) == 0)
         return !S_ISDIR(status.st_mode);
-    bool is_data = strcmp(location, "-") == 0 || strpbrk(location, "*?") != NULL;
+    bool is_data = strcmp(location, "-") == 0 || strpbrk(location, "*?") != NULL ||
+                   counterdb_format_of_path(location).name != NULL;
     for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++)
         is_data |= ends_with(location, SUFFIXES[i]);
     return is_data && strstr(location, "://") == NULL;

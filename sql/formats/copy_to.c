@@ -2,6 +2,7 @@
 #include "sql/formats/format.h"
 #include "sql/io/copy.h"
 #include "sql/io/destination.h"
+#include "sql/io/foreign.h"
 
 typedef struct {
     uint64_t morsel;
@@ -68,6 +69,12 @@ static const FileWriter *choose_writer(CopySink *self, Error *err) {
     const char *path = self->copy.path != NULL ? self->copy.path : "-";
     const FileFormat *format;
     char delimiter = '\t';
+    if (binary_format_of_path(path) != NULL) {
+        error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "the name \"%s\" says that the file is %s, but COPY writes text",
+                  path, binary_format_of_path(path));
+        error_hint(err, "End the name in .csv, .tsv or .jsonl, and perhaps .gz or .lz4.");
+        return NULL;
+    }
     if (!file_format_option(self->copy.options, true, &format, err) ||
         !option_character(self->copy.options, "delimiter", &delimiter, err))
         return NULL;

@@ -45,7 +45,8 @@ typedef struct {
     const char *table, *table_sql;
     /* Lists that end with NULL: options about the file's syntax; and the others of IMPORT and of the function. */
     const char *const *options, *const *import_options, *const *function_options;
-    bool reads_once; /* So a pipe need not be copied first. */
+    bool reads_once;       /* So a pipe need not be copied first. */
+    bool continues_series; /* Imports from one host share their series, so they may overlap. */
     /* Optional: whether a part of the file, however far down, proves the format. */
     bool (*is_proven_by)(Text part, bool is_last, char newline);
     /* Optional: a query for a sentence that ends IMPORT's message, or NULL. It finds the new rows in `loaded`. */

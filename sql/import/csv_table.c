@@ -62,8 +62,12 @@ static bool looks_like_key(const Field *field) {
            (field->type == TYPE_BIGINT && (text_is_among(name, names, COUNT_OF(names)) || text_ends(name, "_id")));
 }
 
+static bool has_split_time(const CsvSource *csv) { return csv->date_field != csv->clock_field; }
+
 static bool is_key(const CsvSource *csv, const Roles *roles, uint32_t index) {
     const Field *field = &csv->source.fields[index];
+    if (has_split_time(csv) && index == csv->clock_field)
+        return false;
     return index >= csv->target.count ||
            (roles->series != NULL ? list_has(roles->series, text_of(field->name)) : looks_like_key(field));
 }
@@ -80,7 +84,7 @@ static const Field *find_time(const CsvSource *csv, const Roles *roles) {
             time = field;
         measures |= type_is_number(field->type) && !is_key(csv, roles, i);
     }
-    return measures ? time : NULL;
+    return !measures ? NULL : has_split_time(csv) ? &csv->source.fields[csv->target.count] : time;
 }
 
 static bool write_columns(const Importer *self, const Source *source, const Roles *roles, Buffer *sql, Error *err) {
@@ -156,6 +160,28 @@ static void add_field(const Importer *self, CsvSource *csv, Field field) {
         ((Field *)csv->source.fields)[csv->source.field_count++] = field;
 }
 
+/* A date with a time of day beside it, or one named as such, is one instant. It becomes the first extra field. */
+static void join_date_and_clock(const Importer *self, CsvSource *csv, const Roles *roles) {
+    const Field *fields = csv->source.fields;
+    uint32_t count = csv->target.count, date = count, clock = count;
+    for (uint32_t i = count; i-- > 0;) {
+        if (fields[i].type == TYPE_TIMESTAMP)
+            return;
+        date = fields[i].type == TYPE_DATE ? i : date;
+    }
+    for (uint32_t i = count; i-- > 0;)
+        if (fields[i].type == TYPE_TEXT && csv->traits[i].is_clock &&
+            (i == date + 1 || i + 1 == date || strcmp(fields[i].name, "time") == 0))
+            clock = i;
+    if (date == count || clock == count || (roles->time != NULL && !list_has(roles->time, text_of(fields[clock].name))))
+        return;
+    add_field(self, csv, (Field){"ts", TYPE_TIMESTAMP});
+    if (csv->source.field_count > count) {
+        csv->date_field = date;
+        csv->clock_field = clock;
+    }
+}
+
 /* A file without a header fills the table's first columns. */
 static bool name_by_place(const Importer *self, FileOptions *options, const CsvSource *csv, Error *err) {
     Buffer names = {.budget = self->import->session->budget};
@@ -198,6 +224,7 @@ bool import_csv(Importer *self, Error *err) {
         !read_role(self, csv, "cumulative", &roles.cumulative, err))
         return false;
     csv->recording = self->recording.number;
+    join_date_and_clock(self, csv, &roles);
     add_field(self, csv, (Field){"recording", TYPE_BIGINT});
     /* With both columns it is an export, whose series are already apart. */
     bool name_taken = has_field(csv, text_of("file")) && !has_field(csv, text_of("recording"));

@@ -65,8 +65,12 @@ static bool load_fixed_columns(Importer *self, Error *err) {
         return false;
     ReadRequest request = importer_request(self);
     const Source *source = self->reader->open(&request, err);
-    return source != NULL && import_check_columns(self, source, err) &&
-           self->import->insert(self->import, self->table, source, &self->rows, err);
+    if (source == NULL || !import_check_columns(self, source, err))
+        return false;
+    if (self->import->insert(self->import, self->table, source, &self->rows, err))
+        return true;
+    return self->reader->continues_series && !self->created && strcmp(err->sqlstate, SQLSTATE_UNIQUE_VIOLATION) == 0 &&
+           import_new_rows(self, source, err);
 }
 
 static bool choose_table(Importer *self, Error *err) {
@@ -131,9 +135,13 @@ static bool gather_files(Importer *self, Error *err) {
 
 static bool read_options(Importer *self, bool *force, Error *err) {
     FileOptions options = self->import->options;
-    return options_check(options, self->reader->import_options, self->reader->options, err) &&
-           option_bool(options, "force", force, err) && option_text(options, "host", &self->recording.host, err) &&
-           option_text(options, "name", &self->recording.name, err);
+    if (!options_check(options, self->reader->import_options, self->reader->options, err) ||
+        !option_bool(options, "force", force, err) || !option_text(options, "host", &self->recording.host, err) ||
+        !option_text(options, "name", &self->recording.name, err))
+        return false;
+    if (self->reader->continues_series && self->recording.host != NULL)
+        import_add_host_to_digests(self);
+    return true;
 }
 
 bool import_run(const Import *import, ImportResult *result, Error *err) {

@@ -38,6 +38,10 @@ MUST_USE bool import_check_columns(const Importer *self, const Source *source, E
 /* recognise.c */
 MUST_USE bool import_fingerprint(Importer *self, Error *err);
 MUST_USE bool import_recognise(Importer *self, Error *err);
+void import_add_host_to_digests(Importer *self);
+
+/* overlap.c: inserts those of the rows that the table does not have already, from whichever recording. */
+MUST_USE bool import_new_rows(Importer *self, const Source *source, Error *err);
 
 /* log.c: numbers the recording, and enters its files in the table `imports`. Refuses those that are there, unless
  * forced. */

@@ -4,6 +4,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+static void store_digest(XXH128_hash_t hash, Fingerprint *out) {
+    snprintf(out->digest, sizeof out->digest, "%016llx%016llx", (unsigned long long)hash.high64,
+             (unsigned long long)hash.low64);
+}
+
 /* Each window begins with the end of the one before, in case what proves a format lies across the two. */
 static bool read_fingerprint(Input *input, Fingerprint *out, Error *err) {
     enum { OVERLAP = 4096 };
@@ -21,9 +26,7 @@ static bool read_fingerprint(Input *input, Fingerprint *out, Error *err) {
         XXH3_128bits_update(&state, window.data, window.size - (last ? 0 : OVERLAP));
         input_consume(input, window.size - (last ? 0 : OVERLAP));
     }
-    XXH128_hash_t hash = XXH3_128bits_digest(&state);
-    snprintf(out->digest, sizeof out->digest, "%016llx%016llx", (unsigned long long)hash.high64,
-             (unsigned long long)hash.low64);
+    store_digest(XXH3_128bits_digest(&state), out);
     return true;
 }
 
@@ -65,6 +68,13 @@ static bool find_best_fit(Importer *self, Error *err) {
         best = MAX(best, fit);
     }
     return true;
+}
+
+/* Two hosts may well send the same text, and it is no repeat. */
+void import_add_host_to_digests(Importer *self) {
+    const char *host = self->recording.host;
+    for (Fingerprint *print = self->prints; print < self->prints + self->files.count; print++)
+        store_digest(XXH3_128bits_withSeed(print->digest, DIGEST_SIZE, XXH3_64bits(host, strlen(host))), print);
 }
 
 bool import_recognise(Importer *self, Error *err) {

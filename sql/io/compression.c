@@ -20,7 +20,10 @@ struct Compressor {
 Compression compression_of_data(Text start) {
     if (start.size >= 2 && memcmp(start.data, "\x1f\x8b", 2) == 0)
         return COMPRESSION_GZIP;
-    return start.size >= 4 && memcmp(start.data, "\x04\x22\x4d\x18", 4) == 0 ? COMPRESSION_LZ4 : COMPRESSION_NONE;
+    if (start.size < COMPRESSION_MAGIC_SIZE)
+        return COMPRESSION_NONE;
+    bool is_skippable_frame = (start.data[0] & 0xf0) == 0x50 && memcmp(start.data + 1, "\x2a\x4d\x18", 3) == 0;
+    return is_skippable_frame || memcmp(start.data, "\x04\x22\x4d\x18", 4) == 0 ? COMPRESSION_LZ4 : COMPRESSION_NONE;
 }
 
 Compression compression_of_name(const char *name) {
@@ -88,6 +91,8 @@ static bool decompress_gzip(Decompressor *self, Text *in, char *out, size_t room
 
 bool decompress(Decompressor *self, Text *in, char *out, size_t room, size_t *size, Error *err) {
     *size = 0;
+    while (self->complete && self->lz4 == NULL && in->size > 0 && in->data[0] == '\0')
+        *in = text_from(*in, 1); /* Padding to a block's end, which gzip too ignores. */
     if (self->complete && in->size == 0)
         return true;
     if (self->lz4 == NULL)

@@ -1,5 +1,6 @@
 #include "sql/io/input.h"
 #include "sql/io/compression.h"
+#include "sql/io/foreign.h"
 #include "sql/io/raw_input.h"
 
 struct Input {
@@ -76,7 +77,7 @@ static bool read_until(Input *input, size_t size, Error *err) {
     return true;
 }
 
-static void seal_window(Input *input) {
+static void end_last_line(Input *input) {
     char *end = window_start(input) + input->size;
     memset(end, 0, INPUT_SLACK);
     if (input->at_end && input->size > 0 && end[-1] != input->newline) {
@@ -91,7 +92,7 @@ bool input_fill(Input *input, size_t size, Error *err) {
         return true;
     if (!read_until(input, size, err))
         return false;
-    seal_window(input);
+    end_last_line(input);
     return true;
 }
 
@@ -158,25 +159,6 @@ bool input_blame_line(const Input *input, Error *err) {
     return error_prefix(err, "%s, line %llu", input->raw.file->name, (unsigned long long)input->line);
 }
 
-static bool check_is_text(const Input *input, Error *err) {
-    static const char as_utf8[] = "Save it as UTF-8, or convert it with iconv.";
-    static const char through_pipe[] = "Only gzip and LZ4 are read directly. Unpack it, or pipe it in as '-'.";
-    static const char *const kinds[][3] = {
-        {"\xff\xfe", "UTF-16 text", as_utf8},
-        {"\xfe\xff", "UTF-16 text", as_utf8},
-        {"PK\x03\x04", "a zip archive or a workbook", "Unpack it, or save the sheet as CSV."},
-        {"\x28\xb5\x2f\xfd", "compressed with zstd", through_pipe},
-        {"\3757zXZ", "compressed with xz", through_pipe},
-        {"BZh91AY", "compressed with bzip2", through_pipe},
-        {"PERFILE2", "a binary perf.data file", "If perf stat record made it, perf stat report prints it as text."}};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (text_starts(input_window(input), kinds[i][0])) {
-            error_set(err, SQLSTATE_BAD_FILE_FORMAT, "\"%s\" is %s", input->raw.file->name, kinds[i][1]);
-            return error_hint(err, "%s", kinds[i][2]);
-        }
-    return true;
-}
-
 static bool start_decompressing(Input *input, Compression compression, Error *err) {
     Budget *budget = input->raw.session->budget;
     if ((input->packed = memory_alloc(budget, READ_SIZE, err)) == NULL ||
@@ -193,13 +175,13 @@ static bool read_head(Input *input, Error *err) {
         return false;
     Compression compression = compression_of_data(input_window(input));
     if ((compression != COMPRESSION_NONE && !start_decompressing(input, compression, err)) ||
-        !read_until(input, INPUT_HEAD, err) || !check_is_text(input, err))
+        !read_until(input, INPUT_HEAD, err) || !refuse_binary_data(input_window(input), input_name(input), err))
         return false;
     if (text_starts(input_window(input), "\xef\xbb\xbf"))
         input_consume(input, 3);
     const char *feed = memchr(window_start(input), '\n', input->size);
     input->newline = feed == NULL && memchr(window_start(input), '\r', input->size) != NULL ? '\r' : '\n';
-    seal_window(input);
+    end_last_line(input);
     return true;
 }
 

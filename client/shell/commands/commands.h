@@ -35,7 +35,11 @@ CommandFunction command_expanded, command_format, command_output, command_pset, 
 /* An empty word toggles. */
 bool read_switch(Shell *shell, const char *word, bool *value);
 bool shell_set_format(Shell *shell, const char *name);
-/* What \o takes. */
+/* Refuses a name that stands for a binary format. */
+bool shell_check_text_path(Shell *shell, const char *path);
+/* A path, or | and a command. */
+bool shell_open_target(Shell *shell, const char *target, Output *output);
+/* The same from what \o takes. */
 bool shell_open_output(Shell *shell, const char *arguments, Output *output);
 /* Closes the present one. */
 bool shell_replace_output(Shell *shell, Output output);

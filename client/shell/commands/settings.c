@@ -70,6 +70,18 @@ bool command_pset(Shell *shell, const char *arguments) {
     return true;
 }
 
+bool shell_check_text_path(Shell *shell, const char *path) {
+    counterdb_file_format format = counterdb_format_of_path(path);
+    return !format.is_binary ||
+           shell_fail(shell, "the name \"%s\" says that the file is %s, but the shell writes plain text", path,
+                      format.name);
+}
+
+bool shell_open_target(Shell *shell, const char *target, Output *output) {
+    return (target[0] == '|' || shell_check_text_path(shell, target)) &&
+           (output_open(output, target) || shell_fail(shell, "could not open \"%s\": %m", target));
+}
+
 bool shell_open_output(Shell *shell, const char *arguments, Output *output) {
     SCOPED String target = {0};
     if (*arguments == '\0') {
@@ -80,7 +92,7 @@ bool shell_open_output(Shell *shell, const char *arguments, Output *output) {
         string_put(&target, arguments);
     else if (next_path(&arguments, &target) && !expect_end(shell, arguments))
         return false;
-    return output_open(output, target.data) || shell_fail(shell, "could not open \"%s\": %m", target.data);
+    return shell_open_target(shell, target.data, output);
 }
 
 bool shell_replace_output(Shell *shell, Output output) {

@@ -135,6 +135,8 @@ static bool run_into(Shell *shell, const char *sql, const char *path) {
 static bool run_to_file(Shell *shell, const char *sql, const char *path) {
     if (ends_with(path, ".gz") || ends_with(path, ".lz4"))
         return shell_fail(shell, "\\copy cannot compress what a server sends; write a plain file, and compress that");
+    if (!shell_check_text_path(shell, path))
+        return false;
     struct stat status;
     bool exists = stat(path, &status) == 0;
     if (exists && (!S_ISREG(status.st_mode) || starts_with(path, "/dev/std") || starts_with(path, "/dev/fd/")))
@@ -160,10 +162,8 @@ static bool run_to_file(Shell *shell, const char *sql, const char *path) {
 
 /* A server never sees the file's name, so it is told what the extension would have told it. */
 static void put_relayed_options(String *sql, const char *path, const char *options, bool loads) {
-    static const char *const formats[] = {"csv", "tsv", "json", "jsonl", "ndjson"};
-    const char *dot = strrchr(path, '.'), *format = NULL, *inside = NULL;
-    for (size_t i = 0; dot != NULL && i < (loads ? 2 : COUNT_OF(formats)); i++)
-        format = strcasecmp(dot + 1, formats[i]) == 0 ? formats[i] : format;
+    counterdb_file_format named = counterdb_format_of_path(path);
+    const char *format = (loads ? named.copies_from : named.copies_to) ? named.name : NULL, *inside = NULL;
     size_t count;
     Piece *pieces = scan_pieces(options, &count);
     bool has_header = false;

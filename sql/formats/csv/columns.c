@@ -1,6 +1,8 @@
 #include "sql/formats/csv/columns.h"
+#include "sql/formats/csv/traits.h"
 #include "storage/base/calendar.h"
 #include "storage/base/vector_kernels.h"
+#include <math.h>
 
 typedef struct {
     const CsvColumn *column;
@@ -35,7 +37,7 @@ static bool read_value(const ColumnJob *job, Text cell, Value *out, Error *err) 
         return error_hint(err, "Save the file as UTF-8, or convert it with iconv.");
     }
     if (column->type != TYPE_TEXT)
-        return spelling_parse(column->type, text, &column->spelling, &out->as, err);
+        return spelling_parse(column->type, csv_without_unit(text, column->unit), &column->spelling, &out->as, err);
     out->as.text = text;
     return true;
 }
@@ -68,23 +70,27 @@ static uint32_t miss_all(const CsvCells *cells, uint16_t *misses) {
     return cells->rows;
 }
 
-/* For the kernels, if the column's numbers seem to be quoted: the cells within their quotes. `bounds` is room for that.
+/* For the kernels: the cells without their unit, and their quotes if they seem to have any. The result uses `bounds`.
  */
-static CsvCells within_quotes(const CsvCells *cells, char quote, uint32_t bounds[2 * BATCH_ROWS]) {
-    if (quote == '\0' || (csv_cell(cells, 0).data[0] != quote && csv_cell(cells, cells->rows - 1).data[0] != quote))
+static CsvCells bare_numbers(const CsvCells *cells, char quote, Text unit, uint32_t bounds[2 * BATCH_ROWS]) {
+    if (unit.size == 0 &&
+        (quote == '\0' || (csv_cell(cells, 0).data[0] != quote && csv_cell(cells, cells->rows - 1).data[0] != quote)))
         return *cells;
     for (size_t row = 0; row < cells->rows; row++) {
         Text cell = csv_cell(cells, row);
-        uint32_t quoted = cell.size > 2 && cell.data[0] == quote && cell.data[cell.size - 1] == quote;
-        bounds[2 * row] = cells->before[row * cells->before_step] + quoted;
-        bounds[2 * row + 1] = cells->after[row * cells->after_step] - quoted;
+        if (cell.size > 2 && cell.data[0] == quote && cell.data[cell.size - 1] == quote)
+            cell = (Text){cell.data + 1, cell.size - 2};
+        cell = unit.size > 0 ? csv_without_unit(cell, unit) : cell;
+        bounds[2 * row] = (uint32_t)(cell.data - cells->text) - 1;
+        bounds[2 * row + 1] = (uint32_t)(cell.data + cell.size - cells->text);
     }
     return (CsvCells){cells->text, bounds, bounds + 1, 2, 2, cells->rows};
 }
 
 static bool read_numbers(ColumnJob *job, Vector *out, Error *err) {
     uint32_t bounds[2 * BATCH_ROWS];
-    const CsvCells bare = within_quotes(job->cells, job->dialect->syntax.quote, bounds), *cells = &bare;
+    const CsvCells bare = bare_numbers(job->cells, job->dialect->syntax.quote, job->column->unit, bounds),
+                   *cells = &bare;
     uint16_t misses[BATCH_ROWS];
     uint32_t missed;
     if (out->type == TYPE_DOUBLE) {
@@ -156,6 +162,17 @@ bool csv_column_read(const CsvColumn *column, const CsvRecords *records, const C
     return true;
 }
 
+/* Until a value is seen to have a fraction, the column may yet turn out to need exact integers. */
+static uint32_t survey_doubles(const CsvCells *cells, char decimal, double *values, Clues *clues, uint16_t *rows) {
+    uint32_t missed = csv_kernels()->doubles(cells, decimal, values, rows);
+    for (uint32_t row = 0; (*clues & CLUE_NOT_WHOLE) == 0 && row < cells->rows; row++) {
+        if (fabs(values[row]) >= (double)MAX_EXACT_DOUBLE)
+            return miss_all(cells, rows);
+        *clues |= (values[row] < 0 ? CLUE_NEGATIVE : 0) | (values[row] != trunc(values[row]) ? CLUE_NOT_WHOLE : 0);
+    }
+    return missed;
+}
+
 /* Lists the rows that need a closer look. */
 static uint32_t survey_quickly(const CsvCells *cells, bool point_is_safe, Clues *clues, uint16_t *rows) {
     union {
@@ -170,7 +187,7 @@ static uint32_t survey_quickly(const CsvCells *cells, bool point_is_safe, Clues 
     if ((*clues & CLUE_NO_EPOCH) != 0 && (*clues & (comma   ? CLUE_FRACTION_IF_COMMA
                                                     : point ? CLUE_FRACTION_IF_POINT
                                                             : 0)) != 0)
-        return csv_kernels()->doubles(cells, comma ? ',' : '.', values.doubles, rows);
+        return survey_doubles(cells, comma ? ',' : '.', values.doubles, clues, rows);
     uint32_t missed = csv_kernels()->integers(cells, values.integers, rows);
     int64_t min = INT64_MAX, max = INT64_MIN;
     for (uint32_t row = 0, miss = 0; row < cells->rows; row++) {
@@ -185,13 +202,13 @@ static uint32_t survey_quickly(const CsvCells *cells, bool point_is_safe, Clues 
     return missed;
 }
 
-static bool survey_rows(const CsvDialect *dialect, const CsvCells *cells, const uint16_t *rows, uint32_t count,
-                        Arena *arena, Clues *clues, Error *err) {
+static bool survey_rows(const CsvDialect *dialect, const CsvCells *cells, Text unit, const uint16_t *rows,
+                        uint32_t count, Arena *arena, Clues *clues, Error *err) {
     for (uint32_t i = 0; i < count && (*clues & CLUE_TEXT) == 0; i++) {
         Text cell = csv_cell(cells, rows[i]), text;
         bool null = cell.size == 0;
         if (null || csv_cell_text(dialect, cell, arena, &text, &null, err))
-            *clues |= null ? 0 : spelling_clues(text);
+            *clues |= null ? 0 : spelling_clues(csv_without_unit(text, unit));
         else if (strcmp(err->sqlstate, SQLSTATE_BAD_FILE_FORMAT) == 0)
             error_clear(err); /* Reading the rows reports it, with its place. */
         else
@@ -200,16 +217,16 @@ static bool survey_rows(const CsvDialect *dialect, const CsvCells *cells, const 
     return true;
 }
 
-bool csv_column_survey(const CsvDialect *dialect, const CsvCells *cells, bool point_is_safe, Arena *arena, Clues *clues,
-                       Error *err) {
+bool csv_column_survey(const CsvDialect *dialect, const CsvCells *cells, bool point_is_safe, Text unit, Arena *arena,
+                       Clues *clues, Error *err) {
     uint16_t rows[BATCH_ROWS] = {0};
-    if (*clues == 0 && !survey_rows(dialect, cells, rows, 1, arena, clues, err))
+    if (*clues == 0 && !survey_rows(dialect, cells, unit, rows, 1, arena, clues, err))
         return false;
     if ((*clues & CLUE_TEXT) != 0)
         return true;
     uint32_t bounds[2 * BATCH_ROWS];
-    CsvCells bare = within_quotes(cells, dialect->syntax.quote, bounds);
+    CsvCells bare = bare_numbers(cells, dialect->syntax.quote, unit, bounds);
     uint32_t count =
         null_is_numeric(dialect) ? miss_all(cells, rows) : survey_quickly(&bare, point_is_safe, clues, rows);
-    return survey_rows(dialect, cells, rows, count, arena, clues, err);
+    return survey_rows(dialect, cells, unit, rows, count, arena, clues, err);
 }

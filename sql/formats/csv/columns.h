@@ -9,11 +9,12 @@ typedef struct {
     Spelling spelling;
     bool required;
     bool allows_missing; /* Words such as NA are NULL. */
+    Text unit;           /* That may follow a value; or empty. */
 } CsvColumn;
 
 /* `cells` has a row at least. The vector borrows from them. On failure `bad_row` is the first that cannot be read. */
 MUST_USE bool csv_column_read(const CsvColumn *column, const CsvRecords *records, const CsvCells *cells, Arena *arena,
                               Vector *out, uint32_t *bad_row, Error *err);
 /* Adds to what is known of a column. Cells that could tell nothing new are passed over quickly. */
-MUST_USE bool csv_column_survey(const CsvDialect *dialect, const CsvCells *cells, bool point_is_safe, Arena *arena,
-                                Clues *clues, Error *err);
+MUST_USE bool csv_column_survey(const CsvDialect *dialect, const CsvCells *cells, bool point_is_safe, Text unit,
+                                Arena *arena, Clues *clues, Error *err);

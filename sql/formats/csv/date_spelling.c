@@ -1,4 +1,5 @@
 #include "sql/formats/csv/date_spelling.h"
+#include "storage/base/value_text.h"
 
 enum { LONGEST_DATE = 64, CENTURY_PIVOT = 69 };
 
@@ -165,4 +166,17 @@ Text date_as_iso(const SpeltDate *spelt, CivilDate date, char buffer[ISO_TEXT_MA
             out = mempcpy(out, spelt->zone.data, spelt->zone.size);
     }
     return text_trim((Text){buffer, (size_t)(out - buffer)});
+}
+
+bool clock_parse(Text text, int64_t *micros) {
+    SpeltDate spelt = {0};
+    char buffer[ISO_TEXT_MAX];
+    Datum datum;
+    size_t digits = text_count_digits(text);
+    if (text.size > LONGEST_DATE || digits == 0 || digits > 2 || !text_starts(text_from(text, digits), ":") ||
+        take_time(text, 0, digits, &spelt) != text.size ||
+        !datum_parse(TYPE_TIMESTAMP, date_as_iso(&spelt, (CivilDate){1970, 1, 1}, buffer), &datum, &(Error){0}))
+        return false;
+    *micros = datum.i;
+    return true;
 }

@@ -16,3 +16,5 @@ typedef struct {
 /* False if it is no date in either order. */
 bool date_take_apart(Text text, SpeltDate *out);
 Text date_as_iso(const SpeltDate *spelt, CivilDate date, char buffer[ISO_TEXT_MAX]);
+/* A time of day alone, such as "9:05:59.25 PM", as microseconds since midnight. False if it is none. */
+bool clock_parse(Text text, int64_t *micros);

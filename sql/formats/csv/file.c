@@ -88,6 +88,51 @@ typedef struct {
     Clues *found; /* For each chunk, each field's. */
 } SurveyJob;
 
+/* Different words in all the columns of values; or, if there is only one of those, below a repeat of another name. */
+static bool is_second_header(const CsvFile *file, const CsvRecords *records, uint32_t row) {
+    uint32_t words = 0, repeats = 0;
+    Text last = {0};
+    for (uint32_t column = 0; column < file->layout.dialect.width; column++) {
+        CsvCells cells = csv_records_column(records, column);
+        Text cell = text_trim(csv_cell(&cells, row));
+        bool has_values = file->traits[file->field_of[column]].has_values;
+        if (has_values && (spelling_clues(cell) != CLUE_TEXT || text_equal(cell, last)))
+            return false;
+        last = has_values ? cell : last;
+        words += has_values;
+        repeats += text_is(cell, file->layout.names[column]);
+    }
+    return words + repeats > 1;
+}
+
+static bool refuse_second_header(const CsvFile *file, const CsvRecords *records, Error *err) {
+    for (uint32_t row = 0; row < records->rows; row++) {
+        if (!is_second_header(file, records, row))
+            continue;
+        error_set(err, SQLSTATE_BAD_FILE_FORMAT, "a second table seems to start here, with a header of its own");
+        error_hint(err, "Split the file. If the row is data, give its columns the type text in the option types.");
+        CsvCells cells = csv_records_column(records, 0);
+        return csv_chunks_blame(&file->chunks, csv_cell(&cells, row).data, "", err);
+    }
+    return true;
+}
+
+static bool survey_batch(const CsvFile *file, const CsvRecords *records, Arena *arena, Clues *clues, Error *err) {
+    const CsvDialect *dialect = &file->layout.dialect;
+    bool turned_to_text = false;
+    for (uint32_t column = 0; column < dialect->width; column++) {
+        uint32_t field = file->field_of[column];
+        CsvTraits traits = file->traits != NULL ? file->traits[field] : (CsvTraits){0};
+        CsvCells cells = csv_records_column(records, column);
+        Clues before = clues[field];
+        if (!csv_column_survey(dialect, &cells, csv_point_is_safe(dialect), traits.unit, arena, &clues[field], err))
+            return false;
+        turned_to_text |= traits.has_values && (clues[field] & ~before & CLUE_TEXT) != 0;
+    }
+    return !turned_to_text || !file->refuses_headers || file->layout.names == NULL ||
+           refuse_second_header(file, records, err);
+}
+
 static bool survey_chunk(void *context, size_t index, size_t worker, Error *err) {
     const SurveyJob *job = context;
     const CsvDialect *dialect = &job->file->layout.dialect;
@@ -96,11 +141,7 @@ static bool survey_chunk(void *context, size_t index, size_t worker, Error *err)
     CsvRecords records;
     bool ok = clues != NULL && csv_records_init(&records, dialect, job->chunks[index], &arena, err);
     while (ok && csv_records_next(&records))
-        for (uint32_t column = 0; ok && records.rows > 0 && column < dialect->width; column++) {
-            CsvCells cells = csv_records_column(&records, column);
-            ok = csv_column_survey(dialect, &cells, csv_point_is_safe(dialect), &arena,
-                                   &clues[job->file->field_of[column]], err);
-        }
+        ok = records.rows == 0 || survey_batch(job->file, &records, &arena, clues, err);
     if (ok)
         memcpy(job->found + index * dialect->width, clues, dialect->width * sizeof *clues);
     arena_reset(&arena);

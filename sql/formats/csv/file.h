@@ -11,7 +11,9 @@ typedef struct {
     Input *input;
     CsvLayout layout;
     CsvChunks chunks;
-    uint32_t *field_of; /* For each of the file's columns. */
+    uint32_t *field_of;      /* For each of the file's columns. */
+    const CsvTraits *traits; /* For each field, or NULL. For a survey, as is the next. */
+    bool refuses_headers;    /* Of a second table below the first. */
 } CsvFile;
 
 /* Close it afterwards, even if this fails. */

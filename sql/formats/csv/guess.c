@@ -16,7 +16,9 @@ typedef struct {
 static bool name_fields(Guess *guess, const CsvLayout *layout, Error *err) {
     uint32_t width = layout->dialect.width;
     const char *names = "";
-    if ((guess->fields = ARENA_ARRAY(guess->arena, Field, width + 2, err)) == NULL ||
+    if ((guess->fields = ARENA_ARRAY(guess->arena, Field, width + 3, err)) == NULL ||
+        (guess->source->traits = arena_copy(guess->arena, layout->traits, width * sizeof *layout->traits, err)) ==
+            NULL ||
         (guess->clues = ARENA_ARRAY(guess->arena, Clues, width, err)) == NULL ||
         !option_text(guess->options, "names", &names, err))
         return false;
@@ -39,8 +41,11 @@ static bool name_fields(Guess *guess, const CsvLayout *layout, Error *err) {
 static bool survey_file(Guess *guess, CsvFile *file, uint64_t *allowance, Error *err) {
     if (file->layout.dialect.width == 0)
         return true;
-    return (guess->fields != NULL || name_fields(guess, &file->layout, err)) &&
-           csv_file_match(file, guess->source->target, guess->source->by_name, err) &&
+    if (guess->fields == NULL && !name_fields(guess, &file->layout, err))
+        return false;
+    file->traits = guess->source->traits;
+    file->refuses_headers = option_find(guess->options, "types") == NULL;
+    return csv_file_match(file, guess->source->target, guess->source->by_name, err) &&
            csv_file_survey(file, allowance, guess->clues, err);
 }
 
@@ -79,7 +84,8 @@ static Type number_type(const char *name, Clues clues, const Spelling *spelling)
         return TYPE_TEXT;
     if (names_a_moment(name) && (spelling->epoch_ns != 0 || (clues & CLUE_NO_EPOCH) == 0))
         return TYPE_TIMESTAMP;
-    if ((clues & fraction) != 0)
+    bool needs_exact_integers = (clues & (CLUE_BEYOND_DOUBLE | CLUE_NOT_WHOLE)) == CLUE_BEYOND_DOUBLE;
+    if ((clues & fraction) != 0 && !needs_exact_integers)
         return TYPE_DOUBLE;
     if ((clues & CLUE_BEYOND_BIGINT) == 0)
         return TYPE_BIGINT;
@@ -148,7 +154,7 @@ static bool type_fields(Guess *guess, CsvTarget known, Error *err) {
                 *field = known.fields[j];
         if (field->type == TYPE_NULL)
             field->type = type_of_clues(field->name, guess->clues[i], &spelling);
-        columns[i] = (CsvColumn){field->type, spelling, .allows_missing = true};
+        columns[i] = (CsvColumn){field->type, spelling, .allows_missing = true, .unit = source->traits[i].unit};
     }
     source->columns = columns;
     return true;

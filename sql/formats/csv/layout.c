@@ -1,5 +1,6 @@
 #include "sql/formats/csv/layout.h"
 #include "sql/formats/csv/sample.h"
+#include "sql/io/foreign.h"
 #include "sql/parse/parser.h"
 #include "storage/table/schema.h"
 
@@ -184,6 +185,21 @@ static void pass_over(Input *input, size_t size, CsvLayout *out) {
     input_consume(input, size);
 }
 
+/* The option header_rows may count titles above the names as well as units below them. Data is never a header's. */
+static int64_t discount_titles(const Sample *sample, uint32_t names, int64_t rows) {
+    for (uint32_t titles = names; titles > 0 && rows > 1; titles--, rows--)
+        if (rows <= sample->count - names && header_evidence(sample, names + (uint32_t)rows - 1).values == 0)
+            break;
+    return rows;
+}
+
+static bool find_traits(const Sample *sample, uint32_t first, CsvLayout *out, Error *err) {
+    out->traits = ARENA_ARRAY(sample->arena, CsvTraits, out->dialect.width + 1, err);
+    for (uint32_t i = 0; out->traits != NULL && i < out->dialect.width; i++)
+        out->traits[i] = csv_traits_find(sample, first, i);
+    return out->traits != NULL;
+}
+
 static bool settle_rows(const Sample *sample, Input *input, const CsvSettings *settings, CsvTarget target,
                         CsvLayout *out, Error *err) {
     bool guesses = !sample->dialect.backslashes, present = settings->header >= HEADER_PRESENT;
@@ -199,14 +215,14 @@ static bool settle_rows(const Sample *sample, Input *input, const CsvSettings *s
         return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "the file has more than %d columns", MAX_COLUMNS);
     out->row_size = divide_up(sample->rows[sample->count - 1].next - row->start, sample->count - first);
     if (!present)
-        return true;
+        return target.count > 0 || find_traits(sample, first, out, err);
     out->names = (const char **)arena_zeroed(sample->arena, width, sizeof *out->names, err);
     for (uint32_t i = 0; out->names != NULL && i < width; i++)
         if ((out->names[i] = column_name(sample, row, out->names, i, err)) == NULL)
             return false;
     if (out->names == NULL)
         return false;
-    int64_t rows = settings->header_rows > 0 ? settings->header_rows
+    int64_t rows = settings->header_rows > 0 ? discount_titles(sample, first, settings->header_rows)
                    : target.count > 0        ? 1
                                              : count_header_rows(sample, first, err);
     if (rows == 0)
@@ -215,8 +231,9 @@ static bool settle_rows(const Sample *sample, Input *input, const CsvSettings *s
     if (out->sure_header && guesses && (target.count == 0 || !csv_target_is_all_text(target)) &&
         !remember_header(sample, row, &out->dialect, err))
         return false;
-    pass_over(input, row[MIN(rows, sample->count - first) - 1].next, out);
-    return true;
+    rows = MIN(rows, sample->count - first);
+    pass_over(input, row[rows - 1].next, out);
+    return target.count > 0 || find_traits(sample, first + (uint32_t)rows, out, err);
 }
 
 /* Skips the lines that the user asked to, and the line with which Excel names the delimiter. */
@@ -276,7 +293,9 @@ bool csv_layout_find(Input *input, const File *file, const CsvSettings *settings
                      CsvLayout *out, Error *err) {
     *out = (CsvLayout){.first_line = 1, .row_size = 1};
     start_dialect(input, file, settings, target, &out->dialect);
-    if (!read_preamble(input, settings, out, err))
+    bool is_guessed = target.count == 0 && settings->format == CSV_FORMAT_UNKNOWN && settings->syntax.delimiter == '\0';
+    if (!read_preamble(input, settings, out, err) ||
+        (is_guessed && !refuse_structured_text(input_window(input), file->name, err)))
         return false;
     CsvSettings said = *settings;
     if (out->dialect.backslashes && said.header == HEADER_UNKNOWN &&

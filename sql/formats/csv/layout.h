@@ -1,7 +1,7 @@
 /* Works out from a file's first rows how it is written, and where its data starts. */
 #pragma once
 #include "sql/formats/csv/settings.h"
-#include "sql/io/input.h"
+#include "sql/formats/csv/traits.h"
 
 /* The columns that the rows are for, if they are known. */
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
     CsvDialect dialect; /* Its width is 0 if the file is empty and there is no target. */
     const char **names; /* From the header: in lower case, and each different. NULL if there is none. */
     bool sure_header;   /* Numbers or times stand below one of the names. */
+    CsvTraits *traits;  /* For each column, unless there is a target. */
     uint64_t first_line;
     size_t row_size; /* Roughly. */
 } CsvLayout;

@@ -1,4 +1,5 @@
 #include "sql/formats/csv/source.h"
+#include "sql/formats/csv/date_spelling.h"
 #include "sql/io/copy.h"
 #include <stdio.h>
 
@@ -68,23 +69,49 @@ static bool read_batch(const CsvRun *run, Operator *op, const CsvRecords *record
     return refuse_cell(run, csv_cell(&cells, rows), bad_column, err);
 }
 
+/* NULL where either is missing, or the clock is no time of day. */
+static bool add_date_and_clock(const CsvSource *source, const Batch *batch, Arena *arena, Vector *out, Error *err) {
+    int64_t *values = ARENA_ARRAY(arena, int64_t, batch->rows + 1, err);
+    uint64_t *nulls = values == NULL ? NULL : ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err);
+    if (nulls == NULL)
+        return false;
+    for (uint32_t row = 0; row < batch->rows; row++) {
+        Value date = vector_row(&batch->columns[source->date_field], row), sum = {0};
+        Value clock = vector_row(&batch->columns[source->clock_field], row);
+        sum.null = date.null || clock.null || !clock_parse(clock.as.text, &sum.as.i);
+        sum.as.i += date.as.i * MICROS_PER_DAY;
+        values_store(TYPE_TIMESTAMP, values, nulls, row, sum);
+    }
+    *out = vector_flat(TYPE_TIMESTAMP, values, mask_any(nulls, batch->rows) ? nulls : NULL, batch->rows);
+    return true;
+}
+
+static bool add_extra_fields(const CsvRun *run, Batch *batch, Value constants[2], Arena *arena, Error *err) {
+    constants[0] = (Value){.as.text = text_of(run->file.file->name)};
+    constants[1] = (Value){.as.i = run->source->recording};
+    for (uint32_t i = run->source->target.count; i < batch->column_count; i++) {
+        Type type = run->source->source.fields[i].type;
+        batch->columns[i] = vector_constant(type, &constants[type != TYPE_TEXT]);
+        if (type == TYPE_TIMESTAMP && !add_date_and_clock(run->source, batch, arena, &batch->columns[i], err))
+            return false;
+    }
+    return true;
+}
+
 static bool read_chunk(Operator *op, Worker *worker, size_t index, Error *err) {
     CsvRun *run = source_state(op);
     Batch batch = {.column_count = run->source->source.field_count};
-    Value name = {.as.text = text_of(run->file.file->name)}, recording = {.as.i = run->source->recording};
+    Value constants[2];
     CsvRecords records;
     if ((batch.columns = ARENA_ARRAY(&worker->scratch, Vector, batch.column_count, err)) == NULL ||
         !csv_records_init(&records, &run->file.layout.dialect, run->file.chunks.chunks[index], &worker->scratch, err))
         return false;
     ArenaMark mark = arena_mark(&worker->scratch);
     while (operator_is_wanted(op) && csv_records_next(&records)) {
-        for (uint32_t i = run->source->target.count; i < batch.column_count; i++) {
-            Type type = run->source->source.fields[i].type;
-            batch.columns[i] = vector_constant(type, type == TYPE_TEXT ? &name : &recording);
-        }
         if (run->source->rows_read != NULL)
             atomic_fetch_add_explicit(run->source->rows_read, records.rows, memory_order_relaxed);
-        if (!read_batch(run, op, &records, &worker->scratch, &batch, err) || !source_emit(op, worker, &batch, err))
+        if (!read_batch(run, op, &records, &worker->scratch, &batch, err) ||
+            !add_extra_fields(run, &batch, constants, &worker->scratch, err) || !source_emit(op, worker, &batch, err))
             return false;
         arena_rewind(&worker->scratch, mark);
     }

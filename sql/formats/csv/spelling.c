@@ -73,6 +73,29 @@ static bool make_plain(Text text, char decimal, PlainNumber *out) {
     return digits > 0 && text.size == 0;
 }
 
+/* Rewrites 12.0 or 1.5e3 as an integer. False, with no change, if it is not whole or has too many digits for one. */
+static bool make_whole(PlainNumber *number) {
+    PlainNumber whole = {.text = "-", .size = number->negative, .negative = number->negative};
+    Text rest = text_from(plain_text(number), number->negative);
+    copy_digits(&rest, &whole);
+    if (text_take(&rest, "."))
+        copy_digits(&rest, &whole);
+    Datum exponent = {0};
+    if (text_take(&rest, "e") && !datum_parse(TYPE_SMALLINT, rest, &exponent, &(Error){0}))
+        return false;
+    int64_t digits = MAX((int64_t)number->whole_digits + exponent.i, 0);
+    size_t end = whole.negative + (size_t)digits;
+    while (whole.size > end && whole.text[whole.size - 1] == '0')
+        whole.size--;
+    if (whole.size > end || digits > NUMERIC_DIGITS)
+        return false;
+    while (whole.size < end || whole.size == whole.negative)
+        whole.text[whole.size++] = '0';
+    whole.whole_digits = whole.size - whole.negative;
+    *number = whole;
+    return true;
+}
+
 /* The unit in which a number is a time between 1989 and 2103, or 0. These ranges leave out 20240131 and the like. */
 static int64_t epoch_unit(double number) {
     for (int64_t unit = 1000000000; unit >= 1; unit /= 1000)
@@ -83,26 +106,33 @@ static int64_t epoch_unit(double number) {
 
 Clues integer_clues(int64_t min, int64_t max) {
     bool epoch = epoch_unit((double)min) != 0 && epoch_unit((double)min) == epoch_unit((double)max);
-    return CLUE_NUMBER | (min < 0 ? CLUE_NEGATIVE : 0) | (epoch ? 0 : CLUE_NO_EPOCH);
+    return CLUE_NUMBER | (min < 0 ? CLUE_NEGATIVE : 0) | (epoch ? 0 : CLUE_NO_EPOCH) |
+           (min < -MAX_EXACT_DOUBLE || max > MAX_EXACT_DOUBLE ? CLUE_BEYOND_DOUBLE : 0);
 }
 
-static Clues size_clues(const PlainNumber *number) {
-    Error ignored;
+static Clues whole_number_clues(const PlainNumber *number) {
     Datum datum;
-    if (number->whole_digits > 1 && number->text[number->negative] == '0')
-        return CLUE_TEXT; /* An identifier, such as 007. */
-    if (number->fraction || number->whole_digits > NUMERIC_DIGITS) {
-        if (!datum_parse(TYPE_DOUBLE, plain_text(number), &datum, &ignored))
-            return CLUE_TEXT;
-        return CLUE_NUMBER | (epoch_unit(datum.f) == 0 ? CLUE_NO_EPOCH : 0) |
-               (number->fraction ? 0 : CLUE_FRACTION_IF_POINT | CLUE_FRACTION_IF_COMMA);
-    }
-    if (!datum_parse(TYPE_NUMERIC, plain_text(number), &datum, &ignored))
+    if (!datum_parse(TYPE_NUMERIC, plain_text(number), &datum, &(Error){0}))
         return CLUE_TEXT;
     if (datum.wide >= INT64_MIN && datum.wide <= INT64_MAX)
         return integer_clues((int64_t)datum.wide, (int64_t)datum.wide);
-    return CLUE_NUMBER | CLUE_NO_EPOCH | CLUE_BEYOND_BIGINT |
+    return CLUE_NUMBER | CLUE_NO_EPOCH | CLUE_BEYOND_DOUBLE | CLUE_BEYOND_BIGINT |
            (datum.wide < 0 || datum.wide > UINT64_MAX ? CLUE_BEYOND_UBIGINT : 0);
+}
+
+static Clues size_clues(PlainNumber *number) {
+    Datum datum;
+    if (number->whole_digits > 1 && number->text[number->negative] == '0')
+        return CLUE_TEXT; /* An identifier, such as 007. */
+    if (!number->fraction && number->whole_digits <= NUMERIC_DIGITS)
+        return whole_number_clues(number);
+    bool has_exponent = text_holds(plain_text(number), "e");
+    if (make_whole(number))
+        return whole_number_clues(number) & ~(Clues)(has_exponent ? CLUE_BEYOND_DOUBLE : 0);
+    if (!datum_parse(TYPE_DOUBLE, plain_text(number), &datum, &(Error){0}))
+        return CLUE_TEXT;
+    return CLUE_NUMBER | CLUE_NOT_WHOLE | (epoch_unit(datum.f) == 0 ? CLUE_NO_EPOCH : 0) |
+           (number->fraction ? 0 : CLUE_FRACTION_IF_POINT | CLUE_FRACTION_IF_COMMA);
 }
 
 static Clues number_clues(Text text) {
@@ -111,13 +141,16 @@ static Clues number_clues(Text text) {
     bool by_point = make_plain(text, '.', &point), by_comma = make_plain(text, ',', &comma);
     if (!by_point && !by_comma)
         return text_is_among(text, specials, COUNT_OF(specials))
-                   ? CLUE_NUMBER | CLUE_NO_EPOCH | CLUE_FRACTION_IF_POINT | CLUE_FRACTION_IF_COMMA
+                   ? CLUE_NUMBER | CLUE_NO_EPOCH | CLUE_NOT_WHOLE | CLUE_FRACTION_IF_POINT | CLUE_FRACTION_IF_COMMA
                    : 0;
     if (!by_point && comma.groups == 4 && !comma.fraction)
         return size_clues(&comma) | CLUE_ADDRESS;
-    return size_clues(by_point ? &point : &comma) | (!by_comma ? CLUE_NEEDS_POINT : 0) |
-           (!by_point ? CLUE_NEEDS_COMMA : 0) | (by_point && point.fraction ? CLUE_FRACTION_IF_POINT : 0) |
-           (by_comma && comma.fraction ? CLUE_FRACTION_IF_COMMA : 0);
+    Clues clues = (!by_comma ? CLUE_NEEDS_POINT : 0) | (!by_point ? CLUE_NEEDS_COMMA : 0) |
+                  (by_point && point.fraction ? CLUE_FRACTION_IF_POINT : 0) |
+                  (by_comma && comma.fraction ? CLUE_FRACTION_IF_COMMA : 0);
+    if (by_point && by_comma && comma.fraction && !make_whole(&comma))
+        clues |= CLUE_NOT_WHOLE;
+    return clues | size_clues(by_point ? &point : &comma);
 }
 
 static Clues time_clues(Text text) {
@@ -200,14 +233,11 @@ static bool parse_number(Type type, Text text, const Spelling *spelling, Datum *
         return error_set(err, SQLSTATE_INVALID_TEXT, "\"%.*s\" is not a number with a decimal comma", TEXT_ARGS(text));
     if (number.size == 0)
         return datum_parse(type, text, out, err);
-    /* An integer may end in ".0", as pandas writes a column with gaps; but "1.000" could be a thousand. */
-    Text plain = plain_text(&number);
-    size_t whole = number.negative + number.whole_digits, end = plain.size;
-    while (end > whole && plain.data[end - 1] == '0')
-        end--;
-    if (type_is_integer(type) && end == whole + 1 && (plain.size - end != 3 || spelling->decimal != '\0'))
-        plain.size = whole;
-    return datum_parse(type, plain, out, err);
+    /* An integer may be written 4e5, or 12.0 as pandas does in a column with gaps; but "1.000" could be a thousand. */
+    bool could_be_thousands = spelling->decimal == '\0' && text_ends(plain_text(&number), ".000");
+    if ((type_is_integer(type) || type == TYPE_NUMERIC) && number.fraction && !could_be_thousands)
+        make_whole(&number);
+    return datum_parse(type, plain_text(&number), out, err);
 }
 
 static bool parse_epoch(Text text, const PlainNumber *number, const Spelling *spelling, int64_t *out, Error *err) {

@@ -14,6 +14,8 @@ typedef struct {
     int64_t epoch_ns; /* The unit of a number that stands for a time; 0 to tell it from the number's size. */
 } Spelling;
 
+#define MAX_EXACT_DOUBLE (INT64_C(1) << 53)
+
 typedef uint32_t Clues;
 enum {
     CLUE_TEXT = 1 << 0,
@@ -36,7 +38,9 @@ enum {
     CLUE_NEEDS_MDY = 1 << 15,
     CLUE_EITHER_ORDER = 1 << 16,
 
-    CLUE_MISSING = 1 << 17, /* A word such as NA. */
+    CLUE_MISSING = 1 << 17,       /* A word such as NA. */
+    CLUE_NOT_WHOLE = 1 << 18,     /* Unlike 12.0 and 4e5. */
+    CLUE_BEYOND_DOUBLE = 1 << 19, /* A whole number, spelt in full, that a double may not hold exactly. */
     CLUE_KINDS = CLUE_TEXT | CLUE_BOOLEAN | CLUE_NUMBER | CLUE_TIME
 };
 

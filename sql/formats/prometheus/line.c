@@ -76,7 +76,9 @@ static bool join_labels(Label *labels, size_t count, size_t room, Arena *arena, 
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && text_equal(labels[i].name, labels[i - 1].name))
             return error_set(err, SQLSTATE_BAD_FILE_FORMAT, "label \"%.*s\" is given twice", TEXT_ARGS(labels[i].name));
-        if (i > 0)
+        if (labels[i].value.size == 0) /* To Prometheus, the same series as one without it. */
+            continue;
+        if (end > start)
             *end++ = ',';
         end = mempcpy(mempcpy(end, labels[i].written_name.data, labels[i].written_name.size), "=\"", 2);
         end = mempcpy(end, labels[i].value.data, labels[i].value.size);

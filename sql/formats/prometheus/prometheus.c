@@ -155,6 +155,7 @@ static bool read_sample(Scrape *scrape, Text line, Error *err) {
         return false;
     ts.null = sample.time.size == 0 && recording == NULL;
     Text type = text_of(type_of(scrape, sample.name, &cumulative));
+    cumulative &= !(sample.value < 0 || isinf(sample.value)); /* No running total is either, whatever its type says. */
     Value row[FIELD_COUNT] = {{.as.text = text_of(scrape->sender)},
                               ts,
                               {.as.text = sample.name},
@@ -236,5 +237,8 @@ static const char *const import_options[] = {IMPORT_OPTIONS, "host", NULL};
 const FileReader prometheus_reader = {FILE_READER("read_prometheus", "Prometheus sample", recognise, open_source,
                                                   "A row for each sample in Prometheus or OpenMetrics text.",
                                                   "SELECT name, labels, value FROM read_prometheus('node.prom')"),
-                                      .table = "prometheus", .table_sql = table_sql, .import_options = import_options,
+                                      .table = "prometheus",
+                                      .table_sql = table_sql,
+                                      .import_options = import_options,
+                                      .continues_series = true,
                                       .remark_sql = remark_sql};
