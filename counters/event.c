@@ -71,26 +71,44 @@ static void use_native(const NativeEvent *native, Event *out) {
     out->counters = native->counters;
 }
 
+/* Linux gives the same names to different things. `cache-misses` are the last level's only on Intel: on AMD they are
+ * L2's, and on Arm L1d's. Arm's TLB events count the first level, where x86's count walks. */
+static Metric metric_of_generic(const Cpu *cpu, const GenericEvent *generic) {
+    CpuId here = cpu == NULL ? cpu_identify() : (CpuId){0};
+    const char *vendor = cpu != NULL ? cpu->vendor : here.vendor;
+    switch (generic->metric) {
+    case METRIC_LLC_MISSES:
+    case METRIC_LLC_REFERENCES: return strcmp(vendor, "GenuineIntel") == 0 ? generic->metric : METRIC_NONE;
+    case METRIC_DTLB_MISSES:
+    case METRIC_ITLB_MISSES: return vendor[0] != '\0' ? generic->metric : METRIC_NONE;
+    default: return generic->metric;
+    }
+}
+
 /* The kernel picks the code; the table's event for the same metric tells which counters that is likely to need. */
 static void use_generic(const Cpu *cpu, const GenericEvent *generic, Event *out) {
     NativeEvent native;
     out->type = generic->type;
     out->config = generic->config;
-    out->metric = generic->metric;
-    out->counters = find_native_metric(cpu, generic->metric, &native) ? native.counters : 0;
+    out->metric = metric_of_generic(cpu, generic);
+    out->counters = find_native_metric(cpu, out->metric, &native) ? native.counters : 0;
+}
+
+void event_use_generic(const Cpu *cpu, Metric metric, Event *out) {
+    out->type = EVENT_TYPE_ABSENT;
+    for (size_t i = 0; metric != METRIC_NONE && i < COUNT_OF(generic_events) && out->type == EVENT_TYPE_ABSENT; i++)
+        if (generic_events[i].metric == metric && metric_of_generic(cpu, &generic_events[i]) == metric)
+            use_generic(cpu, &generic_events[i], out);
 }
 
 static void use_metric(const Cpu *cpu, Metric metric, Event *out) {
     NativeEvent native;
     out->metric = metric;
-    if (find_native_metric(cpu, metric, &native)) {
+    out->is_portable = true;
+    if (find_native_metric(cpu, metric, &native))
         use_native(&native, out);
-        return;
-    }
-    out->type = EVENT_TYPE_ABSENT;
-    for (size_t i = 0; i < COUNT_OF(generic_events) && out->type == EVENT_TYPE_ABSENT; i++)
-        if (generic_events[i].metric == metric)
-            use_generic(cpu, &generic_events[i], out);
+    else
+        event_use_generic(cpu, metric, out);
 }
 
 static Metric metric_with_config(const Cpu *cpu, uint64_t config) {

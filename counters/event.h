@@ -23,6 +23,7 @@ typedef struct {
     uint64_t config, config1;
     uint32_t counters;           /* A bit for each counter that it fits; 0 for any. */
     Metric metric;               /* What it measures, if that is one of them. */
+    bool is_portable;            /* It was named by its metric, so each PMU may choose its own code. */
     bool user_only, kernel_only; /* It ends in :u or :k. */
 } Event;
 
@@ -39,6 +40,8 @@ const GenericEvent *generic_event_at(size_t index);
 MUST_USE bool event_resolve(const Cpu *cpu, Text name, Event *out, Error *err);
 /* Adds the events that commas or spaces separate, but none whose name is there already. */
 MUST_USE bool event_list_add(const Cpu *cpu, Text names, EventList *list, Error *err);
+/* Has the event count the kernel's generic one for the metric. It is absent if none means that on this CPU. */
+void event_use_generic(const Cpu *cpu, Metric metric, Event *out);
 /* Reads a raw code, such as r01c2. */
 bool event_parse_raw(Text name, uint64_t *config);
 /* Fills in the error for a name that the CPU does not have, with the nearest that it has. */

@@ -69,9 +69,28 @@ Test(cpu_table, an_event_has_five_kinds_of_name_in_any_case) {
 
 Test(cpu_table, a_metric_that_a_cpu_lacks_is_left_to_the_kernel) {
     expect_event("p6", "dtlb_misses", PERF_TYPE_HW_CACHE, 0x10003);
-    expect_event("unknown", "llc_misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES);
+    expect_event("unknown", "branch_misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES);
     expect_event("unknown", "l2i_misses", EVENT_TYPE_ABSENT, 0);
     expect_event("p4", "snoop", EVENT_TYPE_ABSENT, 0);
+}
+
+Test(cpu_table, the_kernels_cache_misses_are_the_last_levels_only_on_intel) {
+    cr_expect(resolve("skylake", "cache-misses").metric == METRIC_LLC_MISSES);
+    cr_expect(resolve("zen3", "cache-misses").metric == METRIC_NONE);
+    expect_event("zen3", "llc_references", EVENT_TYPE_ABSENT, 0);
+}
+
+Test(cpu_table, where_libpfm4_has_an_older_code_intels_list_holds) {
+    static const char *const cpus[] = {"haswell", "broadwell"};
+    for (size_t i = 0; i < COUNT_OF(cpus); i++) {
+        expect_event(cpus[i], "l2_rqsts.demand_data_rd_hit", PERF_TYPE_RAW, 0xc124);
+        expect_event(cpus[i], "l2_rqsts.rfo_hit", PERF_TYPE_RAW, 0xc224);
+        expect_event(cpus[i], "l2_rqsts.code_rd_hit", PERF_TYPE_RAW, 0xc424);
+    }
+    expect_event("broadwell", "uops_retired.total_cycles", PERF_TYPE_RAW, 0x108001c2);
+    expect_event("skylake", "uops_retired.total_cycles", PERF_TYPE_RAW, 0x108002c2);
+    expect_event("skylake", "uops_retired.stall_cycles", PERF_TYPE_RAW, 0x18002c2);
+    expect_event("ivybridge_ep", "mem_load_uops_llc_miss_retired.local_dram", PERF_TYPE_RAW, 0x3d3);
 }
 
 Test(cpu_table, an_unknown_name_gets_the_nearest_and_never_another_cpus_code) {
@@ -144,7 +163,7 @@ Test(cpu_table, codes_agree_with_libpfm4) {
     }
     fclose(file);
     pfm_terminate();
-    cr_expect(checked == 3330);
+    cr_expect(checked == 3320);
 }
 #endif
 
