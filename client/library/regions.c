@@ -9,7 +9,9 @@ static const char USUAL_EVENTS[] =
     "task-clock,page-faults,context-switches,cycles,instructions,l1d_misses,llc_misses,dtlb_misses,branch_misses";
 static const char CREATE_TABLE[] = "CREATE TABLE IF NOT EXISTS regions (ts TIMESTAMP, region TEXT, thread INTEGER, "
                                    "depth INTEGER, duration DOUBLE PRECISION, event TEXT, value BIGINT, "
-                                   "running_pct DOUBLE PRECISION)";
+                                   "running_pct DOUBLE PRECISION, note TEXT)";
+/* For a table that 0.1.0 made. */
+static const char ADD_NOTE[] = "ALTER TABLE regions ADD COLUMN IF NOT EXISTS note TEXT";
 
 enum { MAX_NESTING = 64, MAX_NAME = 255, FLUSH_REGIONS = 8192 };
 
@@ -26,7 +28,7 @@ typedef struct {
 } OpenRegion;
 
 typedef struct {
-    bool counted;
+    const char *why_not; /* NULL if it was counted. */
     int64_t value;
     double running_pct;
 } Figure;
@@ -43,6 +45,7 @@ typedef struct EndedRegion {
 
 struct Regions {
     Counting counting;
+    Refusal refusals[MAX_EVENTS];
     CounterSet set;
     pid_t thread; /* That the set counts; 0 while it is closed. */
     OpenRegion open[MAX_NESTING];
@@ -63,6 +66,9 @@ static bool choose_events(Regions *self, const char *names, Error *err) {
     self->thread = 0;
     self->counting = (Counting){.list = list};
     counting_prepare(&self->counting, THIS_THREAD, MODE_USER);
+    for (size_t i = 0; i < list.count; i++)
+        if (self->counting.refusals[i] != 0)
+            self->refusals[i] = refusal_explain(self->counting.refusals[i], THIS_THREAD);
     return true;
 }
 
@@ -88,19 +94,25 @@ static bool append_region(counterdb_appender *table, const EventList *list, cons
             !counterdb_append_int64(table, region->depth, error) ||
             !counterdb_append_double(table, region->seconds, error) ||
             !counterdb_append_text(table, list->events[i].name, error) ||
-            !(figure->counted ? counterdb_append_int64(table, figure->value, error)
-                              : counterdb_append_null(table, error)) ||
-            !counterdb_append_double(table, figure->running_pct, error))
+            !(figure->why_not == NULL ? counterdb_append_int64(table, figure->value, error)
+                                      : counterdb_append_null(table, error)) ||
+            !counterdb_append_double(table, figure->running_pct, error) ||
+            !counterdb_append_text(table, figure->why_not, error))
             return false;
     }
     return true;
 }
 
+static bool prepare_table(counterdb *db, counterdb_error *error) {
+    if (counterdb_execute(db, "SELECT note FROM regions LIMIT 0", error))
+        return true;
+    if (strcmp(error->sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0)
+        return counterdb_execute(db, CREATE_TABLE, error);
+    return strcmp(error->sqlstate, SQLSTATE_UNDEFINED_COLUMN) == 0 && counterdb_execute(db, ADD_NOTE, error);
+}
+
 static bool write_regions(counterdb *db, const Regions *self, counterdb_error *error) {
-    counterdb_appender *table = counterdb_appender_open(db, "regions", error);
-    if (table == NULL && strcmp(error->sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0 &&
-        counterdb_execute(db, CREATE_TABLE, error))
-        table = counterdb_appender_open(db, "regions", error);
+    counterdb_appender *table = prepare_table(db, error) ? counterdb_appender_open(db, "regions", error) : NULL;
     bool succeeded = table != NULL;
     for (const EndedRegion *region = self->first; succeeded && region != NULL; region = region->next)
         succeeded = append_region(table, &self->counting.list, region, error);
@@ -189,17 +201,18 @@ bool counterdb_region_begin(counterdb *db, const char *name, counterdb_error *er
 }
 
 /* The kernel's own accounts are used where perf_event is forbidden, or sees only user mode. */
-static Figure figure_between(const Counting *counting, size_t event, const Reading *before, const Reading *after) {
-    Figure figure = {.counted = true, .running_pct = 100};
+static Figure figure_between(const Regions *self, size_t event, const Reading *before, const Reading *after) {
+    const Counting *counting = &self->counting;
+    Figure figure = {.running_pct = 100};
     bool sees_all = counting->refusals[event] == 0 && (counting->with_kernel >> event & 1) != 0;
     if (!sees_all &&
         usage_for_event(usage_add(after->usage, -1, before->usage), &counting->list.events[event], &figure.value))
         return figure;
     Count count = count_since(before->counts[event], after->counts[event]);
     double value = 0;
-    if (counting->refusals[event] != 0 || !counting_estimate(counting, event, count, &value))
-        return (Figure){0};
-    return (Figure){true, llround(value), count_running_pct(count)};
+    const char *why_not =
+        counting->refusals[event] != 0 ? self->refusals[event].reason : count_estimate(counting, event, count, &value);
+    return why_not != NULL ? (Figure){why_not} : (Figure){NULL, llround(value), count_running_pct(count)};
 }
 
 static bool keep_region(Regions *self, const OpenRegion *region, const Reading *after, Error *err) {
@@ -211,7 +224,7 @@ static bool keep_region(Regions *self, const OpenRegion *region, const Reading *
     *ended = (EndedRegion){NULL,         name,        region->started,
                            self->thread, self->depth, (double)(after->clock_ns - region->before.clock_ns) / 1e9};
     for (size_t i = 0; i < events; i++)
-        ended->figures[i] = figure_between(&self->counting, i, &region->before, after);
+        ended->figures[i] = figure_between(self, i, &region->before, after);
     *(self->first != NULL ? &self->last->next : &self->first) = ended;
     self->last = ended;
     self->ended_count++;

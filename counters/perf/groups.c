@@ -1,37 +1,7 @@
 #include "counters/perf/groups.h"
-#include "counters/kernel_file.h"
-#include <glob.h>
-#include <pthread.h>
 
 /* Counters are bits: the general ones, then Intel's fixed ones. */
 enum { FIXED_INSTRUCTIONS = 32, FIXED_CYCLES = 33, COUNTER_BITS = 34, PMU_TYPE_SHIFT = 32 };
-
-static Machine here;
-
-static void describe_machine(void) {
-    here.cpu = cpu_for_id(cpu_identify());
-    here.watchdog = kernel_file_number(0, "/proc/sys/kernel/nmi_watchdog") != 0;
-    /* Only the PMU of one kind of core has this file. */
-    glob_t found;
-    if (glob("/sys/bus/event_source/devices/*/cpus", 0, NULL, &found) != 0)
-        return;
-    for (size_t i = 0; found.gl_pathc > 1 && i < MIN(found.gl_pathc, MAX_PMUS); i++) {
-        const char *path = found.gl_pathv[i];
-        uint32_t type = (uint32_t)kernel_file_number(0, "%.*s/type", (int)(strrchr(path, '/') - path), path);
-        here.pmus[here.pmu_count++] = type;
-        if (type == PERF_TYPE_RAW) {
-            here.pmus[i] = here.pmus[0];
-            here.pmus[0] = type;
-        }
-    }
-    globfree(&found);
-}
-
-const Machine *machine_here(void) {
-    static pthread_once_t described = PTHREAD_ONCE_INIT;
-    pthread_once(&described, describe_machine);
-    return &here;
-}
 
 /* A Pentium 4 feeds each block of counters through a few selection registers, which its two threads split, so only
  * one event in a block is sure to fit. The block's first counter stands for it. */
@@ -86,73 +56,113 @@ static Group empty_group(const Machine *machine, const Cpu *cpu) {
     return group;
 }
 
+static bool is_generic(const Event *event) {
+    return event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
+}
+
 /* The event as the given PMU is to count it. False if it cannot. */
-static bool event_on_pmu(const Machine *machine, size_t pmu, const Event *event, Event *out) {
-    Error ignored;
+static bool event_on_pmu(const Machine *machine, const Pmu *pmu, const Event *event, Event *out) {
     *out = *event;
-    bool is_generic = event->type == PERF_TYPE_HARDWARE || event->type == PERF_TYPE_HW_CACHE;
-    if (pmu > 0 && !is_generic &&
-        (event->metric == METRIC_NONE || !event_resolve(NULL, text_of(metric_name(event->metric)), out, &ignored)))
-        return false;
-    if (machine->pmu_count > 0 && out->type == PERF_TYPE_RAW)
-        out->type = machine->pmus[pmu];
-    else if (machine->pmu_count > 0 && (is_generic || pmu > 0))
-        out->config |= (uint64_t)machine->pmus[pmu] << PMU_TYPE_SHIFT;
+    bool is_intel_small_core = machine->is_hybrid && pmu->type != PERF_TYPE_RAW && pmu->codes[METRIC_CYCLES] == 0;
+    if (event->is_portable && pmu->codes[event->metric] != 0) {
+        out->type = PERF_TYPE_RAW;
+        out->config = pmu->codes[event->metric];
+    } else if (is_intel_small_core && event->type == PERF_TYPE_RAW) { /* The code is the big cores'. */
+        event_use_generic(machine->cpu, event->metric, out);
+    }
+    if (machine->is_hybrid && out->type == PERF_TYPE_RAW)
+        out->type = pmu->type;
+    else if (machine->is_hybrid && is_generic(out))
+        out->config |= (uint64_t)pmu->type << PMU_TYPE_SHIFT;
+    else if (machine->is_hybrid && event_is_hardware(out)) /* libpfm4 has chosen the PMU. */
+        return out->type == pmu->type;
     return out->type != EVENT_TYPE_ABSENT;
 }
 
-bool event_counts_on_all_cores(const Machine *machine, const Event *event) {
-    Event elsewhere;
-    return machine->pmu_count == 0 || !event_is_hardware(event) || event_on_pmu(machine, 1, event, &elsewhere);
+typedef struct {
+    const Machine *machine;
+    const EventList *list;
+    GroupRequest request;
+    GroupPlan *plan;
+} Planner;
+
+static PlannedCounter *add_counter(const Planner *planner, uint8_t pmu, const Event *named, bool with_kernel) {
+    Event event;
+    event_on_pmu(planner->machine, &planner->machine->pmus[pmu], named, &event);
+    struct perf_event_attr attr = {
+        .size = sizeof attr,
+        .type = event.type,
+        .config = event.config,
+        .config1 = event.config1,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .exclude_user = named->kernel_only,
+        .exclude_kernel = !with_kernel,
+        .exclude_hv = !with_kernel,
+    };
+    PlannedCounter *counter = &planner->plan->counters[planner->plan->count++];
+    *counter = (PlannedCounter){attr, .pmu = pmu, .is_hardware = event_is_hardware(named)};
+    return counter;
 }
 
-static void add_group(const Machine *machine, size_t pmu, const EventList *list, GroupRequest request,
-                      const Group *group, GroupPlan *out) {
+static void add_group(const Planner *planner, uint8_t pmu, const Group *group) {
     for (size_t i = 0; i < group->size; i++) {
-        const Event *named = &list->events[group->events[i]];
-        Event event;
-        event_on_pmu(machine, pmu, named, &event);
-        bool with_kernel = (request.with_kernel >> group->events[i] & 1) != 0;
-        struct perf_event_attr attr = {
-            .size = sizeof attr,
-            .type = event.type,
-            .config = event.config,
-            .config1 = event.config1,
-            .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-                           (group->size > 1 ? PERF_FORMAT_GROUP : 0),
-            .disabled = i == 0,
-            .exclude_user = named->kernel_only,
-            .exclude_kernel = !with_kernel,
-            .exclude_hv = !with_kernel,
-        };
-        out->counters[out->count++] = (PlannedCounter){attr, group->events[i], i == 0 ? (uint8_t)group->size : 0};
+        uint8_t event = group->events[i];
+        PlannedCounter *counter =
+            add_counter(planner, pmu, &planner->list->events[event], has_bit(planner->request.with_kernel, event));
+        counter->event = event;
+        counter->group_size = i == 0 ? (uint8_t)group->size : 0;
+        counter->attr.disabled = i == 0;
+        counter->attr.read_format |= group->size > 1 ? PERF_FORMAT_GROUP : 0;
     }
 }
 
-/* Fills one group after another from the events that are left. */
-static void plan_pmu(const Machine *machine, size_t pmu, bool hardware, const EventList *list, GroupRequest request,
-                     GroupPlan *out) {
-    const Cpu *cpu = hardware && pmu == 0 ? machine->cpu : NULL;
-    uint32_t left = 0;
-    Event event;
-    for (size_t i = 0; i < list->count; i++)
-        if (event_is_hardware(&list->events[i]) == hardware && event_on_pmu(machine, pmu, &list->events[i], &event))
-            left |= request.wanted & UINT32_C(1) << i;
+/* On Intel, reference cycles have a counter that nothing else can use. */
+static void add_timekeeper(const Planner *planner, uint8_t pmu) {
+    Event event = {.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_REF_CPU_CYCLES, .is_portable = true};
+    event.metric = METRIC_CYCLES;
+    PlannedCounter *counter = add_counter(planner, pmu, &event, false);
+    counter->event = TIMEKEEPER;
+    counter->group_size = 1;
+    counter->attr.disabled = counter->attr.pinned = true;
+}
+
+/* Fills one group after another from the events that are left. Gives those that the first had no room for. */
+static uint32_t add_groups(const Planner *planner, uint8_t pmu, const Cpu *cpu, uint32_t left) {
+    uint32_t waiting = 0;
     while (left != 0) {
-        Group group = empty_group(machine, cpu);
-        for (uint8_t i = 0; i < list->count && group.size < request.group_limit; i++)
-            if ((left >> i & 1) != 0 &&
-                (place(&group, counters_for(cpu, &list->events[i]), &(uint64_t){0}) || group.size == 0)) {
+        Group group = empty_group(planner->machine, cpu);
+        for (uint8_t i = 0; i < planner->list->count && group.size < planner->request.group_limit; i++)
+            if (has_bit(left, i) &&
+                (place(&group, counters_for(cpu, &planner->list->events[i]), &(uint64_t){0}) || group.size == 0)) {
                 group.events[group.size++] = i;
                 left &= ~(UINT32_C(1) << i);
             }
-        add_group(machine, pmu, list, request, &group, out);
+        add_group(planner, pmu, &group);
+        waiting |= left;
     }
+    return waiting;
 }
 
 void groups_plan(const Machine *machine, const EventList *list, GroupRequest request, GroupPlan *out) {
-    out->count = 0;
-    for (size_t pmu = 0; pmu < MAX(machine->pmu_count, 1); pmu++)
-        plan_pmu(machine, pmu, true, list, request, out);
-    plan_pmu(machine, 0, false, list, request, out);
+    Planner planner = {machine, list, request, out};
+    uint32_t software = 0, hardware = 0, on_pmu[MAX_PMUS] = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        uint32_t bit = request.wanted & UINT32_C(1) << i;
+        software |= event_is_hardware(&list->events[i]) ? 0 : bit;
+        for (size_t pmu = 0; pmu < machine->pmu_count; pmu++) {
+            Event event;
+            if (event_on_pmu(machine, &machine->pmus[pmu], &list->events[i], &event))
+                on_pmu[pmu] |= bit & ~software & ~request.refused[pmu];
+            hardware |= on_pmu[pmu];
+        }
+    }
+    out->count = out->waiting = 0;
+    for (uint8_t pmu = 0; pmu < machine->pmu_count; pmu++) {
+        const Cpu *cpu = machine->pmus[pmu].type == PERF_TYPE_RAW ? machine->cpu : NULL;
+        out->waiting |= add_groups(&planner, pmu, cpu, on_pmu[pmu]);
+        out->lacking[pmu] = hardware & ~on_pmu[pmu];
+        if (out->lacking[pmu] != 0)
+            add_timekeeper(&planner, pmu);
+    }
+    add_groups(&planner, 0, NULL, software);
 }

@@ -36,6 +36,7 @@ typedef struct Instruments {
     CounterSet counters;
     Count last[MAX_EVENTS];
     uint64_t own_cost[MAX_EVENTS]; /* What a reading itself adds to each. */
+    const char *flaws[MAX_EVENTS];
     Allowance for_counters;
     bool in_burst; /* The turn began with a reading, and will end with one. */
 } Instruments;
@@ -60,6 +61,8 @@ int meter_finish(Meter *meter) {
     counter_set_close(&meter->instruments->counters);
     return meter->instruments->refusal;
 }
+
+const char *meter_flaw(const Meter *meter, size_t event) { return meter->instruments->flaws[event]; }
 
 /* Gives the time at which the reading that began at `start` has ended. */
 static int64_t spend(const Instruments *with, Allowance *allowance, int64_t start) {
@@ -97,6 +100,7 @@ static void add_share(Share *share, Count count, double of_value, double of_time
     share->value += (double)count.value * of_value;
     share->enabled += (double)count.enabled * of_time;
     share->running += (double)count.running * of_time;
+    share->elsewhere += (double)count.elsewhere * of_time;
 }
 
 static double unshared_ticks(const Account *account) { return (double)MAX(account->ticks - account->shared_ticks, 0); }
@@ -132,6 +136,8 @@ static void read_counters(Meter *meter) {
     for (size_t i = 0; i < with->counting->list.count; i++) {
         Count count = count_since(with->last[i], now[i]);
         with->last[i] = now[i];
+        if (with->flaws[i] == NULL)
+            with->flaws[i] = count_flaw(with->counting, i, count);
         count.value -= MIN(count.value, with->own_cost[i]);
         if (with->in_burst) {
             add_share(&current->shares[i], count, 1, 1);
@@ -151,12 +157,13 @@ static void read_counters(Meter *meter) {
 static void open_counters(Meter *meter) {
     Instruments *with = meter->instruments;
     Error ignored;
-    if (!counter_set_open(&with->counters, with->counting, THIS_THREAD, &ignored)) {
+    Target target = THIS_THREAD;
+    target.with_rdpmc = true;
+    if (!counter_set_open(&with->counters, with->counting, target, &ignored)) {
         with->refusal = errno;
         with->counting = NULL;
         return;
     }
-    counter_set_map(&with->counters);
     with->in_burst = true;
     uint64_t least[MAX_EVENTS];
     memset(least, 0xff, sizeof least);

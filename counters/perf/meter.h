@@ -19,7 +19,7 @@
 #include "storage/base/arena.h"
 
 typedef struct {
-    double value, enabled, running; /* As in a Count. */
+    double value, enabled, running, elsewhere; /* As in a Count. */
     /* What was read turn by turn, and in how many ticks. `running` will not do for a rate: it includes the readings. */
     double exact, exact_ticks;
 } Share;
@@ -48,6 +48,8 @@ typedef struct {
 MUST_USE bool meter_create(Meter *meter, uint32_t account_count, const Counting *counting, Arena *arena, Error *err);
 /* Ends it, from any thread, once it is idle. Gives the errno that kept its counters from opening, or 0. */
 int meter_finish(Meter *meter);
+/* Why a reading of the event could not be true, or NULL. Its shares are then worthless. */
+const char *meter_flaw(const Meter *meter, size_t event);
 
 void meter_read(Meter *meter, int64_t turn, uint32_t next);
 

@@ -43,6 +43,18 @@ static int64_t number_after(const char *text, const char *label) {
     return at != NULL ? strtoll(at + strlen(label), NULL, 10) : 0;
 }
 
+/* The real id comes first on its line, then the effective one. */
+static bool has_effective_id(const char *status, const char *label, unsigned id) {
+    char *at = strstr(status, label);
+    return at == NULL || (strtoll(at + strlen(label), &at, 10) >= 0 && strtoull(at, NULL, 10) == id);
+}
+
+static bool is_like_us(const char *status) {
+    const char *capabilities = strstr(status, "\nCapPrm:");
+    return has_effective_id(status, "\nUid:", getuid()) && has_effective_id(status, "\nGid:", getgid()) &&
+           (getuid() == 0 || capabilities == NULL || strtoull(capabilities + strlen("\nCapPrm:"), NULL, 16) == 0);
+}
+
 static bool visit_thread(void *context, pid_t process, pid_t thread, Error *err) {
     Walk *walk = context;
     Buffer *text = &walk->tree->text;
@@ -52,6 +64,7 @@ static bool visit_thread(void *context, pid_t process, pid_t thread, Error *err)
         return false;
     seen->items[seen->count++] = (SeenThread){thread, number_after(text->data, "\nvoluntary_ctxt_switches:") +
                                                           number_after(text->data, "\nnonvoluntary_ctxt_switches:")};
+    walk->tree->has_changed_user |= !is_like_us(text->data);
     if (!load_thread_file(text, process, thread, "children", err))
         return false;
     char *at = text->data;

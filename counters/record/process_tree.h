@@ -15,7 +15,8 @@ typedef struct {
 
 /* Start from `(ProcessTree){.text.budget = b}`. */
 typedef struct {
-    Usage total; /* Never goes down. */
+    Usage total;           /* Never goes down. */
+    bool has_changed_user; /* Some thread has been seen with another user, group or capabilities than ours. */
     Buffer text;
     SeenThreads before, now;
 } ProcessTree;

@@ -115,6 +115,8 @@ void recorder_close(Recorder *recorder) {
 
 const char *recorder_note(const Recorder *recorder) { return sampler_note(recorder->sampler); }
 
+const char *recorder_warning(const Recorder *recorder) { return sampler_warning(recorder->sampler); }
+
 int recorder_exit_status(const Recorder *recorder) { return recorder->command.ended ? recorder->command.status : -1; }
 
 void recorder_stop(Recorder *recorder, int signal_number) {
@@ -164,7 +166,8 @@ static bool start(Recorder *recorder, Error *err) {
                                timespec_of(recorder->start_ns + recorder->interval_ns)};
     timerfd_settime(recorder->wakes[WAKE_TIMER].fd, TFD_TIMER_ABSTIME, &timer, NULL);
     return read_system(recorder, err) &&
-           (recorder->command.pid == 0 || command_release(&recorder->command, recorder->program, err));
+           (recorder->command.pid == 0 || (command_release(&recorder->command, recorder->program, err) &&
+                                           sampler_check_command(recorder->sampler, err)));
 }
 
 /* A command is recorded to its end, so stopping is asking it to end, ever more firmly. */

@@ -25,6 +25,7 @@ typedef struct Recorder Recorder;
 MUST_USE Recorder *recorder_open(const RecorderOptions *options, Error *err);
 void recorder_close(Recorder *recorder);
 const char *recorder_note(const Recorder *recorder);
+const char *recorder_warning(const Recorder *recorder);
 MUST_USE bool recorder_next(Recorder *recorder, Tick *out, Error *err);
 void recorder_stop(Recorder *recorder, int signal_number);
 int recorder_exit_status(const Recorder *recorder);

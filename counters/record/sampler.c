@@ -1,10 +1,10 @@
 #include "counters/record/sampler.h"
 #include "counters/kernel_file.h"
 #include "counters/record/system.h"
-#include <errno.h>
+#include "storage/base/clock.h"
 #include <math.h>
 #include <sched.h>
-#include <unistd.h>
+#include <stdio.h>
 
 static const char usual_software[] = "task-clock context-switches cpu-migrations page-faults";
 static const char usual_software_for_cpus[] = "cpu-clock context-switches cpu-migrations page-faults";
@@ -26,12 +26,16 @@ struct Sampler {
     Target target;
     Counting counting;
     Supply supplies[MAX_EVENTS];
-    bool uses_proc;
+    bool uses_proc, has_baseline;
     Probe *probes;
     size_t probe_count, probe_capacity;
     ProcessTree tree;
-    Usage last_usage;
-    Buffer note;
+    int64_t given[MAX_EVENTS]; /* The total of each event that comes from /proc, as of the last reading. */
+    Buffer note, warning;
+    struct {
+        int64_t next_check_ns, counted_ns, unseen_ns; /* The last two as of the latest check. */
+        bool is_blind;
+    } watch; /* For programs that the kernel stops counting. */
 };
 
 static bool is_clock(const Event *event) {
@@ -85,27 +89,53 @@ static bool add_probe(Sampler *sampler, Target target, Error *err) {
     *probe = (Probe){.cpu = target.cpu};
     if (counter_set_open(&probe->counters, &sampler->counting, target, err))
         sampler->probe_count++;
-    else if (errno == ESRCH) /* The thread has just ended. */
+    else if (errno == ESRCH || (errno == ENODEV && target.cpu >= 0)) /* It has just ended, or gone offline. */
         error_clear(err);
     else
         return false;
     return true;
 }
 
-static bool add_thread(void *context, pid_t process, pid_t thread, Error *err) {
-    return add_probe(context, (Target){.pid = thread, .cpu = -1, .children = true}, err);
+typedef struct {
+    Budget *budget;
+    pid_t *items;
+    size_t count, capacity;
+} Threads;
+
+static bool list_thread(void *context, pid_t process, pid_t thread, Error *err) {
+    Threads *threads = context;
+    if (!ARRAY_RESERVE(threads->budget, threads->items, threads->capacity, threads->count + 1, err))
+        return false;
+    threads->items[threads->count++] = thread;
+    return true;
+}
+
+/* All are listed first. A thread that starts later inherits its counters, and would be counted twice. */
+static bool add_threads(Sampler *sampler, Error *err) {
+    Threads threads = {sampler->budget};
+    bool ok = process_each_thread(sampler->target.pid, list_thread, &threads, err);
+    for (size_t i = 0; ok && i < threads.count; i++)
+        ok = add_probe(sampler, (Target){.pid = threads.items[i], .cpu = -1, .children = true}, err);
+    memory_free(threads.items);
+    return ok;
+}
+
+static bool add_cpus(Sampler *sampler, Error *err) {
+    Buffer *online = &sampler->tree.text;
+    bool ok = kernel_file_load("/sys/devices/system/cpu/online", online, err);
+    if (ok && online->size == 0)
+        return error_set(err, SQLSTATE_SYSTEM_ERROR, "could not list the CPUs: /sys is not mounted");
+    for (int cpu = 0; ok && (cpu = cpu_list_next(online->data, cpu)) >= 0; cpu++)
+        ok = add_probe(sampler, (Target){.pid = -1, .cpu = cpu}, err);
+    return ok;
 }
 
 static bool add_probes(Sampler *sampler, Error *err) {
-    if (sampler->subject == SUBJECT_COMMAND)
-        return add_probe(sampler, sampler->target, err);
-    if (sampler->subject == SUBJECT_PROCESS)
-        return process_each_thread(sampler->target.pid, add_thread, sampler, err);
-    for (int cpu = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++)
-        if (kernel_file_number(1, "/sys/devices/system/cpu/cpu%d/online", cpu) != 0 &&
-            !add_probe(sampler, (Target){.pid = -1, .cpu = cpu}, err))
-            return false;
-    return true;
+    switch (sampler->subject) {
+    case SUBJECT_COMMAND: return add_probe(sampler, sampler->target, err);
+    case SUBJECT_PROCESS: return add_threads(sampler, err);
+    default: return add_cpus(sampler, err);
+    }
 }
 
 static bool note_names(Sampler *sampler, uint32_t events, Error *err) {
@@ -135,11 +165,12 @@ static bool note_refusals(Sampler *sampler, uint32_t missing, Error *err) {
 }
 
 static bool write_note(Sampler *sampler, Error *err) {
-    uint32_t by_supply[LEFT_OUT + 1] = {0}, narrowed = 0;
+    uint32_t by_supply[LEFT_OUT + 1] = {0}, narrowed = 0, partial = 0;
     for (size_t i = 0; i < sampler->counting.list.count; i++) {
         const Event *event = &sampler->counting.list.events[i];
         by_supply[sampler->supplies[i]] |= UINT32_C(1) << i;
         narrowed |= (uint32_t)(sampler->supplies[i] == FROM_PERF && !event->user_only && !is_clock(event)) << i;
+        partial |= (uint32_t)counting_is_partial(&sampler->counting, i) << i;
     }
     Buffer *note = &sampler->note;
     bool ok = buffer_printf(note, err, "Recording ") && note_names(sampler, by_supply[FROM_PERF], err);
@@ -148,6 +179,9 @@ static bool write_note(Sampler *sampler, Error *err) {
     if (sampler->uses_proc)
         ok = ok && buffer_printf(note, err, "%s", by_supply[FROM_PERF] != 0 ? ", and " : "") &&
              note_names(sampler, by_supply[FROM_PROC], err) && buffer_printf(note, err, " from /proc");
+    if (partial != 0)
+        ok =
+            ok && buffer_printf(note, err, ".\nNot every kind of core can count ") && note_names(sampler, partial, err);
     return ok && buffer_printf(note, err, ".") &&
            note_refusals(sampler, by_supply[FROM_NOWHERE] | by_supply[LEFT_OUT], err);
 }
@@ -156,7 +190,7 @@ Sampler *sampler_create(Subject subject, pid_t pid, Text events, Budget *budget,
     Sampler *sampler = memory_zeroed(budget, 1, sizeof *sampler, err);
     if (sampler == NULL)
         return NULL;
-    sampler->budget = sampler->note.budget = sampler->tree.text.budget = budget;
+    sampler->budget = sampler->note.budget = sampler->warning.budget = sampler->tree.text.budget = budget;
     sampler->subject = subject;
     sampler->target = subject == SUBJECT_ALL_CPUS
                           ? (Target){.pid = -1, .cpu = MAX(sched_getcpu(), 0)}
@@ -175,10 +209,21 @@ void sampler_destroy(Sampler *sampler) {
     memory_free(sampler->probes);
     process_tree_reset(&sampler->tree);
     buffer_reset(&sampler->note);
+    buffer_reset(&sampler->warning);
     memory_free(sampler);
 }
 
 const char *sampler_note(const Sampler *sampler) { return sampler->note.data; }
+
+const char *sampler_warning(const Sampler *sampler) { return sampler->warning.size > 0 ? sampler->warning.data : ""; }
+
+/* Once for each event and reason. */
+static bool warn(Sampler *sampler, const Event *event, const char *reason, Error *err) {
+    char line[EVENT_NAME_MAX + 128];
+    snprintf(line, sizeof line, "Some samples of %s are NULL: %s.\n", event->name, reason);
+    return !sampler->has_baseline || strstr(sampler_warning(sampler), line) != NULL ||
+           buffer_printf(&sampler->warning, err, "%s", line);
+}
 
 /* Clocks come in nanoseconds. */
 static bool add_sample(const Event *event, int cpu, double value, double running_pct, Samples *out, Error *err) {
@@ -193,27 +238,36 @@ static bool add_sample(const Event *event, int cpu, double value, double running
            samples_add(out, sample, err);
 }
 
-/* Probes `first` to `end` together. */
-static bool read_probes(Sampler *sampler, size_t first, size_t end, int cpu, Samples *out, Error *err) {
-    const EventList *list = &sampler->counting.list;
-    Count sums[MAX_EVENTS] = {0}, now[MAX_EVENTS];
-    for (size_t probe = first; probe < end; probe++) {
-        counter_set_read(&sampler->probes[probe].counters, now);
-        for (size_t i = 0; i < list->count; i++) {
-            Count count = count_since(sampler->probes[probe].last[i], now[i]);
-            sums[i] =
-                (Count){sums[i].value + count.value, sums[i].enabled + count.enabled, sums[i].running + count.running};
-            sampler->probes[probe].last[i] = now[i];
+/* What probes `first` to `end` have counted together, since they were last read. */
+static void read_probes(Sampler *sampler, size_t first, size_t end, Count *sums) {
+    Count now[MAX_EVENTS];
+    memset(sums, 0, MAX_EVENTS * sizeof *sums);
+    for (Probe *probe = sampler->probes + first; probe < sampler->probes + end; probe++) {
+        counter_set_read(&probe->counters, now);
+        for (size_t i = 0; i < sampler->counting.list.count; i++) {
+            sums[i] = count_add(sums[i], count_since(probe->last[i], now[i]));
+            probe->last[i] = now[i];
         }
     }
-    for (size_t i = 0; i < list->count; i++) {
-        double value = 0;
-        /* A CPU is never asleep, as a thread can be: an event that was not enabled there is one that it lacks. */
-        bool known = counting_estimate(&sampler->counting, i, sums[i], &value) && (cpu < 0 || sums[i].enabled > 0);
+}
+
+static bool add_count(Sampler *sampler, size_t index, Count count, int cpu, Samples *out, Error *err) {
+    const Event *event = &sampler->counting.list.events[index];
+    /* A CPU is never asleep, as a thread can be: an event that was not enabled there is one that it lacks. */
+    if (sampler->supplies[index] == FROM_NOWHERE || (cpu >= 0 && count.enabled == 0))
+        return add_sample(event, cpu, NAN, 0, out, err);
+    double value = 0;
+    const char *why_not = sampler->watch.is_blind ? "the kernel does not count a setuid program"
+                                                  : count_estimate(&sampler->counting, index, count, &value);
+    return why_not == NULL ? add_sample(event, cpu, value, count_running_pct(count), out, err)
+                           : warn(sampler, event, why_not, err) && add_sample(event, cpu, NAN, 0, out, err);
+}
+
+static bool add_counts(Sampler *sampler, const Count *counts, int cpu, Samples *out, Error *err) {
+    for (size_t i = 0; i < sampler->counting.list.count; i++)
         if ((sampler->supplies[i] == FROM_PERF || sampler->supplies[i] == FROM_NOWHERE) &&
-            !add_sample(&list->events[i], cpu, known ? value : NAN, known ? count_running_pct(sums[i]) : 0, out, err))
+            !add_count(sampler, i, counts[i], cpu, out, err))
             return false;
-    }
     return true;
 }
 
@@ -250,36 +304,98 @@ static bool add_busy_times(Sampler *sampler, const Event *event, const Samples *
     return true;
 }
 
-static bool read_proc(Sampler *sampler, const struct rusage *last_usage, Samples *out, Error *err) {
-    Samples figures = {.arena.budget = sampler->budget};
-    bool ok = true, known = true, for_cpus = sampler->subject == SUBJECT_ALL_CPUS;
-    if (for_cpus)
-        ok = system_read(PROC_STAT, &sampler->tree.text, &figures, err) &&
-             system_read(PROC_VMSTAT, &sampler->tree.text, &figures, err);
-    else if (last_usage != NULL)
-        process_tree_settle(&sampler->tree, last_usage);
-    else
-        ok = process_tree_read(&sampler->tree, sampler->target.pid, &known, err);
-    known = known && (!for_cpus || figures.count > 0);
-    Usage usage = for_cpus && known ? machine_usage(&figures) : sampler->tree.total;
+/* `figures` are the machine's, or NULL for a process. */
+static bool add_usage(Sampler *sampler, const Usage *usage, const Samples *figures, Samples *out, Error *err) {
+    bool ok = true;
     for (size_t i = 0; ok && i < sampler->counting.list.count; i++) {
         const Event *event = &sampler->counting.list.events[i];
-        int64_t value = 0;
-        if (sampler->supplies[i] == FROM_PROC &&
-            usage_for_event(usage_add(usage, -1, sampler->last_usage), event, &value))
-            ok = for_cpus && known && is_clock(event)
-                     ? add_busy_times(sampler, event, &figures, out, err)
-                     : add_sample(event, -1, known ? (double)value : NAN, known ? 100 : 0, out, err);
+        int64_t before = sampler->given[i], total = 0;
+        if (sampler->supplies[i] != FROM_PROC)
+            continue;
+        if (usage == NULL) {
+            ok = add_sample(event, -1, NAN, 0, out, err);
+        } else if (figures != NULL && is_clock(event)) {
+            ok = add_busy_times(sampler, event, figures, out, err);
+        } else if (usage_for_event(*usage, event, &total)) {
+            sampler->given[i] = MAX(total, before);
+            ok = add_sample(event, -1, (double)(sampler->given[i] - before), 100, out, err);
+        }
     }
-    sampler->last_usage = usage;
+    return ok;
+}
+
+static bool read_cpus(Sampler *sampler, Samples *out, Error *err) {
+    Count counts[MAX_EVENTS];
+    bool ok = true;
+    for (size_t i = 0; ok && i < sampler->probe_count; i++) {
+        read_probes(sampler, i, i + 1, counts);
+        ok = add_counts(sampler, counts, sampler->probes[i].cpu, out, err);
+    }
+    if (!ok || !sampler->uses_proc)
+        return ok;
+    Samples figures = {.arena.budget = sampler->budget};
+    ok = system_read(PROC_STAT, &sampler->tree.text, &figures, err) &&
+         system_read(PROC_VMSTAT, &sampler->tree.text, &figures, err);
+    Usage usage = machine_usage(&figures);
+    ok = ok && add_usage(sampler, figures.count > 0 ? &usage : NULL, &figures, out, err);
     arena_reset(&figures.arena);
     return ok;
 }
 
+/* The kernel takes the events from a process that runs a setuid program, and they then read as if it slept. That shows
+ * as CPU time, by /proc, for which they were not enabled. /proc then stands in for them where it can. */
+static void watch_for_setuid(Sampler *sampler, const Count *counts) {
+    enum { SLACK_NS = 100000 };
+    int64_t counted = 0, in_this_tick = 0;
+    for (size_t i = 0; i < sampler->counting.list.count; i++) {
+        counted = MAX(counted, (int64_t)sampler->probes[0].last[i].enabled);
+        in_this_tick = MAX(in_this_tick, (int64_t)counts[i].enabled);
+    }
+    int64_t unseen = sampler->tree.total.cpu_ns - counted, allowed = (counted - sampler->watch.counted_ns) / 4;
+    bool has_missed_time = sampler->tree.has_changed_user && unseen > sampler->watch.unseen_ns + allowed + SLACK_NS;
+    sampler->watch.is_blind = has_missed_time || (sampler->watch.is_blind && in_this_tick == 0);
+    sampler->watch.counted_ns = counted;
+    sampler->watch.unseen_ns = MAX(sampler->watch.unseen_ns, unseen);
+    for (size_t i = 0; has_missed_time && i < sampler->counting.list.count; i++)
+        if (sampler->supplies[i] == FROM_PERF && proc_has(sampler, &sampler->counting.list.events[i])) {
+            sampler->supplies[i] = FROM_PROC;
+            sampler->given[i] = (int64_t)(sampler->probes[0].last[i].value - counts[i].value);
+            sampler->uses_proc = true;
+        }
+}
+
+static bool read_tree(Sampler *sampler, bool *alive, Error *err) {
+    enum { THRIFT = 100 }; /* Merely watching may take one part in so many of the time. */
+    int64_t start = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool ok = process_tree_read(&sampler->tree, sampler->target.pid, alive, err);
+    sampler->watch.next_check_ns = clock_ns() + THRIFT * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+    return ok;
+}
+
+bool sampler_check_command(Sampler *sampler, Error *err) {
+    return sampler->subject != SUBJECT_COMMAND || read_tree(sampler, &(bool){0}, err);
+}
+
+static bool read_processes(Sampler *sampler, const struct rusage *last_usage, Samples *out, Error *err) {
+    bool is_watched = sampler->subject == SUBJECT_COMMAND && sampler->probe_count > 0, alive = true;
+    bool has_ended = sampler->subject == SUBJECT_COMMAND && last_usage != NULL;
+    bool is_due = has_ended || sampler->uses_proc ||
+                  (is_watched && (sampler->tree.has_changed_user || clock_ns() >= sampler->watch.next_check_ns));
+    if (has_ended)
+        process_tree_settle(&sampler->tree, last_usage);
+    else if (is_due && !read_tree(sampler, &alive, err))
+        return false;
+    Count counts[MAX_EVENTS];
+    read_probes(sampler, 0, sampler->probe_count, counts);
+    if (is_watched && is_due)
+        watch_for_setuid(sampler, counts);
+    return add_counts(sampler, counts, -1, out, err) &&
+           add_usage(sampler, alive ? &sampler->tree.total : NULL, NULL, out, err);
+}
+
 bool sampler_read(Sampler *sampler, const struct rusage *last_usage, Samples *out, Error *err) {
-    bool ok = sampler->subject == SUBJECT_ALL_CPUS || read_probes(sampler, 0, sampler->probe_count, -1, out, err);
-    for (size_t i = 0; ok && sampler->subject == SUBJECT_ALL_CPUS && i < sampler->probe_count; i++)
-        ok = read_probes(sampler, i, i + 1, sampler->probes[i].cpu, out, err);
-    return ok && (!sampler->uses_proc ||
-                  read_proc(sampler, sampler->subject == SUBJECT_COMMAND ? last_usage : NULL, out, err));
+    bool ok = sampler->subject == SUBJECT_ALL_CPUS ? read_cpus(sampler, out, err)
+                                                   : read_processes(sampler, last_usage, out, err);
+    sampler->has_baseline = true;
+    return ok;
 }

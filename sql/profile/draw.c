@@ -301,6 +301,30 @@ static void draw_hardware_note(Drawing *drawing) {
                    drawing->has_estimates ? " ~ marks a count that had a counter for only part of the time." : "");
 }
 
+static void draw_gaps(Drawing *drawing) {
+    const Profile *profile = drawing->profile;
+    if (profile->runs > 1) {
+        char finding[96];
+        snprintf(finding, sizeof finding, "The query ran %d times, since the counters do not hold all events at once.",
+                 profile->runs);
+        page_advice(&drawing->page, finding, machine_here()->watchdog ? "The NMI watchdog has one of them." : "");
+    }
+    for (size_t i = 0; i < profile->event_count; i++) {
+        const ProfiledEvent *event = &profile->events[i];
+        const char *why_not = NULL;
+        double least_pct = 100;
+        for (uint32_t id = 0; id < profile->operator_count && event->origin == ORIGIN_HARDWARE; id++) {
+            const Figure *figure = &profile->operators[id].figures[i];
+            why_not = figure->known ? why_not : figure->why_not;
+            least_pct = MIN(least_pct, figure->running_pct);
+        }
+        if (why_not != NULL)
+            page_paragraph(&drawing->page, "Where %s is missing, %s.", event->name, why_not);
+        if (event->is_partial && least_pct < 99.5)
+            page_paragraph(&drawing->page, "%s leaves out the time on cores that have no such event.", event->name);
+    }
+}
+
 static bool has_same_refusal(const ProfiledEvent *a, const ProfiledEvent *b) {
     return a->refusal != NULL && b->refusal != NULL && strcmp(a->refusal->reason, b->refusal->reason) == 0;
 }
@@ -341,8 +365,10 @@ bool draw_profile(const Profile *profile, int64_t width, Buffer *out, Error *err
     draw_totals(&drawing, &drawing.sum);
     page_newline(&drawing.page);
     draw_summary(&drawing);
-    if (profile->origin == ORIGIN_HARDWARE)
+    if (profile->origin == ORIGIN_HARDWARE) {
         draw_hardware_note(&drawing);
+        draw_gaps(&drawing);
+    }
     if (profile->simulation != NULL)
         page_advice(&drawing.page, profile->simulation, profile->simulation_hint);
     draw_refusals(&drawing);

@@ -13,7 +13,8 @@ static inline const char *origin_name(Origin origin) {
 typedef struct {
     bool known;
     double value;
-    double running_pct; /* Below 100, the event had a counter for only part of the time. */
+    double running_pct;  /* Below 100, the event had a counter for only part of the time. */
+    const char *why_not; /* If it is not known, though the event was counted for other operators. */
 } Figure;
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     Metric metric;
     Origin origin;
     bool standard;          /* It is in every profile, whatever was asked for. */
+    bool is_partial;        /* Some kind of core cannot count it. */
     const Refusal *refusal; /* Why it was not counted; or NULL. */
 } ProfiledEvent;
 
@@ -44,6 +46,7 @@ typedef struct {
     const char *user;
     int64_t wall_ns, peak_bytes;
     size_t threads;              /* That took part. */
+    int runs;                    /* That it took to count all events. The times are the first's. */
     Origin origin;               /* Of the miss counts. */
     ProfiledOperator *operators; /* Parents before their children. */
     uint32_t operator_count;

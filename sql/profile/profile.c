@@ -2,15 +2,19 @@
  * The simulator is linked with its own `profile_query` and `profiler_charge`, so nothing else may be exported here. */
 #include "counters/perf/meter.h"
 #include "sql/plan/explain.h"
+#include "sql/plan/expr_tools.h"
 #include "sql/profile/draw.h"
 #include "sql/profile/events.h"
 #include "sql/profile/simulate.h"
+#include <stdio.h>
 
 struct Profiler {
     Meter *meters;              /* For each worker, with an account for each operator. */
     EventList asked;            /* The profile's events start with these. */
     Counting counting;          /* Of those of them that need perf_event. */
     int counted_as[MAX_EVENTS]; /* Each one's place there, or -1. */
+    uint32_t in_this_run;       /* A bit for each of those places. */
+    bool is_default;            /* The user has not chosen the events. */
 };
 
 /* Every profile has these, from the thread's own usage. */
@@ -37,22 +41,37 @@ static Profiler *profiler_create(const Query *query, Arena *arena, Error *err) {
             counting->list.events[counting->list.count++] = *event;
     }
     counting_prepare(counting, THIS_THREAD, MODE_USER);
-    profiler->meters = arena_lines(arena, query->worker_count, sizeof(Meter), err);
-    for (size_t i = 0; profiler->meters != NULL && i < query->worker_count; i++)
-        if (!meter_create(&profiler->meters[i], query->operator_count, counting->plan.count > 0 ? counting : NULL,
-                          arena, err))
-            return NULL;
-    return profiler->meters != NULL ? profiler : NULL;
+    profiler->is_default = text_trim(text_of(settings->profile_events)).size == 0;
+    return profiler;
 }
 
-/* A sum that lacks a thread would be wrong, so one thread's refusal holds for all. */
-static void profiler_finish(Profiler *profiler, size_t worker_count) {
-    for (size_t worker = 0; worker < worker_count; worker++) {
+static bool run_metered(Profiler *profiler, Query *query, Arena *arena, int64_t *wall_ns, Error *err) {
+    Counting *counting = &profiler->counting;
+    profiler->meters = arena_lines(arena, query->worker_count, sizeof(Meter), err);
+    if (profiler->meters == NULL)
+        return false;
+    for (size_t i = 0; i < query->worker_count; i++)
+        if (!meter_create(&profiler->meters[i], query->operator_count, counting->plan.count > 0 ? counting : NULL,
+                          arena, err))
+            return false;
+    query->profiler = profiler;
+    int64_t start = clock_ns();
+    bool ok = query_run(query, err);
+    *wall_ns = clock_ns() - start;
+    query->profiler = NULL;
+    /* A sum that lacks a thread would be wrong, so one thread's refusal holds for all. */
+    for (size_t worker = 0; worker < query->worker_count; worker++) {
         int refusal = meter_finish(&profiler->meters[worker]);
-        for (size_t i = 0; refusal != 0 && i < profiler->counting.list.count; i++)
-            if (profiler->counting.refusals[i] == 0)
-                profiler->counting.refusals[i] = refusal;
+        for (size_t i = 0; refusal != 0 && i < counting->list.count; i++)
+            if (has_bit(profiler->in_this_run, i) && counting->refusals[i] == 0)
+                counting->refusals[i] = refusal;
     }
+    return ok;
+}
+
+static bool refuse(Profile *profile, ProfiledEvent *event, Refusal refusal, Error *err) {
+    event->refusal = arena_copy(&profile->arena, &refusal, sizeof refusal, err);
+    return event->refusal != NULL;
 }
 
 static bool describe_event(const Profiler *profiler, size_t index, Profile *profile, Error *err) {
@@ -61,24 +80,9 @@ static bool describe_event(const Profiler *profiler, size_t index, Profile *prof
     /* The kernel's share is not the operator's own count, and callgrind cannot see it. */
     Metric metric = event->kernel_only ? METRIC_NONE : event->metric;
     *out = (ProfiledEvent){.name = arena_string(&profile->arena, text_of(event->name), err), .metric = metric};
-    int counted = profiler->counted_as[index], failure = counted >= 0 ? profiler->counting.refusals[counted] : 0;
-    if (out->name == NULL || comes_from_usage(event))
+    if (out->name == NULL || comes_from_usage(event) || profiler->counted_as[index] >= 0)
         return out->name != NULL;
-    if (counted >= 0 && failure == 0) {
-        if (event_is_hardware(event))
-            out->origin = profile->origin = ORIGIN_HARDWARE;
-        return true;
-    }
-    for (size_t i = 0; i < index && failure != 0; i++)
-        if (profiler->counted_as[i] >= 0 && profiler->counting.refusals[profiler->counted_as[i]] == failure) {
-            out->refusal = profile->events[i].refusal;
-            return true;
-        }
-    Refusal refusal = {"profile_source leaves out the hardware", ""};
-    if (failure != 0)
-        refusal = refusal_explain(failure, THIS_THREAD);
-    out->refusal = arena_copy(&profile->arena, &refusal, sizeof refusal, err);
-    return out->refusal != NULL;
+    return refuse(profile, out, (Refusal){"profile_source leaves out the hardware", ""}, err);
 }
 
 static bool describe_events(const Profiler *profiler, const EventList *standard, Profile *profile, Error *err) {
@@ -117,14 +121,49 @@ static Figure usage_figure(Usage usage, const Event *event) {
 
 static Figure counted_figure(const Profiler *profiler, const Query *query, uint32_t id, size_t event) {
     Share sum = {0};
-    for (size_t worker = 0; profiler->counting.plan.count > 0 && worker < query->worker_count; worker++) {
+    for (size_t worker = 0; worker < query->worker_count; worker++) {
         Share share = profiler->meters[worker].accounts[id].shares[event];
-        sum = (Share){sum.value + share.value, sum.enabled + share.enabled, sum.running + share.running};
+        sum = (Share){sum.value + share.value, sum.enabled + share.enabled, sum.running + share.running,
+                      sum.elsewhere + share.elsewhere};
     }
-    Count count = {(uint64_t)(sum.value + 0.5), (uint64_t)(sum.enabled + 0.5), (uint64_t)(sum.running + 0.5)};
+    Count count = {(uint64_t)(sum.value + 0.5), (uint64_t)(sum.enabled + 0.5), (uint64_t)(sum.running + 0.5),
+                   (uint64_t)(sum.elsewhere + 0.5)};
     Figure figure = {.running_pct = count_running_pct(count)};
-    figure.known = counting_estimate(&profiler->counting, event, count, &figure.value);
+    figure.why_not = count_scale(&profiler->counting, event, count, &figure.value);
+    figure.known = figure.why_not == NULL;
     return figure;
+}
+
+/* Each operator's figure for one of the events that this run counted. */
+static bool gather_event(const Profiler *profiler, const Query *query, size_t index, Profile *profile, Error *err) {
+    const Counting *counting = &profiler->counting;
+    size_t counted = (size_t)profiler->counted_as[index];
+    ProfiledEvent *event = &profile->events[index];
+    if (counting->refusals[counted] != 0)
+        return refuse(profile, event, refusal_explain(counting->refusals[counted], THIS_THREAD), err);
+    for (size_t worker = 0; worker < query->worker_count; worker++) {
+        const char *flaw = meter_flaw(&profiler->meters[worker], counted);
+        if (flaw != NULL) {
+            Refusal refusal = {.remedy = "counterdb doctor checks this machine's counters."};
+            snprintf(refusal.reason, sizeof refusal.reason, "%s", flaw);
+            return refuse(profile, event, refusal, err);
+        }
+    }
+    if (event_is_hardware(&counting->list.events[counted]))
+        event->origin = profile->origin = ORIGIN_HARDWARE;
+    event->is_partial = counting_is_partial(counting, counted);
+    for (uint32_t id = 0; id < profile->operator_count; id++)
+        profile->operators[id].figures[index] = counted_figure(profiler, query, id, counted);
+    return true;
+}
+
+static bool gather_events(const Profiler *profiler, const Query *query, Profile *profile, Error *err) {
+    profile->runs++;
+    for (size_t i = 0; i < profiler->asked.count; i++)
+        if (profiler->counted_as[i] >= 0 && has_bit(profiler->in_this_run, (size_t)profiler->counted_as[i]) &&
+            !gather_event(profiler, query, i, profile, err))
+            return false;
+    return true;
 }
 
 static void gather_costs(const Profiler *profiler, const EventList *standard, const Query *query, uint32_t id,
@@ -141,8 +180,7 @@ static void gather_costs(const Profiler *profiler, const EventList *standard, co
     out->exact_pct = sum.exact_ticks < sum.ticks ? 100.0 * (double)sum.exact_ticks / (double)sum.ticks : 100;
     Figure *figure = out->figures;
     for (size_t i = 0; i < profiler->asked.count; i++)
-        *figure++ = profiler->counted_as[i] >= 0 ? counted_figure(profiler, query, id, (size_t)profiler->counted_as[i])
-                                                 : usage_figure(sum.usage, &profiler->asked.events[i]);
+        *figure++ = profiler->counted_as[i] >= 0 ? (Figure){0} : usage_figure(sum.usage, &profiler->asked.events[i]);
     for (size_t i = 0; i < standard->count; i++)
         *figure++ = usage_figure(sum.usage, &standard->events[i]);
 }
@@ -196,23 +234,43 @@ static bool gather(const Profiler *profiler, const Query *query, Profile *profil
     return true;
 }
 
-static bool measure(Query *query, Profile *profile, Arena *scratch, Error *err) {
-    Profiler *profiler = query->profiler = profiler_create(query, scratch, err);
+static bool is_repeatable(const Plan *step, void *context) {
+    return step->kind != PLAN_SOURCE || step->source.source->repeatable;
+}
+
+static bool run_again(Profiler *profiler, const Query *first, Profile *profile, Arena *scratch, Error *err) {
+    const Session *session = first->session;
+    QuerySetting setting = {session, session->cancel, session->pool, session->budget};
+    Query *query = query_create(first->plan, first->sink, setting, err);
+    bool ok = query != NULL && run_metered(profiler, query, scratch, &(int64_t){0}, err) &&
+              gather_events(profiler, query, profile, err);
+    query_destroy(query);
+    return ok;
+}
+
+/* Groups that do not fit together take turns of some milliseconds, and a short operator may miss them all. So the usual
+ * events are counted in as many runs as that takes, if the statement can be run again. */
+static bool measure(Query *query, const ProfileRequest *request, Profile *profile, Arena *scratch, Error *err) {
+    Profiler *profiler = profiler_create(query, scratch, err);
     if (profiler == NULL)
         return false;
-    int64_t start = clock_ns();
-    bool ok = query_run(query, err);
-    profile->wall_ns = clock_ns() - start;
-    query->profiler = NULL;
-    profiler_finish(profiler, query->worker_count);
-    return ok && gather(profiler, query, profile, scratch, err);
+    Counting *counting = &profiler->counting;
+    bool may_repeat = profiler->is_default && !request->writes && plan_walk(query->plan, is_repeatable, NULL);
+    profiler->in_this_run = may_repeat ? counting_narrow(counting, UINT32_MAX) : UINT32_MAX;
+    bool ok = run_metered(profiler, query, scratch, &profile->wall_ns, err) &&
+              gather(profiler, query, profile, scratch, err) && gather_events(profiler, query, profile, err);
+    for (uint32_t left = ~profiler->in_this_run; ok && left != 0; left &= ~profiler->in_this_run) {
+        profiler->in_this_run = counting_narrow(counting, left);
+        ok = run_again(profiler, query, profile, scratch, err);
+    }
+    return ok;
 }
 
 bool profile_query(Query *query, const ProfileRequest *request, Buffer *out, Error *err) {
     const Session *session = query->session;
     Arena scratch = {.budget = session->budget};
     Profile *profile = profile_create(session->profiles, err);
-    bool ok = profile != NULL && measure(query, profile, &scratch, err);
+    bool ok = profile != NULL && measure(query, request, profile, &scratch, err);
     if (ok) {
         int64_t source = session->settings->profile_source;
         profile->query_id = request->query_id;

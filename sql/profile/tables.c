@@ -57,7 +57,7 @@ static bool add_events(const Profile *profile, uint32_t id, RowList *rows, Error
     for (size_t i = 0; i < profile->event_count; i++) {
         const ProfiledEvent *event = &profile->events[i];
         Figure figure = op->figures[i];
-        const char *why_not = event->refusal != NULL ? event->refusal->reason : "it never had its turn on a counter";
+        const char *why_not = event->refusal != NULL ? event->refusal->reason : figure.why_not;
         Value values[COUNT_OF(event_fields)] = {
             value_of_int(profile->query_id),
             value_of_int(id),

@@ -64,7 +64,7 @@ static double instructions_of(const char *sql) {
     execute(sql);
     counter_set_read(&set, &after);
     counter_set_close(&set);
-    counting_estimate(&instructions, 0, count_since(before, after), &value);
+    count_estimate(&instructions, 0, count_since(before, after), &value);
     return value;
 }
 
@@ -143,7 +143,7 @@ static void check_forbidden(void) {
            "the reason is given");
 }
 
-static bool has_pmu(void) {
+static bool counts_instructions(void) {
     if (!event_list_add(machine_here()->cpu, text_of("instructions"), &instructions.list, &(Error){0}))
         return false;
     counting_prepare(&instructions, THIS_THREAD, MODE_USER);
@@ -151,7 +151,7 @@ static bool has_pmu(void) {
 }
 
 static int check_all(const char *self, bool is_emulated) {
-    if (!has_pmu()) {
+    if (!counts_instructions()) {
         printf("no hardware counters: %s\n", refusal_explain(instructions.refusals[0], THIS_THREAD).reason);
         return EXIT_NO_PMU;
     }

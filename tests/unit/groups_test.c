@@ -5,7 +5,9 @@
 
 #define MAIN "cycles instructions l1d_misses llc_misses dtlb_misses branch_misses"
 
-static Machine machine_with(CpuId id, bool watchdog) { return (Machine){cpu_for_id(id), watchdog}; }
+static Machine machine_with(CpuId id, bool watchdog) {
+    return (Machine){cpu_for_id(id), watchdog, .pmus = {{PERF_TYPE_RAW}}, .pmu_count = 1};
+}
 static Machine amd(unsigned family, unsigned model, bool watchdog) {
     return machine_with((CpuId){"AuthenticAMD", family, model}, watchdog);
 }
@@ -33,6 +35,7 @@ static void expect_groups(Machine machine, const char *events, const char *expec
                                                             PERF_FORMAT_TOTAL_TIME_RUNNING |
                                                             (size > 1 ? PERF_FORMAT_GROUP : 0),
                                              .disabled = i == 0,
+                                             .pinned = plan.counters[first].event == TIMEKEEPER,
                                              .exclude_kernel = true,
                                              .exclude_hv = true};
             cr_expect_arr_eq(attr, &wanted, sizeof wanted);
@@ -86,26 +89,56 @@ Test(groups, zen3_has_six_counters_and_software_events_take_none) {
 }
 
 Test(groups, an_unknown_cpu_gets_only_generic_events) {
-    expect_groups(intel(6, 250, false), MAIN " l2_misses", "{0:0 0:1 3:10000 0:3 3:10003 0:5}");
+    expect_groups(intel(6, 250, false), "cycles instructions l1d_misses branch_misses l2_misses",
+                  "{0:0 0:1 3:10000 0:5}");
 }
 
 Test(groups, a_hybrid_gets_a_group_for_each_kind_of_core_and_raw_codes_on_one) {
-    Machine alder_lake = {cpu_named(text_of("alderlake")), false, {4, 10}, 2};
+    Machine alder_lake = {cpu_named(text_of("alderlake")), false, true, {{4}, {10}}, 2};
     expect_groups(alder_lake, "cycles dtlb_misses branch-misses l2_misses r1234",
-                  "{4:3c 4:e12 0:400000005 4:3f24 4:1234}{0:a00000000 3:a00010003 0:a00000005}");
+                  "{4:3c 4:e12 0:400000005 4:3f24 4:1234}{0:a00000000 3:a00010003 0:a00000005}{0:a00000009}");
+}
+
+Test(groups, the_kernels_lists_of_cpus_have_ranges_and_holes) {
+    static const int next[] = {0, 1, 4, 4, 4, 6, 6, 7, -1};
+    for (int cpu = 0; cpu < (int)COUNT_OF(next); cpu++)
+        cr_expect(cpu_list_next("0-1,4,6-7\n", cpu) == next[cpu]);
+    cr_expect(cpu_list_next("\n", 0) == -1);
+}
+
+static const Counting *counting_of(const char *events, bool is_own) {
+    static Counting counting;
+    counting = (Counting){.is_own = is_own};
+    cr_assert(event_list_add(NULL, text_of(events), &counting.list, &(Error){0}));
+    return &counting;
+}
+
+/* -1 if there is no figure. */
+static double estimate(const Counting *counting, Count count) {
+    double value = 0;
+    return count_estimate(counting, 0, count, &value) == NULL ? value : -1;
 }
 
 Test(groups, counts_are_scaled_for_waiting_but_not_for_time_on_another_kind_of_core) {
-    Machine alder_lake = {cpu_named(text_of("alderlake")), false, {4, 10}, 2};
-    static Counting counting;
-    counting.machine = &alder_lake;
-    cr_assert(event_list_add(alder_lake.cpu, text_of("cycles l2_misses"), &counting.list, &(Error){0}));
-    double value = 0;
-    cr_expect(counting_estimate(&counting, 0, (Count){100, 40, 10}, &value) && value == 400);
-    cr_expect(counting_estimate(&counting, 1, (Count){100, 40, 10}, &value) && value == 100);
-    cr_expect(counting_estimate(&counting, 0, (Count){0, 0, 0}, &value) && value == 0);
-    cr_expect(!counting_estimate(&counting, 0, (Count){0, 40, 0}, &value));
+    const Counting *cycles = counting_of("cycles", true);
+    cr_expect(estimate(cycles, (Count){100, 40, 10}) == 400);
+    cr_expect(estimate(cycles, (Count){100, 40, 10, .elsewhere = 30}) == 100);
+    cr_expect(estimate(cycles, (Count){100, 40, 10, .elsewhere = 20}) == 200);
+    cr_expect(estimate(cycles, (Count){0, 0, 0}) == 0);
+    cr_expect(estimate(cycles, (Count){0, 40, 0}) == -1);
     cr_expect(count_running_pct((Count){100, 40, 10}) == 25);
+}
+
+Test(groups, a_count_that_cannot_be_true_is_no_figure) {
+    enum { SECOND = 1000000000 };
+    cr_expect(estimate(counting_of("cycles", true), (Count){UINT64_C(6) * SECOND, SECOND, SECOND}) == 6e9);
+    cr_expect(estimate(counting_of("cycles", true), (Count){UINT64_C(20) * SECOND, SECOND, SECOND}) == -1);
+    cr_expect(estimate(counting_of("r1234", true), (Count){UINT64_C(1) << 48, SECOND, SECOND}) == -1);
+    cr_expect(estimate(counting_of("page-faults", true), (Count){(uint64_t)-5, SECOND, SECOND}) == -1);
+    cr_expect(estimate(counting_of("instructions", true), (Count){0, SECOND, SECOND}) == -1);
+    /* Another process may have been in one system call all along, and nothing has to miss. */
+    cr_expect(estimate(counting_of("instructions", false), (Count){0, SECOND, SECOND}) == 0);
+    cr_expect(estimate(counting_of("branch_misses", true), (Count){0, SECOND, SECOND}) == 0);
 }
 
 Test(groups, rdpmc_extends_the_counters_sign_and_brings_the_times_forward) {
