@@ -24,6 +24,7 @@ bool server_open(Server *server, const ServerOptions *options, Error *err) {
     *server = (Server){*options, .lock = PTHREAD_MUTEX_INITIALIZER};
     server->options.database.schemas = server_schemas;
     server->options.database.host = server;
+    server->options.database.exclusive = true;
     return random_bytes(server->secret, sizeof server->secret, err) &&
            (server->database = database_open(&server->options.database, err)) != NULL;
 }

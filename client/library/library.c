@@ -34,16 +34,27 @@ void handle_attach(Handle *handle, counterdb *db, void (*detach)(Handle *self)) 
 void handle_detach(Handle *handle) {
     if (handle->db == NULL)
         return;
-    handle->detach(handle);
+    if (!library_is_inherited(handle->db))
+        handle->detach(handle);
     *(handle->previous != NULL ? &handle->previous->next : &handle->db->handles) = handle->next;
     if (handle->next != NULL)
         handle->next->previous = handle->previous;
     handle->db = NULL;
 }
 
-bool library_claim(counterdb *db, Error *err) {
+bool library_check(const counterdb *db, Error *err) {
     if (db == NULL)
         return error_set(err, SQLSTATE_CONNECTION_CLOSED, "the connection is closed");
+    if (!library_is_inherited(db))
+        return true;
+    error_set(err, SQLSTATE_CONNECTION_CLOSED, "the connection belongs to process %d, and cannot be used after a fork",
+              db->process);
+    return error_hint(err, "Call counterdb_open again in the child.");
+}
+
+bool library_claim(counterdb *db, Error *err) {
+    if (!library_check(db, err))
+        return false;
     if (coroutine_is_running(db->coroutine))
         return error_set(err, SQLSTATE_OBJECT_IN_USE, "a handler may not use the connection that called it");
     if (db->streaming != NULL)
@@ -132,6 +143,7 @@ static counterdb *open_connection(Opening *opening, counterdb_error *error) {
     counterdb *db = opening->db = memory_zeroed(&library_budget, 1, sizeof *db, &err);
     if (db != NULL) {
         db->client = (Client){.begin = begin_stream, .read = read_stream, .write = write_stream, .notice = pass_notice};
+        db->process = getpid();
         db->coroutine = coroutine_create(&library_budget, &err);
         if (db->coroutine != NULL && library_call(db, open_link, opening, &err))
             return db;
@@ -150,13 +162,18 @@ counterdb *counterdb_open(const char *location, const counterdb_options *options
 }
 
 counterdb *counterdb_connect(counterdb *db, counterdb_error *error) {
+    Error err;
+    if (!library_check(db, &err)) {
+        report(&err, error);
+        return NULL;
+    }
     return open_connection(&(Opening){.sibling = db->link}, error);
 }
 
 static void close_link(void *link) { ((Link *)link)->backend->close(link); }
 
 void counterdb_close(counterdb *db) {
-    if (db == NULL)
+    if (db == NULL || library_is_inherited(db))
         return;
     if (db->streaming != NULL)
         result_stop(db->streaming);
@@ -168,7 +185,10 @@ void counterdb_close(counterdb *db) {
     memory_free(db);
 }
 
-void counterdb_cancel(counterdb *db) { db->link->backend->cancel(db->link); }
+void counterdb_cancel(counterdb *db) {
+    if (!library_is_inherited(db))
+        db->link->backend->cancel(db->link);
+}
 
 bool counterdb_is_remote(const counterdb *db) { return db->link->backend->remote; }
 

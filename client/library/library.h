@@ -2,6 +2,7 @@
 #pragma once
 #include "client/library/backend.h"
 #include "storage/base/coroutine.h"
+#include <unistd.h>
 
 #define SQLSTATE_CONNECTION_CLOSED "08003"
 #define SQLSTATE_NULL_NOT_ALLOWED "22004"
@@ -21,6 +22,7 @@ struct counterdb {
     Client client; /* Calls `handlers`. */
     counterdb_handlers handlers;
     Link *link;
+    pid_t process; /* That opened it. */
     Coroutine *coroutine;
     counterdb_result *streaming; /* The result whose statement is set aside on the coroutine, if any. */
     Handle *handles;
@@ -37,7 +39,11 @@ void handle_attach(Handle *handle, counterdb *db, void (*detach)(Handle *self));
 /* Detaches it, unless its connection has. */
 void handle_detach(Handle *handle);
 
-/* Frees the coroutine for other work. Fails for a closed connection, which is NULL, and from within a handler. */
+/* A forked child has a copy of the connection, but not its threads, and its files and sockets are the parent's. */
+static inline bool library_is_inherited(const counterdb *db) { return db->process != getpid(); }
+/* Fails for a connection that is inherited, or closed and so NULL. */
+MUST_USE bool library_check(const counterdb *db, Error *err);
+/* Frees the coroutine for other work. Fails as above, and from within a handler. */
 MUST_USE bool library_claim(counterdb *db, Error *err);
 /* Claims the coroutine, and runs `work` there to its end. */
 typedef bool LibraryWork(Link *link, void *context, Error *err);

@@ -122,9 +122,11 @@ counterdb_result *result_start(counterdb_result *result, counterdb_error *error)
 
 counterdb_step result_pull(counterdb_result *result, Batch **batch, counterdb_error *error) {
     result->rows = result->row = 0;
+    if (!library_check(result->handle.db, &result->failure)) {
+        report(&result->failure, error);
+        return COUNTERDB_FAILED;
+    }
     arena_rewind(&result->scratch, (ArenaMark){0});
-    if (result->handle.db == NULL)
-        error_set(&result->failure, SQLSTATE_CONNECTION_CLOSED, "the connection is closed");
     if (is_streaming(result) && result->offered == NULL)
         coroutine_resume(result->handle.db->coroutine);
     if (result->offered != NULL) {

@@ -7,6 +7,13 @@
 /* The rest is for the program around us, and for what the allocator wastes. */
 enum { DEFAULT_MEMORY_PERCENT = 75 };
 
+static Store *open_store(Database *database, const DatabaseOptions *options, Error *err) {
+    if (options->open_store != NULL)
+        return options->open_store(options->host, &database->budget, database->pool, err);
+    return (options->exclusive ? store_open_exclusive : store_open)(options->directory, &database->budget,
+                                                                    database->pool, err);
+}
+
 Database *database_open(const DatabaseOptions *options, Error *err) {
     memory_prepare();
     Database *database = calloc(1, sizeof *database); /* It holds the budget, so none can pay for it. */
@@ -22,9 +29,7 @@ Database *database_open(const DatabaseOptions *options, Error *err) {
     database->host = options->host;
     database->pool = pool_create(budget, options->threads, err);
     database->profiles = database->pool != NULL ? profile_history_create(budget, err) : NULL;
-    if (database->profiles != NULL)
-        database->store = options->open_store != NULL ? options->open_store(options->host, budget, database->pool, err)
-                                                      : store_open(options->directory, budget, database->pool, err);
+    database->store = database->profiles != NULL ? open_store(database, options, err) : NULL;
     if (database->store != NULL)
         return database;
     database_close(database);

@@ -10,6 +10,7 @@ typedef struct SystemSchema SystemSchema; /* sys/system.h */
 /* All zero is a database in memory, with the defaults. */
 typedef struct {
     const char *directory;
+    bool exclusive;      /* Keeps other processes out of the directory. */
     size_t threads;      /* 0 for one for each CPU. */
     size_t memory_limit; /* 0 for a share of the machine's or the cgroup's memory. */
     /* A program's own system tables, views and functions. The array ends with {0}, and outlives the database. */

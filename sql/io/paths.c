@@ -1,4 +1,5 @@
 #include "sql/io/paths.h"
+#include "storage/base/signals.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -50,12 +51,13 @@ bool file_wait(const Session *session, int descriptor, short events, Error *err)
 bool file_write(const Session *session, int descriptor, Text bytes, const char *name, Error *err) {
     while (bytes.size > 0) {
         ssize_t written = write(descriptor, bytes.data, bytes.size);
-        if (written >= 0)
-            bytes = text_from(bytes, (size_t)written);
-        else if (errno != EAGAIN && errno != EINTR)
+        if (written < 0 && errno != EAGAIN && errno != EINTR) {
+            signals_discard_own();
             return error_set_errno(err, "could not write \"%s\"", name);
-        else if (!file_wait(session, descriptor, POLLOUT, err))
+        }
+        if (written < 0 && !file_wait(session, descriptor, POLLOUT, err))
             return false;
+        bytes = text_from(bytes, (size_t)MAX(written, 0));
     }
     return true;
 }

@@ -63,8 +63,8 @@ bool session_defer(const Session *session, void (*run)(void *data), void *data, 
 static void release_catalog(void *catalog) { catalog_release(catalog); }
 
 bool scope_refresh(Scope *scope, Error *err) {
-    const Catalog *catalog = block_snapshot(scope->session.connection);
-    if (!session_defer(&scope->session, release_catalog, (void *)catalog, err))
+    const Catalog *catalog = block_snapshot(scope->session.connection, err);
+    if (catalog == NULL || !session_defer(&scope->session, release_catalog, (void *)catalog, err))
         return false;
     Session *session = &scope->session;
     session->catalog = catalog;

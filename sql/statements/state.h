@@ -72,7 +72,7 @@ MUST_USE Statement *statement_parse(Connection *connection, Text sql, size_t *of
 /* Starts a transaction, unless one is active. */
 void block_enter(Connection *connection, int64_t now);
 /* What the next statement sees. The caller releases it. */
-const Catalog *block_snapshot(Connection *connection);
+MUST_USE const Catalog *block_snapshot(Connection *connection, Error *err);
 /* Waits for the turn to write. */
 MUST_USE bool block_start_writing(Connection *connection, Error *err);
 /* Outside BEGIN, commits what the earlier statements of a group wrote. */

@@ -24,15 +24,15 @@ void block_enter(Connection *connection, int64_t now) {
     settings->transaction_read_only = settings->default_transaction_read_only;
 }
 
-const Catalog *block_snapshot(Connection *connection) {
+const Catalog *block_snapshot(Connection *connection, Error *err) {
     TransactionBlock *block = &connection->block;
     if (block->writes != NULL)
         return catalog_retain(transaction_catalog(block->writes));
     if (connection->settings.current.transaction_isolation == ISOLATION_READ_COMMITTED)
-        return store_snapshot(connection->database->store);
+        return store_latest(connection->database->store, &connection->cancel, err);
     if (block->pinned == NULL)
-        block->pinned = store_snapshot(connection->database->store);
-    return catalog_retain(block->pinned);
+        block->pinned = store_latest(connection->database->store, &connection->cancel, err);
+    return block->pinned != NULL ? catalog_retain(block->pinned) : NULL;
 }
 
 static Transaction *wait_for_turn(Connection *connection, Error *err) {
@@ -175,8 +175,9 @@ bool execute_savepoint(Execution *x, Error *err) {
     Savepoint *savepoint = memory_alloc(&x->connection->database->budget, sizeof *savepoint + size, err);
     if (savepoint == NULL)
         return false;
-    *savepoint = (Savepoint){block->savepoints, depth, ++block->savepoints_made,
-                             block->writes != NULL ? block_snapshot(x->connection) : NULL, x->connection->settings};
+    *savepoint =
+        (Savepoint){block->savepoints, depth, ++block->savepoints_made,
+                    block->writes != NULL ? block_snapshot(x->connection, err) : NULL, x->connection->settings};
     memcpy(savepoint->name, x->ast->name.text, size);
     block->savepoints = savepoint;
     return true;

@@ -1,6 +1,6 @@
 #include "storage/base/coroutine.h"
 #include "storage/base/pool.h"
-#include <signal.h>
+#include "storage/base/signals.h"
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -38,7 +38,7 @@ static void arrive(void *fake_stack, Side *from) {
 }
 
 /* Not swapcontext, which AddressSanitizer intercepts to print a warning. */
-static void switch_sides(Side *from, Side *to) {
+static void switch_sides(Coroutine *self, Side *from, Side *to) {
     void *fake_stack = NULL;
     volatile bool back = false;
     getcontext(&from->context);
@@ -47,6 +47,10 @@ static void switch_sides(Side *from, Side *to) {
         return;
     }
     back = true;
+    if (to == &self->own) { /* A context carries a signal mask. The body gets the one that the caller has now. */
+        to->context.uc_sigmask = from->context.uc_sigmask;
+        signals_add_own(&to->context.uc_sigmask);
+    }
     if (__sanitizer_start_switch_fiber != NULL)
         __sanitizer_start_switch_fiber(&fake_stack, to->stack, to->stack_size);
     if (__tsan_switch_to_fiber != NULL) {
@@ -112,13 +116,11 @@ void coroutine_start(Coroutine *self, CoroutineBody *body, void *context) {
 }
 
 void coroutine_resume(Coroutine *self) {
-    /* A context carries a signal mask, and the body should have the one that the caller has now. */
-    pthread_sigmask(SIG_SETMASK, NULL, &self->own.context.uc_sigmask);
     self->running = true;
-    switch_sides(&self->caller, &self->own);
+    switch_sides(self, &self->caller, &self->own);
     self->running = false;
 }
 
-void coroutine_yield(Coroutine *self) { switch_sides(&self->own, &self->caller); }
+void coroutine_yield(Coroutine *self) { switch_sides(self, &self->own, &self->caller); }
 
 bool coroutine_is_running(const Coroutine *self) { return self->running; }

@@ -18,6 +18,9 @@ static struct {
     size_t count, bytes;
 } spares = {PTHREAD_MUTEX_INITIALIZER};
 
+static void lock_spares(void) { pthread_mutex_lock(&spares.lock); }
+static void unlock_spares(void) { pthread_mutex_unlock(&spares.lock); }
+
 static Spare remove_spare(size_t index) {
     Spare spare = spares.items[index];
     memmove(spares.items + index, spares.items + index + 1, (--spares.count - index) * sizeof spare);
@@ -27,11 +30,11 @@ static Spare remove_spare(size_t index) {
 
 static void *take_spare(size_t size) {
     void *pages = NULL;
-    pthread_mutex_lock(&spares.lock);
+    lock_spares();
     for (size_t i = spares.count; pages == NULL && i-- > 0;)
         if (spares.items[i].size == size)
             pages = remove_spare(i).pages;
-    pthread_mutex_unlock(&spares.lock);
+    unlock_spares();
     return pages;
 }
 
@@ -80,15 +83,28 @@ void pages_free(void *pages, size_t size) {
         munmap(pages, size);
         return;
     }
-    pthread_mutex_lock(&spares.lock);
+    lock_spares();
     keep_at_most(SPARE_BYTES - size);
     spares.items[spares.count++] = (Spare){pages, size};
     spares.bytes += size;
-    pthread_mutex_unlock(&spares.lock);
+    unlock_spares();
 }
 
 void pages_trim(void) {
-    pthread_mutex_lock(&spares.lock);
+    lock_spares();
     keep_at_most(0);
-    pthread_mutex_unlock(&spares.lock);
+    unlock_spares();
+}
+
+/* For when the library is unloaded. A signal handler may call exit while the lock is held. */
+__attribute__((destructor)) static void free_spares(void) {
+    if (pthread_mutex_trylock(&spares.lock) != 0)
+        return;
+    keep_at_most(0);
+    unlock_spares();
+}
+
+/* Or a child could inherit the lock from a thread that it does not have. */
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(lock_spares, unlock_spares, unlock_spares);
 }

@@ -20,9 +20,13 @@ typedef struct {
 
 /* `directory` is created if need be; NULL keeps everything in memory. `budget` and `pool` must outlive the store. */
 MUST_USE Store *store_open(const char *directory, Budget *budget, Pool *pool, Error *err);
+/* The same, but other processes are refused for as long as it is open. */
+MUST_USE Store *store_open_exclusive(const char *directory, Budget *budget, Pool *pool, Error *err);
 /* Accepts NULL. No transaction may be open, and no catalog held. */
 void store_close(Store *store);
-/* The latest committed version, which the caller releases. Any thread may ask. */
+/* The latest version that any process has committed, which the caller releases. Any thread may ask. */
+MUST_USE const Catalog *store_latest(Store *store, const Cancel *cancel, Error *err);
+/* The same, for a store that shares no directory, or for whoever has the turn to write. */
 const Catalog *store_snapshot(Store *store);
 
 const Catalog *catalog_retain(const Catalog *catalog);

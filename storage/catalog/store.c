@@ -20,12 +20,20 @@ Store *store_create(Budget *budget, Pool *pool, Error *err) {
     return NULL;
 }
 
-Store *store_open(const char *directory, Budget *budget, Pool *pool, Error *err) {
+static Store *open_held(const char *directory, Hold hold, Budget *budget, Pool *pool, Error *err) {
     Store *store = store_create(budget, pool, err);
-    if (store == NULL || directory == NULL || disk_open(store, directory, err))
+    if (store == NULL || directory == NULL || disk_open(store, directory, hold, err))
         return store;
     store_close(store);
     return NULL;
+}
+
+Store *store_open(const char *directory, Budget *budget, Pool *pool, Error *err) {
+    return open_held(directory, HOLD_SHARED, budget, pool, err);
+}
+
+Store *store_open_exclusive(const char *directory, Budget *budget, Pool *pool, Error *err) {
+    return open_held(directory, HOLD_EXCLUSIVE, budget, pool, err);
 }
 
 void store_close(Store *store) {
@@ -47,6 +55,10 @@ const Catalog *store_snapshot(Store *store) {
     return catalog;
 }
 
+const Catalog *store_latest(Store *store, const Cancel *cancel, Error *err) {
+    return store->disk != NULL ? disk_read(store->disk, cancel, err) : store_snapshot(store);
+}
+
 void store_publish(Store *store, const Catalog *catalog) {
     pthread_mutex_lock(&store->lock);
     const Catalog *old = store->visible;
@@ -64,6 +76,8 @@ bool wait_while(const bool *flag, pthread_cond_t *changed, pthread_mutex_t *lock
         if (!cancel_check(cancel, err))
             return false;
         int64_t wake = clock_ns() + CANCEL_POLL_NS;
+        if (cancel != NULL && cancel->deadline_ns != 0)
+            wake = MIN(wake, cancel->deadline_ns);
         pthread_cond_clockwait(changed, lock, CLOCK_MONOTONIC,
                                &(struct timespec){wake / 1000000000, wake % 1000000000});
     }
@@ -78,27 +92,38 @@ static bool take_turn(Store *store, const Cancel *cancel, Error *err) {
     return ok;
 }
 
+static void give_up_turn(Store *store) {
+    pthread_mutex_lock(&store->lock);
+    store->writing = false;
+    pthread_mutex_unlock(&store->lock);
+    pthread_cond_signal(&store->turn_ended);
+}
+
 Transaction *transaction_begin(Store *store, const Cancel *cancel, Error *err) {
     if (!take_turn(store, cancel, err))
         return NULL;
-    const Catalog *base = store->disk != NULL ? disk_latest(store->disk) : store_snapshot(store);
+    const Catalog *base = store->disk != NULL ? disk_begin(store->disk, cancel, err) : store_snapshot(store);
+    if (base == NULL) {
+        give_up_turn(store);
+        return NULL;
+    }
     store->transaction = (Transaction){store, base, catalog_retain(base), cancel};
     return &store->transaction;
 }
 
 static void end_turn(Transaction *transaction) {
     Transaction ended = *transaction;
-    pthread_mutex_lock(&ended.store->lock);
-    ended.store->writing = false;
-    pthread_mutex_unlock(&ended.store->lock);
-    pthread_cond_signal(&ended.store->turn_ended);
+    give_up_turn(ended.store);
     catalog_release(ended.base);
     catalog_release(ended.catalog);
 }
 
 void transaction_rollback(Transaction *transaction) {
-    if (transaction != NULL)
-        end_turn(transaction);
+    if (transaction == NULL)
+        return;
+    if (transaction->store->disk != NULL)
+        disk_abandon(transaction->store->disk);
+    end_turn(transaction);
 }
 
 /* The turn ends before the wait for the disk, so that the next commits can share one sync. */

@@ -28,7 +28,8 @@ struct Store {
     pthread_cond_t turn_ended;
     const Catalog *visible;
     bool writing;
-    /* These belong to whoever has the turn to write. */
+    atomic_bool unreported_checkpoint;
+    /* These belong to whoever has the turn to write, or is catching up with other processes. */
     Transaction transaction;
     uint64_t last_version, last_table_id;
 };

@@ -5,14 +5,14 @@
 
 static bool copy_to(const Catalog *catalog, const char *path, const Cancel *cancel, Error *err) {
     HeldDirectory held;
-    bool ok = directory_hold(&held, path, HOLD_TO_WRITE, err);
+    bool ok = directory_hold(&held, path, HOLD_EXCLUSIVE, err);
     if (ok && (held.listing.has_snapshot || held.listing.last_log > 0)) {
         ok = error_set(err, SQLSTATE_DUPLICATE_OBJECT, "directory \"%s\" already holds a database", path);
         error_hint(err, "Name a directory that is new or empty.");
     } else if (ok && !database_create(&held.directory, catalog, 1, cancel, err)) {
         /* It starts at record 1, not 0, so that an unfinished copy cannot be taken for a new and empty database. */
         file_calls.remove(held.directory.descriptor, SNAPSHOT_NAME);
-        directory_tidy(&held.directory, 0, 0);
+        directory_tidy(&held, 0, 0);
         ok = false;
     }
     directory_release(&held);
@@ -20,8 +20,8 @@ static bool copy_to(const Catalog *catalog, const char *path, const Cancel *canc
 }
 
 bool store_backup(Store *store, const char *directory, const Cancel *cancel, Error *err) {
-    const Catalog *catalog = store_snapshot(store);
-    bool ok = copy_to(catalog, directory, cancel, err);
+    const Catalog *catalog = store_latest(store, cancel, err);
+    bool ok = catalog != NULL && copy_to(catalog, directory, cancel, err);
     catalog_release(catalog);
     return ok;
 }
@@ -80,8 +80,9 @@ bool store_check(const char *directory, const char *salvage_to, Budget *budget, 
     HeldDirectory held;
     *report = (CheckReport){0};
     Recovery recovery = {.held = &held, .damage = &report->damage, .log.file = NO_FILE};
-    bool ok = directory_hold(&held, directory, HOLD_TO_READ, err) &&
-              (recovery.store = store_create(budget, NULL, err)) != NULL && recovery_run(&recovery, err);
+    bool ok = directory_hold(&held, directory, HOLD_TO_CHECK, err) &&
+              (recovery.store = store_create(budget, NULL, err)) != NULL &&
+              recovery_catch_up(&recovery, REACH_END, err);
     if (ok) {
         const Catalog *catalog = recovery.store->visible;
         report->tables = catalog_table_count(catalog);

@@ -4,12 +4,10 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LOCK_NAME "counterdb.lock"
 #define LOG_PREFIX "counterdb.log."
 #define NEW_SNAPSHOT_NAME "counterdb.new-snapshot"
 #define NEW_LOG_NAME "counterdb.new-log"
@@ -58,7 +56,9 @@ static void list_entry(const Directory *directory, const char *name, Listing *li
         snprintf(listing->stranger, sizeof listing->stranger, "%s", name);
 }
 
-static bool list(const Directory *directory, Listing *listing, Error *err) {
+bool directory_list(HeldDirectory *held, Error *err) {
+    const Directory *directory = &held->directory;
+    Listing *listing = &held->listing;
     DIR *entries = open_entries(directory);
     if (entries == NULL)
         return error_set_errno(err, "could not list directory \"%s\"", directory->path);
@@ -69,7 +69,9 @@ static bool list(const Directory *directory, Listing *listing, Error *err) {
     return true;
 }
 
-void directory_tidy(const Directory *directory, uint64_t first_log, uint64_t last_log) {
+void directory_tidy(const HeldDirectory *held, uint64_t first_log, uint64_t last_log) {
+    const Directory *directory = &held->directory;
+    first_log = locks_marked_by_other(&held->locks, MARK_LOADING) ? 0 : first_log;
     DIR *entries = open_entries(directory);
     if (entries == NULL)
         return;
@@ -106,53 +108,18 @@ static bool create_file(DiskFile *file, const Directory *directory, const char *
     return true;
 }
 
-static bool report_holder(const HeldDirectory *held, Error *err) {
-    char holder[160] = "";
-    if (pread(held->lock.descriptor, holder, sizeof holder - 1, 0) <= 0)
-        strcpy(holder, "another process"); /* NOLINT(clang-analyzer-security.insecureAPI.strcpy) */
-    error_set(err, SQLSTATE_OBJECT_IN_USE, "database \"%s\" is in use by %.*s", held->directory.path,
-              (int)strcspn(holder, "\n"), holder);
-    return error_hint(err, "To share a database, serve it with counterdb-server.");
-}
-
-/* The directory is locked too, since people remove lock files; but only a file's lock reaches across a network. The
- * kernel drops both when their holder dies. What the file says is only for the message that others get. */
-static bool lock(HeldDirectory *held, Error *err) {
-    bool writing = held->hold == HOLD_TO_WRITE;
-    int flags = (writing ? O_RDWR | O_CREAT : O_RDONLY) | O_NOFOLLOW, kind = (writing ? LOCK_EX : LOCK_SH) | LOCK_NB;
-    int descriptor = held->lock.descriptor = open_within(held->directory.descriptor, LOCK_NAME, flags);
-    if (descriptor < 0 && (writing || errno != ENOENT))
-        return error_set_errno(err, "could not open file \"%s/" LOCK_NAME "\"", held->directory.path);
-    if (writing)
-        give_to_owner(&held->directory, descriptor);
-    if ((flock(held->directory.descriptor, kind) != 0 && errno == EWOULDBLOCK) ||
-        (descriptor >= 0 && flock(descriptor, kind) != 0)) {
-        if (errno == EWOULDBLOCK)
-            report_holder(held, err);
-        else
-            error_set_errno(err, "could not lock directory \"%s\"", held->directory.path);
-        disk_file_close(&held->lock);
-        return false;
-    }
-    char host[80] = "";
-    gethostname(host, sizeof host - 1);
-    if (writing && ftruncate(descriptor, 0) == 0)
-        dprintf(descriptor, "process %d (%.40s) on %s\n", getpid(), program_invocation_short_name, host);
-    return true;
-}
-
 bool directory_hold(HeldDirectory *held, const char *path, Hold hold, Error *err) {
-    *held = (HeldDirectory){{-1, path}, NO_FILE, hold};
-    if (hold == HOLD_TO_WRITE && mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+    *held = (HeldDirectory){{-1, path}};
+    if (hold != HOLD_TO_CHECK && mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
         return error_set_errno(err, "could not create directory \"%s\"", path);
     held->directory.descriptor = open_within(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
     if (held->directory.descriptor < 0)
         return error_set_errno(err, "could not open directory \"%s\"", path);
     Listing *listing = &held->listing;
-    if (!list(&held->directory, listing, err))
+    if (!directory_list(held, err))
         return false;
     bool is_database = listing->has_snapshot || listing->last_log > 0;
-    if (!is_database && hold == HOLD_TO_READ)
+    if (!is_database && hold == HOLD_TO_CHECK)
         return error_set(err, SQLSTATE_UNDEFINED_FILE, "directory \"%s\" is not a counterdb database", path);
     if (!is_database && listing->stranger[0] != '\0') {
         error_set(err, SQLSTATE_WRONG_OBJECT_TYPE,
@@ -160,13 +127,15 @@ bool directory_hold(HeldDirectory *held, const char *path, Hold hold, Error *err
                   listing->stranger);
         return error_hint(err, "Name a directory that is new or empty.");
     }
-    return lock(held, err) && list(&held->directory, listing, err);
+    if (!locks_open(&held->locks, &held->directory, hold, err))
+        return false;
+    if (held->locks.read_only == 0)
+        give_to_owner(&held->directory, held->locks.file);
+    return directory_list(held, err);
 }
 
 void directory_release(HeldDirectory *held) {
-    if (held->lock.descriptor >= 0 && held->hold == HOLD_TO_WRITE && ftruncate(held->lock.descriptor, 0) != 0)
-        errno = 0; /* A stale name is harmless. */
-    disk_file_close(&held->lock);
+    locks_close(&held->locks);
     if (held->directory.descriptor >= 0)
         close(held->directory.descriptor);
 }
@@ -186,10 +155,17 @@ bool log_create(Log *log, const Directory *directory, uint64_t database, uint64_
     return false;
 }
 
-bool log_seal(Log *log, bool continued, Error *err) {
-    log->header.whole = log->size;
-    log->header.continued = continued;
-    return disk_file_truncate(&log->file, log->size, err) && header_write(&log->file, log->header, err) &&
+bool log_mark_whole(Log *log, Error *err) {
+    FileHeader header = log->header;
+    header.whole = log->size;
+    if (!header_write(&log->file, header, err))
+        return false;
+    log->header = header;
+    return true;
+}
+
+bool log_seal(Log *log, Error *err) {
+    return disk_file_truncate(&log->file, log->size, err) && log_mark_whole(log, err) &&
            disk_file_sync(&log->file, err);
 }
 

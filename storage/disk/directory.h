@@ -1,8 +1,7 @@
-/* A database's directory: what its files are called, who holds it, and how new files are put in place. */
+/* A database's directory: what its files are called, and how new files are put in place. */
 #pragma once
 #include "storage/disk/changes.h"
-
-#define SNAPSHOT_NAME "counterdb.snapshot"
+#include "storage/disk/locks.h"
 
 typedef struct {
     char text[FILE_NAME_MAX];
@@ -18,22 +17,20 @@ typedef struct {
     char stranger[256]; /* One file that is not ours, or empty. */
 } Listing;
 
-typedef enum { HOLD_TO_WRITE, HOLD_TO_READ } Hold;
-
-/* An open directory, locked against other users. */
 typedef struct {
     Directory directory;
-    DiskFile lock;
-    Hold hold;
+    Locks locks;
     Listing listing; /* From just after it was locked. */
 } HeldDirectory;
 
-/* To write, creates it if need be, but refuses one that holds other files and no database. `path` is borrowed. Call
- * `directory_release` even after a failure. */
+/* Unless it is to check, creates it if need be, but refuses one that holds other files and no database. `path` is
+ * borrowed. Call `directory_release` even after a failure. */
 MUST_USE bool directory_hold(HeldDirectory *held, const char *path, Hold hold, Error *err);
 void directory_release(HeldDirectory *held);
+/* Brings the listing up to date. */
+MUST_USE bool directory_list(HeldDirectory *held, Error *err);
 /* Removes unfinished files, and logs that start outside these records. What cannot be removed is only wasted space. */
-void directory_tidy(const Directory *directory, uint64_t first_log, uint64_t last_log);
+void directory_tidy(const HeldDirectory *held, uint64_t first_log, uint64_t last_log);
 
 /* A log that is open for writing. */
 typedef struct {
@@ -43,8 +40,10 @@ typedef struct {
 } Log;
 
 MUST_USE bool log_create(Log *log, const Directory *directory, uint64_t database, uint64_t record, Error *err);
-/* Cuts off whatever follows the last record, and notes in the header that the rest is whole. */
-MUST_USE bool log_seal(Log *log, bool continued, Error *err);
+/* Notes in the header that its records are whole. */
+MUST_USE bool log_mark_whole(Log *log, Error *err);
+/* The same, synced, with whatever follows the last record cut off. */
+MUST_USE bool log_seal(Log *log, Error *err);
 
 /* Writes a whole snapshot file from `out`'s settings, and leaves its size in `out->offset`. */
 MUST_USE bool snapshot_write(StreamOut *out, const Catalog *catalog);

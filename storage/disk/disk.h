@@ -5,6 +5,16 @@
 /* Writes a new snapshot and empties the log; does nothing for a store in memory. Only committed data is written, so
  * the caller may be inside a transaction. `cancel` may be NULL, here and below. */
 MUST_USE bool store_checkpoint(Store *store, const Cancel *cancel, Error *err);
+
+typedef struct {
+    int64_t ended; /* A timestamp; 0 if this process has made none. */
+    Error failure; /* Not set if it succeeded. */
+} CheckpointStatus;
+
+CheckpointStatus store_last_checkpoint(Store *store);
+/* True, once, after the failure of a checkpoint that ran by itself. */
+bool store_checkpoint_failed_unasked(Store *store);
+
 /* Writes what is committed as a database in `directory`, which must be new or empty. Nobody waits for it. */
 MUST_USE bool store_backup(Store *store, const char *directory, const Cancel *cancel, Error *err);
 

@@ -1,4 +1,5 @@
 #include "storage/disk/file.h"
+#include "storage/base/signals.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -26,6 +27,7 @@ static int remove_within(int directory, const char *name) { return unlinkat(dire
 FileCalls file_calls = {create_private, pwrite, ftruncate, fsync, rename_within, remove_within};
 
 static bool failed_to(const char *verb, const DiskFile *file, Error *err) {
+    signals_discard_own();
     return error_set_errno(err, "could not %s file \"%s/%s\"", verb, FILE_ARGS(file));
 }
 

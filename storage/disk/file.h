@@ -20,6 +20,8 @@ typedef struct {
     const char *path; /* Borrowed, for messages. */
 } Directory;
 
+#define SNAPSHOT_NAME "counterdb.snapshot"
+
 enum { FILE_NAME_MAX = 48 };
 
 typedef struct {

@@ -69,49 +69,90 @@ static bool forgive_torn_record(const Log *log, StreamIn *in, Error *err) {
     return !error_is_set(err);
 }
 
-static bool replay(Recovery *recovery, Error *err) {
+void recovery_count_record(Recovery *recovery, uint64_t end) {
+    uint64_t size = end - recovery->log.size;
+    recovery->largest_record = MAX(recovery->largest_record, size);
+    recovery->log_size += size;
+    recovery->log.size = end;
+}
+
+static bool may_write(const Recovery *recovery) { return recovery->held->locks.read_only == 0; }
+
+static bool replay(Recovery *recovery, Reach reach, Error *err) {
     Log *log = &recovery->log;
     StreamIn in;
     if (!stream_in_open(&in, &log->file, &log->header, recovery->store->budget, err))
         return false;
     in.database = recovery->database;
     in.record = recovery->record + 1;
-    bool ok = true;
-    for (log->size = in.next; ok && log->size < in.size; log->size = ok ? in.next : log->size)
-        ok = load_record(recovery, &in, recovery->lost_rows ? READ_SALVAGING_LOG : READ_VERIFYING, err);
+    in.next = log->size;
+    in.size = reach == REACH_WHOLE && !log->header.continued ? log->header.whole : in.size;
+    /* A process that was killed may have left its last record or its seal unsynced, and nothing may be built on that.
+     */
+    bool unsynced = log->header.continued || in.size > MAX(log->header.whole, log->size);
+    bool ok = !unsynced || disk_file_sync(&log->file, err) || !may_write(recovery);
+    if (ok)
+        error_clear(err);
+    while (ok && log->size < in.size)
+        if ((ok = load_record(recovery, &in, recovery->lost_rows ? READ_SALVAGING_LOG : READ_VERIFYING, err)))
+            recovery_count_record(recovery, in.next);
     ok = ok || forgive_torn_record(log, &in, err);
-    recovery->log_size += log->size;
     stream_in_close(&in);
     return ok;
 }
 
-static bool load_log(Recovery *recovery, Error *err) {
-    Log *log = &recovery->log;
-    bool writing = recovery->held->hold == HOLD_TO_WRITE;
-    uint64_t first = recovery->record + 1;
-    disk_file_close(&log->file);
-    /* A process that was killed may have left it unsynced, and nothing may be built on that. */
-    if (!disk_file_open(&log->file, &recovery->held->directory, log_name(first).text, writing, err) ||
-        (writing && !disk_file_sync(&log->file, err)))
+/* A read that meets another process's write of the header may get some of each. */
+static bool read_log_header(const Recovery *recovery, Log *log, Error *err) {
+    enum { TRIES = 100 };
+    uint64_t first = log->header.record;
+    FileHeader header;
+    for (int tries = 1; !header_read(&log->file, FILE_LOG, &header, err); tries++, locks_pause()) {
+        if (tries < TRIES && locks_marked_by_other(&recovery->held->locks, MARK_OPEN))
+            continue;
+        if (recovery->damage != NULL)
+            log->header = header;
         return false;
-    bool sound = header_read(&log->file, FILE_LOG, &log->header, err) &&
-                 ((log->header.database == recovery->database && log->header.record == first) ||
-                  error_damaged(err, &log->file, 0, "it does not belong with the snapshot"));
-    if ((!sound && !tolerate(recovery, err)) || !replay(recovery, err))
+    }
+    error_clear(err);
+    bool belongs = header.database == recovery->database && header.record == first;
+    if (belongs || recovery->damage != NULL)
+        log->header = header;
+    return belongs || error_damaged(err, &log->file, 0, "it does not belong with the snapshot");
+}
+
+bool recovery_next_log(Recovery *recovery, Error *err) {
+    Log next = {.header.record = recovery->record + 1, .size = sizeof(FileHeader)};
+    if (!disk_file_open(&next.file, &recovery->held->directory, log_name(next.header.record).text, may_write(recovery),
+                        err))
+        return false;
+    bool ok = recovery->damage != NULL || read_log_header(recovery, &next, err);
+    disk_file_close(ok ? &recovery->log.file : &next.file);
+    if (ok)
+        recovery->log = next;
+    return ok;
+}
+
+/* The rest of the log that is open. */
+static bool load_log(Recovery *recovery, Reach reach, Error *err) {
+    Log *log = &recovery->log;
+    bool sound = read_log_header(recovery, log, err);
+    if ((!sound && !tolerate(recovery, err)) || !replay(recovery, reach, err))
         return false;
     recovery->lost_commits |= !sound && log->size != log->header.whole;
-    return !log->header.continued || recovery->record >= first ||
+    return !log->header.continued || log->size > sizeof(FileHeader) ||
            error_damaged(err, &log->file, log->size, "it has no records");
 }
 
-static bool load_logs(Recovery *recovery, Error *err) {
-    do {
-        if (!load_log(recovery, err))
-            return false;
-    } while (recovery->log.header.continued);
-    uint64_t last = recovery->held->listing.last_filled_log;
-    return last <= recovery->log.header.record ||
-           error_damaged(err, &recovery->log.file, recovery->log.size, "it does not lead on to the log after it");
+static bool load_logs(Recovery *recovery, Reach reach, Error *err) {
+    while (load_log(recovery, reach, err)) {
+        if (!recovery->log.header.continued)
+            return recovery->held->listing.last_filled_log <= recovery->log.header.record ||
+                   error_damaged(err, &recovery->log.file, recovery->log.size,
+                                 "it does not lead on to the log after it");
+        if (!recovery_next_log(recovery, err))
+            break;
+    }
+    return false;
 }
 
 /* The first log's header tells a salvage what the snapshot's would, should that be lost. */
@@ -128,15 +169,54 @@ static void learn_from_log(Recovery *recovery) {
     disk_file_close(&file);
 }
 
-bool recovery_run(Recovery *recovery, Error *err) {
+/* So that the old contents and the new are never in memory together. */
+static bool empty_store(Recovery *recovery, Error *err) {
+    const Catalog *empty = store_draft(recovery->store, NULL, err);
+    if (empty == NULL)
+        return false;
+    disk_file_close(&recovery->log.file);
+    store_publish(recovery->store, empty);
+    catalog_release(empty);
+    recovery->log_size = recovery->largest_record = 0;
+    return true;
+}
+
+static bool load_all(Recovery *recovery, Reach reach, Error *err) {
     DiskFile file = NO_FILE;
-    recovery->log.file = NO_FILE;
     ReadMode mode = recovery->damage != NULL ? READ_SALVAGING_SNAPSHOT : READ_VERIFYING;
+    if (!empty_store(recovery, err))
+        return false;
     if (recovery->damage != NULL)
         learn_from_log(recovery);
     bool opened = disk_file_open(&file, &recovery->held->directory, SNAPSHOT_NAME, false, err);
     bool ok =
         opened ? recovery_load_snapshot(recovery, &file, mode, err) : (recovery->lost_rows = tolerate(recovery, err));
     disk_file_close(&file);
-    return ok && (load_logs(recovery, err) || (recovery->lost_commits = tolerate(recovery, err)));
+    return ok && ((recovery_next_log(recovery, err) && load_logs(recovery, reach, err)) ||
+                  (recovery->lost_commits = tolerate(recovery, err)));
+}
+
+/* A log is missing when another process's checkpoint has overtaken this one. It then asks that none be removed, or it
+ * could be overtaken for ever. */
+bool recovery_catch_up(Recovery *recovery, Reach reach, Error *err) {
+    const Locks *locks = &recovery->held->locks;
+    if ((recovery->log.file.descriptor >= 0 ? load_logs : load_all)(recovery, reach, err))
+        return true;
+    if (locks->hold != HOLD_SHARED || strcmp(err->sqlstate, SQLSTATE_UNDEFINED_FILE) != 0)
+        return false;
+    error_clear(err);
+    locks_mark(locks, MARK_LOADING, true);
+    bool ok = load_all(recovery, reach, err);
+    locks_mark(locks, MARK_LOADING, false);
+    return ok;
+}
+
+bool recovery_is_current(const Recovery *recovery, Reach reach) {
+    const Log *log = &recovery->log;
+    FileHeader header;
+    uint64_t size = 0;
+    Error ignored;
+    return disk_file_read(&log->file, &header, sizeof header, 0, &ignored) && !header.continued &&
+           header.whole == log->header.whole && header.whole <= log->size && header.version == log->header.version &&
+           (reach == REACH_WHOLE || (disk_file_size(&log->file, &size, &ignored) && size == log->size));
 }

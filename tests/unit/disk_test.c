@@ -222,10 +222,14 @@ Test(disk, a_newer_format_is_refused_by_name) {
     expect_refusal("format version 7", "up to version 2");
 }
 
-Test(disk, a_second_opener_is_told_who_holds_it) {
+Test(disk, an_exclusive_store_refuses_others_by_name) {
     char holder[32];
     snprintf(holder, sizeof holder, "process %d ", getpid());
     Store *store = open_store("db");
+    cr_assert_null(store_open_exclusive(scratch_path("db").text, &budget, NULL, &err));
+    cr_assert_not_null(strstr(err.message, "is in use by another process"));
+    store_close(store);
+    store = store_open_exclusive(scratch_path("db").text, &budget, NULL, &err);
     expect_refusal("is in use by", holder);
     expect_refusal("is in use by", holder);
     cr_assert_eq(unlink(scratch_path("db/counterdb.lock").text), 0);
