@@ -8,6 +8,7 @@ $(SQL_RUNNER): $(call objects_of,$(wildcard tests/sql/*.c)) $(BUILD)/internal.a
 .PHONY: test-faults
 test-sql: $(SQL_RUNNER)
 	$< $(SQL_TESTS)
+	$< --unoptimized $(SQL_TESTS)
 	$< --faults tests/sql/everything.test
 
 # The same over every file but those that look at the history, where the failed attempts would show.

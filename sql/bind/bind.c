@@ -1,13 +1,14 @@
 /* The binder's entry points: a query, and the rows that INSERT, UPDATE and DELETE work on. */
 #include "sql/bind/binder.h"
 #include "sql/engine/lookup.h"
+#include "sql/exec/expr/evaluate.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/subqueries.h"
 #include "storage/table/table.h"
 
 static Scope begin(const BindContext *context, Binder *binder, const char *clause, Error *err) {
     Parameters parameters = context->parameters;
-    *binder = (Binder){.planner = {context->session, context->arena, err}, .parameters = parameters};
+    *binder = (Binder){.planner = {context->session, context->arena, err, evaluate_constant}, .parameters = parameters};
     if (parameters.values == NULL && parameters.count > 0)
         binder->planner.parameter_types = parameters.types;
     return (Scope){.binder = binder, .planner = &binder->planner, .clause = clause};

@@ -2,6 +2,7 @@
  * parameters and the session's snapshot. */
 #pragma once
 #include "sql/parse/statement_ast.h"
+#include "sql/plan/plan.h"
 
 typedef struct {
     uint32_t count;

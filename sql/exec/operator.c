@@ -3,6 +3,11 @@
 #include "sql/exec/query.h"
 #include "storage/base/vector_verify.h"
 
+/* Visits the operators that `self`'s rows pass through, up to and including the one that keeps them. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `op` is being declared. */
+#define FOR_DOWNSTREAM(self, op) \
+    for (Operator *op = (self)->parent; (op) != NULL; (op) = (op)->keeps_rows ? NULL : (op)->parent)
+
 /* Morsels or tasks that run at once. */
 typedef struct Wave {
     Operator *op;
@@ -15,17 +20,26 @@ typedef struct Wave {
     void *context;
 } Wave;
 
-typedef enum { STEP_OPEN, STEP_RUN, STEP_MORSEL, STEP_CONSUME, STEP_END_MORSEL, STEP_FLUSH, STEP_CLOSE } StepKind;
+typedef enum {
+    HOOK_OPEN,
+    HOOK_PREPARE,
+    HOOK_RUN,
+    HOOK_MORSEL,
+    HOOK_CONSUME,
+    HOOK_END_MORSEL,
+    HOOK_FLUSH,
+    HOOK_CLOSE
+} Hook;
 
 typedef struct {
-    StepKind kind;
+    Hook kind;
     Operator *op;
     Worker *worker;
     Error *err;
     Rows *rows;
     const Wave *wave;
     size_t index;
-} Step;
+} Invocation;
 
 static bool run_inputs(Operator *self, Error *err) {
     for (uint32_t i = 0; i < self->plan->child_count; i++)
@@ -34,37 +48,41 @@ static bool run_inputs(Operator *self, Error *err) {
     return true;
 }
 
-static ALWAYS_INLINE bool perform(const Step *step) {
-    Operator *op = step->op;
-    switch (step->kind) {
-    case STEP_OPEN: return op->class->open(op, step->err);
-    case STEP_RUN: return op->class->run != NULL ? op->class->run(op, step->err) : run_inputs(op, step->err);
-    case STEP_MORSEL:
-        return step->wave->morsel != NULL ? step->wave->morsel(op, step->worker, step->index, step->err)
-                                          : step->wave->task(step->wave->context, step->worker, step->index, step->err);
-    case STEP_CONSUME: return op->class->consume(op, step->worker, step->rows, step->err);
-    case STEP_END_MORSEL: return op->class->end_morsel(op, step->worker, step->err);
-    case STEP_FLUSH: return op->class->flush(op, step->err);
+static ALWAYS_INLINE bool perform(const Invocation *invocation) {
+    Operator *op = invocation->op;
+    switch (invocation->kind) {
+    case HOOK_OPEN: return op->class->open(op, invocation->err);
+    case HOOK_PREPARE: return op->class->prepare(op, invocation->err);
+    case HOOK_RUN:
+        return op->class->run != NULL ? op->class->run(op, invocation->err) : run_inputs(op, invocation->err);
+    case HOOK_MORSEL:
+        return invocation->wave->morsel != NULL
+                   ? invocation->wave->morsel(op, invocation->worker, invocation->index, invocation->err)
+                   : invocation->wave->task(invocation->wave->context, invocation->worker, invocation->index,
+                                            invocation->err);
+    case HOOK_CONSUME: return op->class->consume(op, invocation->worker, invocation->rows, invocation->err);
+    case HOOK_END_MORSEL: return op->class->end_morsel(op, invocation->worker, invocation->err);
+    case HOOK_FLUSH: return op->class->flush(op, invocation->err);
     default: op->class->close(op); return true;
     }
 }
 
-static bool perform_profiled(void *step) { return perform(step); }
+static bool perform_profiled(void *invocation) { return perform(invocation); }
 
-static ALWAYS_INLINE bool call(Step step) {
-    Profiler *profiler = step.op->query->profiler;
+static ALWAYS_INLINE bool call(Invocation invocation) {
+    Profiler *profiler = invocation.op->query->profiler;
     if (LIKELY(profiler == NULL))
-        return perform(&step);
-    Step escaping = step;
-    return profiler_charge(profiler, step.worker != NULL ? step.worker->index : 0, step.op->id, perform_profiled,
-                           &escaping);
+        return perform(&invocation);
+    Invocation escaping = invocation;
+    return profiler_charge(profiler, invocation.worker != NULL ? invocation.worker->index : 0, invocation.op->id,
+                           perform_profiled, &escaping);
 }
 
-/* The same, taking back the scratch space that the step used. */
-static ALWAYS_INLINE bool call_and_rewind(Step step) {
-    ArenaMark mark = arena_mark(&step.worker->scratch);
-    bool done = call(step);
-    arena_rewind(&step.worker->scratch, mark);
+/* The same, taking back the scratch space that the invocation used. */
+static ALWAYS_INLINE bool call_and_rewind(Invocation invocation) {
+    ArenaMark mark = arena_mark(&invocation.worker->scratch);
+    bool done = call(invocation);
+    arena_rewind(&invocation.worker->scratch, mark);
     return done;
 }
 
@@ -73,39 +91,44 @@ bool operator_open(Operator *self, Error *err) {
         if (!operator_open(self->children[i], err))
             return false;
     self->is_open = true;
-    return self->class->open == NULL || call((Step){STEP_OPEN, self, .err = err});
+    return self->class->open == NULL || call((Invocation){HOOK_OPEN, self, .err = err});
 }
 
 void operator_close(Operator *self) {
     if (self->is_open && self->class->close != NULL)
-        (void)call((Step){STEP_CLOSE, self});
+        (void)call((Invocation){HOOK_CLOSE, self});
     arena_reset(&self->arena);
-    self->is_open = self->keeps_rows = self->wants_serial = self->wants_whole_series = self->ignores_order =
-        self->wants_last_first = false;
+    self->is_open = self->is_prepared = self->keeps_rows = false;
     atomic_store_explicit(&self->satisfied, false, memory_order_relaxed);
-    self->zone_filters = NULL;
-    self->wave_size = self->wants_keys_together = self->zone_filter_count = 0;
+    self->wave_size = 0;
     memset(self + 1, 0, self->class->size - sizeof *self);
     for (uint32_t i = 0; i < self->child_count; i++)
         operator_close(self->children[i]);
 }
 
+bool operator_prepare(Operator *self, Error *err) {
+    if (self->is_prepared)
+        return true;
+    self->is_prepared = true;
+    for (uint32_t i = self->plan != NULL ? self->plan->child_count : 1; i < self->child_count; i++)
+        if (!operator_run(self->children[i], err))
+            return false;
+    return self->class->prepare == NULL ||
+           call_and_rewind((Invocation){HOOK_PREPARE, self, &self->query->workers[0], err});
+}
+
 bool operator_run(Operator *child, Error *err) {
     if (!operator_is_wanted(child))
         return true;
-    /* Subqueries that need no outer row come first, here, where they have all the threads. */
-    for (uint32_t i = child->plan != NULL ? child->plan->child_count : 1; i < child->child_count; i++)
-        if (!operator_run(child->children[i], err))
-            return false;
-    return cancel_check(child->query->cancel, err) &&
-           call_and_rewind((Step){STEP_RUN, child, &child->query->workers[0], err});
+    return operator_prepare(child, err) && cancel_check(child->query->cancel, err) &&
+           call_and_rewind((Invocation){HOOK_RUN, child, &child->query->workers[0], err});
 }
 
 static bool verify_rows(const Operator *self, Worker *worker, const Rows *rows, Error *err) {
     ASSERT(rows->count > 0 && rows->count <= BATCH_ROWS);
     for (uint32_t i = 0; i < self->plan->outputs.count; i++) {
         const Vector *vector = rows->columns[self->plan->outputs.ids[i]];
-        const char *broken = vector_verify(vector, rows->count, NULL);
+        const char *broken = vector_verify(vector, rows->count, &worker->identities);
         if (broken != NULL)
             return error_set(err, SQLSTATE_INTERNAL, "%s emitted a bad %s vector as output %u: %s", self->class->name,
                              type_name(vector->type), i + 1, broken);
@@ -119,7 +142,7 @@ bool operator_emit(Operator *self, Worker *worker, Rows *rows, Error *err) {
     self->counts[worker->index].rows_out += rows->count;
     self->parent->counts[worker->index].rows_in += rows->count;
     return cancel_check(self->query->cancel, err) &&
-           call_and_rewind((Step){STEP_CONSUME, self->parent, worker, err, rows});
+           call_and_rewind((Invocation){HOOK_CONSUME, self->parent, worker, err, rows});
 }
 
 bool operator_emit_batch(Operator *self, Worker *worker, ColumnList ids, Batch *batch, Error *err) {
@@ -134,10 +157,6 @@ bool operator_emit_batch(Operator *self, Worker *worker, ColumnList ids, Batch *
     bool done = operator_emit(self, worker, &rows, err);
     arena_rewind(&worker->scratch, mark);
     return done;
-}
-
-Operator *operator_downstream(const Operator *self, const Operator *current) {
-    return current != self && current->keeps_rows ? NULL : current->parent;
 }
 
 bool operator_is_wanted(const Operator *self) {
@@ -157,11 +176,11 @@ static bool run_morsel(void *context, size_t task, size_t worker_index, Error *e
     worker->morsel = wave->first_number + task;
     worker->leads = worker_index == 0 && task == 0;
     if (!cancel_check(self->query->cancel, err) ||
-        !call_and_rewind((Step){STEP_MORSEL, self, worker, err, .wave = wave, .index = wave->first + task}))
+        !call_and_rewind((Invocation){HOOK_MORSEL, self, worker, err, .wave = wave, .index = wave->first + task}))
         return false;
     if (wave->emits) {
         FOR_DOWNSTREAM (self, op)
-            if (op->class->end_morsel != NULL && !call_and_rewind((Step){STEP_END_MORSEL, op, worker, err}))
+            if (op->class->end_morsel != NULL && !call_and_rewind((Invocation){HOOK_END_MORSEL, op, worker, err}))
                 return false;
     }
     return true;
@@ -187,8 +206,8 @@ static bool flush_downstream(Operator *self, Error *err) {
     worker->morsel = self->query->next_morsel++;
     worker->leads = true;
     FOR_DOWNSTREAM (self, op)
-        if ((op->class->flush != NULL && !call_and_rewind((Step){STEP_FLUSH, op, worker, err})) ||
-            (op->class->end_morsel != NULL && !call_and_rewind((Step){STEP_END_MORSEL, op, worker, err})))
+        if ((op->class->flush != NULL && !call_and_rewind((Invocation){HOOK_FLUSH, op, worker, err})) ||
+            (op->class->end_morsel != NULL && !call_and_rewind((Invocation){HOOK_END_MORSEL, op, worker, err})))
             return false;
     return true;
 }
@@ -205,12 +224,9 @@ static size_t next_wave_size(size_t size, size_t rows_held, size_t workers) {
 
 bool operator_produce(Operator *self, size_t count, Morsel *morsel, Error *err) {
     Query *query = self->query;
-    bool serial = false, in_waves = false, last_first = false;
-    FOR_DOWNSTREAM (self, op) {
-        serial |= op->wants_serial;
-        last_first |= op->wants_last_first;
+    bool serial = self->plan->request.serial, last_first = self->plan->request.last_first, in_waves = false;
+    FOR_DOWNSTREAM (self, op) /* Whether an aggregate passes rows on is known only now. */
         in_waves |= op->class->flush != NULL;
-    }
     for (size_t first = 0; first < count && operator_is_wanted(self);) {
         size_t size = serial ? 1 : in_waves ? MIN(MAX(self->wave_size, 1), count - first) : count;
         atomic_store(&query->rows_in_order, 0);

@@ -12,7 +12,7 @@
 #pragma once
 #include "sql/plan/plan.h"
 #include "storage/base/pool.h"
-#include "storage/read/zone_filter.h"
+#include "storage/base/vector_verify.h"
 
 typedef struct Operator Operator;
 typedef struct Query Query;
@@ -34,14 +34,17 @@ typedef struct {
     Arena scratch;   /* Rewound when the `consume` or the morsel that allocated from it returns. */
     Arena lasting;
     struct Memos *memos;
-    bool retrying; /* The evaluator met an error, and is finding out whether it was in a row that counts. */
+    IdentityLog identities; /* For `vector_verify`. */
+    bool retrying;          /* The evaluator met an error, and is finding out whether it was in a row that counts. */
 } Worker;
 
 typedef struct {
     const char *name;
     size_t size; /* Of the operator's own struct, which begins with an `Operator` and starts zeroed. */
-    /* Optional: prepares, once the children exist. */
+    /* Optional: sets it up, once the children are open. */
     bool (*open)(Operator *self, Error *err);
+    /* Optional: work before `run`, once its subqueries have their values, whose outcome its parent may ask for. */
+    bool (*prepare)(Operator *self, Error *err);
     /* NULL runs each child in turn. It may be called again after `close`, on a struct zeroed and opened anew. */
     bool (*run)(Operator *self, Error *err);
     /* Takes rows from the child that is running; called by many threads at once. */
@@ -68,26 +71,12 @@ struct Operator {
     Operator *parent, **children; /* Those of its plan, then the subqueries in its expressions that run only once. */
     uint32_t child_count;
     uint32_t id; /* Its index in `query->operators`. */
-    bool is_open;
+    bool is_open, is_prepared;
     /* Whether `consume` keeps the running child's rows instead of passing them on. Set it before running the child. */
     bool keeps_rows;
-    /* Whether the running child must give its rows on one thread, in order. Likewise. */
-    bool wants_serial;
-    /* Whether a scan beneath must keep each series within one morsel. Likewise. */
-    bool wants_whole_series;
-    /* Whether the rows may come in any order at all. Likewise. */
-    bool ignores_order;
-    /* Whether the last morsels are the likeliest to matter, and should run first. They keep their numbers. Likewise. */
-    bool wants_last_first;
-    /* Key columns of the scan that is its child, by their bits. If the scan can put all series that agree in them into
-     * one morsel, it does, and clears `keeps_rows`: the operator can then pass on its results after each. Likewise. */
-    uint64_t wants_keys_together;
-    /* By ColumnId: it would drop the rows that these leave out, so a scan beneath need not read them. Likewise. */
-    ZoneFilter *zone_filters;
-    uint32_t zone_filter_count;
     atomic_bool satisfied; /* It wants no more rows. Steps beneath it stop early if they can. */
     size_t wave_size;      /* Kept from one `operator_produce` to the next. */
-    const char *method;    /* How it chose to do its job, for the profile; or NULL. */
+    const char *method;    /* For the profile: its plan's, unless the data made it take another; or NULL. */
     Budget budget;
     Arena arena; /* On `budget`; for `open` and `run`, not for workers. */
     OperatorCounts *counts;

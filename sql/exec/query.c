@@ -3,21 +3,11 @@
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/internal.h"
 #include "sql/exec/expr/subquery.h"
-#include "sql/exec/window/window.h"
 #include "sql/plan/expr_tools.h"
 
 static const OperatorClass *class_for(const Plan *plan) {
-    static const OperatorClass *const classes[] = {
-        [PLAN_SCAN] = &scan_operator,           [PLAN_SOURCE] = &source_operator,
-        [PLAN_VALUES] = &values_operator,       [PLAN_FILTER] = &filter_operator,
-        [PLAN_PROJECT] = &project_operator,     [PLAN_AGGREGATE] = &aggregate_operator,
-        [PLAN_GAPFILL] = &gapfill_operator,     [PLAN_WINDOW] = &window_operator,
-        [PLAN_JOIN] = &join_operator,           [PLAN_SORT] = &sort_operator,
-        [PLAN_LIMIT] = &limit_operator,         [PLAN_APPEND] = &append_operator,
-        [PLAN_RECURSIVE] = &recursive_operator, [PLAN_WORKING_TABLE] = &working_table_operator,
-        [PLAN_SHARED] = &shared_operator,       [PLAN_GENERATE_SERIES] = &series_operator,
-        [PLAN_LATERAL] = &lateral_operator,
-    };
+#define OPERATOR_CLASS_ENTRY(kind, name) [kind] = &name##_operator,
+    static const OperatorClass *const classes[] = {PLAN_NODES(OPERATOR_CLASS_ENTRY)};
     return classes[plan->kind];
 }
 
@@ -32,6 +22,7 @@ static Operator *add_operator(Query *query, Operator *parent, const OperatorClas
                      query,
                      parent,
                      .id = query->operator_count,
+                     .method = plan != NULL ? method_name(plan->method) : NULL,
                      .budget.parent = &query->budget,
                      .arena.budget = &op->budget,
                      .counts = counts};

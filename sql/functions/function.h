@@ -41,6 +41,20 @@ typedef bool VectorFunction(Call *call, Vector *out, Error *err);
 /* Checks a table function's arguments and works out its columns. */
 typedef Source *TableFunction(const SourceCall *call, Error *err);
 
+/* What a function computes, where the planner or a window has a method of its own for that. */
+typedef enum __attribute__((packed)) {
+    COMPUTES_OTHER,
+    COMPUTES_COUNT,
+    COMPUTES_SUM,
+    COMPUTES_MEAN,
+    COMPUTES_MIN,
+    COMPUTES_MAX,
+    COMPUTES_MODE,
+    COMPUTES_RATE,
+    COMPUTES_ROW_NUMBER,
+    COMPUTES_RANK
+} Computation;
+
 struct Function {
     const char *name;             /* Lower case, or an operator's symbol. */
     Type args[MAX_DECLARED_ARGS]; /* Ends at the first TYPE_NULL. */
@@ -50,6 +64,7 @@ struct Function {
     bool per_query;  /* Depends on the session or the time, so the planner must not fold it. */
     bool per_row;    /* Gives another value at each call. */
     bool hidden;     /* Only the planner calls it. */
+    Computation computes;
     /* Exactly one of these is set. An aggregate serves as a window function too. */
     RowFunction *row;
     VectorFunction *vector;

@@ -29,7 +29,9 @@
  * coalesce, nullif, greatest and least are calls too. Every negated form (NOT IN, NOT BETWEEN, IS NOT NULL,
  * IS DISTINCT FROM) is an AST_NOT over the positive one. */
 #pragma once
-#include "sql/plan/plan.h"
+#include "sql/parse/clauses.h"
+#include "storage/base/vector.h"
+#include "storage/table/schema.h"
 
 enum { MAX_DEPTH = 1000, MAX_PARAMETERS = 65535 };
 

@@ -4,6 +4,7 @@
  * once, only `inner = outer` can: the step then works on each value of `inner` apart. An aggregation gains it as a
  * key, a window as a partition, and a limit becomes a window that numbers each partition's rows. */
 #include "sql/functions/aggregate.h"
+#include "sql/plan/node.h"
 #include "sql/plan/subqueries.h"
 
 static bool uses_outer(const Expr *expr, const Correlated *query) {
@@ -40,9 +41,7 @@ static Linkage condition_linkage(const Expr *condition, const Correlated *query)
 /* The most that can rise from one of a step's children past the step. */
 static Linkage what_passes(const Plan *step, uint32_t child) {
     switch (step->kind) {
-    case PLAN_FILTER:
-    case PLAN_PROJECT:
-    case PLAN_GENERATE_SERIES:
+    case PLAN_LATERAL: return LINK_NONE; /* Its query would run for rows that the condition guards it from. */
     case PLAN_SORT: return LINK_CONDITIONS;
     case PLAN_AGGREGATE: return gives_one_row(step) ? LINK_NONE : LINK_KEYS;
     case PLAN_WINDOW:
@@ -53,7 +52,7 @@ static Linkage what_passes(const Plan *step, uint32_t child) {
             child == 0 ? kind != JOIN_RIGHT && kind != JOIN_FULL : kind == JOIN_INNER && step->join.asof == NULL;
         return passes ? LINK_CONDITIONS : LINK_NONE;
     }
-    default: return LINK_NONE;
+    default: return node_commutes_with_filters(step) ? LINK_CONDITIONS : LINK_NONE;
     }
 }
 

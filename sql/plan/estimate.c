@@ -1,7 +1,8 @@
 /* Row estimates. Tables know their size, their keys' distinct values and their time range; the rest is guessed. They
  * only have to tell a join's larger side from its smaller. */
-#include "sql/exec/operators/source.h"
+#include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
+#include "sql/plan/source.h"
 #include "storage/table/table.h"
 #include <math.h>
 
@@ -118,7 +119,7 @@ static double estimate_scan(Planner *p, const ScanPlan *scan) {
 }
 
 static double estimate_rows(Planner *p, const Plan *step) {
-    enum { ROUNDS = 10, SERIES_LENGTH = 100, WORKING_ROWS = 10 };
+    enum { WORKING_ROWS = 10 };
     double input = 0;
     for (uint32_t i = 0; i < step->child_count; i++)
         input += step->children[i]->estimated_rows;
@@ -132,9 +133,7 @@ static double estimate_rows(Planner *p, const Plan *step) {
     case PLAN_AGGREGATE: return estimate_groups(p, &step->aggregate, input);
     case PLAN_JOIN: return estimate_join(p, step);
     case PLAN_LIMIT: return fmin(input, (double)step->limit.count);
-    case PLAN_RECURSIVE: return input * ROUNDS;
-    case PLAN_GENERATE_SERIES: return input * SERIES_LENGTH;
-    default: return input;
+    default: return input * node_class(step)->fan_out;
     }
 }
 

@@ -1,6 +1,7 @@
 /* Typed expressions. The binder has made every conversion explicit, so the evaluator never guesses at a type. */
 #pragma once
 #include "sql/functions/function.h"
+#include "sql/parse/clauses.h"
 
 /* Names one column of one step of a statement's plan. Ids are dense from 0 and unique within the statement, so
  * steps can be moved about without renumbering. */
@@ -25,16 +26,6 @@ typedef enum {
     EXPR_SUBQUERY
 } ExprKind;
 
-typedef enum {
-    COMPARE_EQUAL,
-    COMPARE_NOT_EQUAL,
-    COMPARE_LESS,
-    COMPARE_LESS_EQUAL,
-    COMPARE_GREATER,
-    COMPARE_GREATER_EQUAL,
-    COMPARE_NOT_DISTINCT /* Equal, or both NULL. */
-} Comparison;
-
 /* The binder's forms, which `plan_subqueries` turns into joins or into the first. */
 typedef enum __attribute__((packed)) {
     SUBQUERY_READY,
@@ -57,6 +48,7 @@ typedef struct {
 struct Expr {
     ExprKind kind;
     Type type;
+    bool wall_clock;   /* For the binder: a TIMESTAMP that AT TIME ZONE takes as a wall-clock time. */
     uint32_t position; /* For errors; as in `Error`. */
     uint32_t arg_count;
     Expr **args;

@@ -46,7 +46,7 @@ bool expr_walk(const Expr *expr, bool (*visit)(const Expr *expr, void *context),
 static bool same_constant(Type type, const Value *a, const Value *b) {
     if (a->null || b->null)
         return a->null == b->null;
-    return type == TYPE_TEXT ? text_equal(a->as.text, b->as.text) : memcmp(&a->as, &b->as, type_width(type)) == 0;
+    return type_is_varlen(type) ? text_equal(a->as.text, b->as.text) : memcmp(&a->as, &b->as, type_width(type)) == 0;
 }
 
 static bool same_node(const Expr *a, const Expr *b) {
@@ -159,48 +159,6 @@ Comparison comparison_opposite(Comparison comparison) {
         [COMPARE_GREATER] = COMPARE_LESS_EQUAL, [COMPARE_GREATER_EQUAL] = COMPARE_LESS,
     };
     return opposites[comparison];
-}
-
-static bool each_of(Expr **exprs, size_t count, SlotVisitor *visit, void *context) {
-    for (size_t i = 0; i < count; i++)
-        if (exprs[i] != NULL && !visit(&exprs[i], context))
-            return false;
-    return true;
-}
-
-static bool each_of_aggregate(AggregatePlan *aggregate, SlotVisitor *visit, void *context) {
-    for (uint32_t i = 0; i < aggregate->aggregate_count; i++) {
-        Aggregate *call = &aggregate->aggregates[i];
-        if (!each_of(call->args, call->arg_count, visit, context) || !each_of(&call->filter, 1, visit, context))
-            return false;
-    }
-    return each_of(aggregate->keys, aggregate->key_ids.count, visit, context);
-}
-
-static bool each_of_join(JoinPlan *join, SlotVisitor *visit, void *context) {
-    for (uint32_t i = 0; i < join->key_count; i++)
-        if (!visit(&join->keys[i].left, context) || !visit(&join->keys[i].right, context))
-            return false;
-    if (join->asof != NULL && (!visit(&join->asof->left, context) || !visit(&join->asof->right, context)))
-        return false;
-    return each_of(&join->condition, 1, visit, context);
-}
-
-bool step_each_expr(Plan *step, SlotVisitor *visit, void *context) {
-    switch (step->kind) {
-    case PLAN_SCAN: return each_of(&step->scan.filter, 1, visit, context);
-    case PLAN_VALUES:
-        return each_of(step->values.cells, step->values.row_count * step->values.ids.count, visit, context);
-    case PLAN_FILTER: return visit(&step->filter, context);
-    case PLAN_PROJECT: return each_of(step->project.exprs, step->project.ids.count, visit, context);
-    case PLAN_AGGREGATE: return each_of_aggregate(&step->aggregate, visit, context);
-    case PLAN_JOIN: return each_of_join(&step->join, visit, context);
-    case PLAN_LATERAL: return visit(&step->lateral.query, context) && visit(&step->lateral.condition, context);
-    case PLAN_GENERATE_SERIES:
-        return visit(&step->series.start, context) && visit(&step->series.stop, context) &&
-               visit(&step->series.step, context);
-    default: return true;
-    }
 }
 
 static bool walk_steps(const Plan *step, bool (*visit)(const Plan *step, void *context), void *context) {

@@ -1,5 +1,7 @@
 #include "sql/plan/optimize.h"
 #include "sql/plan/joins.h"
+#include "sql/plan/subqueries.h"
+#include "sql/session/session.h"
 
 /* What the executor may have to recurse through. Running a subquery takes the stack of many steps. */
 enum { MAX_LEVELS = 4000, SUBQUERY_LEVELS = 32 };
@@ -147,6 +149,26 @@ static bool check_depth(Planner *p, Plan *top) {
     return !is_too_much(&depth) || fail_too_complex(p);
 }
 
+static void verify_all(Planner *p, PlanList tops, PlanStage stage) {
+    for (uint32_t i = 0; CHECKS_ENABLED && i < tops.count; i++)
+        plan_verify(p, tops.items[i], stage);
+}
+
+/* A shared plan's rows are held in any number of morsels, a subquery's value is taken on one thread, and the result's
+ * rows are put in order. A subquery that runs for each outer row has only that row's thread. */
+static bool plan_all_physically(Planner *p, PlanList tops, uint32_t shared_count) {
+    for (uint32_t i = 0; i < tops.count; i++) {
+        bool is_root = i + 1 == tops.count, is_subquery = i >= shared_count && !is_root;
+        ColumnList outer = {0};
+        if ((is_subquery && !collect_outer_columns(p, tops.items[i], &outer)) ||
+            !plan_physically(p, tops.items[i], (Request){.serial = is_subquery, .in_waves = is_root},
+                             outer.count > 0 ? 1 : pool_size(p->session->pool)))
+            return false;
+    }
+    verify_all(p, tops, STAGE_PHYSICAL);
+    return true;
+}
+
 bool optimize(Planner *p, Plan *root, PlanList *out) {
     PlanList tops = {0};
     for (uint32_t i = 0; i < p->shared.count; i++)
@@ -161,6 +183,7 @@ bool optimize(Planner *p, Plan *root, PlanList *out) {
     for (uint32_t i = 0; i < tops.count; i++)
         if (!rewrite(p, tops.items[i]))
             return false;
+    verify_all(p, tops, STAGE_LOGICAL);
     /* Backwards, so that a shared plan comes after all its readers. */
     for (uint32_t i = shared_count; i-- > 0;)
         if (!narrow_to_readers(p, tops.items[i]))
@@ -168,12 +191,10 @@ bool optimize(Planner *p, Plan *root, PlanList *out) {
     for (uint32_t i = tops.count; i-- > 0;)
         if ((i < shared_count && !gather_readers_needs(p, tops.items[i])) || !prune_top(p, tops.items[i]))
             return false;
-    for (uint32_t i = 0; i < tops.count; i++)
-        if (!aggregate_whole_partitions(p, tops.items[i]))
-            return false;
+    verify_all(p, tops, STAGE_PRUNED);
     for (uint32_t i = 0; i < shared_count; i++)
         if (!check_depth(p, tops.items[i]))
             return false;
     *out = tops;
-    return check_depth(p, root);
+    return check_depth(p, root) && plan_all_physically(p, tops, shared_count);
 }

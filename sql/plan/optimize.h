@@ -5,7 +5,9 @@
  *       joins.c      orders inner joins, finds keys, and carries conditions across them
  *     prune.c        drops the columns and steps that nothing uses, and fills in `outputs`
  *       repeats.c    computes once what one step would compute twice
- *     whole_partitions.c   turns a window that needs no order into an aggregate and a join
+ *     physical.c     chooses each node's method, and what it asks of its inputs
+ *       properties.c       works out what each node's rows keep of their series
+ *       whole_partitions.c turns a window that needs no order into an aggregate and a join
  *
  * Subqueries have been turned into joins before that, clause by clause, by subqueries.c. A shared plan goes
  * through push_down.c a second time, with what its readers turned out to want. */
@@ -39,5 +41,12 @@ MUST_USE Plan *prune(Planner *p, Plan *plan, ColumnList needed);
 /* May put a projection beneath a projection or an aggregation. */
 MUST_USE bool share_repeats(Planner *p, Plan *step);
 
-/* In place, in a pruned plan. A scan may then have two parents, so this pass comes last. */
-MUST_USE bool aggregate_whole_partitions(Planner *p, Plan *plan);
+/* For a pruned plan that will run on so many threads. */
+MUST_USE bool plan_physically(Planner *p, Plan *top, Request request, size_t threads);
+/* For a window whose input has its properties. The second changes it in place. */
+bool window_suits_join(const Planner *p, Plan *step);
+MUST_USE bool window_to_join(Planner *p, Plan *step);
+
+typedef enum { STAGE_LOGICAL, STAGE_PRUNED, STAGE_PHYSICAL } PlanStage;
+/* Asserts what must hold of a plan at that stage. It changes the columns' labels. */
+void plan_verify(Planner *p, const Plan *node, PlanStage stage);

@@ -2,29 +2,34 @@
  * in it. Each step becomes one operator, and one line of EXPLAIN. */
 #pragma once
 #include "sql/plan/expr.h"
+#include "storage/base/time_zone.h"
 #include "storage/table/schema.h"
 
 typedef struct Table Table;
 
-typedef enum {
-    PLAN_SCAN,
-    PLAN_SOURCE, /* A table function, a file or a system table. */
-    PLAN_VALUES,
-    PLAN_FILTER,
-    PLAN_PROJECT,
-    PLAN_AGGREGATE, /* DISTINCT, UNION, INTERSECT and EXCEPT are built on it too. */
-    PLAN_GAPFILL,
-    PLAN_WINDOW,
-    PLAN_JOIN,
-    PLAN_SORT,
-    PLAN_LIMIT,
-    PLAN_APPEND, /* UNION ALL */
-    PLAN_RECURSIVE,
-    PLAN_WORKING_TABLE,
-    PLAN_SHARED,
-    PLAN_GENERATE_SERIES,
-    PLAN_LATERAL
-} PlanKind;
+/* Every kind of node. X(PLAN_LIMIT, limit) stands for the planner's `limit_node` (node.h) and the executor's
+ * `limit_operator` (exec/operator.h); without either, the program does not link. */
+#define PLAN_NODES(X)                                                                             \
+    X(PLAN_SCAN, scan)                                                                            \
+    X(PLAN_SOURCE, source) /* A table function, a file or a system table. */                      \
+    X(PLAN_VALUES, values)                                                                        \
+    X(PLAN_FILTER, filter)                                                                        \
+    X(PLAN_PROJECT, project)                                                                      \
+    X(PLAN_AGGREGATE, aggregate) /* DISTINCT, UNION, INTERSECT and EXCEPT are built on it too. */ \
+    X(PLAN_GAPFILL, gapfill)                                                                      \
+    X(PLAN_WINDOW, window)                                                                        \
+    X(PLAN_JOIN, join)                                                                            \
+    X(PLAN_SORT, sort)                                                                            \
+    X(PLAN_LIMIT, limit)                                                                          \
+    X(PLAN_APPEND, append) /* UNION ALL */                                                        \
+    X(PLAN_RECURSIVE, recursive)                                                                  \
+    X(PLAN_WORKING_TABLE, working_table)                                                          \
+    X(PLAN_SHARED, shared)                                                                        \
+    X(PLAN_GENERATE_SERIES, generate_series)                                                      \
+    X(PLAN_LATERAL, lateral)
+
+#define PLAN_KIND(kind, name) kind,
+typedef enum { PLAN_NODES(PLAN_KIND) } PlanKind;
 
 typedef struct {
     ColumnId *ids;
@@ -44,6 +49,7 @@ typedef struct {
 typedef struct {
     Source *source;
     ColumnList ids;
+    Expr *filter; /* Or NULL. The node above drops the rows that fail it, so the source need not give them. */
 } SourcePlan;
 
 /* `cells` go row by row and use no column. A SELECT without FROM is one row of no columns. */
@@ -96,14 +102,12 @@ typedef struct {
     ColumnId bucket;
     Type width_type; /* INTERVAL for buckets of timestamps, or BIGINT for buckets of that type. */
     Value width;
+    TimeZone zone;
     Value start, finish; /* The range, without its end. NULL means the input's first or last bucket. */
     ColumnList groups;
     Fill *fills;
     uint32_t fill_count;
 } GapfillPlan;
-
-typedef enum { FRAME_ROWS, FRAME_RANGE, FRAME_GROUPS } FrameUnit;
-typedef enum { BOUND_UNBOUNDED, BOUND_PRECEDING, BOUND_CURRENT, BOUND_FOLLOWING } BoundKind;
 
 typedef struct {
     BoundKind kind;
@@ -122,6 +126,14 @@ typedef struct {
     ColumnId id;
 } WindowCall;
 
+/* How the order of series serves a window. */
+typedef enum {
+    SERIES_ORDER_NONE,     /* The input must be sorted. */
+    SERIES_ORDER_PEERS,    /* The window asks for no order within a series. */
+    SERIES_ORDER_FORWARD,  /* By time. */
+    SERIES_ORDER_BACKWARD, /* By time, descending. */
+} SeriesOrder;
+
 /* Adds a column for each call. The input's columns pass through. */
 typedef struct {
     ColumnList partition;
@@ -129,21 +141,9 @@ typedef struct {
     uint32_t order_count;
     WindowCall *calls;
     uint32_t call_count;
+    SeriesOrder series_order; /* For METHOD_STREAMING. */
+    uint32_t group_limit;     /* For METHOD_GROUP_LIMIT: the rows that are wanted of each partition. */
 } WindowPlan;
-
-typedef enum {
-    JOIN_INNER,
-    JOIN_LEFT,
-    JOIN_RIGHT,
-    JOIN_FULL,
-    JOIN_SEMI,       /* Left rows that have a match. */
-    JOIN_ANTI,       /* Left rows that have none. */
-    JOIN_EXISTS,     /* Every left row, with `mark` telling whether it has one. */
-    JOIN_IN,         /* The same, but by the rules of IN for the last key: NULL where NULLs leave the answer open. */
-    JOIN_SINGLE,     /* A left join that fails on a second match. */
-    JOIN_RIGHT_SEMI, /* Right rows that have a match. */
-    JOIN_RIGHT_ANTI  /* Right rows that have none. */
-} JoinKind;
 
 static inline bool join_gives_pairs(JoinKind kind) { return kind <= JOIN_FULL || kind == JOIN_SINGLE; }
 static inline bool join_tracks_right(JoinKind kind) {
@@ -168,6 +168,7 @@ typedef struct {
     Expr *condition; /* What else a match must meet, over both inputs; or NULL. */
     JoinKey *asof;   /* Or NULL. Of the matches that meet this inequality, only the nearest counts. INNER or LEFT. */
     ColumnId mark;
+    uint32_t time_key; /* For METHOD_SERIES_JOIN: the key that equates the times. */
 } JoinPlan;
 
 typedef struct {
@@ -216,6 +217,60 @@ typedef struct {
     bool keeps_unmatched;
 } LateralPlan;
 
+/* How an operator does its job. */
+typedef enum {
+    METHOD_ONLY, /* There was nothing to choose. */
+    METHOD_HASH,
+    METHOD_PARTITIONWISE,
+    METHOD_TOTALS, /* Of a scan: the aggregate above needs none of its rows. */
+    METHOD_NESTED_LOOP,
+    METHOD_ASOF,
+    METHOD_SERIES_JOIN,
+    METHOD_NUMBERING,
+    METHOD_STREAMING,
+    METHOD_SORTED,
+    METHOD_GROUP_LIMIT,
+    METHOD_RADIX,
+    METHOD_TOP_N
+} Method;
+
+/* For EXPLAIN and profiles. NULL for METHOD_ONLY. */
+const char *method_name(Method method);
+/* What a series join falls back on. */
+Method join_general_method(const JoinPlan *join);
+/* The DISTINCT form of its function's class, if it is called so. */
+const AggregateClass *aggregate_class_of(const Aggregate *call);
+
+/* Sizes that the planner and the executor both go by: the groups whose table fits the cache, and the rows that give a
+ * few morsels of a useful size. */
+enum { GROUPS_IN_CACHE = 15 * BATCH_ROWS, MIN_PARTITIONED_ROWS = 96 * BATCH_ROWS };
+
+typedef enum {
+    ORDER_NONE,
+    ORDER_RUNS,  /* Time mostly ascends in long runs, as after a join. Only speed may depend on that. */
+    ORDER_SERIES /* The scan's rows, each at most once. They come series by series, in time order, if that is requested.
+                  */
+} RowOrder;
+
+/* What a node's rows still have of the series that they came from. */
+typedef struct {
+    const Plan *scan; /* The one at the end of the chain of first inputs, if its columns get this far; else NULL. */
+    RowOrder order;
+    bool row_wise;     /* If the scan left a row out, only the rows made from that one would be missing here. */
+    ColumnList copies; /* Columns that equal the scan's `originals`. */
+    ColumnId *originals;
+} Properties;
+
+/* What the nodes above ask of the morsels in which a node's rows come. */
+typedef struct {
+    bool serial;             /* One at a time, in order. */
+    bool in_waves;           /* Their rows wait to be put in order, so they should be small. */
+    bool any_order;          /* Nothing depends on the order of the rows. */
+    bool whole_series;       /* No series is divided between two. */
+    bool last_first;         /* The last are the likeliest to matter, and should run first. They keep their numbers. */
+    uint64_t partition_keys; /* Series that agree in these key columns, by their bits, should share one. */
+} Request;
+
 struct Plan {
     PlanKind kind;
     Plan **children;
@@ -224,6 +279,10 @@ struct Plan {
     /* The columns that steps above use, each once, in no special order except at the top of a query or subquery. */
     ColumnList outputs;
     double estimated_rows;
+    /* These three are set by the physical pass. */
+    Method method;
+    Properties properties;
+    Request request;
     union {
         ScanPlan scan;
         SourcePlan source;

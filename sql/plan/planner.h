@@ -28,6 +28,8 @@ typedef struct {
     const Session *session;
     Arena *arena;
     Error *err;
+    /* The executor's `evaluate_constant`, for folding. */
+    bool (*evaluate)(const Expr *expr, const Session *session, Arena *arena, Value *out, Error *err);
     Field *columns; /* By ColumnId, like `facts`. Both move as they grow. */
     PlannedColumn *facts;
     uint32_t column_count, last_label;
@@ -132,5 +134,8 @@ MUST_USE Plan *limit_partitions(Planner *p, Plan *input, WindowPlan window, uint
 /* Gives a fresh label to every column that `plan` could give, or that is in the list. */
 uint32_t label_plan(Planner *p, const Plan *plan);
 uint32_t label_columns(Planner *p, ColumnList columns);
+/* These two add to the latest set. The second always gives true, to serve a `PartVisitor`. */
+void label_also(Planner *p, const Plan *plan);
+bool label_column(ColumnId id, void *planner);
 bool uses_label(const Planner *p, const Expr *expr, uint32_t label);
 bool uses_only_label(const Planner *p, const Expr *expr, uint32_t label);

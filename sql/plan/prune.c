@@ -1,4 +1,5 @@
 /* Works out, from the top down, which columns each step must give, and drops whatever computes the others. */
+#include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
 
 /* A set of columns that is being gathered: those in the list have the label. */
@@ -8,33 +9,25 @@ typedef struct {
     uint32_t label;
 } Needs;
 
-/* Starts empty, and never takes the columns that the step makes itself. */
-static Needs needs_without(Planner *p, ColumnList own) { return (Needs){p, {0}, label_columns(p, own)}; }
-static void exclude(Needs *needs, ColumnId id) { needs->planner->facts[id].label = needs->label; }
+static Needs no_needs(Planner *p) { return (Needs){p, {0}, ++p->last_label}; }
 
-static bool need_column(Needs *needs, ColumnId id) {
+static bool need_column(ColumnId id, void *context) {
+    Needs *needs = context;
     if (needs->planner->facts[id].label == needs->label)
         return true;
-    exclude(needs, id);
+    needs->planner->facts[id].label = needs->label;
     return push_column(needs->planner, &needs->list, id);
 }
 
 static bool need_columns(Needs *needs, ColumnList columns) {
     for (uint32_t i = 0; i < columns.count; i++)
-        if (!need_column(needs, columns.ids[i]))
-            return false;
-    return true;
-}
-
-static bool need_sort_keys(Needs *needs, const SortKey *keys, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        if (!need_column(needs, keys[i].column))
+        if (!need_column(columns.ids[i], needs))
             return false;
     return true;
 }
 
 static bool need_node(const Expr *expr, void *needs) {
-    return expr->kind != EXPR_COLUMN || need_column(needs, expr->column);
+    return expr->kind != EXPR_COLUMN || need_column(expr->column, needs);
 }
 static bool need_slot(Expr **slot, void *needs) { return expr_walk(*slot, need_node, needs); }
 
@@ -53,7 +46,7 @@ static void keep_ids(const Planner *p, uint32_t label, ColumnList *ids) {
 
 static bool prune_scan(Planner *p, Plan *step) {
     ScanPlan *scan = &step->scan;
-    Needs needs = needs_without(p, (ColumnList){0});
+    Needs needs = no_needs(p);
     if (!need_columns(&needs, step->outputs) || !step_each_expr(step, need_slot, &needs))
         return false;
     keep_labelled(p, needs.label, scan->ids, (ScanColumn *)scan->columns, sizeof(ScanColumn));
@@ -63,7 +56,7 @@ static bool prune_scan(Planner *p, Plan *step) {
 
 static bool prune_branches(Planner *p, Plan *step) {
     for (uint32_t i = 0; i < step->child_count; i++) {
-        Needs needs = needs_without(p, (ColumnList){0});
+        Needs needs = no_needs(p);
         if (!need_columns(&needs, step->append.inputs[i]) ||
             (step->children[i] = prune(p, step->children[i], needs.list)) == NULL)
             return false;
@@ -71,9 +64,17 @@ static bool prune_branches(Planner *p, Plan *step) {
     return true;
 }
 
+/* What a node needs of its inputs. Its own columns are labelled first, and so never listed. */
+static bool find_needs(Planner *p, Plan *step, Needs *needs) {
+    *needs = no_needs(p);
+    node_visit(step, (PartVisitor){.made = label_column, .context = p});
+    return node_visit(step, (PartVisitor){.read = need_column, .context = needs}) &&
+           need_columns(needs, step->outputs) && step_each_expr(step, need_slot, needs);
+}
+
 static bool prune_join(Planner *p, Plan *step) {
-    Needs needs = needs_without(p, (ColumnList){&step->join.mark, join_has_mark(step->join.kind)});
-    if (!need_columns(&needs, step->outputs) || !step_each_expr(step, need_slot, &needs))
+    Needs needs;
+    if (!find_needs(p, step, &needs))
         return false;
     uint32_t right = label_plan(p, step->children[1]);
     ColumnList sides[2] = {0};
@@ -86,42 +87,9 @@ static bool prune_join(Planner *p, Plan *step) {
     return true;
 }
 
-static bool need_for_window(Needs *needs, const WindowPlan *window) {
-    for (const WindowCall *call = window->calls; call != window->calls + window->call_count; call++) {
-        exclude(needs, call->id);
-        if (!need_columns(needs, call->args) || (call->filtered && !need_column(needs, call->filter)))
-            return false;
-    }
-    return need_columns(needs, window->partition) && need_sort_keys(needs, window->order, window->order_count);
-}
-
-static bool need_for_gapfill(Needs *needs, const GapfillPlan *gapfill) {
-    for (uint32_t i = 0; i < gapfill->fill_count; i++) {
-        exclude(needs, gapfill->fills[i].id);
-        if (!need_column(needs, gapfill->fills[i].from))
-            return false;
-    }
-    return need_column(needs, gapfill->bucket) && need_columns(needs, gapfill->groups);
-}
-
-static ColumnList added_columns(Plan *step) {
-    switch (step->kind) {
-    case PLAN_PROJECT: return step->project.ids;
-    case PLAN_GENERATE_SERIES: return (ColumnList){&step->series.id, 1};
-    case PLAN_LATERAL: return step->lateral.query->subquery.plan->outputs;
-    default: return (ColumnList){0};
-    }
-}
-
 static bool prune_input(Planner *p, Plan *step) {
-    Needs needs = needs_without(p, added_columns(step));
-    if ((step->kind == PLAN_WINDOW && !need_for_window(&needs, &step->window)) ||
-        (step->kind == PLAN_GAPFILL && !need_for_gapfill(&needs, &step->gapfill)) ||
-        (step->kind == PLAN_SORT && !need_sort_keys(&needs, step->sort.keys, step->sort.key_count)) ||
-        (step->kind != PLAN_AGGREGATE && !need_columns(&needs, step->outputs)) ||
-        !step_each_expr(step, need_slot, &needs))
-        return false;
-    return (step->children[0] = prune(p, step->children[0], needs.list)) != NULL;
+    Needs needs;
+    return find_needs(p, step, &needs) && (step->children[0] = prune(p, step->children[0], needs.list)) != NULL;
 }
 
 /* Drops what the step computes in vain. False if nothing is left for it to do. */

@@ -1,6 +1,7 @@
 /* Moves conditions towards the scans, through every step but a join. Those that were written nearer the scan stay
  * first, since they may guard the others against errors. */
 #include "sql/functions/aggregate.h"
+#include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
 
 /* Copying an expression into its uses, step after step, could otherwise double it each time. */
@@ -120,7 +121,7 @@ static bool inline_slot(Expr **slot, void *context) {
 }
 
 /* The executor does best when it sees how keys and arguments come from the scan's columns. */
-static bool absorb_projections(Planner *p, Plan *aggregate) {
+static bool inline_projections(Planner *p, Plan *aggregate) {
     for (Plan *input = aggregate->children[0]; input->kind == PLAN_PROJECT; input = input->children[0]) {
         Inlining inlining = {p, {input->project.ids, input->project.exprs}};
         if (!step_each_expr(aggregate, can_inline_slot, &inlining))
@@ -153,7 +154,7 @@ static Plan *push_through_aggregate(Planner *p, Plan *step, ExprList conditions)
         if (!(moves ? push_inlined(p, &below, condition, keys) : push_expr(p, &above, condition)))
             return NULL;
     }
-    if ((step->children[0] = push_down(p, step->children[0], below)) == NULL || !absorb_projections(p, step))
+    if ((step->children[0] = push_down(p, step->children[0], below)) == NULL || !inline_projections(p, step))
         return NULL;
     return filter_above(p, estimate_step(p, step), above);
 }
@@ -210,8 +211,6 @@ Plan *push_down(Planner *p, Plan *plan, ExprList conditions) {
     case PLAN_PROJECT: return push_through_project(p, plan, conditions);
     case PLAN_AGGREGATE: return push_through_aggregate(p, plan, conditions);
     case PLAN_WINDOW: return push_labelled(p, plan, conditions, label_columns(p, plan->window.partition));
-    case PLAN_LATERAL:
-    case PLAN_GENERATE_SERIES: return push_labelled(p, plan, conditions, label_plan(p, plan->children[0]));
     case PLAN_JOIN: return push_into_join(p, plan, conditions);
     case PLAN_SORT: return push_past(p, plan, conditions, (ExprList){0});
     case PLAN_LIMIT: return push_into_limit(p, plan, conditions);
@@ -220,6 +219,8 @@ Plan *push_down(Planner *p, Plan *plan, ExprList conditions) {
                    ? push_no_further(p, plan, conditions)
                    : NULL;
     case PLAN_APPEND: return push_through_append(p, plan, conditions);
-    default: return push_no_further(p, plan, conditions);
+    default:
+        return node_commutes_with_filters(plan) ? push_labelled(p, plan, conditions, label_plan(p, plan->children[0]))
+                                                : push_no_further(p, plan, conditions);
     }
 }

@@ -1,5 +1,4 @@
 /* Folds constants, and rewrites conditions as `column op constant` wherever that is exact. */
-#include "sql/exec/expr/evaluate.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
 #include "storage/base/calendar.h"
@@ -28,7 +27,7 @@ static Expr *fold(Planner *p, Expr *expr) {
     bool folded =
         is_cast(expr) && !is_null(expr->args[0])
             ? cast_datum(expr->args[0]->type, expr->type, expr->args[0]->constant.as, p->arena, &value.as, &failure)
-            : evaluate_constant(expr, p->session, p->arena, &value, &failure);
+            : p->evaluate(expr, p->session, p->arena, &value, &failure);
     if (!folded)
         return expr;
     Expr *constant = expr_constant(p->arena, expr->type, value, p->err);

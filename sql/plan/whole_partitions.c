@@ -1,8 +1,8 @@
 /* `avg(x) OVER (PARTITION BY k)` needs no order. Where its input is a scan, it is cheaper to read that twice, once to
  * aggregate and once to join the results back, than to hold and sort all the rows. */
-#include "sql/exec/scan/series_order.h"
 #include "sql/functions/aggregate.h"
 #include "sql/plan/optimize.h"
+#include "sql/plan/properties.h"
 #include "sql/session/optimizations.h"
 
 enum { ROWS_WORTH_REREADING = 10000 };
@@ -25,12 +25,14 @@ static bool spans_partition(const WindowPlan *window, const WindowCall *call) {
            (call->end.kind == BOUND_UNBOUNDED || (call->end.kind == BOUND_CURRENT && all_are_peers));
 }
 
-static bool suits(const Planner *p, Plan *step) {
+bool window_suits_join(const Planner *p, Plan *step) {
     for (uint32_t i = 0; i < step->window.call_count; i++)
         if (!spans_partition(&step->window, &step->window.calls[i]))
             return false;
     return step->children[0]->estimated_rows > (double)threshold(p->session, ROWS_WORTH_REREADING, 4) &&
-           can_reread(step->children[0]) && window_series_order(step, 1) == SERIES_ORDER_NONE;
+           can_reread(step->children[0]) &&
+           window_series_order(step->children[0], &step->window) == SERIES_ORDER_NONE &&
+           use_optimization(p->session, OPTIMIZE_WINDOW_AS_JOIN);
 }
 
 static bool add_call(Planner *p, Plan *grouped, const WindowCall *call) {
@@ -55,8 +57,18 @@ static bool add_key(Planner *p, Plan *grouped, JoinPlan *join, ColumnId id) {
             push_column(p, &grouped->outputs, key.right->column));
 }
 
-static bool rewrite(Planner *p, Plan *step) {
-    Plan *input = step->children[0], *grouped = make_aggregate(p, input, (AggregatePlan){0});
+/* For a chain of nodes that `can_reread`. The copy has the same column ids. */
+static Plan *copy_chain(Planner *p, const Plan *plan) {
+    Plan *copy = arena_copy(p->arena, plan, sizeof *plan, p->err);
+    if (copy == NULL || plan->child_count == 0)
+        return copy;
+    Plan *input = copy_chain(p, plan->children[0]);
+    return input != NULL && (copy->children = arena_copy(p->arena, &input, sizeof(Plan *), p->err)) != NULL ? copy
+                                                                                                            : NULL;
+}
+
+bool window_to_join(Planner *p, Plan *step) {
+    Plan *input = step->children[0], *grouped = make_aggregate(p, copy_chain(p, input), (AggregatePlan){0});
     Plan **children = PLANNER_ARRAY(p, Plan *, 2);
     JoinPlan join = {JOIN_LEFT};
     if (grouped == NULL || children == NULL)
@@ -77,14 +89,5 @@ static bool rewrite(Planner *p, Plan *step) {
     step->children = children;
     step->child_count = 2;
     step->join = join;
-    return true;
-}
-
-bool aggregate_whole_partitions(Planner *p, Plan *plan) {
-    if (plan->kind == PLAN_WINDOW && suits(p, plan) && use_optimization(p->session, OPTIMIZE_WINDOW_AS_JOIN))
-        return rewrite(p, plan);
-    for (uint32_t i = 0; i < plan->child_count; i++)
-        if (!aggregate_whole_partitions(p, plan->children[i]))
-            return false;
     return true;
 }

@@ -205,7 +205,7 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
     Vector *sources[MAX_DECLARED_ARGS], args[MAX_DECLARED_ARGS];
     uint64_t mask[MASK_WORDS];
     bool all = false;
-    assert(plan->arg_count <= MAX_DECLARED_ARGS);
+    ASSERT(plan->arg_count <= MAX_DECLARED_ARGS);
     if (!select_rows(plan, worker, rows, sources, mask, &all, err))
         return false;
     uint32_t kept = all ? rows->count : mask_count(mask, rows->count);

@@ -1,8 +1,7 @@
 #include "sql/exec/aggregate/aggregation.h"
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/evaluate.h"
-#include "sql/exec/scan/target.h"
-#include "sql/functions/holistic/holistic.h"
+#include "sql/exec/scan/scan.h"
 #include "sql/plan/expr_tools.h"
 #include "sql/session/optimizations.h"
 
@@ -11,8 +10,7 @@ static size_t lay_out_states(Aggregation *aggregation) {
     size_t size = 0;
     for (uint32_t i = 0; i < aggregation->accumulator_count; i++) {
         const Aggregate *plan = &self->plan->aggregate.aggregates[i];
-        const AggregateClass *class =
-            plan->distinct ? distinct_class(plan->function, plan->args[0]->type) : plan->function->aggregate;
+        const AggregateClass *class = aggregate_class_of(plan);
         AggregateCall call = {.function = plan->function,
                               .arg_type = plan->arg_count > 0 ? plan->args[0]->type : TYPE_NULL,
                               .result_type = query_column_type(self->query, plan->id),
@@ -23,7 +21,6 @@ static size_t lay_out_states(Aggregation *aggregation) {
         aggregation->accumulators[i] = (Accumulator){plan, class, size, call};
         size += round_up(class->state_size, 8);
         aggregation->holistic |= class->holistic;
-        self->wants_serial |= class->order_matters;
     }
     return size;
 }
@@ -43,10 +40,9 @@ static bool aggregation_open(Operator *self, Error *err) {
         if (!expr_collect_columns(&self->arena, plan->keys[i], &aggregation->key_inputs, err))
             return false;
     }
-    self->wants_serial = plan->ordered;
+
     size_t state_size = lay_out_states(aggregation);
-    self->keeps_rows = true;
-    self->ignores_order = !self->wants_serial;
+
     if ((aggregation->locals = operator_locals(self, sizeof(Local), err)) == NULL)
         return false;
     for (Local *local = aggregation->locals; local < aggregation->locals + self->query->worker_count; local++) {
@@ -118,7 +114,8 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
     Recent *recent = NULL;
     const Session *session = self->query->session;
     if (UNLIKELY(local->groups.count > threshold(session, GROUPS_IN_CACHE, 8)) && !local->keeps_growing &&
-        !self->wants_serial && self->keeps_rows && use_optimization(session, OPTIMIZE_EARLY_PARTITIONING) &&
+        !self->plan->children[0]->request.serial && self->keeps_rows &&
+        use_optimization(session, OPTIMIZE_EARLY_PARTITIONING) &&
         !(retire_groupings(aggregation, local, err) && spill_groups(session, local, err)))
         return false;
     local->rows += rows->count;
@@ -129,7 +126,7 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
     uint16_t only_end = (uint16_t)rows->count;
     if (repeated)
         grouping =
-            recent->origin != NULL ? recent->grouping : (Grouping){rows->count, 1, &only_end, recent->grouping.groups};
+            recent->identity != 0 ? recent->grouping : (Grouping){rows->count, 1, &only_end, recent->grouping.groups};
     else if (!group_rows(aggregation, local, worker, rows, &grouping, err) ||
              (recent != NULL &&
               !(grouping_spread(&grouping, &worker->scratch, err) && recent_keep(aggregation, recent, &grouping, err))))
@@ -153,38 +150,24 @@ static bool aggregation_end_morsel(Operator *self, Worker *worker, Error *err) {
                                 emit_and_forget(aggregation, worker, err));
 }
 
-/* The scan's series keys that it groups by, if there may be many groups and nothing needs the rows on one thread. */
-static uint64_t keys_to_keep_together(const Operator *self) {
-    const AggregatePlan *plan = &self->plan->aggregate;
-    const ScanPlan *scan = &self->plan->children[0]->scan;
-    if (self->plan->children[0]->kind != PLAN_SCAN || self->wants_serial)
-        return 0;
-    FOR_DOWNSTREAM (self, op)
-        if (op->wants_serial)
-            return 0;
-    uint64_t keys = 0;
-    bool varies_in_a_series = false;
-    for (uint32_t i = 0; i < plan->key_ids.count; i++) {
-        keys |= plan->keys[i]->kind == EXPR_COLUMN ? scan_key_bit(scan, plan->keys[i]->column) : 0;
-        varies_in_a_series |= !scan_fixes_by_series(scan, plan->keys[i]);
-    }
-    return varies_in_a_series || self->plan->estimated_rows > GROUPS_IN_CACHE ? keys : 0;
-}
-
 static bool aggregation_run(Operator *self, Error *err) {
     Aggregation *aggregation = (Aggregation *)self;
-    if (totals_suffice(aggregation) && use_optimization(self->query->session, OPTIMIZE_TABLE_TOTALS))
+    if (self->plan->children[0]->method == METHOD_TOTALS)
         return operator_produce(self, 1, totals_emit, err);
     uint32_t only_group = 0;
-    self->wants_keys_together = keys_to_keep_together(self);
+    bool partitioned = false;
+    if (self->plan->method == METHOD_PARTITIONWISE) {
+        if (!scan_try_partitioning(self->children[0], &partitioned, err))
+            return false;
+        self->method = method_name(partitioned ? METHOD_PARTITIONWISE : METHOD_HASH);
+    }
+    self->keeps_rows = !partitioned;
     if ((self->plan->aggregate.key_ids.count == 0 &&
          !key_table_add_rows(&aggregation->locals->groups, NULL, 1, &self->arena, &only_group, err)) ||
         !operator_run(self->children[0], err))
         return false;
-    if (!self->keeps_rows) {
-        self->method = "morsel by morsel";
+    if (partitioned)
         return true;
-    }
     size_t busy = self->query->worker_count;
     while (busy > 1 && aggregation->locals[busy - 1].groups.count == 0)
         busy--;

@@ -35,16 +35,16 @@ typedef struct {
     uint64_t magnitude; /* No sum is further from 0. */
 } Lanes;
 
-/* A grouping, and the inputs that gave it: each a constant, or known by its origin. */
+/* A grouping, and the inputs that gave it: each a constant, or known by its identity. */
 typedef struct {
     Grouping grouping; /* It has no rows while the place is unused. */
-    const void *origin;
+    uint64_t identity;
     Vector *inputs;
     Lanes *lanes;
     Arena arena;
 } Recent;
 
-enum { RECENT_GROUPINGS = 16, SKETCH_SIZE = 256, GROUPS_IN_CACHE = 15 * BATCH_ROWS };
+enum { RECENT_GROUPINGS = 16, SKETCH_SIZE = 256 };
 
 typedef struct {
     _Alignas(CACHE_LINE) KeyTable groups;
@@ -90,7 +90,7 @@ MUST_USE bool recent_keep(const Aggregation *aggregation, Recent *recent, const 
 MUST_USE bool recent_retire(const Aggregation *aggregation, Local *local, Recent *recent, Error *err);
 
 /* totals.c */
-bool totals_suffice(const Aggregation *aggregation);
+
 Morsel totals_emit;
 
 /* combine.c. No recent grouping may be in use for the first two. */

@@ -44,7 +44,7 @@ static bool once_run(Operator *self, Error *err) {
     if (once->done)
         return true;
     ((OnceOperator *)self)->result = once;
-    self->keeps_rows = self->wants_serial = once->done = true;
+    self->keeps_rows = once->done = true;
     once->value.null = true;
     if (operator_run(self->children[0], &once->error))
         self->counts->rows_out = 1;

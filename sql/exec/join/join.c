@@ -58,7 +58,7 @@ static bool hold_right(Join *join, Worker *worker, const Rows *rows, Error *err)
     }
     uint64_t mask[MASK_WORDS];
     if (join->plan->asof != NULL &&
-        vector_null_rows(vectors[width - 1], count, mask)) { /* Those are near to nothing. */
+        vector_null_rows(vectors[width - 1], count, mask)) { /* A row with no ASOF value can match nothing. */
         mask_invert(mask, count);
         count = mask_count(mask, count);
         for (uint32_t i = 0; count > 0 && i < width; i++) {
@@ -165,7 +165,7 @@ static bool take_in_right(Join *join, Error *err) {
                                               : query_column_type(self->query, join->right_ids.ids[i]);
     if (types == NULL || (join->right = relation_create_typed(self, types, held_columns(join), err)) == NULL)
         return false;
-    self->method = plan->asof != NULL ? "asof" : plan->key_count > 0 ? "hash" : "nested loop";
+    self->method = method_name(join_general_method(plan));
     self->keeps_rows = true;
     if (!operator_run(self->children[1], err))
         return false;
@@ -215,10 +215,11 @@ static bool zone_filter_left(Join *join, Error *err) {
     for (uint32_t i = 0; i < join->plan->key_count; i++) {
         JoinKey key = join->plan->keys[i];
         const ColumnFacts *right = relation_facts(join->right, join->right_ids.count + i);
-        if (key.left->kind == EXPR_COLUMN && key.comparison == COMPARE_EQUAL &&
-            type_layout(right->type) == LAYOUT_INT &&
-            !ARENA_PUSH(&self->arena, self->zone_filters, self->zone_filter_count,
-                        ((ZoneFilter){key.left->column, right->min, right->max}), err))
+        if (key.left->kind != EXPR_COLUMN || key.comparison != COMPARE_EQUAL || type_layout(right->type) != LAYOUT_INT)
+            continue;
+        const ZoneFilter *filter =
+            arena_copy(&self->arena, &(ZoneFilter){key.left->column, right->min, right->max}, sizeof *filter, err);
+        if (filter == NULL || !scan_add_runtime_filter(self->children[0], filter, err))
             return false;
     }
     return true;

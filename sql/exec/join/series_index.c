@@ -1,47 +1,15 @@
-/* Decides whether a join can go series by series, and indexes the right ones by their keys. */
+/* Indexes the right series by their keys. */
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/series_join.h"
 #include "sql/session/optimizations.h"
 
-/* Beyond these, reading series by series costs more than a hash table of rows. */
-enum { MIN_SERIES_ROWS = 3, MAX_SERIES_PER_KEY = 8 };
-
-static int find_time_key(const Plan *plan);
-
-/* Whether a column comes in long ascending stretches: it is a scan's time, and nothing since has reordered it. */
-static bool is_series_time(const Plan *plan, ColumnId id) {
-    while (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_JOIN) {
-        if (plan->kind == PLAN_JOIN && plan->children[1]->kind == PLAN_SCAN &&
-            scan_gives_time(&plan->children[1]->scan, id))
-            return find_time_key(plan) >= 0;
-        plan = plan->children[0];
-    }
-    return plan->kind == PLAN_SCAN && scan_gives_time(&plan->scan, id);
-}
-
-/* The key that equates two series' times, if all the others go by the right table's series; else -1. */
-static int find_time_key(const Plan *plan) {
-    const JoinPlan *join = &plan->join;
-    if (plan->children[1]->kind != PLAN_SCAN || join->asof != NULL || join_tracks_right(join->kind) ||
-        join->kind == JOIN_IN)
-        return -1;
-    const ScanPlan *scan = &plan->children[1]->scan;
-    int time_key = -1;
-    for (uint32_t i = 0; i < join->key_count; i++) {
-        const Expr *left = join->keys[i].left, *right = join->keys[i].right;
-        if (time_key < 0 && right->kind == EXPR_COLUMN && scan_gives_time(scan, right->column) &&
-            left->kind == EXPR_COLUMN && is_series_time(plan->children[0], left->column))
-            time_key = (int)i;
-        else if (!scan_fixes_by_series(scan, right))
-            return -1;
-    }
-    return time_key;
-}
+/* Beyond this, reading series by series costs more than a hash table of rows. */
+enum { MAX_SERIES_PER_KEY = 8 };
 
 /* Encodes the join keys of one page's chosen series, each in the place of its id. */
 static bool encode_page(Join *join, size_t index, uint64_t *keys, Error *err) {
     const SeriesJoin *series = join->series;
-    const SeriesPage *page = &series->target.pages[index];
+    const SeriesPage *page = &series->target->pages[index];
     const KeyLayout *layout = &join->index.layout;
     Worker *worker = join->base.query->workers;
     Vector **columns = arena_alloc(&worker->scratch, layout->count * sizeof(Vector *), err);
@@ -70,7 +38,7 @@ static bool index_series(Join *join, Error *err) {
     if (types == NULL || (series->keys = ARENA_ARRAY(&self->arena, JoinKey, key_count, err)) == NULL)
         return false;
     for (uint32_t i = 0; i < key_count; i++) {
-        series->keys[i] = join->plan->keys[i + (i >= series->time_key)];
+        series->keys[i] = join->plan->keys[i + (i >= join->plan->time_key)];
         types[i] = series->keys[i].right->type;
     }
     join->index.layout = key_layout(types, key_count);
@@ -78,8 +46,8 @@ static bool index_series(Join *join, Error *err) {
     uint32_t *ids = arena_alloc(&self->arena, total * sizeof *ids, err);
     Arena *scratch = &self->query->workers->scratch;
     ArenaMark mark = arena_mark(scratch);
-    for (size_t i = 0; keys != NULL && ids != NULL && i < series->target.page_count; i++) {
-        const SeriesPage *page = &series->target.pages[i];
+    for (size_t i = 0; keys != NULL && ids != NULL && i < series->target->page_count; i++) {
+        const SeriesPage *page = &series->target->pages[i];
         if (page->count > 0 && !encode_page(join, i, keys, err))
             return false;
         memcpy(ids + count, page->series, page->count * sizeof *ids);
@@ -92,25 +60,22 @@ static bool index_series(Join *join, Error *err) {
 
 bool series_join_prepare(Join *join, Error *err) {
     Operator *self = &join->base;
-    int time_key = find_time_key(self->plan);
-    const ScanPlan *scan = &self->plan->children[1]->scan;
-    if (time_key < 0 || table_rows(scan->table) < (uint64_t)MIN_SERIES_ROWS * table_series_count(scan->table) ||
-        !use_optimization(self->query->session, OPTIMIZE_SERIES_JOIN))
+    if (self->plan->method != METHOD_SERIES_JOIN)
         return true;
     SeriesJoin *series = join->series = ARENA_NEW(&self->arena, SeriesJoin, err);
     if (series == NULL)
         return false;
-    *series =
-        (SeriesJoin){scan, .time_key = (uint32_t)time_key, .readers = operator_locals(self, sizeof(Reader *), err)};
-    if (series->readers == NULL || !scan_target(self, scan, &series->target, err))
+    *series = (SeriesJoin){&self->plan->children[1]->scan, .readers = operator_locals(self, sizeof(Reader *), err)};
+    if (series->readers == NULL || (series->target = scan_lend_target(self->children[1], err)) == NULL)
         return false;
     /* A key that cannot be worked out may be that of a series without rows, which a hash join would never meet. */
     bool indexed = index_series(join, err);
     if (!indexed && !error_is_about_data(err))
         return false;
     error_clear(err);
-    self->method = "series in step";
-    if (!indexed || join->index.longest > MAX_SERIES_PER_KEY) {
+
+    if (!indexed || join->index.longest > MAX_SERIES_PER_KEY ||
+        !use_optimization(self->query->session, OPTIMIZE_SERIES_JOIN)) {
         join_index_reset(&join->index);
         join->series = NULL;
     }

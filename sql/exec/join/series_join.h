@@ -5,13 +5,12 @@
  * they lie; otherwise the times are merged. */
 #pragma once
 #include "sql/exec/join/join.h"
-#include "sql/exec/scan/target.h"
+#include "sql/exec/scan/scan.h"
 
 struct SeriesJoin {
     const ScanPlan *scan;
-    ScanTarget target;
-    uint32_t time_key; /* Which of the join's keys. The others make up the index. */
-    JoinKey *keys;
+    const ScanTarget *target;
+    JoinKey *keys; /* The join's, without the time. They make up the index. */
     Reader **readers;
 };
 

@@ -101,18 +101,15 @@ static bool pair_batch(Pass *pass, Batch *batch, SeriesRuns runs, Error *err) {
         return false;
     for (uint32_t i = 0; i < batch->column_count; i++)
         right.columns[series->scan->ids.ids[i]] = &batch->columns[i];
-    if (series->target.rest != NULL && !evaluate_condition(series->target.rest, worker, &right, mask, err))
+    if (series->target->rest != NULL && !evaluate_condition(series->target->rest, worker, &right, mask, err))
         return false;
-    OperatorCounts *counts = &join->base.children[1]->counts[worker->index];
     uint32_t eligible = mask_count(mask, batch->rows);
-    counts->rows_in += batch->rows;
-    counts->rows_out += eligible;
-    join->base.counts[worker->index].rows_in += eligible;
-    Vector *time = right.columns[join->plan->keys[series->time_key].right->column];
+    scan_count_lent(join->base.children[1], worker, batch->rows, eligible);
+    Vector *time = right.columns[join->plan->keys[join->plan->time_key].right->column];
     if (pass->count > 1)
         return pair_by_merging(pass, runs, time, &right, mask, err);
-    bool lined_up = time->origin != NULL && time->origin == pass->time->origin && batch->rows == probe->left->count &&
-                    pass->stretches->end - pass->stretches->begin == batch->rows;
+    bool lined_up = time->identity != 0 && time->identity == pass->time->identity &&
+                    batch->rows == probe->left->count && pass->stretches->end - pass->stretches->begin == batch->rows;
     return eligible == 0 || (lined_up ? probe_offer(probe, NULL, &right, mask, err)
                                       : pair_by_merging(pass, runs, time, &right, mask, err));
 }
@@ -122,10 +119,10 @@ static bool run_pass(Pass pass, TimeRange range, Error *err) {
     const SeriesJoin *series = join->series;
     Worker *worker = pass.probe->worker;
     Reader **reader = &series->readers[worker->index];
-    range = (TimeRange){MAX(range.min, series->target.range.min), MIN(range.max, series->target.range.max)};
+    range = (TimeRange){MAX(range.min, series->target->range.min), MIN(range.max, series->target->range.max)};
     if (pass.count == 0 || range.min > range.max)
         return true;
-    if (*reader == NULL && (*reader = scan_reader(series->scan, &series->target, &join->base.budget, err)) == NULL)
+    if (*reader == NULL && (*reader = scan_reader(series->scan, series->target, &join->base.budget, err)) == NULL)
         return false;
     reader_set_range(*reader, range);
     reader_seek(*reader, pass.series, pass.count, 0, ALL_BLOCKS);
@@ -197,7 +194,7 @@ static uint32_t find_stretches(const Vector *time, const BatchKeys *keys, const 
 
 static bool pair_rows(Probe *probe, Vector *time, const BatchKeys *keys, const Matches *matches, Error *err) {
     uint32_t rows = probe->left->count;
-    if (keys->count == 1 && time->ascending && time->bounded && time->origin != NULL)
+    if (keys->count == 1 && time->ascending && time->bounded && time->identity != 0)
         return pair_stretches(probe, time, &(Stretch){0, rows, matches[0]}, 1, err);
     Vector flat;
     Stretch *stretches = arena_alloc(&probe->worker->scratch, rows * sizeof *stretches, err);
@@ -207,7 +204,7 @@ static bool pair_rows(Probe *probe, Vector *time, const BatchKeys *keys, const M
 
 bool series_join_probe(Probe *probe, Error *err) {
     const Join *join = probe->join;
-    uint32_t time_key = join->series->time_key, count = probe->left->count;
+    uint32_t time_key = join->plan->time_key, count = probe->left->count;
     Vector *time = probe->keys[time_key];
     memmove(probe->keys + time_key, probe->keys + time_key + 1,
             (join->plan->key_count - time_key - 1) * sizeof(Vector *));

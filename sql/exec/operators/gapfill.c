@@ -6,6 +6,7 @@
 #include "sql/exec/driver.h"
 #include "sql/exec/sort/relation_sort.h"
 #include "sql/functions/time/bucket.h"
+#include "sql/plan/node.h"
 #include "storage/base/value_range.h"
 
 enum { MAX_GENERATED_ROWS = 100000000, MORSEL_ROWS = 16 * BATCH_ROWS, BUCKET_COLUMN = 0 };
@@ -340,3 +341,20 @@ const OperatorClass gapfill_operator = {.name = "Gapfill",
                                         .run = gapfill_run,
                                         .consume = gapfill_consume,
                                         .close = gapfill_close};
+
+static bool gapfill_parts(Plan *node, const PartVisitor *v) {
+    const GapfillPlan *plan = &node->gapfill;
+    for (uint32_t i = 0; i < plan->fill_count; i++)
+        if (!visit_made(v, &plan->fills[i].id, 1) || !visit_read(v, &plan->fills[i].from, 1))
+            return false;
+    return visit_read(v, &plan->bucket, 1) && visit_read(v, plan->groups.ids, plan->groups.count);
+}
+
+static void describe_gapfill(PlanLine *line, const Plan *node) {
+    line_column(line, node->gapfill.bucket);
+    line_text(line, " every ");
+    line_value(line, node->gapfill.width_type, node->gapfill.width);
+    line_columns(line, node->gapfill.groups, "by ");
+}
+
+const NodeClass gapfill_node = NODE_CLASS("Gapfill", TAKES_ALL, PASSES_COLUMNS, gapfill_parts, describe_gapfill, 1);

@@ -1,6 +1,7 @@
 /* Repeats each row for each value of its own generate_series. */
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/evaluate.h"
+#include "sql/plan/node.h"
 #include "storage/base/calendar.h"
 
 /* The batch that is being filled: row i is input row `picks[i]` with `values[i]`. */
@@ -77,4 +78,17 @@ static bool series_consume(Operator *self, Worker *worker, Rows *rows, Error *er
     return e->count == 0 || emit(e, err);
 }
 
-const OperatorClass series_operator = {"Series", sizeof(Operator), .consume = series_consume};
+const OperatorClass generate_series_operator = {"Series", sizeof(Operator), .consume = series_consume};
+
+static bool series_parts(Plan *node, const PartVisitor *v) {
+    SeriesPlan *series = &node->series;
+    return visit_made(v, &series->id, 1) && visit_exprs(v, &series->start, 1) && visit_exprs(v, &series->stop, 1) &&
+           visit_exprs(v, &series->step, 1);
+}
+
+static void describe_series(PlanLine *line, const Plan *node) {
+    line_list(line, (Expr *[]){node->series.start, node->series.stop, node->series.step}, 3, "");
+}
+
+const NodeClass generate_series_node =
+    NODE_CLASS("Series", TAKES_ROWS_SINGLY, PASSES_COLUMNS, series_parts, describe_series, 100);

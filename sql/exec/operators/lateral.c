@@ -3,7 +3,7 @@
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/expr/subquery.h"
 #include "sql/exec/query.h"
-#include "sql/plan/expr_tools.h"
+#include "sql/plan/node.h"
 
 typedef struct {
     Sink sink;
@@ -79,3 +79,18 @@ static bool lateral_consume(Operator *self, Worker *worker, Rows *rows, Error *e
 }
 
 const OperatorClass lateral_operator = {"Lateral", sizeof(Operator), .consume = lateral_consume};
+
+static bool lateral_parts(Plan *node, const PartVisitor *v) {
+    ColumnList inner = node->lateral.query->subquery.plan->outputs;
+    return visit_made(v, inner.ids, inner.count) && visit_exprs(v, &node->lateral.query, 1) &&
+           visit_exprs(v, &node->lateral.condition, 1);
+}
+
+static void describe_lateral(PlanLine *line, const Plan *node) {
+    line_text(line, node->lateral.keeps_unmatched ? "left " : "inner ");
+    line_expr(line, node->lateral.query);
+    line_condition(line, node->lateral.condition, "where ");
+}
+
+const NodeClass lateral_node =
+    NODE_CLASS("Lateral", TAKES_ROWS_SINGLY, PASSES_COLUMNS, lateral_parts, describe_lateral, 1);

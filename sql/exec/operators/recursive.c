@@ -26,7 +26,7 @@ static bool recursive_open(Operator *self, Error *err) {
     for (uint32_t i = 0; i < ids.count; i++)
         types[i] = query_column_type(self->query, ids.ids[i]);
     recursive->seen = key_table(key_layout(types, ids.count), 0, &self->budget);
-    self->wants_serial = true;
+
     return true;
 }
 

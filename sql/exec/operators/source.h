@@ -1,6 +1,7 @@
 /* Rows from outside the tables: table functions, files, system tables, a program's own data. */
 #pragma once
 #include "sql/exec/operator.h"
+#include "sql/plan/source.h"
 
 /* An argument of a table function, evaluated when the statement is bound. */
 typedef struct {
@@ -15,19 +16,6 @@ struct SourceCall {
     uint32_t arg_count;
     const Session *session;
     Arena *arena; /* The statement's. The source lives here. */
-};
-
-/* The start of each source's own struct. */
-struct Source {
-    const char *name; /* For EXPLAIN. */
-    const Field *fields;
-    uint32_t field_count;
-    double estimated_rows;
-    bool repeatable;    /* Another process, in the same working directory, would get the same rows. */
-    const Table *table; /* That it reads for itself, or NULL. */
-    /* Gives all its rows, through `operator_produce` (as often as it likes) and `source_emit`, and frees what it took.
-     * A subquery may run it again, even on several threads at once, so state goes in `source_set_state`. */
-    bool (*run)(const Source *self, Operator *op, Error *err);
 };
 
 /* A pointer that `run` leaves for its morsels. */

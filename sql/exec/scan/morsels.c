@@ -1,5 +1,4 @@
 #include "sql/exec/scan/morsels.h"
-#include "sql/exec/driver.h"
 #include "sql/exec/hash/keys.h"
 #include "sql/session/optimizations.h"
 
@@ -16,7 +15,7 @@ typedef struct {
     ScanMorsels *out;
     uint64_t morsel_rows;
     uint32_t tile_blocks;
-    bool whole_series;
+    Request request;
 } Cutter;
 
 static bool add_morsel(Cutter *cutter, Tile tile, Error *err) {
@@ -66,13 +65,13 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
     for (uint32_t i = 0; i < page->count;) {
         SeriesInfo info = table_series_info(table, page->series[i]);
         uint32_t across = 0;
-        if (cutter->out->any_order && info.blocks > cutter->tile_blocks &&
+        if (cutter->request.any_order && info.blocks > cutter->tile_blocks &&
             use_optimization(cutter->scan->query->session, OPTIMIZE_SCAN_TILES))
             across = count_lined_up(table, page->series + i, page->count - i, &info);
-        else if (!cutter->whole_series && info.rows > cutter->morsel_rows)
+        else if (!cutter->request.whole_series && info.rows > cutter->morsel_rows)
             across = 1;
         /* Series that line up are worth keeping on one thread. */
-        bool continues = cutter->out->any_order && time_block != NULL && info.time_block == time_block;
+        bool continues = cutter->request.any_order && time_block != NULL && info.time_block == time_block;
         time_block = info.time_block;
         if (across > 0 || open_rows >= cutter->morsel_rows * (continues ? 3 : 1)) {
             if (!add_morsel(cutter, open, err) || !add_tiles(cutter, page->series + i, across, info.blocks, err))
@@ -116,8 +115,8 @@ static bool gather_alike(Cutter *cutter, size_t index, Worker *worker, Error *er
     return true;
 }
 
-static bool gives_time(const Plan *plan) {
-    for (uint32_t i = 0; i < plan->outputs.count; i++)
+bool scan_groups_by_time(const Plan *plan) {
+    for (uint32_t i = 0; plan->request.any_order && i < plan->outputs.count; i++)
         if (scan_gives_time(&plan->scan, plan->outputs.ids[i]))
             return true;
     return false;
@@ -126,22 +125,9 @@ static bool gives_time(const Plan *plan) {
 bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err) {
     const Session *session = scan->query->session;
     Cutter cutter = {scan, target, out, .tile_blocks = (uint32_t)threshold(session, TILE_BLOCKS, 1)};
-    *out = (ScanMorsels){0};
-    bool in_order = false;
-    FOR_DOWNSTREAM (scan, op) {
-        cutter.whole_series |= op->wants_whole_series;
-        out->any_order = op->ignores_order;
-        in_order |= op->class->flush != NULL || op->wants_serial;
-    }
-    out->any_order &= !in_order && !cutter.whole_series;
-    out->groups_by_time = out->any_order && gives_time(scan->plan);
-    uint64_t together = scan->parent->wants_keys_together;
-    if (together != 0 && !scan_cut_by_keys(scan, target, together, out, err))
-        return false;
-    if (out->count > 0) {
-        scan->parent->keeps_rows = false;
-        return true;
-    }
+    cutter.request = scan->plan->request;
+    bool in_order = cutter.request.serial || cutter.request.in_waves;
+    bool groups_by_time = scan_groups_by_time(scan->plan);
     uint64_t share = target->rows / (MORSELS_PER_WORKER * scan->query->worker_count);
     cutter.morsel_rows = MAX(MIN(share, in_order ? MAX_MORSEL_ROWS / 4 : MAX_MORSEL_ROWS),
                              threshold(session, MIN_MORSEL_ROWS, BATCH_ROWS));
@@ -149,7 +135,7 @@ bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Erro
     ArenaMark mark = arena_mark(&worker->scratch);
     for (size_t i = 0; i < target->page_count; i++, arena_rewind(&worker->scratch, mark)) {
         const SeriesPage *page = &target->pages[i];
-        bool worth_sorting = out->groups_by_time && page->count > 2 &&
+        bool worth_sorting = groups_by_time && page->count > 2 &&
                              page->rows > (uint64_t)page->count * threshold(session, BATCH_ROWS / 16, 1) &&
                              use_optimization(session, OPTIMIZE_SERIES_CLUSTERING);
         if ((worth_sorting && !gather_alike(&cutter, i, worker, err)) || !cut_page(&cutter, page, err))

@@ -11,11 +11,11 @@ typedef struct {
 typedef struct {
     Tile *tiles;
     size_t count;
-    bool any_order;      /* The steps above do not mind in which order the rows come. */
-    bool groups_by_time; /* They use the time too, so series that line up are worth reading together. */
 } ScanMorsels;
 
+/* Whether the nodes above use the time but not the order, so that series which line up are worth reading together. */
+bool scan_groups_by_time(const Plan *plan);
 /* From the scan's `run`. It may reorder the series within the target's pages. */
 MUST_USE bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err);
-/* For `wants_keys_together`. It gives no tiles if they would not keep all threads busy, or would not pay. */
-MUST_USE bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, uint64_t keys, ScanMorsels *out, Error *err);
+/* For a request with `partition_keys`. It gives no tiles if they would not keep all threads busy, or would not pay. */
+MUST_USE bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err);

@@ -81,12 +81,12 @@ static bool deal(Partitioner *partitioner, ScanMorsels *out, Error *err) {
     return true;
 }
 
-bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, uint64_t keys, ScanMorsels *out, Error *err) {
-    Partitioner partitioner = {scan, target, table_classes(scan->plan->scan.table, keys)};
+bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err) {
+    Partitioner partitioner = {scan, target, table_classes(scan->plan->scan.table, scan->plan->request.partition_keys)};
     for (size_t i = 0; i < target->page_count; i++)
         partitioner.series_count += target->pages[i].count;
     /* Very long series are better cut across. */
-    if (target->rows < MORSELS_PER_WORKER * threshold(scan->query->session, MORSEL_ROWS, 8) ||
+    if (target->rows < threshold(scan->query->session, MIN_PARTITIONED_ROWS, 1) ||
         target->rows > (uint64_t)partitioner.series_count * LONGEST_SERIES)
         return true;
     partitioner.class_count = MIN(partitioner.by.combinations, MAX_CLASSES);

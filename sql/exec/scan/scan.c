@@ -1,4 +1,5 @@
 /* Reads a table morsel by morsel, with what is left of its filter and the zone-map filters of the steps above. */
+#include "sql/exec/scan/scan.h"
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/scan/morsels.h"
@@ -8,6 +9,8 @@ typedef struct {
     Operator base;
     ScanTarget target;
     ScanMorsels morsels;
+    const ZoneFilter **runtime_filters;
+    uint32_t runtime_filter_count;
     Reader **readers;
 } Scan;
 
@@ -38,25 +41,15 @@ static bool emit_batch(Scan *scan, Worker *worker, const Batch *batch, Rows *row
     return cancel_check(self->query->cancel, err);
 }
 
-/* Whether what a step makes of one row does not depend on the others. */
-static bool takes_rows_singly(const Plan *plan) {
-    return plan != NULL && (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT ||
-                            (plan->kind == PLAN_JOIN && !join_tracks_right(plan->join.kind)));
-}
-
 static bool open_reader(Scan *scan, Reader **reader, Error *err) {
     const ScanPlan *plan = &scan->base.plan->scan;
     if ((*reader = scan_reader(plan, &scan->target, &scan->base.budget, err)) == NULL)
         return false;
-    if (scan->morsels.groups_by_time)
+    if (scan_groups_by_time(scan->base.plan))
         reader_prefer_blocks(*reader);
-    FOR_DOWNSTREAM (&scan->base, op) {
-        if (op->zone_filter_count > 0 && use_optimization(op->query->session, OPTIMIZE_RUNTIME_FILTERS) &&
-            !scan_add_zone_filters(plan, *reader, op->zone_filters, op->zone_filter_count, err))
+    for (uint32_t i = 0; i < scan->runtime_filter_count; i++)
+        if (!scan_add_zone_filters(plan, *reader, scan->runtime_filters[i], 1, err))
             return false;
-        if (!takes_rows_singly(op->plan))
-            break;
-    }
     return true;
 }
 
@@ -69,7 +62,7 @@ static bool scan_morsel(Operator *self, Worker *worker, size_t index, Error *err
     const Tile *tile = &scan->morsels.tiles[index];
     reader_seek(*reader, tile->series, tile->count, tile->begin, tile->end);
     ArenaMark mark = arena_mark(&worker->scratch);
-    for (Batch batch; scan->morsels.any_order || operator_is_wanted(self); arena_rewind(&worker->scratch, mark)) {
+    for (Batch batch; self->plan->request.any_order || operator_is_wanted(self); arena_rewind(&worker->scratch, mark)) {
         if (!reader_next(*reader, &batch, err) || (batch.rows > 0 && !emit_batch(scan, worker, &batch, &rows, err)))
             return false;
         if (batch.rows == 0)
@@ -82,11 +75,16 @@ static bool scan_morsel(Operator *self, Worker *worker, size_t index, Error *err
     return true;
 }
 
+static bool scan_prepare(Operator *self, Error *err) {
+    Scan *scan = (Scan *)self;
+    return scan_target(self, &self->plan->scan, &scan->target, err) &&
+           (self->plan->request.partition_keys == 0 || scan_cut_by_keys(self, &scan->target, &scan->morsels, err));
+}
+
 static bool scan_run(Operator *self, Error *err) {
     Scan *scan = (Scan *)self;
     if ((scan->readers = operator_locals(self, sizeof(Reader *), err)) == NULL ||
-        !scan_target(self, &self->plan->scan, &scan->target, err) ||
-        !scan_cut_morsels(self, &scan->target, &scan->morsels, err))
+        (scan->morsels.count == 0 && !scan_cut_morsels(self, &scan->target, &scan->morsels, err)))
         return false;
     progress_expect(self->query->session->progress, scan->morsels.count);
     return operator_produce(self, scan->morsels.count, scan_morsel, err);
@@ -98,4 +96,29 @@ static void scan_close(Operator *self) {
         reader_destroy(readers[i]);
 }
 
-const OperatorClass scan_operator = {"Scan", sizeof(Scan), .run = scan_run, .close = scan_close};
+const OperatorClass scan_operator = {"Scan", sizeof(Scan), .prepare = scan_prepare, .run = scan_run,
+                                     .close = scan_close};
+
+static Scan *scan_beneath(Operator *input) {
+    while (input->class != &scan_operator)
+        input = input->children[0];
+    return (Scan *)input;
+}
+
+bool scan_add_runtime_filter(Operator *input, const ZoneFilter *filter, Error *err) {
+    if (!input->plan->properties.row_wise || !use_optimization(input->query->session, OPTIMIZE_RUNTIME_FILTERS))
+        return true;
+    Scan *scan = scan_beneath(input);
+    return ARENA_PUSH(&scan->base.arena, scan->runtime_filters, scan->runtime_filter_count, filter, err);
+}
+
+bool scan_try_partitioning(Operator *input, bool *partitioned, Error *err) {
+    Scan *scan = scan_beneath(input);
+    bool done = operator_prepare(&scan->base, err);
+    *partitioned = scan->morsels.count > 0;
+    return done;
+}
+
+const ScanTarget *scan_lend_target(Operator *scan, Error *err) {
+    return operator_prepare(scan, err) ? &((Scan *)scan)->target : NULL;
+}

@@ -1,38 +1,6 @@
 #include "sql/exec/scan/target.h"
 #include "sql/exec/expr/evaluate.h"
-#include "sql/plan/expr_tools.h"
 #include "sql/session/optimizations.h"
-
-static int32_t stored_column(const ScanPlan *scan, ColumnId id) {
-    int i = column_list_find(scan->ids, id);
-    return i >= 0 && scan->columns[i].virtual_kind == VIRTUAL_NONE ? (int32_t)scan->columns[i].column : NO_COLUMN;
-}
-
-bool scan_gives_time(const ScanPlan *scan, ColumnId id) {
-    int32_t column = stored_column(scan, id);
-    return column != NO_COLUMN && column == table_schema(scan->table)->time;
-}
-
-bool scan_gives_key(const ScanPlan *scan, ColumnId id) {
-    int32_t column = stored_column(scan, id);
-    return column != NO_COLUMN && table_schema(scan->table)->columns[column].in_key;
-}
-
-uint64_t scan_key_bit(const ScanPlan *scan, ColumnId id) {
-    const Schema *schema = table_schema(scan->table);
-    for (uint32_t key = 0; key < MIN(schema->key_count, 64); key++)
-        if ((int32_t)schema->keys[key] == stored_column(scan, id))
-            return UINT64_C(1) << key;
-    return 0;
-}
-
-static bool is_key_or_no_column(const Expr *expr, void *scan) {
-    return expr->kind != EXPR_COLUMN || scan_gives_key(scan, expr->column);
-}
-
-bool scan_fixes_by_series(const ScanPlan *scan, const Expr *expr) {
-    return expr_walk(expr, is_key_or_no_column, (void *)scan) && !expr_is_volatile(expr);
-}
 
 static bool defer_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out,
                             Error *err) {

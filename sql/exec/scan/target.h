@@ -1,6 +1,7 @@
 /* What a scan must read: its filter is split into a choice of series, a range of time, and a rest for the rows. */
 #pragma once
 #include "sql/exec/operator.h"
+#include "sql/plan/properties.h"
 #include "storage/read/reader.h"
 
 /* The chosen series among BATCH_ROWS consecutive ids. */
@@ -27,13 +28,6 @@ MUST_USE Reader *scan_reader(const ScanPlan *scan, const ScanTarget *target, Bud
 MUST_USE bool scan_add_zone_filters(const ScanPlan *scan, Reader *reader, const ZoneFilter *zone_filters,
                                     uint32_t count, Error *err);
 
-/* Whether a column of the scan is its table's time, or a part of its series key. False for any other column. */
-bool scan_gives_time(const ScanPlan *scan, ColumnId id);
-bool scan_gives_key(const ScanPlan *scan, ColumnId id);
-/* For one of the first 64 key columns, its bit; else 0. */
-uint64_t scan_key_bit(const ScanPlan *scan, ColumnId id);
-/* Whether an expression has one value for each series. */
-bool scan_fixes_by_series(const ScanPlan *scan, const Expr *expr);
 /* Rows that hold the `wanted` key columns of one page's series, chosen or not, in the worker's scratch space. */
 MUST_USE bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out,
                              Error *err);

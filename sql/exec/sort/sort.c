@@ -2,7 +2,6 @@
 #include "sql/exec/driver.h"
 #include "sql/exec/sort/relation_sort.h"
 #include "sql/exec/sort/top.h"
-#include "sql/session/optimizations.h"
 
 enum { MORSEL_ROWS = 16 * BATCH_ROWS };
 
@@ -28,15 +27,8 @@ static bool sort_open(Operator *self, Error *err) {
     for (uint32_t i = 0; i < plan->key_count; i++)
         sort->keys[i].column = column_list_include(held, plan->keys[i].column);
     sort->relation = relation_create(self, *held, err);
-    if (sort->relation == NULL)
-        return false;
-    bool filtered =
-        plan->limit > 0 && plan->limit <= TOP_LIMIT_MAX && use_optimization(self->query->session, OPTIMIZE_TOP_N);
-    self->wants_last_first = filtered && plan->key_count > 0 && plan->keys->descending &&
-                             query_column_type(self->query, plan->keys->column) == TYPE_TIMESTAMP &&
-                             use_optimization(self->query->session, OPTIMIZE_LATEST_FIRST);
-    self->method = filtered ? "top rows" : "radix";
-    return !filtered || (sort->top = top_filter_create(self, err)) != NULL;
+    return sort->relation != NULL &&
+           (self->plan->method != METHOD_TOP_N || (sort->top = top_filter_create(self, err)) != NULL);
 }
 
 static bool sort_consume(Operator *self, Worker *worker, Rows *rows, Error *err) {

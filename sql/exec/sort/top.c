@@ -4,6 +4,7 @@
  * filter. */
 #include "sql/exec/sort/top.h"
 #include "sql/exec/expr/compare_kernels.h"
+#include "sql/exec/scan/scan.h"
 #include "sql/exec/sort/sort_kernels.h"
 #include "storage/base/vector_kernels.h"
 
@@ -44,8 +45,8 @@ TopFilter *top_filter_create(Operator *sort, Error *err) {
     filter->key_count = by_number && plan->limit > BATCH_ROWS ? 1 : plan->key_count;
     if (plan->key_count > 0) {
         filter->zone_filter = (ZoneFilter){plan->keys->column, INT64_MIN, INT64_MAX, true};
-        sort->zone_filters = &filter->zone_filter;
-        sort->zone_filter_count = 1;
+        if (!scan_add_runtime_filter(sort->children[0], &filter->zone_filter, err))
+            return NULL;
     }
     for (size_t i = 0; i < sort->query->worker_count; i++)
         filter->best[i].arena.budget = &sort->budget;
@@ -150,7 +151,7 @@ static void read_keys(const TopFilter *filter, const Rows *rows, size_t row, Val
 static bool copy_keys(const TopFilter *filter, const Value *keys, Arena *arena, Value *out, Error *err) {
     for (uint32_t i = 0; i < filter->key_count; i++) {
         out[i] = keys[i];
-        if (query_column_type(filter->sort->query, filter->plan->keys[i].column) == TYPE_TEXT &&
+        if (type_is_varlen(query_column_type(filter->sort->query, filter->plan->keys[i].column)) &&
             (out[i].as.text.data = arena_copy(arena, keys[i].as.text.data, keys[i].as.text.size, err)) == NULL)
             return false;
     }

@@ -4,9 +4,6 @@
 
 typedef struct TopFilter TopFilter;
 
-/* Beyond this limit, filtering costs as much as it saves. */
-enum { TOP_LIMIT_MAX = 1 << 17 };
-
 /* For the keys and the limit, at least 1, of the operator's plan. */
 MUST_USE TopFilter *top_filter_create(Operator *sort, Error *err);
 /* Accepts NULL. */

@@ -3,40 +3,37 @@
 #include "sql/functions/holistic/holistic.h"
 #include "sql/session/optimizations.h"
 
-static bool is_named(const CallPlan *plan, const char *name) { return strcmp(plan->call.function->name, name) == 0; }
-
-static const WindowClass *choose_distinct(const CallPlan *plan) {
-    if (is_named(plan, "count"))
-        return &distinct_count_window;
-    return plan->aggregate->holistic || plan->call.args.count > 1 ? &recomputing_window : &distinct_window;
-}
-
-static const WindowClass *choose_holistic(const CallPlan *plan) {
-    if (is_named(plan, "rate_of"))
-        return &rate_window;
-    if (is_named(plan, "mode"))
-        return &mode_window;
-    return is_percentile(plan->call.function) ? &percentile_window : &recomputing_window;
-}
-
-static const WindowClass *choose_class(const CallPlan *plan) {
+/* The class that suits a function, if it has one of its own for these types; else NULL. */
+static const WindowClass *special_class(const CallPlan *plan) {
     Type type = plan->aggregate_call.arg_type;
-    bool sum = is_named(plan, "sum"), mean = is_named(plan, "avg");
+    Computation computes =
+        strcmp(plan->call.function->name, "rate_of") == 0 ? COMPUTES_RATE : plan->call.function->computes;
+    if (plan->call.distinct && computes == COMPUTES_COUNT)
+        return &distinct_count_window;
+    if (plan->call.distinct)
+        return plan->aggregate->holistic || plan->call.args.count > 1 ? NULL : &distinct_window;
+    bool integers = type_is_integer(type) && type != TYPE_NUMERIC;
+    bool doubles = type_layout(type) == LAYOUT_FLOAT && plan->result_type == TYPE_DOUBLE;
+    switch (computes) {
+    case COMPUTES_COUNT: return &count_window;
+    case COMPUTES_SUM: return integers ? &integer_sum_window : doubles ? &float_sum_window : NULL;
+    case COMPUTES_MEAN: return integers ? &integer_mean_window : doubles ? &float_mean_window : NULL;
+    case COMPUTES_MIN: return type_width(type) == 8 ? &min_window : NULL;
+    case COMPUTES_MAX: return type_width(type) == 8 ? &max_window : NULL;
+    case COMPUTES_MODE: return &mode_window;
+    case COMPUTES_RATE: return &rate_window;
+    default: return is_percentile(plan->call.function) ? &percentile_window : NULL;
+    }
+}
+
+static const WindowClass *choose_class(const CallPlan *plan, const Session *session) {
     if (plan->call.start.kind == BOUND_UNBOUNDED && plan->call.end.kind == BOUND_UNBOUNDED)
         return &whole_partition_window;
-    if (plan->call.distinct)
-        return choose_distinct(plan);
-    if (plan->aggregate->holistic)
-        return choose_holistic(plan);
-    if (is_named(plan, "count"))
-        return &count_window;
-    if ((sum || mean) && type_is_integer(type) && type != TYPE_NUMERIC)
-        return sum ? &integer_sum_window : &integer_mean_window;
-    if ((sum || mean) && type_layout(type) == LAYOUT_FLOAT && plan->result_type == TYPE_DOUBLE)
-        return sum ? &float_sum_window : &float_mean_window;
-    if ((is_named(plan, "min") || is_named(plan, "max")) && type_width(type) == 8)
-        return is_named(plan, "min") ? &min_window : &max_window;
-    return &merging_window;
+    bool holistic = plan->call.distinct || plan->aggregate->holistic;
+    const WindowClass *special = special_class(plan);
+    if (special != NULL && use_optimization(session, holistic ? OPTIMIZE_WINDOW_SLIDING : OPTIMIZE_WINDOW_KERNELS))
+        return special;
+    return holistic ? &recomputing_window : &merging_window;
 }
 
 void plan_aggregate_call(CallPlan *plan, const Query *query) {
@@ -49,12 +46,7 @@ void plan_aggregate_call(CallPlan *plan, const Query *query) {
                                            .direct = call->direct,
                                            .descending = call->descending,
                                            .cancel = query->cancel};
-    plan->class = choose_class(plan);
-    bool holistic = call->distinct || plan->aggregate->holistic;
-    const WindowClass *general = holistic ? &recomputing_window : &merging_window;
-    if (plan->class != general && plan->class != &whole_partition_window &&
-        !use_optimization(query->session, holistic ? OPTIMIZE_WINDOW_SLIDING : OPTIMIZE_WINDOW_KERNELS))
-        plan->class = general;
+    plan->class = choose_class(plan, query->session);
     if (call->distinct && plan->class != &distinct_window)
         plan->aggregate = distinct_class(call->function, type);
 }

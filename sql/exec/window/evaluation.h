@@ -1,14 +1,13 @@
 /* The window operator's own parts. window.c plans the calls and computes them for a span; the spans come from
  * stream.c where the input is already in order, and from sorted.c where it is not. */
 #pragma once
-#include "sql/exec/scan/series_order.h"
 #include "sql/exec/window/call.h"
 
 typedef struct Window Window;
 
 /* How the rows get from the input to the calls. */
 typedef struct {
-    const char *name;
+
     bool (*run)(Window *window, Error *err);
     bool (*consume)(Window *window, Worker *worker, Rows *rows, Error *err);
     bool (*end_morsel)(Window *window, Worker *worker, Error *err); /* Optional. */

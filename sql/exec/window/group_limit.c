@@ -3,9 +3,8 @@
 #include "sql/exec/window/group_limit.h"
 #include "sql/exec/hash/key_table.h"
 #include "sql/functions/holistic/bag.h"
-#include "sql/session/optimizations.h"
 
-enum { MAX_GROUP_LIMIT = 100, TRIAL_ROWS = 1 << 17 };
+enum { TRIAL_ROWS = 1 << 17 };
 
 typedef struct {
     _Alignas(CACHE_LINE) KeyTable partitions; /* With the best merits, falling. */
@@ -19,62 +18,20 @@ struct GroupLimit {
     Board *boards;
 };
 
-static bool is_ranking(const CallPlan *plan) {
-    const char *name = plan->call.function->name;
-    return strcmp(name, "row_number") == 0 || strcmp(name, "rank") == 0;
-}
-
-/* A number, at least 1, that the condition plainly lets no value of `column` exceed. */
-static int64_t upper_limit(const Expr *condition, ColumnId column) {
-    int64_t limit = INT64_MAX;
-    Expr *const *args = condition->args;
-    for (uint32_t i = 0; condition->kind == EXPR_AND && i < condition->arg_count; i++) {
-        int64_t own = upper_limit(args[i], column);
-        limit = MIN(limit, own);
-    }
-    if (condition->kind != EXPR_COMPARE || args[0]->kind != EXPR_COLUMN || args[0]->column != column ||
-        args[1]->kind != EXPR_CONSTANT)
-        return limit;
-    Comparison comparison = condition->comparison;
-    bool limits = comparison == COMPARE_LESS || comparison == COMPARE_LESS_EQUAL || comparison == COMPARE_EQUAL;
-    return limits ? MAX(args[1]->constant.as.i, 1) : INT64_MAX;
-}
-
-/* Rankings depend only on the rows before, so dropping later ones changes none of them. */
-static int64_t rows_wanted(const Window *window) {
-    const Plan *above = window->base.parent->plan;
-    int64_t wanted = INT64_MAX;
-    for (uint32_t i = 0; above != NULL && above->kind == PLAN_FILTER && i < window->call_count; i++) {
-        if (!is_ranking(&window->calls[i]))
-            return INT64_MAX;
-        int64_t limit = upper_limit(above->filter, window->calls[i].call.id);
-        wanted = MIN(wanted, limit);
-    }
-    return wanted;
-}
-
-bool group_limit_create(Window *window, GroupLimit **out, Error *err) {
-    Operator *op = &window->base;
+GroupLimit *group_limit_create(Operator *op, Error *err) {
     const WindowPlan *plan = &op->plan->window;
-    int64_t wanted = rows_wanted(window);
-    if (wanted > MAX_GROUP_LIMIT || plan->order_count == 0 ||
-        type_width(query_column_type(op->query, plan->order[0].column)) != 8 ||
-        !use_optimization(op->query->session, OPTIMIZE_WINDOW_GROUP_LIMIT))
-        return true;
     GroupLimit *group_limit = ARENA_NEW(&op->arena, GroupLimit, err);
     Type *types = group_limit != NULL ? ARENA_ARRAY(&op->arena, Type, plan->partition.count, err) : NULL;
     Board *boards = types != NULL ? operator_locals(op, sizeof(Board), err) : NULL;
     if (boards == NULL)
-        return false;
+        return NULL;
     for (uint32_t i = 0; i < plan->partition.count; i++)
         types[i] = query_column_type(op->query, plan->partition.ids[i]);
     for (size_t i = 0; i < op->query->worker_count; i++)
         boards[i].partitions =
-            key_table(key_layout(types, plan->partition.count), (size_t)wanted * sizeof(uint64_t), &op->budget);
-    *group_limit = (GroupLimit){op, (size_t)wanted, plan->order[0], boards};
-    *out = group_limit;
-    op->method = "sorted, first rows only";
-    return true;
+            key_table(key_layout(types, plan->partition.count), plan->group_limit * sizeof(uint64_t), &op->budget);
+    *group_limit = (GroupLimit){op, plan->group_limit, plan->order[0], boards};
+    return group_limit;
 }
 
 void group_limit_destroy(GroupLimit *group_limit) {

@@ -5,8 +5,7 @@
 
 typedef struct GroupLimit GroupLimit;
 
-/* Leaves `out` NULL if the window's rows are all wanted, or cannot be told apart cheaply. */
-MUST_USE bool group_limit_create(Window *window, GroupLimit **out, Error *err);
+MUST_USE GroupLimit *group_limit_create(Operator *op, Error *err);
 /* Accepts NULL. */
 void group_limit_destroy(GroupLimit *group_limit);
 /* Sets `mask` to the rows that are still in the running. */

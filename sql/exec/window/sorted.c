@@ -176,7 +176,8 @@ static bool plan_input(Window *window, Ordering *ordering, Error *err) {
         keys[i].column = column_list_include(&input->held, keys[i].column);
     }
     input->relation = relation_create(self, input->held, err);
-    return input->relation != NULL && group_limit_create(window, &input->group_limit, err);
+    return input->relation != NULL &&
+           (self->plan->method != METHOD_GROUP_LIMIT || (input->group_limit = group_limit_create(self, err)) != NULL);
 }
 
 static bool sorted_run(Window *window, Error *err) {
@@ -189,4 +190,4 @@ static bool sorted_run(Window *window, Error *err) {
            cut_spans(window->sorted, &self->arena, err) && emit_spans(window, err);
 }
 
-const WindowMethod sorted_method = {"sorted", sorted_run, sorted_consume, .close = sorted_close};
+const WindowMethod sorted_method = {sorted_run, sorted_consume, .close = sorted_close};

@@ -18,7 +18,7 @@ typedef struct Stream {
 
 static bool stream_run(Window *window, Error *err) {
     window->streams = operator_locals(&window->base, sizeof(Stream), err);
-    window->base.wants_whole_series = true;
+
     return window->streams != NULL && operator_run(window->base.children[0], err);
 }
 
@@ -205,4 +205,4 @@ static bool stream_consume(Window *window, Worker *worker, Rows *rows, Error *er
     return copy_vectors(window, rows, arena, batch->vectors, err) && note_series(window, stream, rows, arena, err);
 }
 
-const WindowMethod stream_method = {"in series order", stream_run, stream_consume, stream_end_morsel};
+const WindowMethod stream_method = {stream_run, stream_consume, stream_end_morsel};

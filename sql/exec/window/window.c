@@ -1,14 +1,10 @@
-#include "sql/exec/window/window.h"
+#include "sql/exec/driver.h"
 #include "sql/exec/window/evaluation.h"
 #include "sql/plan/expr_tools.h"
-#include "sql/session/optimizations.h"
 
 /* row_number() OVER () need hold nothing back. */
 
-static bool numbering_run(Window *window, Error *err) {
-    window->base.wants_serial = true;
-    return operator_run(window->base.children[0], err);
-}
+static bool numbering_run(Window *window, Error *err) { return operator_run(window->base.children[0], err); }
 
 static bool numbering_consume(Window *window, Worker *worker, Rows *rows, Error *err) {
     int64_t numbers[BATCH_ROWS], first = window->numbered + 1;
@@ -21,18 +17,9 @@ static bool numbering_consume(Window *window, Worker *worker, Rows *rows, Error 
     return operator_emit(&window->base, worker, rows, err);
 }
 
-static const WindowMethod numbering_method = {"numbering", numbering_run, numbering_consume};
+static const WindowMethod numbering_method = {numbering_run, numbering_consume};
 
 /* Planning */
-
-static const WindowMethod *choose_method(const Window *window) {
-    const WindowPlan *plan = &window->base.plan->window;
-    if (plan->partition.count + plan->order_count == 0 && window->call_count == 1 &&
-        strcmp(window->calls[0].call.function->name, "row_number") == 0 &&
-        use_optimization(window->base.query->session, OPTIMIZE_WINDOW_NUMBERING))
-        return &numbering_method;
-    return window->order != SERIES_ORDER_NONE ? &stream_method : &sorted_method;
-}
 
 /* Where every row is its own group, or all are one, a frame can do without groups. */
 static void simplify_frame(const Window *window, WindowCall *call) {
@@ -74,17 +61,16 @@ static bool window_open(Operator *self, Error *err) {
         return false;
     for (size_t i = 0; i < self->query->worker_count; i++)
         window->arenas[i].arena.budget = &self->budget;
-    window->order = window_series_order(self->plan, self->query->worker_count);
-    if (window->order != SERIES_ORDER_NONE && !use_optimization(self->query->session, OPTIMIZE_WINDOW_STREAMING))
-        window->order = SERIES_ORDER_NONE;
+    window->order = plan->series_order;
     for (uint32_t i = 0; i < plan->call_count; i++)
         if (column_list_find(outputs, plan->calls[i].id) >= 0)
             plan_call(window, &plan->calls[i], &window->calls[window->call_count++]);
     for (uint32_t i = 0; i < outputs.count; i++)
         if (column_list_find(given, outputs.ids[i]) >= 0)
             column_list_include(&window->passed, outputs.ids[i]);
-    window->method = choose_method(window);
-    self->method = window->method->name;
+    window->method = self->plan->method == METHOD_NUMBERING   ? &numbering_method
+                     : self->plan->method == METHOD_STREAMING ? &stream_method
+                                                              : &sorted_method;
     return true;
 }
 

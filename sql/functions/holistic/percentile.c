@@ -245,6 +245,7 @@ const Function holistic_functions[] = {
     {"mode",
      {TYPE_ANY},
      TYPE_ANY,
+     .computes = COMPUTES_MODE,
      .aggregate = &mode,
      .summary = "The commonest value; of several, the first in order.",
      .example = "SELECT mode() WITHIN GROUP (ORDER BY v) FROM (VALUES (10), (20), (20), (40)) AS t(v)"},

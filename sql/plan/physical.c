@@ -1,0 +1,258 @@
+/* The physical pass. From the leaves up, it chooses each node's method from the properties of its inputs. Then, from
+ * the top down, it works out what each node asks of its inputs. An operator may still fall back on the general method
+ * when it sees the data. */
+#include "sql/functions/aggregate.h"
+#include "sql/functions/holistic/holistic.h"
+#include "sql/plan/node.h"
+#include "sql/plan/optimize.h"
+#include "sql/plan/properties.h"
+#include "sql/session/optimizations.h"
+#include "storage/table/table.h"
+
+enum {
+    MAX_TOP_N = 1 << 17,   /* Beyond this limit, filtering costs as much as it saves. */
+    MAX_GROUP_LIMIT = 100, /* A partition's best rows are kept in a sorted array. */
+    MIN_JOINED_SERIES = 3, /* Rows. Shorter series cost more to seek than to hash. */
+    LONG_SERIES = 1 << 18  /* Rows, of which one thread's share is worth dividing. */
+};
+
+const char *method_name(Method method) {
+    switch (method) {
+    case METHOD_ONLY: break;
+    case METHOD_HASH: return "hash";
+    case METHOD_PARTITIONWISE: return "morsel by morsel";
+    case METHOD_TOTALS: return "from the table's totals";
+    case METHOD_NESTED_LOOP: return "nested loop";
+    case METHOD_ASOF: return "asof";
+    case METHOD_SERIES_JOIN: return "series in step";
+    case METHOD_NUMBERING: return "numbering";
+    case METHOD_STREAMING: return "in series order";
+    case METHOD_SORTED: return "sorted";
+    case METHOD_GROUP_LIMIT: return "sorted, first rows only";
+    case METHOD_RADIX: return "radix";
+    case METHOD_TOP_N: return "top rows";
+    }
+    return NULL;
+}
+
+/* Aggregates */
+
+static bool is_in_totals(const Aggregate *call, const ScanPlan *scan) {
+    Fold fold = call->function->aggregate->fold;
+    if (call->filter != NULL || call->distinct || (fold != FOLD_COUNT && fold != FOLD_MIN && fold != FOLD_MAX))
+        return false;
+    return call->arg_count == 0 || (call->args[0]->kind == EXPR_COLUMN && scan_gives_time(scan, call->args[0]->column));
+}
+
+/* A table's totals include the rows that its retention hides. */
+static bool totals_suffice(const AggregatePlan *aggregate, const Plan *input) {
+    if (aggregate->key_ids.count > 0 || input->kind != PLAN_SCAN || input->scan.filter != NULL ||
+        table_schema(input->scan.table)->retention != 0 || table_rows(input->scan.table) == 0)
+        return false;
+    for (uint32_t i = 0; i < aggregate->aggregate_count; i++)
+        if (!is_in_totals(&aggregate->aggregates[i], &input->scan))
+            return false;
+    return true;
+}
+
+static bool needs_rows_in_order(const AggregatePlan *aggregate) {
+    for (uint32_t i = 0; i < aggregate->aggregate_count; i++)
+        if (aggregate_class_of(&aggregate->aggregates[i])->order_matters)
+            return true;
+    return aggregate->ordered;
+}
+
+/* The series keys among its keys, if there may be so many groups that finishing them morsel by morsel pays. */
+static uint64_t partition_keys(const Planner *p, const Plan *node) {
+    const Plan *input = node->children[0], *scan = input->properties.scan;
+    if (input->properties.order != ORDER_SERIES || !input->properties.row_wise || node->request.serial ||
+        table_rows(scan->scan.table) < threshold(p->session, MIN_PARTITIONED_ROWS, 1) ||
+        !optimization_enabled(p->session, OPTIMIZE_PARTITIONWISE_AGGREGATION))
+        return 0;
+    uint64_t keys = 0;
+    bool many_groups = node->estimated_rows > (double)threshold(p->session, GROUPS_IN_CACHE, 1);
+    for (uint32_t i = 0; i < node->aggregate.key_ids.count; i++) {
+        const Expr *key = node->aggregate.keys[i];
+        keys |= key->kind == EXPR_COLUMN ? plan_key_bit(input, key->column) : 0;
+        many_groups |= !scan_fixes_by_series(&scan->scan, key);
+    }
+    return many_groups ? keys : 0;
+}
+
+/* Its method depends on what is asked of it, and so is chosen on the way down. */
+static Request plan_aggregate(const Planner *p, Plan *node) {
+    node->method = node->aggregate.key_ids.count > 0 ? METHOD_HASH : METHOD_ONLY;
+    if (needs_rows_in_order(&node->aggregate))
+        return (Request){.serial = true};
+    if (totals_suffice(&node->aggregate, node->children[0]) && use_optimization(p->session, OPTIMIZE_TABLE_TOTALS))
+        node->children[0]->method = METHOD_TOTALS;
+    uint64_t keys = partition_keys(p, node);
+    if (keys != 0)
+        node->method = METHOD_PARTITIONWISE;
+    return (Request){.any_order = true, .partition_keys = keys};
+}
+
+/* Joins */
+
+Method join_general_method(const JoinPlan *join) {
+    return join->asof != NULL ? METHOD_ASOF : join->key_count > 0 ? METHOD_HASH : METHOD_NESTED_LOOP;
+}
+
+/* The key that equates two series' times, if all the others go by the right table's series; else -1. */
+static int find_time_key(const Plan *node) {
+    const JoinPlan *join = &node->join;
+    const ScanPlan *scan = &node->children[1]->scan;
+    if (node->children[1]->kind != PLAN_SCAN || join->asof != NULL || join_tracks_right(join->kind) ||
+        join->kind == JOIN_IN ||
+        table_rows(scan->table) < (uint64_t)MIN_JOINED_SERIES * table_series_count(scan->table))
+        return -1;
+    int time_key = -1;
+    for (uint32_t i = 0; i < join->key_count; i++) {
+        const Expr *left = join->keys[i].left, *right = join->keys[i].right;
+        if (time_key < 0 && right->kind == EXPR_COLUMN && scan_gives_time(scan, right->column) &&
+            left->kind == EXPR_COLUMN && plan_gives_time(node->children[0], left->column))
+            time_key = (int)i;
+        else if (!scan_fixes_by_series(scan, right))
+            return -1;
+    }
+    return time_key;
+}
+
+static Method choose_join(const Planner *p, Plan *node) {
+    int time_key = find_time_key(node);
+    if (time_key < 0 || !optimization_enabled(p->session, OPTIMIZE_SERIES_JOIN))
+        return join_general_method(&node->join);
+    node->join.time_key = (uint32_t)time_key;
+    return METHOD_SERIES_JOIN;
+}
+
+/* Windows */
+
+/* Whether the series are so long and so few that a thread for each would leave most threads idle. */
+static bool has_too_few_series(const Plan *scan, size_t threads) {
+    const Table *table = scan->scan.table;
+    double length = (double)table_rows(table) / MAX(table_series_count(table), 1);
+    return threads > 1 && length >= LONG_SERIES && scan->estimated_rows >= LONG_SERIES &&
+           scan->estimated_rows < length * (double)threads * 0.75;
+}
+
+static Method choose_window(const Planner *p, Plan *node, size_t threads) {
+    WindowPlan *window = &node->window;
+    if (window->partition.count + window->order_count == 0 && window->call_count == 1 &&
+        window->calls[0].function->computes == COMPUTES_ROW_NUMBER &&
+        use_optimization(p->session, OPTIMIZE_WINDOW_NUMBERING))
+        return METHOD_NUMBERING;
+    SeriesOrder order = window_series_order(node->children[0], window);
+    if (order == SERIES_ORDER_NONE || has_too_few_series(node->children[0]->properties.scan, threads) ||
+        !use_optimization(p->session, OPTIMIZE_WINDOW_STREAMING))
+        return METHOD_SORTED;
+    window->series_order = order;
+    return METHOD_STREAMING;
+}
+
+/* A number, at least 1, that the condition plainly lets no value of `column` exceed. */
+static int64_t upper_limit(const Expr *condition, ColumnId column) {
+    int64_t limit = INT64_MAX;
+    Expr *const *args = condition->args;
+    for (uint32_t i = 0; condition->kind == EXPR_AND && i < condition->arg_count; i++) {
+        int64_t own = upper_limit(args[i], column);
+        limit = MIN(limit, own);
+    }
+    if (condition->kind != EXPR_COMPARE || args[0]->kind != EXPR_COLUMN || args[0]->column != column ||
+        args[1]->kind != EXPR_CONSTANT)
+        return limit;
+    Comparison comparison = condition->comparison;
+    bool limits = comparison == COMPARE_LESS || comparison == COMPARE_LESS_EQUAL || comparison == COMPARE_EQUAL;
+    return limits ? MAX(args[1]->constant.as.i, 1) : INT64_MAX;
+}
+
+/* A ranking depends only on the rows before, so dropping the later ones that `filter` rejects changes none. */
+static void limit_groups(const Planner *p, Plan *node, const Expr *filter) {
+    WindowPlan *window = &node->window;
+    int64_t wanted = INT64_MAX;
+    for (const WindowCall *call = window->calls; call != window->calls + window->call_count; call++) {
+        if (call->function->computes != COMPUTES_ROW_NUMBER && call->function->computes != COMPUTES_RANK)
+            return;
+        int64_t limit = upper_limit(filter, call->id);
+        wanted = MIN(wanted, limit);
+    }
+    if (wanted <= MAX_GROUP_LIMIT && window->order_count > 0 &&
+        type_width(p->columns[window->order[0].column].type) == 8 &&
+        use_optimization(p->session, OPTIMIZE_WINDOW_GROUP_LIMIT)) {
+        window->group_limit = (uint32_t)wanted;
+        node->method = METHOD_GROUP_LIMIT;
+    }
+}
+
+/* Sorts */
+
+static Method choose_sort(const Planner *p, const SortPlan *sort) {
+    bool few = sort->limit > 0 && sort->limit <= MAX_TOP_N;
+    return few && use_optimization(p->session, OPTIMIZE_TOP_N) ? METHOD_TOP_N : METHOD_RADIX;
+}
+
+/* Rows are mostly stored in the order of their timestamps, even where those are not a series' time. */
+static bool wants_latest(const Planner *p, const Plan *node) {
+    const SortKey *key = node->sort.keys;
+    return node->method == METHOD_TOP_N && node->sort.key_count > 0 && key->descending &&
+           p->columns[key->column].type == TYPE_TIMESTAMP && use_optimization(p->session, OPTIMIZE_LATEST_FIRST);
+}
+
+/* The two walks */
+
+static bool choose_methods(Planner *p, Plan *node, size_t threads) {
+    for (uint32_t i = 0; i < node->child_count; i++)
+        if (!choose_methods(p, node->children[i], threads))
+            return false;
+    if (node->kind == PLAN_WINDOW && window_suits_join(p, node))
+        return window_to_join(p, node) && choose_methods(p, node, threads);
+    Plan *input = node->child_count > 0 ? node->children[0] : NULL;
+    if (node->kind == PLAN_JOIN)
+        node->method = choose_join(p, node);
+    else if (node->kind == PLAN_WINDOW)
+        node->method = choose_window(p, node, threads);
+    else if (node->kind == PLAN_SORT)
+        node->method = choose_sort(p, &node->sort);
+    else if (node->kind == PLAN_FILTER && input->method == METHOD_SORTED)
+        limit_groups(p, input, node->filter);
+    else if (node->kind == PLAN_FILTER && input->kind == PLAN_SOURCE &&
+             use_optimization(p->session, OPTIMIZE_SOURCE_FILTER))
+        input->source.filter = node->filter;
+    return derive_properties(p, node);
+}
+
+static Intake intake_of(const Plan *node, uint32_t child) {
+    if (node->kind == PLAN_JOIN && child == 1)
+        return TAKES_ALL;
+    return node->method == METHOD_NUMBERING   ? TAKES_SERIALLY
+           : node->method == METHOD_STREAMING ? TAKES_ROWS_SINGLY
+                                              : node_class(node)->intake;
+}
+
+/* A node that passes rows on asks for whatever is asked of it, and for what it needs itself. */
+static Request request_of(const Planner *p, Plan *node, uint32_t child) {
+    if (node->kind == PLAN_AGGREGATE)
+        return plan_aggregate(p, node);
+    Intake intake = intake_of(node, child);
+    if (intake == TAKES_ALL)
+        return (Request){.last_first = node->kind == PLAN_SORT && wants_latest(p, node)};
+    Request request = node->request;
+    request.serial |= intake == TAKES_SERIALLY;
+    request.in_waves |= intake == TAKES_IN_ORDER;
+    request.whole_series |= node->method == METHOD_STREAMING;
+    request.any_order &= intake == TAKES_ROWS_SINGLY && !request.whole_series;
+    return request;
+}
+
+static void make_requests(const Planner *p, Plan *node, Request request) {
+    node->request = request;
+    for (uint32_t i = 0; i < node->child_count; i++)
+        make_requests(p, node->children[i], request_of(p, node, i));
+}
+
+bool plan_physically(Planner *p, Plan *top, Request request, size_t threads) {
+    if (!choose_methods(p, top, threads))
+        return false;
+    make_requests(p, top, request);
+    return true;
+}

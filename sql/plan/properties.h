@@ -1,0 +1,19 @@
+/* What a plan's `Properties`, and a scan's columns, say about series. */
+#pragma once
+#include "sql/plan/planner.h"
+
+/* Sets a node's properties from its first child's, and from its own method. */
+MUST_USE bool derive_properties(Planner *p, Plan *node);
+
+/* Whether a column of the scan is its table's time, or a part of its series key. False for any other column. */
+bool scan_gives_time(const ScanPlan *scan, ColumnId id);
+bool scan_gives_key(const ScanPlan *scan, ColumnId id);
+/* Whether an expression has one value for each series. */
+bool scan_fixes_by_series(const ScanPlan *scan, const Expr *expr);
+
+/* Whether one of a node's columns is the time of its series, and ascends in long runs. */
+bool plan_gives_time(const Plan *node, ColumnId id);
+/* If one of a node's columns is one of the first 64 of its series key, that one's bit; else 0. */
+uint64_t plan_key_bit(const Plan *node, ColumnId id);
+/* How the order in which `input` comes serves a window. */
+SeriesOrder window_series_order(const Plan *input, const WindowPlan *window);
