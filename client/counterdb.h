@@ -228,9 +228,9 @@ bool counterdb_appender_close(counterdb_appender *appender, counterdb_error *err
  * row for each event, in a table that is created when first needed:
  *
  *     regions (ts TIMESTAMP, region TEXT, thread INTEGER, depth INTEGER, duration DOUBLE PRECISION,
- *              event TEXT, value BIGINT, running_pct DOUBLE PRECISION)
+ *              event TEXT, value BIGINT, running_pct DOUBLE PRECISION, note TEXT)
  *
- * `duration` is in seconds, `task-clock` is in nanoseconds, and an event that could not be counted has a NULL value.
+ * `duration` is in seconds, `task-clock` is in nanoseconds, and `note` says why a value is NULL.
  * The rows are written before the connection's next statement outside a transaction, and when it closes. */
 bool counterdb_region_begin(counterdb *db, const char *name, counterdb_error *error);
 bool counterdb_region_end(counterdb *db, counterdb_error *error);
@@ -277,6 +277,8 @@ typedef struct {
 counterdb_recorder *counterdb_recorder_open(const counterdb_recorder_options *options, counterdb_error *error);
 /* Lines that say what is recorded, what is not, and how to get more. They last as long as the recorder. */
 const char *counterdb_recorder_note(const counterdb_recorder *recorder);
+/* A line for each event and reason for which a sample has been NaN so far. They last until the next tick. */
+const char *counterdb_recorder_warning(const counterdb_recorder *recorder);
 /* Waits for the next tick, which lasts until the next call. A command starts with the first call; without
  * one, the recording started when the recorder was opened. */
 counterdb_step counterdb_recorder_next(counterdb_recorder *recorder, counterdb_tick *tick, counterdb_error *error);
@@ -287,6 +289,15 @@ void counterdb_recorder_stop(counterdb_recorder *recorder, int signal_number);
 int counterdb_recorder_exit_status(const counterdb_recorder *recorder);
 /* Kills the command if it still runs. */
 void counterdb_recorder_close(counterdb_recorder *recorder);
+
+typedef struct {
+    bool sound;      /* Every count that was checked was as expected. */
+    char text[4096]; /* Lines of at most 80 columns. */
+} counterdb_doctor_report;
+
+/* Says what this machine can count and how to get more, and checks its counters, or else the simulation, against loops
+ * whose counts are known. It takes a second or two. */
+bool counterdb_doctor(counterdb_doctor_report *report, counterdb_error *error);
 
 /* ---- Files ---- */
 

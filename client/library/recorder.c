@@ -20,6 +20,10 @@ const char *counterdb_recorder_note(const counterdb_recorder *recorder) {
     return recorder_note((const Recorder *)recorder);
 }
 
+const char *counterdb_recorder_warning(const counterdb_recorder *recorder) {
+    return recorder_warning((const Recorder *)recorder);
+}
+
 counterdb_step counterdb_recorder_next(counterdb_recorder *recorder, counterdb_tick *tick, counterdb_error *error) {
     Error err = {0};
     Tick own;

@@ -18,6 +18,7 @@ static const char USAGE[] =
     "  counterdb [OPTION]... DIRECTORY     a durable database, created if need be\n"
     "  counterdb [OPTION]... URL           a server, such as postgresql://user@host:5432\n"
     "  counterdb record ...                record counters; see counterdb record --help\n"
+    "  counterdb doctor                    say what this machine can count, and check its counts\n"
     "  counterdb check DIRECTORY [--salvage NEW]\n"
     "                                      verify a database, and copy what is whole to NEW\n"
     "\n"
@@ -200,11 +201,25 @@ static bool check_directory(Shell *shell, int argc, char **argv) {
     return !report.damaged;
 }
 
+static int run_doctor(Shell *shell, int argc) {
+    counterdb_doctor_report report = {0};
+    counterdb_error error;
+    if (argc > 1)
+        shell_fail(shell, "counterdb doctor takes no arguments");
+    else if (!counterdb_doctor(&report, &error))
+        shell_report(shell, &error, NULL);
+    fputs(report.text, stdout);
+    int status = shell_finish(shell);
+    return argc > 1 ? EXIT_USAGE : report.sound ? status : EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
     Shell shell;
     shell_init(&shell);
     if (argc > 1 && strcmp(argv[1], "record") == 0)
         return record_main(&shell, argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "doctor") == 0)
+        return run_doctor(&shell, argc - 1);
     if (argc > 1 && strcmp(argv[1], "check") == 0) {
         check_directory(&shell, argc - 1, argv + 1);
         return shell_finish(&shell);

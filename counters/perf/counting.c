@@ -78,6 +78,14 @@ static bool filters_any_metric(Counting *counting) {
     return false;
 }
 
+/* The answer takes a millisecond, and does not change. */
+static bool machine_filters(Counting *counting) {
+    static atomic_int answer = -1;
+    if (answer < 0)
+        answer = filters_any_metric(counting);
+    return answer;
+}
+
 static void do_nothing(Metric metric) {}
 
 static bool runs(const PlannedCounter *leader, size_t size, Target target, int *failure) {
@@ -117,7 +125,7 @@ void counting_prepare(Counting *counting, Target target, CountingMode mode) {
         request->wanted |= (uint32_t)(counting->refusals[i] == 0) << i;
         untried |= (uint32_t)(event_is_hardware(event) && known_loop_for(event->metric) == NULL) << i;
     }
-    counting->unproven = (untried & request->wanted) != 0 && filters_any_metric(counting) ? untried : 0;
+    counting->unproven = (untried & request->wanted) != 0 && machine_filters(counting) ? untried : 0;
     request->with_kernel = counting->with_kernel;
     for (size_t oversized = request->group_limit + 1; oversized > 0;
          oversized = find_oversized_group(counting, target)) {

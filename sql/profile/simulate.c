@@ -110,6 +110,20 @@ static bool find_simulator(char path[PATH_MAX]) {
     return access(path, X_OK) == 0;
 }
 
+static bool find_programs(char valgrind[PATH_MAX], char program[PATH_MAX], Error *err) {
+    if (!callgrind_find_valgrind(valgrind, PATH_MAX))
+        return DECLINE(err, "valgrind is not installed") ||
+               error_hint(err, "For instructions and cache, TLB and branch misses: sudo apt install valgrind");
+    if (!find_simulator(program))
+        return DECLINE(err, SIMULATOR_NAME " is missing") ||
+               error_hint(err, "It belongs in %s, where `make install` puts it.", COUNTERDB_LIBEXEC);
+#ifdef COUNTERDB_SANITIZED
+    return DECLINE(err, "valgrind cannot run a build with sanitizers");
+#else
+    return true;
+#endif
+}
+
 static bool check_possible(Simulation *simulation, Error *err) {
     if (simulation->request->writes)
         return DECLINE(err, "a statement that writes is never run twice") ||
@@ -118,19 +132,11 @@ static bool check_possible(Simulation *simulation, Error *err) {
         return DECLINE(err, "the query has more than %d operators", MAX_SIMULATED_OPERATORS);
     if (!plan_walk(simulation->query->plan, note_input, &(InputSearch){simulation, err}))
         return false;
-    if (!callgrind_find_valgrind(simulation->valgrind, sizeof simulation->valgrind))
-        return DECLINE(err, "valgrind is not installed") ||
-               error_hint(err, "For instructions and cache, TLB and branch misses: sudo apt install valgrind");
-    if (!find_simulator(simulation->program))
-        return DECLINE(err, SIMULATOR_NAME " is missing") ||
-               error_hint(err, "It belongs in %s, where `make install` puts it.", COUNTERDB_LIBEXEC);
-#ifdef COUNTERDB_SANITIZED
-    return DECLINE(err, "valgrind cannot run a build with sanitizers");
-#else
+    if (!find_programs(simulation->valgrind, simulation->program, err))
+        return false;
     int64_t least_ns = LEAST_SLOWDOWN * profile_sum(simulation->profile).cpu_ns;
     return simulation->deadline_ns == 0 || clock_ns() + least_ns < simulation->deadline_ns ||
            report_time_limit(simulation, "would take", err);
-#endif
 }
 
 static bool append_string(Buffer *buffer, Text text, Error *err) {
@@ -220,10 +226,12 @@ static bool read_results(Simulation *simulation, Model model, Buffer *text, Erro
            (callgrind_parse(text->data, simulation->costs[model], count) || report_failure(run, text, err));
 }
 
+static Hierarchy hierarchy_of(Model model) { return model == MODEL_CACHES ? geometry_of_caches() : geometry_of_tlbs(); }
+
 static bool run_models(Simulation *simulation, Error *err) {
     bool ok = write_inputs(simulation, err);
     for (Model model = 0; ok && model < MODEL_COUNT; model++) {
-        simulation->hierarchies[model] = model == MODEL_CACHES ? geometry_of_caches() : geometry_of_tlbs();
+        simulation->hierarchies[model] = hierarchy_of(model);
         CallgrindJob job = {simulation->valgrind,
                             simulation->program,
                             {simulation->inputs[0], simulation->inputs[1]},
@@ -319,4 +327,45 @@ bool simulate_query(const Query *query, const ProfileRequest *request, Profile *
         profile->simulation_hint = arena_string(&profile->arena, text_of(why_not.hint), err);
     }
     return profile->simulation != NULL && profile->simulation_hint != NULL;
+}
+
+static bool read_loop_counts(const Callgrind *run, Model model, LoopCounts *out, Buffer *text, Error *err) {
+    SimulatedCost costs[KNOWN_LOOPS] = {0};
+    while (!callgrind_wait(run, POLL_MS)) {
+    }
+    if (!callgrind_read(run->costs, text, err))
+        return false;
+    if (!callgrind_parse(text->data, costs, KNOWN_LOOPS))
+        return report_failure(run, text, err);
+    for (size_t i = 0; i < KNOWN_LOOPS; i++)
+        for (size_t j = 0; j < COUNTS_PER_LOOP; j++) {
+            Model needed = 0;
+            const int64_t *count = simulated_count(known_loops[i].counts[j].metric, &costs[i], &needed);
+            if (count != NULL && needed == model)
+                out->of[i][j] = (double)*count;
+        }
+    return true;
+}
+
+bool simulate_known_loops(LoopCounts *out, Budget *budget, Error *err) {
+    char valgrind[PATH_MAX], program[PATH_MAX];
+    bool ok = find_programs(valgrind, program, err);
+    if (!ok || out == NULL)
+        return ok;
+    int empty = memfd_create("simulation", MFD_CLOEXEC);
+    if (empty < 0)
+        return error_set_errno(err, "could not make a file in memory");
+    Callgrind runs[MODEL_COUNT] = {0};
+    for (Model model = 0; ok && model < MODEL_COUNT; model++) {
+        CallgrindJob job = {valgrind, program, {empty, empty}, hierarchy_of(model), model == MODEL_CACHES};
+        ok = callgrind_start(&runs[model], &job, err);
+    }
+    Buffer text = {.budget = budget};
+    for (Model model = 0; model < MODEL_COUNT; model++) {
+        ok = ok && read_loop_counts(&runs[model], model, out, &text, err);
+        callgrind_end(&runs[model]);
+    }
+    buffer_reset(&text);
+    close(empty);
+    return ok;
 }

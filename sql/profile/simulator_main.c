@@ -1,5 +1,7 @@
 /* The simulator: runs one EXPLAIN ANALYZE statement again under callgrind, on one thread, as replay.h describes.
- * It has the library's own operators, but its own profiler, which only marks whose turn it is. */
+ * It has the library's own operators, but its own profiler, which only marks whose turn it is.
+ * Given an empty input, it runs the known loops instead, each on its own account. */
+#include "counters/known_loops.h"
 #include "counters/simulate/callgrind.h"
 #include "sql/engine/connection.h"
 #include "sql/profile/profile.h"
@@ -96,6 +98,31 @@ bool profile_query(Query *query, const ProfileRequest *request, Buffer *out, Err
     return ok;
 }
 
+typedef struct {
+    const KnownLoop *loop;
+    LoopState state;
+} LoopRun;
+
+static bool run_loop(void *context) {
+    const LoopRun *run = context;
+    run->loop->run(&run->state, run->loop->steps);
+    return true;
+}
+
+/* Each start of the instrumentation empties the simulated caches. */
+static bool run_known_loops(Error *err) {
+    for (uint32_t i = 0; i < KNOWN_LOOPS; i++) {
+        LoopRun run = {&known_loops[i]};
+        if (run.loop->prepare != NULL && !run.loop->prepare(&run.state, run.loop->steps))
+            return error_set_errno(err, "could not map memory");
+        ask_callgrind(START_INSTRUMENTATION);
+        profiler_charge(&(Profiler){.current = MAX_SIMULATED_OPERATORS}, 0, i, run_loop, &run);
+        ask_callgrind(STOP_INSTRUMENTATION);
+        loop_state_reset(&run.state);
+    }
+    return true;
+}
+
 static Store *import_tables(void *host, Budget *budget, Pool *pool, Error *err) {
     /* Opened anew, because another simulator shares the descriptor's offset. */
     char path[32];
@@ -151,6 +178,8 @@ static bool replay(Error *err) {
     Arena arena = {.budget = &budget};
     if (!callgrind_read(FIRST_INPUT, &input, err))
         return false;
+    if (input.size == 0)
+        return run_known_loops(err);
     const Replay *job = (const Replay *)input.data;
     if (input.size < sizeof *job || job->version != REPLAY_VERSION || job->size != sizeof *job)
         return error_set(err, SQLSTATE_SYSTEM_ERROR, SIMULATOR_NAME " is from another release");

@@ -14,7 +14,7 @@ import pytest
 RATES = {"cycles": 3, "instructions": 6, "l1d_misses": 0.5, "llc_misses": 0.005, "dtlb_misses": 0.02,
          "branch_misses": 0.05}
 EVENTS = ",".join(RATES)
-MACHINES = ["k7", "k8", "p4", "skylake", "alderlake", "zen3", "cortex_a76", "future_intel"]
+MACHINES = ["k7", "k8", "p4", "skylake", "icelake", "alderlake", "zen3", "cortex_a76", "future_intel"]
 WITH_WATCHDOG = MACHINES + [f"{name} watchdog" for name in MACHINES]
 
 QUERY = "SELECT sum(length(i::TEXT)) FROM generate_series(1, 600000) g(i)"
@@ -211,13 +211,21 @@ def test_no_other_event_passes_for_one_that_the_cpu_lacks(machine, name, lacking
     totals.expect_null(lacking, "this CPU has no such event")
 
 
+def test_an_event_that_needs_a_leader_is_refused_alone(machine):
+    totals = machine("icelake").regions("cycles,r0400,r8000")
+    assert totals.values["r0400"] == pytest.approx(5 * totals.values["cycles"], rel=0.02)
+    totals.expect_null(["r8000"], "no such event")
+
+
 def test_filtered_events_are_null_everywhere(machine):
     cpu = machine("zen3 filtered")
     misses = set(RATES) - {"cycles", "instructions"}
     for totals in cpu.profile(), cpu.regions():
         totals.expect(["instructions"], within=1.2)
         totals.expect_null(misses, "opens but never counts")
-    cpu.record(f"{EVENTS},r1234").expect_null([*misses, "r1234"])
+    cpu.record(f"{EVENTS},r1234").expect_null(misses)
+    # An interval in which the command did not run is a true zero.
+    cpu.recorded("ts IN (SELECT ts FROM samples WHERE value > 0)").expect_null(["r1234"])
     assert "opens but never counts" in cpu.text
 
 
@@ -252,8 +260,23 @@ def test_a_setuid_program_on_the_real_kernel(shell, build, script):
 
 def test_counts_where_the_soft_limit_on_files_is_too_low(machine):
     cpu = machine("zen3")
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     done = subprocess.run([cpu.shell.path, "-qAt", "--threads=1", "-c", f"EXPLAIN ANALYZE {QUERY}"], env=cpu.shell.env,
                           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (8, hard)),
                           capture_output=True, text=True)
     assert "Counts are from the hardware" in done.stdout and "The query ran" not in done.stdout, done.stdout
+
+
+def test_doctor_finds_out_a_pmu_that_counts_time_in_place_of_events(machine, shell):
+    machine("skylake watchdog")
+    done = shell.run("doctor")
+    assert done.returncode == 1 and "WRONG" in done.stdout and "kernel.nmi_watchdog=0" in done.stdout
+    assert "Intel Skylake" in done.stdout and len(done.stdout.splitlines()) <= 24
+
+
+@pytest.mark.skipif(not shutil.which("valgrind") or bool(os.environ.get("SANITIZE")), reason="needs valgrind")
+def test_doctor_checks_the_simulation_where_perf_event_is_blocked(shell, build):
+    done = subprocess.run([build / "tests/pmu/workload", "deny", "1", shell.path, "doctor"], capture_output=True,
+                          text=True, cwd=shell.folder)
+    assert done.returncode == 0 and done.stdout.count("  ok\n") == 6, done.stdout
+    assert "simulated" in done.stdout and "--cap-add PERFMON" in done.stdout

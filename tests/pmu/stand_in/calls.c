@@ -53,7 +53,7 @@ static int choose_code(PerfEvent *event, int cpu) {
     event->fits = code->counters != 0 ? code->counters : pmu->general;
     if (has_option("filtered") && event->quantity != CYCLES && event->quantity != INSTRUCTIONS)
         event->quantity = NOTHING;
-    return event->leader->pmu != pmu ? EINVAL : 0;
+    return event->leader->pmu != pmu || (code->leader != 0 && event->leader->attr.config != code->leader) ? EINVAL : 0;
 }
 
 static int add_event(PerfEvent *event, pid_t pid, int cpu) {

@@ -58,6 +58,17 @@ static const Code skylake_codes[] = {{CYCLES, 0x3c, 0xf | FIXED(1)},
         HARDWARE(BRANCH_MISSES, 0xc5), HARDWARE(REF_CPU_CYCLES, 0x300)
 static const GenericCode skylake_generics[] = {INTEL_GENERICS, READ_MISS(L1D, 0x151), READ_MISS(DTLB, 0xe08), {0}};
 
+/* Each top-down metric has a counter of its own, but only in a group that `slots` leads. */
+static const Code icelake_codes[] = {{CYCLES, 0x3c, 0xff | FIXED(1)},
+                                     {INSTRUCTIONS, 0xc0, 0xff | FIXED(0)},
+                                     {L1D_MISSES, 0x151, 0xf},
+                                     {LLC_MISSES, 0x412e},
+                                     {TLB_WALKS, 0xe08, 0xf},
+                                     {BRANCH_MISSES, 0xc5},
+                                     {SLOTS, 0x400, FIXED(3)},
+                                     {RETIRING_SLOTS, 0x8000, FIXED(16), .leader = 0x400},
+                                     {0}};
+
 static const Code golden_cove_codes[] = {{CYCLES, 0x3c, 0xff | FIXED(1)},   {INSTRUCTIONS, 0xc0, 0xff | FIXED(0)},
                                          {L1D_MISSES, 0x151, 0xf},          {LLC_MISSES, 0x412e},
                                          {TLB_WALKS, 0xe12, 0xf},           {BRANCH_MISSES, 0xc5},
@@ -102,6 +113,7 @@ static const Model models[] = {
     {"zen3", AMD(25, 1), 48, true, SOMETHING_ELSE, ONLY_PMU(0x3f, zen_codes, zen_generics)},
     {"p4", INTEL(15, 2), 40, true, SOMETHING_ELSE, ONLY_PMU(0x3ffff, p4_codes, p4_generics)},
     {"skylake", INTEL(6, 94), 48, true, SOMETHING_ELSE, ONLY_PMU(0xf, skylake_codes, skylake_generics)},
+    {"icelake", INTEL(6, 106), 48, true, SOMETHING_ELSE, ONLY_PMU(0xff, icelake_codes, skylake_generics)},
     {"future_intel", INTEL(6, 250), 48, true, SOMETHING_ELSE, ONLY_PMU(0xf, skylake_codes, skylake_generics)},
     {"alderlake", INTEL(6, 151), 48, true, SOMETHING_ELSE, {P_CORES("0-1", 0x3), E_CORES("3", 0x8)}},
     {"alderlake_p_only", INTEL(6, 151), 48, true, SOMETHING_ELSE, {P_CORES(ONLINE_CPUS, ONLINE_MASK), E_CORES("", 0)}},

@@ -32,6 +32,8 @@ typedef enum {
     BRANCH_MISSES,
     L2_MISSES,
     L1_TLB_MISSES,
+    SLOTS,
+    RETIRING_SLOTS,
     NANOSECONDS,
     SOMETHING_ELSE,
     NOTHING,
@@ -45,6 +47,7 @@ typedef struct {
     uint64_t config;
     uint64_t counters;  /* Those that it fits; 0 for the general ones. */
     const char *listed; /* Its name in the PMU's events folder, or NULL. */
+    uint64_t leader;    /* The code that must lead its group, or 0. */
 } Code;
 
 /* One of the kernel's portable events, and the code that it stands for. */
