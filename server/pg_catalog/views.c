@@ -45,6 +45,7 @@ const SystemTable pg_catalog_tables[] = {
             "CASE kind WHEN 'table' THEN 'r' ELSE 'v' END AS kind, rows, "
             "array_of(nullif(concat_ws(',', CASE WHEN series IS NOT NULL THEN array_item('series=' || series) END, "
             "CASE WHEN time IS NOT NULL THEN array_item('time=' || time) END, "
+            "CASE WHEN time_unit IS NOT NULL THEN array_item('time_unit=' || time_unit) END, "
             "CASE WHEN retention IS NOT NULL THEN array_item('retention=' || retention::text) END), '')) AS options "
             "FROM sys.tables UNION ALL "
             "SELECT oid, 'public', name, 'i', NULL, '{}' FROM pg_catalog.pg_base_keys WHERE place = 1) AS relations"},

@@ -1,8 +1,11 @@
 /* The counter functions. Their argument is traced down to the scan that reads it, which knows each series' stored
  * order, and what they need of it is carried up as hidden columns. So no filter or join can change an increment. */
 #include "sql/bind/binder.h"
+#include "sql/functions/counter/rate_rule.h"
 #include "sql/functions/registry.h"
-#include "storage/table/table.h"
+#include "sql/parse/parser.h"
+#include "storage/base/value_text.h"
+#include "storage/read/reader.h"
 
 /* The time of the counter's row, which is traced like a virtual column. */
 #define VIRTUAL_TIME VIRTUAL_NONE
@@ -16,6 +19,8 @@ typedef struct {
     Planner *planner;
     const char *function;
     VirtualKind virtual_kind;
+    bool united;       /* Whether it has passed a UNION ALL, whose branches need one unit of time. */
+    int64_t time_unit; /* Of the time that was traced, in nanoseconds. */
     struct {
         Counter *items;
         uint32_t count;
@@ -29,19 +34,16 @@ bool is_counter_function(const char *name) {
 static Type increment_type(Type counter) { return type_layout(counter) == LAYOUT_INT ? TYPE_BIGINT : counter; }
 
 static Expr *new_scan_column(Planner *p, const Schema *schema, ScanColumn column) {
-    static const char *const names[] = {[VIRTUAL_INCREMENT] = "increment",
-                                        [VIRTUAL_COVERED] = "covered",
-                                        [VIRTUAL_RESET] = "reset",
-                                        [VIRTUAL_SERIES] = "series",
-                                        [VIRTUAL_ROW] = "row"};
+    static const char *const names[] = {
+        [VIRTUAL_INCREMENT] = "increment", [VIRTUAL_COVERED] = "covered", [VIRTUAL_CONTINUES] = "continues",
+        [VIRTUAL_RESET] = "reset",         [VIRTUAL_SERIES] = "series",   [VIRTUAL_ROW] = "row"};
     if (column.virtual_kind == VIRTUAL_SERIES || column.virtual_kind == VIRTUAL_ROW)
         return new_column(p, names[column.virtual_kind], TYPE_BIGINT);
     const ColumnSchema *stored = &schema->columns[column.column];
     if (column.virtual_kind == VIRTUAL_NONE)
         return new_column(p, stored->name, stored->type);
     const char *name = arena_printf(p->arena, p->err, "%s(%s)", names[column.virtual_kind], stored->name);
-    Type type = column.virtual_kind == VIRTUAL_INCREMENT ? increment_type(stored->type) : TYPE_BIGINT;
-    return name != NULL ? new_column(p, name, type) : NULL;
+    return name != NULL ? new_column(p, name, scan_column_type(schema, column)) : NULL;
 }
 
 Expr *scan_column(Planner *p, Plan *step, ScanColumn column) {
@@ -71,6 +73,30 @@ static void *fail_not_counter(Trace *trace, const char *column) {
     return NULL;
 }
 
+/* Whole seconds since 1970 stay below this until the year 5138, and milliseconds passed it in 1973. */
+#define MOST_PLAUSIBLE_SECONDS INT64_C(100000000000)
+
+static bool check_time_unit(Planner *p, const Table *table) {
+    const Schema *schema = table_schema(table);
+    ColumnStats times = table_column_stats(table, (uint32_t)schema->time);
+    int64_t most = schema->time_unit == TICK_UNSET ? MOST_PLAUSIBLE_SECONDS
+                                                   : INT64_MAX / ticks_of_unit(schema_time_unit(schema)).per_unit;
+    if (times.max <= most && times.min >= -most - 1)
+        return true;
+    int64_t time = times.max > most ? times.max : times.min;
+    const char *likely = time / 1000 <= MOST_PLAUSIBLE_SECONDS      ? "ms"
+                         : time / 1000000 <= MOST_PLAUSIBLE_SECONDS ? "us"
+                                                                    : "ns";
+    const char *name = sql_quote_name(schema->name, p->arena, p->err);
+    if (name == NULL)
+        return false;
+    fail_at(p, 0, SQLSTATE_OUT_OF_RANGE, "rate() needs the time_unit of table \"%s\": time %lld is too large for %s",
+            schema->name, (long long)time, schema->time_unit == TICK_MILLISECOND ? "milliseconds" : "seconds");
+    return error_hint(p->err, "Say what it counts ('s', 'ms', 'us' or 'ns'): ALTER TABLE %s SET (time_unit = '%s').",
+                      name, likely);
+}
+
+/* A timestamp, or an integer that counts `trace->time_unit`. */
 static Expr *time_of(Trace *trace, Plan *step) {
     Planner *p = trace->planner;
     const Schema *schema = table_schema(step->scan.table);
@@ -81,8 +107,18 @@ static Expr *time_of(Trace *trace, Plan *step) {
         return NULL;
     }
     Expr *time = scan_column(p, step, (ScanColumn){(uint32_t)schema->time, VIRTUAL_NONE});
-    bool counts_seconds = type_is_integer(schema->columns[schema->time].type);
-    return counts_seconds ? make_call(p, "to_timestamp", &time, 1) : make_cast(p, time, TYPE_TIMESTAMP);
+    trace->time_unit = 1000;
+    if (!type_is_integer(schema->columns[schema->time].type))
+        return make_cast(p, time, TYPE_TIMESTAMP);
+    int64_t unit = schema_time_unit(schema);
+    if (!check_time_unit(p, step->scan.table))
+        return NULL;
+    if (!trace->united) {
+        trace->time_unit = unit;
+        return time;
+    }
+    Expr *args[] = {make_cast(p, time, TYPE_BIGINT), make_bigint(p, unit)};
+    return args[0] != NULL && args[1] != NULL ? make_call(p, "timestamp_of_count", args, 2) : NULL;
 }
 
 /* Under UNION ALL, the series of different counters must not share ids. */
@@ -152,6 +188,7 @@ static Expr *trace_append(Trace *trace, Plan *step, int index) {
     AppendPlan *append = &step->append;
     ColumnList inputs = {0};
     Field field = {0};
+    trace->united = true;
     for (uint32_t i = 0; i < step->child_count; i++) {
         const Expr *found = trace_branch(trace, &step->children[i], append->inputs[i].ids[index]);
         if (found == NULL || !push_column(p, &inputs, found->column))
@@ -247,16 +284,50 @@ static Expr *as_outer(Planner *p, Expr *expr, void *owner) {
     return refer_to(&(Scope){.planner = p, .depth = UINT32_MAX}, owner, expr->column);
 }
 
+static const Expr *without_casts(const Expr *expr) {
+    while (expr->kind == EXPR_CALL && function_is_cast(expr->function))
+        expr = expr->args[0];
+    return expr;
+}
+
+/* An expression has no increments, but a rate can be scaled or added afterwards. */
+static void *fail_on_expression(Trace *trace, const Expr *argument) {
+    Planner *p = trace->planner;
+    const char *function = trace->function, *operator= argument->kind == EXPR_CALL ? argument->function->name : "";
+    fail_not_counter(trace, NULL);
+    if (strlen(operator) != 1 || strchr("*/+-", *operator) == NULL || argument->arg_count != 2)
+        return NULL;
+    const Expr *left = without_casts(argument->args[0]), *right = without_casts(argument->args[1]);
+    bool swapped = *operator== '*' && left->kind == EXPR_CONSTANT;
+    const Expr *counter = swapped ? right : left, *other = swapped ? left : right;
+    char buffer[DATUM_TEXT_MAX];
+    if (counter->kind != EXPR_COLUMN || strcmp(function, "resets") == 0)
+        return NULL;
+    const char *name = p->columns[counter->column].name;
+    if (other->kind == EXPR_COLUMN && *operator!= '*') {
+        error_hint(p->err, "Combine the results instead: %s(%s) %s %s(%s).", function, name, operator, function,
+                   p->columns[other->column].name);
+    } else if (other->kind == EXPR_CONSTANT && !other->constant.null && strchr("*/", *operator) != NULL) {
+        Text factor = datum_format(other->type, other->constant.as, buffer);
+        error_hint(p->err, "Scale the result instead: %s(%s) %s %.*s.", function, name, operator,(int) factor.size,
+                   factor.data);
+    } else {
+        error_hint(p->err, "Give it the column alone, and compute with the result, as in %s(%s) * 8.", function, name);
+    }
+    return NULL;
+}
+
 static Expr *trace_argument(Trace *trace, Scope *scope, const Expr *counter) {
     if (counter->kind != EXPR_COLUMN && counter->kind != EXPR_OUTER)
-        return fail_not_counter(trace, NULL);
+        return fail_on_expression(trace, counter);
     Scope *owner = counter->kind == EXPR_OUTER ? find_owner(scope, counter->column) : scope;
     Expr *found = trace_column(trace, owner->input.plan, counter->column);
     return found == NULL || owner == scope ? found : as_outer(trace->planner, found, owner);
 }
 
 bool bind_counter_arguments(Scope *scope, const Ast *call, ExprList *args, const char **aggregate) {
-    static const VirtualKind for_rate[] = {VIRTUAL_INCREMENT, VIRTUAL_COVERED, VIRTUAL_TIME, VIRTUAL_SERIES};
+    static const VirtualKind for_rate[] = {VIRTUAL_INCREMENT, VIRTUAL_COVERED, VIRTUAL_TIME, VIRTUAL_SERIES,
+                                           VIRTUAL_CONTINUES};
     Planner *p = scope->planner;
     Trace trace = {p, call->call->name};
     if (call->args.count != 1 || call->call->distinct)
@@ -271,5 +342,5 @@ bool bind_counter_arguments(Scope *scope, const Ast *call, ExprList *args, const
         if (!push_expr(p, args, trace_argument(&trace, scope, counter)))
             return place_error(p, counter->position);
     }
-    return true;
+    return !is_rate || push_expr(p, args, make_bigint(p, trace.time_unit));
 }

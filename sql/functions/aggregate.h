@@ -26,6 +26,10 @@ typedef struct {
     const AggregateCall *call;
     uint32_t folded;         /* If not 0, each row stands for this many, combined as the class's `fold` says. */
     const uint16_t *weights; /* The same for each row by itself, when each is its own slice; or NULL. */
+    /* For a class that `takes_vectors`. `memo` is NULL unless the same slices of the same times are likely to come
+     * again. It starts out pointing at NULL, and what the class puts there is kept until `unfold`. */
+    Arena *scratch, *memo_arena;
+    void **memo;
 } Slices;
 
 static inline void *slice_state(const Slices *in, size_t slice) { return in->states + in->groups[slice] * in->stride; }
@@ -44,11 +48,14 @@ struct AggregateClass {
     uint8_t direct_args; /* How many of the function's first arguments stand before WITHIN GROUP. */
     bool holistic;       /* The state grows with the rows. It begins with a pointer, which is worth prefetching. */
     bool order_matters;  /* The rows must come, and states be merged, in the input's order. */
+    bool takes_vectors;  /* `update` gets its arguments in any shape, and perhaps not loaded. */
     Fold fold;           /* Applies to one argument of LAYOUT_INT, or none. */
     bool (*update)(const Slices *in, Error *err);
     /* Optional: takes a whole batch of one group, with no NULLs, from summaries. `args` may be of any shape, and not
      * loaded. False if it cannot, and `update` gets the rows. */
     bool (*absorb)(void *state, Vector *args, uint32_t rows, Arena *arena);
+    /* Optional: adds to the states what `update` has kept in the memo. It gets no arguments. */
+    bool (*unfold)(const Slices *in, Error *err);
     /* Adds `from`, whose rows come later. It stays valid and unchanged, and `into` may borrow from its arena. */
     bool (*merge)(void *into, const void *from, const AggregateCall *call, Error *err);
     /* Leaves the state as it was. `out` starts as a zero that is not NULL. */

@@ -141,11 +141,14 @@ static bool change_options(const Execution *x, const Schema *schema, const AstAl
     Schema changed = *schema;
     for (uint32_t i = 0; change->kind == ALTER_RESET_OPTIONS && i < change->options.count; i++) {
         AstName name = change->options.items[i].name;
-        if (strcmp(name.text, "retention") != 0) {
-            error_set(err, SQLSTATE_INVALID_PARAMETER, "only the option retention can be reset");
+        if (strcmp(name.text, "retention") == 0) {
+            changed.retention = 0;
+        } else if (strcmp(name.text, "time_unit") == 0) {
+            changed.time_unit = TICK_UNSET;
+        } else {
+            error_set(err, SQLSTATE_INVALID_PARAMETER, "only the options retention and time_unit can be reset");
             return error_at(err, name.position);
         }
-        changed.retention = 0;
     }
     return (change->kind == ALTER_RESET_OPTIONS || schema_apply_options(x, &changed, change->options, true, err)) &&
            transaction_alter_table(execution_writes(x), schema->name, &changed, err);

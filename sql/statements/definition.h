@@ -10,7 +10,7 @@ MUST_USE bool schema_resolve_over(const Schema *schema, const AstColumn *ast, Co
 MUST_USE bool schema_add_unique(const Execution *x, Schema *schema, const AstUnique *unique, Error *err);
 /* Its index, or -1. */
 int32_t schema_find_unique(const Schema *schema, const char *name);
-/* series, time and retention. For a table that exists, only the last can change. */
+/* series, time, time_unit and retention. For a table that exists, only the last two can change. */
 MUST_USE bool schema_apply_options(const Execution *x, Schema *schema, AstOptions options, bool exists, Error *err);
 
 /* alter_table.c: adds the constraint to a table that may have rows, and checks them. */

@@ -150,6 +150,16 @@ static bool set_retention(const Execution *x, Schema *schema, const char *value,
     return true;
 }
 
+static bool set_time_unit(const Execution *x, Schema *schema, const char *value, Error *err) {
+    for (TickUnit unit = TICK_SECOND; unit <= TICK_NANOSECOND; unit++) {
+        if (text_is(text_trim(text_of(value)), tick_unit_name(unit))) {
+            schema->time_unit = unit;
+            return true;
+        }
+    }
+    return error_set(err, SQLSTATE_INVALID_PARAMETER, "time_unit must be 's', 'ms', 'us' or 'ns', not \"%s\"", value);
+}
+
 /* pgbench and others give PostgreSQL this option. Blocks are always full. */
 static bool ignore_option(const Execution *x, Schema *schema, const char *value, Error *err) { return true; }
 
@@ -159,6 +169,7 @@ static const struct {
     bool may_change;
 } table_options[] = {{"series", "'host, event'", set_series},
                      {"time", "'ts'", set_time},
+                     {"time_unit", "'ms'", set_time_unit, true},
                      {"retention", "'7 days'", set_retention, true},
                      {"fillfactor", "100", ignore_option, true}};
 
@@ -181,13 +192,15 @@ static bool apply_option(const Execution *x, Schema *schema, const AstOption *op
     error_set(err, SQLSTATE_INVALID_PARAMETER, "unrecognized table option \"%s\"", option->name.text);
     if (nearest.best != NULL)
         return error_hint(err, "Did you mean \"%s\"?", nearest.best);
-    return error_hint(
-        err, "The options are series, time and retention. List a key's columns in one string: series = 'host, event'.");
+    return error_hint(err, "The options are series, time, time_unit and retention. List a key's columns in one string: "
+                           "series = 'host, event'.");
 }
 
 bool schema_apply_options(const Execution *x, Schema *schema, AstOptions options, bool exists, Error *err) {
     for (uint32_t i = 0; i < options.count; i++)
         if (!apply_option(x, schema, &options.items[i], exists, err))
             return error_at(err, options.items[i].name.position);
-    return true;
+    return schema->time_unit == TICK_UNSET ||
+           (schema->time != NO_COLUMN && type_is_integer(schema->columns[schema->time].type)) ||
+           error_set(err, SQLSTATE_INVALID_TABLE_DEFINITION, "time_unit needs a time column of an integer type");
 }

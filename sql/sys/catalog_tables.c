@@ -26,7 +26,8 @@ static bool list_table(const Table *table, Buffer *series, RowList *rows, Error 
         value_of_string(schema->time != NO_COLUMN ? schema->columns[schema->time].name : NULL),
         value_or_null(schema->retention > 0, (Value){.as.interval = interval_from_micros(schema->retention)}),
         null,
-        null};
+        null,
+        value_of_string(tick_unit_name(schema->time_unit))};
     return row_list_add(rows, row, err);
 }
 
@@ -41,7 +42,8 @@ static bool list_rowless(const Session *session, const char *schema, const Syste
                    null,
                    null,
                    value_of_string(table->sql),
-                   value_of_string(table->summary)};
+                   value_of_string(table->summary),
+                   null};
     return row_list_add(rows, row, err);
 }
 
@@ -209,9 +211,9 @@ static bool list_functions(const Source *source, const Session *session, RowList
 }
 
 static const Field table_fields[] = {
-    {"schema_name", TYPE_TEXT},    {"table_name", TYPE_TEXT}, {"kind", TYPE_TEXT}, {"rows", TYPE_BIGINT},
-    {"series_count", TYPE_BIGINT}, {"series", TYPE_TEXT},     {"time", TYPE_TEXT}, {"retention", TYPE_INTERVAL},
-    {"definition", TYPE_TEXT},     {"summary", TYPE_TEXT}};
+    {"schema_name", TYPE_TEXT},    {"table_name", TYPE_TEXT}, {"kind", TYPE_TEXT},     {"rows", TYPE_BIGINT},
+    {"series_count", TYPE_BIGINT}, {"series", TYPE_TEXT},     {"time", TYPE_TEXT},     {"retention", TYPE_INTERVAL},
+    {"definition", TYPE_TEXT},     {"summary", TYPE_TEXT},    {"time_unit", TYPE_TEXT}};
 static const Field column_fields[] = {
     {"schema_name", TYPE_TEXT}, {"table_name", TYPE_TEXT},     {"column_name", TYPE_TEXT},
     {"position", TYPE_INTEGER}, {"type", TYPE_TEXT},           {"max_length", TYPE_INTEGER},

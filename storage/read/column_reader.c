@@ -16,7 +16,7 @@ struct ColumnReader {
     Type type;
     uint32_t place; /* Among the keys or the fields. */
     BlockCache own, *cache;
-    VirtualReader *virtual_kind;
+    VirtualReader *virtual; /* Also for a field of DELTA increments that may be NaN. */
     KeyVector *key;
     SharedTimes *shared;
     Value constant;
@@ -58,8 +58,12 @@ static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, A
     slicer->keeps_apart |= column->role == FROM_VIRTUAL || column->role == FROM_ROW_ID;
     if (column->role == FROM_KEY || column->role == FROM_FIELD)
         column->place = slicer->table->definition->places[scan.column];
+    bool may_be_nan = scan.virtual_kind == VIRTUAL_INCREMENT && type_layout(column->type) == LAYOUT_FLOAT;
+    if ((column->role == FROM_VIRTUAL || may_be_nan) &&
+        (column->virtual = virtual_reader_create(slicer->table, scan, &slicer->times, arena, err)) == NULL)
+        return false;
     if (column->role == FROM_VIRTUAL)
-        return (column->virtual_kind = virtual_reader_create(slicer->table, scan, &slicer->times, arena, err)) != NULL;
+        return true;
     if (column->role == FROM_KEY)
         return (column->key = arena_alloc(arena, sizeof *column->key, err)) != NULL;
     if (column->role == FROM_TIME && (column->shared = arena_alloc(arena, sizeof(SharedTimes), err)) == NULL)
@@ -297,10 +301,12 @@ static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *
     case FROM_KEY:
     case FROM_SERIES_ID: *out = read_runs(column); return true;
     case FROM_ROW_ID: *out = read_row_ids(column); return true;
-    case FROM_VIRTUAL:
-        out->type = column->type;
-        return virtual_read(column->virtual_kind, slicer->slices, slicer->slice_count, slicer->next, out, err);
     default: break;
+    }
+    if (column->role == FROM_VIRTUAL ||
+        (column->virtual != NULL && slices_may_hold_nan(slicer->slices, slicer->slice_count, column->place))) {
+        out->type = column->type;
+        return virtual_read(column->virtual, slicer->slices, slicer->slice_count, slicer->next, out, err);
     }
     if (slicer->is_chunk)
         return defer_chunk(column, arena, out, err);

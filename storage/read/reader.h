@@ -47,6 +47,8 @@ void table_classify(const Table *table, const Classes *classes, const uint32_t *
 MUST_USE bool table_series_keys(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena,
                                 Vector *out, Error *err);
 
+Type scan_column_type(const Schema *schema, ScanColumn column);
+
 /* Column i of each batch is `columns[i]`; there may be none. `table` must outlive the reader. */
 MUST_USE Reader *reader_create(const Table *table, const ScanColumn *columns, uint32_t column_count, TimeRange range,
                                Budget *budget, Error *err);

@@ -1,5 +1,7 @@
 #include "storage/read/virtual_columns.h"
 #include "storage/base/value_range.h"
+#include "storage/read/counter_kernels.h"
+#include <math.h>
 
 /* The sample that a row's increment is measured from. */
 typedef struct {
@@ -9,6 +11,8 @@ typedef struct {
 } Previous;
 
 Type scan_column_type(const Schema *schema, ScanColumn column) {
+    if (column.virtual_kind == VIRTUAL_COVERED || column.virtual_kind == VIRTUAL_CONTINUES)
+        return column.virtual_kind == VIRTUAL_COVERED ? TYPE_DOUBLE : TYPE_BOOLEAN;
     if (column.virtual_kind != VIRTUAL_NONE && column.virtual_kind != VIRTUAL_INCREMENT)
         return TYPE_BIGINT;
     Type type = schema->columns[column.column].type;
@@ -35,11 +39,39 @@ VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, Bloc
 
 static bool is_cumulative(const VirtualReader *reader) { return reader->column->counter == COUNTER_CUMULATIVE; }
 
+/* A NaN makes its block's sum one. */
+static bool may_hold_nan(const Block *block) { return isnan((Datum){.u = block->sum_low}.f); }
+
+bool slices_may_hold_nan(const Slice *slices, size_t count, uint32_t field) {
+    for (size_t i = 0; i < count; i++)
+        if (may_hold_nan(chunk_field(slices[i].piece.chunk, field)))
+            return true;
+    return false;
+}
+
+static bool may_miss_by_nan(const VirtualReader *reader, const Block *block) {
+    return type_layout(reader->column->type) == LAYOUT_FLOAT && may_hold_nan(block);
+}
+
+/* Whether the block is known to have a reading in every row. */
+static bool is_complete(const VirtualReader *reader, const Block *block) {
+    return block->present == block->rows && !may_miss_by_nan(reader, block);
+}
+
+/* Whether the reading is NULL or NaN. */
+static bool is_missed(VirtualReader *reader, Piece piece, size_t row) {
+    const Block *block = chunk_field(piece.chunk, reader->field);
+    return (block->present < block->rows && block_is_null(block, row)) ||
+           (may_miss_by_nan(reader, block) &&
+            isnan(((const double *)cached_field(&reader->values, piece, reader->field)->values)[row]));
+}
+
 static Previous sample_at(VirtualReader *reader, Piece piece, uint32_t row, bool is_last) {
     const Chunk *chunk = piece.chunk;
     const Block *block = chunk_field(chunk, reader->field);
     Previous previous = {.known = true, .value.i = block->last};
-    if (is_cumulative(reader) && !(is_last && type_width(reader->column->type) == 8))
+    bool in_summary = is_last && type_width(reader->column->type) == 8 && !may_miss_by_nan(reader, block);
+    if (is_cumulative(reader) && reader->virtual_kind != VIRTUAL_COVERED && !in_summary)
         previous.value = vector_value(cached_field(&reader->values, piece, reader->field), row).as;
     if (chunk->time == NULL)
         return previous;
@@ -48,14 +80,14 @@ static Previous sample_at(VirtualReader *reader, Piece piece, uint32_t row, bool
     return previous;
 }
 
-/* For a CUMULATIVE column, the last sample before the slice that is not NULL; for DELTA, the last of any kind. */
+/* For a CUMULATIVE column, the last reading before the slice that was not missed; for DELTA, the last of any kind. */
 static Previous find_previous(VirtualReader *reader, const Slice *slice) {
     Piece piece = slice->piece;
     piece.end = (uint16_t)slice->begin;
     for (uint32_t index = slice->index;; piece = page_piece(slice->page, slice->series % PAGE_SERIES, --index)) {
         const Block *block = chunk_field(piece.chunk, reader->field);
         for (uint32_t row = piece.end; row-- > piece.begin && (block->present > 0 || !is_cumulative(reader));)
-            if (!is_cumulative(reader) || !block_is_null(block, row))
+            if (!is_cumulative(reader) || !is_missed(reader, piece, row))
                 return sample_at(reader, piece, row, index < slice->index);
         if (index == 0)
             return (Previous){0};
@@ -95,7 +127,9 @@ static ALWAYS_INLINE bool fill_cumulative(VirtualReader *reader, const Slice *sl
     Vector values = *cached_field(&reader->values, slice->piece, reader->field);
     values.type = type; /* Of the same layout, and known to the compiler. */
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
-        Value value = vector_value(&values, row), result = {.null = value.null || !previous.known};
+        Value value = vector_value(&values, row);
+        value.null |= type == TYPE_DOUBLE && isnan(value.as.f);
+        Value result = {.null = value.null || !previous.known};
         if (reader->virtual_kind == VIRTUAL_RESET) {
             ((int64_t *)reader->out)[at] = !result.null && went_down(type_layout(type), value.as, previous.value);
         } else {
@@ -133,64 +167,36 @@ static bool fill_changes(VirtualReader *reader, const Slice *slice, size_t at) {
     }
 }
 
-/* Times that are integers count seconds. */
-static int64_t time_unit(const Schema *schema) {
-    Type type = schema->columns[schema->time].type;
-    return type == TYPE_TIMESTAMP ? 1 : type == TYPE_DATE ? MICROS_PER_DAY : MICROS_PER_SECOND;
-}
-
-static bool fill_gaps(VirtualReader *reader, const Slice *slice, size_t at) {
-    const Block *block = chunk_field(slice->piece.chunk, reader->field);
-    Previous previous = find_previous(reader, slice);
-    const int64_t *times = cached_times(reader->times, slice->piece);
-    int64_t unit = time_unit(table_schema(reader->table));
+/* Only doubles come here. */
+static void fill_deltas(VirtualReader *reader, const Slice *slice, size_t at) {
+    const Vector *values = cached_field(&reader->values, slice->piece, reader->field);
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
-        bool is_null = block->present < block->rows && block_is_null(block, row);
-        Value gap = {.null = is_null || !previous.known};
-        if (!gap.null && (__builtin_sub_overflow(times[row], previous.time, &gap.as.i) ||
-                          __builtin_mul_overflow(gap.as.i, unit, &gap.as.i)))
-            return false;
-        values_store(TYPE_BIGINT, reader->out, reader->nulls, at, gap);
-        if (!is_null || !is_cumulative(reader))
-            previous = (Previous){true, .time = times[row]};
-    }
-    return true;
-}
-
-/* A duration that is negative or absurd covers no known time. */
-static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at) {
-    const Table *table = reader->table;
-    const ColumnSchema *over = &table_schema(table)->columns[reader->column->over];
-    const Block *block = chunk_field(slice->piece.chunk, reader->field);
-    uint32_t place = table->definition->places[reader->column->over];
-    const Vector *seconds = over->in_key ? NULL : cached_field(&reader->over, slice->piece, place);
-    for (size_t row = slice->begin; row < slice->end; row++, at++) {
-        Value value = seconds != NULL ? vector_value(seconds, row) : keys_value(table->keys, place, slice->series);
-        double micros =
-            MICROS_PER_SECOND *
-            (type_layout(over->type) == LAYOUT_FLOAT ? value.as.f : (double)datum_to_integer(over->type, value.as));
-        bool known = !value.null && micros >= 0 && micros < 0x1p62 &&
-                     (block->present == block->rows || !block_is_null(block, row));
-        values_store(TYPE_BIGINT, reader->out, reader->nulls, at,
-                     (Value){{.i = known ? (int64_t)(micros + 0.5) : 0}, !known});
+        Value value = vector_value(values, row);
+        value.null |= isnan(value.as.f);
+        values_store(TYPE_DOUBLE, reader->out, reader->nulls, at, value);
     }
 }
 
+static void fill_unknown(VirtualReader *reader, const Slice *slice, size_t at) {
+    size_t width = reader->virtual_kind == VIRTUAL_INCREMENT ? type_width(reader->column->type) : 8;
+    memset((char *)reader->out + at * width, 0, slice_rows(slice) * width);
+    if (reader->virtual_kind != VIRTUAL_RESET)
+        mask_set_range(reader->nulls, at, at + slice_rows(slice));
+}
+
+/* Skipping such a chunk also spares it a search back through the others. */
+static bool is_all_null(const VirtualReader *reader, const Slice *slice) {
+    return chunk_field(slice->piece.chunk, reader->field)->present == 0;
+}
+
+/* Increments or resets. False if one overflows. */
 static bool fill(VirtualReader *reader, const Slice *slice, size_t at) {
-    const Chunk *chunk = slice->piece.chunk;
-    bool covered = reader->virtual_kind == VIRTUAL_COVERED;
-    /* Skipping what is all NULL also spares each such chunk a search back through the others. */
-    if (chunk_field(chunk, reader->field)->present == 0 ||
-        (covered ? reader->column->over == NO_COLUMN && chunk->time == NULL : !is_cumulative(reader))) {
-        size_t width = reader->virtual_kind == VIRTUAL_INCREMENT ? type_width(reader->column->type) : 8;
-        memset((char *)reader->out + at * width, 0, slice_rows(slice) * width);
-        if (reader->virtual_kind != VIRTUAL_RESET)
-            mask_set_range(reader->nulls, at, at + slice_rows(slice));
-        return true;
-    }
-    if (!covered || reader->column->over == NO_COLUMN)
-        return (covered ? fill_gaps : fill_changes)(reader, slice, at);
-    fill_durations(reader, slice, at);
+    if (is_all_null(reader, slice) || (!is_cumulative(reader) && reader->virtual_kind == VIRTUAL_RESET))
+        fill_unknown(reader, slice, at);
+    else if (!is_cumulative(reader))
+        fill_deltas(reader, slice, at);
+    else
+        return fill_changes(reader, slice, at);
     return true;
 }
 
@@ -232,18 +238,12 @@ static bool read_simple_chunk(VirtualReader *reader, const Slice *slice, const C
     const Chunk *chunk = slice->piece.chunk;
     const Block *block = chunk_field(chunk, reader->field);
     Layout layout = type_layout(reader->column->type);
-    if (block->present < block->rows || reader->column->over != NO_COLUMN || layout == LAYOUT_WIDE)
+    if (!is_cumulative(reader) || !is_complete(reader, block) || layout == LAYOUT_WIDE)
         return false;
     Previous previous = find_previous(reader, slice);
     Value first = {.null = !previous.known};
-    if (reader->virtual_kind == VIRTUAL_COVERED) {
-        if (chunk->time == NULL || time_unit(table_schema(reader->table)) != 1)
-            return false;
-        first.as.i = previous.known ? minus(chunk_times(chunk)->first, previous.time) : 0;
-        return defer_differences(reader, chunk_times(chunk), first, out);
-    }
     Datum value = {.i = block->first};
-    if (!is_cumulative(reader) || !block->ascending || (previous.known && went_down(layout, value, previous.value)))
+    if (!block->ascending || (previous.known && went_down(layout, value, previous.value)))
         return false;
     if (layout == LAYOUT_FLOAT && reader->virtual_kind == VIRTUAL_INCREMENT)
         return false;
@@ -257,8 +257,145 @@ static bool read_simple_chunk(VirtualReader *reader, const Slice *slice, const C
     return defer_differences(reader, block, first, out);
 }
 
+/* The time covered */
+
+static double micros_between(int64_t from, int64_t to, int64_t unit) {
+    double steps = (double)((uint64_t)to - (uint64_t)from);
+    return unit == 1 ? steps / 1000 : steps * (double)(unit / 1000);
+}
+
+static void store_covered(VirtualReader *reader, size_t at, double micros, bool known) {
+    values_store(TYPE_DOUBLE, reader->out, reader->nulls, at, (Value){{.f = micros}, !known});
+}
+
+static void fill_gaps(VirtualReader *reader, const Slice *slice, size_t at) {
+    Previous previous = find_previous(reader, slice);
+    const int64_t *times = cached_times(reader->times, slice->piece);
+    int64_t unit = schema_time_unit(table_schema(reader->table));
+    if (is_complete(reader, chunk_field(slice->piece.chunk, reader->field))) {
+        store_covered(reader, at, micros_between(previous.time, times[slice->begin], unit), previous.known);
+        counter_kernels()->gaps(times + slice->begin, slice_rows(slice) - 1, unit, (double *)reader->out + at + 1);
+        return;
+    }
+    for (size_t row = slice->begin; row < slice->end; row++, at++) {
+        bool missed = is_missed(reader, slice->piece, row);
+        store_covered(reader, at, micros_between(previous.time, times[row], unit), !missed && previous.known);
+        if (!missed || !is_cumulative(reader))
+            previous = (Previous){true, .time = times[row]};
+    }
+}
+
+static double duration_micros(Type type, Datum seconds) {
+    return MICROS_PER_SECOND *
+           (type_layout(type) == LAYOUT_FLOAT ? seconds.f : (double)datum_to_integer(type, seconds));
+}
+
+static bool is_duration(double micros) { return micros > 0 && micros < 0x1p62; }
+
+static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at) {
+    const Table *table = reader->table;
+    const ColumnSchema *over = &table_schema(table)->columns[reader->column->over];
+    bool complete = is_complete(reader, chunk_field(slice->piece.chunk, reader->field));
+    uint32_t place = table->definition->places[reader->column->over];
+    const Vector *seconds = over->in_key ? NULL : cached_field(&reader->over, slice->piece, place);
+    if (complete && seconds != NULL && over->type == TYPE_DOUBLE &&
+        counter_kernels()->durations((const double *)seconds->values + slice->begin, slice_rows(slice),
+                                     (double *)reader->out + at))
+        return;
+    for (size_t row = slice->begin; row < slice->end; row++, at++) {
+        Value value = seconds != NULL ? vector_value(seconds, row) : keys_value(table->keys, place, slice->series);
+        double micros = value.null ? 0 : duration_micros(over->type, value.as);
+        store_covered(reader, at, micros, is_duration(micros) && (complete || !is_missed(reader, slice->piece, row)));
+    }
+}
+
+static void load_covered(Deferred *self, Vector *vector) {
+    VirtualReader *reader = (VirtualReader *)self;
+    memset(reader->nulls, 0, sizeof reader->nulls);
+    uint32_t rows = 0;
+    for (const Slice *slice = reader->slices; slice < reader->slices + reader->slice_count; slice++) {
+        bool over = reader->column->over != NO_COLUMN;
+        if (is_all_null(reader, slice) || (!over && slice->piece.chunk->time == NULL))
+            fill_unknown(reader, slice, rows);
+        else
+            (over ? fill_durations : fill_gaps)(reader, slice, rows);
+        rows += slice_rows(slice);
+    }
+    *vector = vector_flat(TYPE_DOUBLE, reader->out, mask_any(reader->nulls, rows) ? reader->nulls : NULL, rows);
+}
+
+/* The gaps add up to the time from the previous sample to the last. */
+static void sum_up_gaps(VirtualReader *reader, const Slice *slice, Deferred *out) {
+    const Block *block = chunk_times(slice->piece.chunk);
+    Previous previous = find_previous(reader, slice);
+    const int64_t *times = slice_is_chunk(slice) ? NULL : cached_times(reader->times, slice->piece);
+    int64_t first = times == NULL ? block->first : times[slice->begin];
+    int64_t last = times == NULL ? block->last : times[slice->end - 1];
+    int64_t start = previous.known ? previous.time : first, unit = schema_time_unit(table_schema(reader->table));
+    out->summed = true;
+    out->present = slice_rows(slice) - !previous.known;
+    out->first.f = micros_between(start, first, unit);
+    out->sum.f = micros_between(start, last, unit);
+}
+
+static void sum_up_durations(const VirtualReader *reader, const Slice *slice, Deferred *out) {
+    const ColumnSchema *over = &table_schema(reader->table)->columns[reader->column->over];
+    if (!slice_is_chunk(slice) || over->in_key || type_width(over->type) != 8)
+        return;
+    Deferred seconds;
+    block_describe(chunk_field(slice->piece.chunk, reader->table->definition->places[reader->column->over]), &seconds);
+    out->summed = seconds.present == slice_rows(slice) && is_duration(duration_micros(over->type, seconds.min)) &&
+                  is_duration(duration_micros(over->type, seconds.max));
+    out->present = seconds.present;
+    out->first.f = duration_micros(over->type, seconds.first);
+    out->sum.f =
+        MICROS_PER_SECOND * (type_layout(over->type) == LAYOUT_FLOAT ? seconds.sum.f : (double)seconds.sum.wide);
+}
+
+/* It is `summed`, and has its `first`, only for one slice in which no row but the first is NULL. */
+static Vector defer_covered(VirtualReader *reader, const Slice *slices, size_t count) {
+    reader->slices = slices;
+    reader->slice_count = count;
+    reader->deferred = (Deferred){load_covered};
+    if (count == 1 && is_complete(reader, chunk_field(slices->piece.chunk, reader->field))) {
+        if (reader->column->over != NO_COLUMN)
+            sum_up_durations(reader, slices, &reader->deferred);
+        else if (slices->piece.chunk->time != NULL)
+            sum_up_gaps(reader, slices, &reader->deferred);
+    }
+    return (Vector){TYPE_DOUBLE, .deferred = &reader->deferred};
+}
+
+static bool ends_series(const Slice *slice) {
+    return slice->end == slice->piece.end &&
+           slice->index + 1 == page_piece_count(slice->page, slice->series % PAGE_SERIES);
+}
+
+/* Runs: true but for each series' very last row. */
+static Vector read_continues(VirtualReader *reader, const Slice *slices, size_t count) {
+    static const Value no = {.as.i = false}, yes = {.as.i = true};
+    if (reader->column->over != NO_COLUMN || (count == 1 && !ends_series(slices)))
+        return vector_constant(TYPE_BOOLEAN, reader->column->over != NO_COLUMN ? &no : &yes);
+    int64_t *values = reader->out;
+    uint32_t runs = 0, rows = 0;
+    for (const Slice *slice = slices; slice < slices + count; slice++) {
+        rows += slice_rows(slice);
+        if (slice_rows(slice) > 1) {
+            values[runs] = true;
+            reader->run_ends[runs++] = (uint16_t)(rows - 1);
+        }
+        values[runs] = !ends_series(slice);
+        reader->run_ends[runs++] = (uint16_t)rows;
+    }
+    return (Vector){TYPE_BOOLEAN, SHAPE_RUNS, .size = runs, .values = values, .map = reader->run_ends};
+}
+
 bool virtual_read(VirtualReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out,
                   Error *err) {
+    if (reader->virtual_kind == VIRTUAL_COVERED || reader->virtual_kind == VIRTUAL_CONTINUES) {
+        *out = (reader->virtual_kind == VIRTUAL_COVERED ? defer_covered : read_continues)(reader, slices, count);
+        return true;
+    }
     if (count == 1 && slice_is_chunk(slices) && read_simple_chunk(reader, slices, next, out))
         return true;
     reader->holds_result = false;

@@ -27,6 +27,9 @@ typedef enum __attribute__((packed)) {
     TICK_NANOSECOND
 } TickUnit;
 
+/* As the option time_unit spells it; NULL for TICK_UNSET. */
+static inline const char *tick_unit_name(TickUnit unit) { return (const char *[]){NULL, "s", "ms", "us", "ns"}[unit]; }
+
 /* PRIMARY KEY or UNIQUE. Storage only keeps it. */
 typedef struct {
     const char *name;
@@ -48,11 +51,23 @@ typedef struct {
     TickUnit time_unit;
 } Schema;
 
+/* How many nanoseconds one step of the table's time column is. */
+static inline int64_t schema_time_unit(const Schema *schema) {
+    static const int64_t nanos[] = {[TICK_UNSET] = 1000000000,
+                                    [TICK_SECOND] = 1000000000,
+                                    [TICK_MILLISECOND] = 1000000,
+                                    [TICK_MICROSECOND] = 1000,
+                                    [TICK_NANOSECOND] = 1};
+    Type type = schema->columns[schema->time].type;
+    return type == TYPE_TIMESTAMP ? 1000 : type == TYPE_DATE ? 1000 * MICROS_PER_DAY : nanos[schema->time_unit];
+}
+
 /* What a scan can read. All but the first come from the order of the stored series, so filters cannot change them. */
 typedef enum __attribute__((packed)) {
     VIRTUAL_NONE,
     VIRTUAL_INCREMENT, /* Of a counter column: BIGINT for signed integers, else the column's type. */
-    VIRTUAL_COVERED,   /* BIGINT: the microseconds that the increment covers; NULL if that, or it, is unknown. */
+    VIRTUAL_COVERED,   /* DOUBLE: the microseconds that the increment covers, above 0; NULL if either is unknown. */
+    VIRTUAL_CONTINUES, /* BOOLEAN: whether a later increment begins at this row. Never with DELTA OVER. */
     VIRTUAL_RESET,     /* BIGINT: 1 where a CUMULATIVE column went down, else 0. */
     VIRTUAL_SERIES,    /* BIGINT: the series' id. It needs no column. */
     VIRTUAL_ROW        /* BIGINT: names the row within its snapshot, for UPDATE and DELETE. It needs no column. */

@@ -34,19 +34,28 @@ def increments(kind, samples):
             before = second, value
 
 
-def rate(by_series):
-    tallies = [(rows[0][0] - rows[0][2], rows[-1][0], sum(r[1] for r in rows), sum(r[2] for r in rows), len(rows))
-               for rows in by_series]
-    span = max(t[1] for t in tallies) - min(t[0] for t in tallies)
-    lasting = [t for t in tallies if (span - (t[1] - t[0])) * t[4] <= 2 * t[3]]
-    if lasting and max(t[0] for t in lasting) >= min(t[1] for t in lasting):
-        lasting = []
-    return sum(t[2] / (t[3] if t in lasting else span) for t in tallies)
+def rate(by_series, last_samples):
+    """The four steps of docs/counters.md. Both arguments go by the series' number."""
+    extents = {number: (rows[0][0] - rows[0][2], rows[-1][0]) for number, rows in by_series.items()}
+    first_row = min(rows[0][0] for rows in by_series.values())
+    group_start = max(start for start, _ in extents.values() if start < first_row)
+    last_row = max(end for _, end in extents.values())
+    total, measured = 0, set()
+    for number, rows in by_series.items():
+        start, end = extents[number]
+        covered = sum(row[2] for row in rows)
+        goes_on = end < last_samples[number] or any(s < end < e for s, e in extents.values())
+        if goes_on and (last_row - end) * len(rows) <= 2 * covered:
+            end = last_row
+        seconds = range(max(start, group_start), end)
+        total += sum(row[1] for row in rows) / covered * len(seconds)
+        measured.update(seconds)
+    return total / len(measured)
 
 
 @pytest.fixture(params=[(kind, seed) for kind in KINDS for seed in (1, 2)], ids=str)
 def loaded(request, shell):
-    """A generator, each series' increments, and the commands that load the samples, some of them late."""
+    """A generator, each series' increments and last time, and the commands that load the samples, some of them late."""
     kind, seed = request.param
     rng = random.Random(seed)
     series = [make_series(rng) for _ in range(12)]
@@ -60,11 +69,11 @@ def loaded(request, shell):
     for name, lines in files.items():
         (shell.folder / name).write_text("\n".join(lines) + "\n")
         commands.append(f"COPY t FROM '{name}' (FORMAT csv, HEADER false)")
-    return rng, [list(increments(kind, samples)) for samples in series], commands
+    return rng, [list(increments(kind, samples)) for samples in series], [s[-1][0] for s in series], commands
 
 
 def test_the_parts_of_any_split_add_up_to_the_whole(loaded, shell):
-    rng, series, commands = loaded
+    rng, series, _, commands = loaded
     whole = sum(amount for rows in series for _, amount, _ in rows)
     sums = ["(SELECT increase(v) FROM t)"]
     for _ in range(12):
@@ -78,7 +87,7 @@ def test_the_parts_of_any_split_add_up_to_the_whole(loaded, shell):
 
 
 def test_each_bucket_has_the_rate_of_the_definition(loaded, shell):
-    rng, series, commands = loaded
+    rng, series, last_samples, commands = loaded
     width = rng.choice([5, 60, 600])
     buckets = defaultdict(lambda: defaultdict(list))
     for number, rows in enumerate(series):
@@ -86,5 +95,5 @@ def test_each_bucket_has_the_rate_of_the_definition(loaded, shell):
             if row[2] is not None:
                 buckets[row[0] // width * width][number].append(row)
     rows = shell.rows(*commands, f"SELECT extract(epoch FROM time_bucket('{width} s', ts)), rate(v) FROM t GROUP BY 1")
-    expected = {start: rate(by_series.values()) for start, by_series in buckets.items()}
+    expected = {start: rate(by_series, last_samples) for start, by_series in buckets.items()}
     assert {int(start): float(value) for start, value in rows if value} == pytest.approx(expected, rel=1e-12)

@@ -71,10 +71,11 @@ static void expect_virtual_columns(const Model *model, const Row *row, Value *ex
     bool reset = !before.null && total.as.i < before.as.i;
     bool follows = row > first && series_of(model, row - 1) == series_of(model, row);
     expected[INCREMENT] = before.null ? null : (Value){.as.i = total.as.i - (reset ? 0 : before.as.i)};
-    expected[COVERED] = before.null || !model->timed ? null : (Value){.as.i = row->sample.time - previous->sample.time};
+    expected[COVERED] =
+        before.null || !model->timed ? null : (Value){.as.f = (double)(row->sample.time - previous->sample.time)};
     expected[RESET] = (Value){.as.i = reset};
     expected[LOAD_COVERED] = follows && model->timed && !expected[SAMPLE_LOAD].null
-                                 ? (Value){.as.i = row->sample.time - row[-1].sample.time}
+                                 ? (Value){.as.f = (double)(row->sample.time - row[-1].sample.time)}
                                  : null;
 }
 

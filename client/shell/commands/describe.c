@@ -88,7 +88,7 @@ static bool describe_matches(Shell *shell, const char *pattern, bool with_storag
     string_put(&sql,
                "SELECT schema_name, table_name, concat_ws(', ', " QUALIFIED_NAME " || ': ' || coalesce(summary, kind), "
                "\"rows\" || CASE \"rows\" WHEN 1 THEN ' row' ELSE ' rows' END, series_count || ' series', "
-               "'retention ' || retention) FROM sys.tables WHERE ");
+               "'time in ' || time_unit, 'retention ' || retention) FROM sys.tables WHERE ");
     put_table_condition(&sql, pattern);
     string_put(&sql, " ORDER BY 1, 2");
     if (!lookup(shell, sql.data, NULL, &found, &error))

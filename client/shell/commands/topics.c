@@ -5,7 +5,8 @@ static const Topic TOPICS[] = {
     {"CREATE TABLE", "Makes a table. With `series` and `time` it keeps each series in time order.",
      "CREATE TABLE [IF NOT EXISTS] name (\n"
      "  column type [NOT NULL] [DEFAULT value] [DELTA [OVER column] | CUMULATIVE [WRAPS AT n]], ...\n"
-     ") [WITH (series = 'column, ...', time = 'column', retention = 'interval')]\n"
+     ") [WITH (series = 'column, ...', time = 'column', time_unit = 's|ms|us|ns',\n"
+     "         retention = 'interval')]\n"
      "CREATE TABLE name [WITH (...)] AS query",
      "CREATE TABLE pmu (ts TIMESTAMP, host TEXT, event TEXT, value BIGINT DELTA)\n"
      "  WITH (series = 'event, host', time = 'ts');"},
@@ -56,10 +57,10 @@ static const Topic TOPICS[] = {
     {"DELETE", "Removes rows.", "DELETE FROM table [USING table, ...] [WHERE condition]",
      "DELETE FROM pmu WHERE ts < now() - INTERVAL '7 days';"},
     {"TRUNCATE", "Removes all rows.", "TRUNCATE table, ...", "TRUNCATE pmu;"},
-    {"ALTER TABLE", "Changes a table's columns, name or retention.",
+    {"ALTER TABLE", "Changes a table's columns, name or options.",
      "ALTER TABLE name ADD [COLUMN] column type | DROP [COLUMN] column\n"
      "ALTER TABLE name RENAME [COLUMN column] TO new_name\n"
-     "ALTER TABLE name SET (retention = 'interval') | RESET (retention)",
+     "ALTER TABLE name SET (retention = 'interval', time_unit = 'unit') | RESET (option)",
      "ALTER TABLE pmu ADD COLUMN running_pct REAL;"},
     {"CREATE VIEW", "Names a query.", "CREATE [OR REPLACE] VIEW name [(column, ...)] AS query",
      "CREATE VIEW cycles AS SELECT ts, host, value FROM pmu WHERE event = 'cycles';"},

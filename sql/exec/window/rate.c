@@ -32,37 +32,103 @@ static SeriesTally *tally_sorted_rows(const Slider *slider, Error *err) {
     return tree;
 }
 
+/* A node of the slider's tree: some series, each with its rows in the frame. All zero is none. */
+typedef struct {
+    Lasting lasting; /* What they come to if they all last. */
+    int64_t least_start, least_reach, most_reach;
+    double area;    /* Own rate times extent, summed. */
+    bool connected; /* Whether the extents are known to overlap into one. */
+} SeriesSet;
+
+typedef struct {
+    SeriesTally *rows; /* From `tally_sorted_rows`. */
+    Ticks ticks;
+    /* The frame in hand, as the rule takes it. */
+    Lasting lasting;
+    Extent *extents;
+    size_t extent_count;
+} Rates;
+
 static bool tally_series(const Slider *slider, uint32_t begin, uint32_t end, void *leaf, Error *err) {
-    const SeriesTally *tree = slider->context;
+    const Rates *rates = slider->context;
     size_t rows = slider->call->rows;
-    SeriesTally tally = tree[rows + begin];
+    SeriesTally tally = rates->rows[rows + begin];
     for (size_t low = rows + begin + 1, high = rows + end; low < high; low /= 2, high /= 2) {
         if (low % 2 != 0)
-            series_tally_add(&tally, &tree[low++]);
+            series_tally_add(&tally, &rates->rows[low++]);
         if (high % 2 != 0)
-            series_tally_add(&tally, &tree[--high]);
+            series_tally_add(&tally, &rates->rows[--high]);
     }
-    *(SeriesSet *)leaf = series_set_of(&tally);
+    Extent extent = extent_of(&tally, rates->ticks);
+    *(SeriesSet *)leaf = (SeriesSet){lasting_of(&tally),
+                                     tally.start,
+                                     extent.reach,
+                                     extent.reach,
+                                     extent.rate * ticks_between(tally.start, tally.end),
+                                     true};
     return true;
 }
 
 static bool unite_series(void *into, const void *from, const AggregateCall *call, Error *err) {
-    series_set_add(into, from);
+    SeriesSet *a = into;
+    const SeriesSet *b = from;
+    if (!a->lasting.any) {
+        *a = *b;
+    } else if (b->lasting.any) {
+        a->connected &= b->connected && a->least_start < b->lasting.end && b->least_start < a->lasting.end;
+        a->least_start = MIN(a->least_start, b->least_start);
+        a->least_reach = MIN(a->least_reach, b->least_reach);
+        a->most_reach = MAX(a->most_reach, b->most_reach);
+        a->area += b->area;
+        lasting_add(&a->lasting, &b->lasting);
+    }
     return true;
+}
+
+/* It stops at a set whose series all last, and at one that the rule neither cuts nor runs on, which is as good as one
+ * series. So it goes far down only near the frame's two ends. */
+static void collect_series(const Slider *slider, size_t node, const Lasting *frame) {
+    Rates *rates = slider->context;
+    const SeriesSet *set = slider_node(slider, node);
+    const Lasting *all = &set->lasting;
+    if (!all->any)
+        return;
+    if (all->start < frame->first && set->least_reach >= frame->end) {
+        lasting_add(&rates->lasting, all);
+    } else if (node >= slider->key_count) {
+        rates->extents[rates->extent_count++] =
+            (Extent){all->rate + all->latest_rate, all->start, all->first, all->end, set->most_reach, all->any_runs_on};
+    } else if (set->connected && set->least_start >= frame->first && set->most_reach < frame->end) {
+        double mean = set->area / ticks_between(set->least_start, all->end);
+        rates->extents[rates->extent_count++] = (Extent){mean, set->least_start, all->first, all->end, all->end};
+    } else {
+        collect_series(slider, 2 * node, frame);
+        collect_series(slider, 2 * node + 1, frame);
+    }
 }
 
 static bool finish_rate(const Slider *slider, Value *out, Error *err) {
-    *out = rate_of_tree(slider_node(slider, 0));
-    return true;
+    Rates *rates = slider->context;
+    rates->lasting = (Lasting){0};
+    rates->extent_count = 0;
+    collect_series(slider, 1, &((const SeriesSet *)slider_node(slider, 1))->lasting);
+    *out = rate_of_series(&rates->lasting, rates->extents, rates->extent_count);
+    return rates->extent_count < BATCH_ROWS || cancel_check(slider->aggregate_call.cancel, err);
+}
+
+static bool slide(SpanCall *call, Error *err) {
+    static const SliderClass class = {tally_series, unite_series, finish_rate};
+    Rates rates = {.ticks = rate_ticks(call->args)};
+    Slider slider = {&class, call, sizeof(SeriesSet), &rates};
+    return slider_start(&slider, &call->args[RATE_SERIES], err) &&
+           (rates.rows = tally_sorted_rows(&slider, err)) != NULL &&
+           (rates.extents = ARENA_ARRAY(call->span->arena, Extent, slider.key_count + LASTING_EXTENTS, err)) != NULL &&
+           slider_run(&slider, err);
 }
 
 static bool prepare_rates(SpanCall *call, Error *err) {
-    static const SliderClass class = {tally_series, unite_series, finish_rate};
-    if (mixes_series(call)) {
-        Slider slider = {&class, call, sizeof(SeriesSet)};
-        return slider_start(&slider, &call->args[RATE_SERIES], err) &&
-               (slider.context = tally_sorted_rows(&slider, err)) != NULL && slider_run(&slider, err);
-    }
+    if (mixes_series(call))
+        return slide(call, err);
     CallPlan *plan = arena_copy(call->span->arena, call->plan, sizeof *plan, err);
     if (plan == NULL)
         return false;

@@ -47,15 +47,16 @@ static double sum(const double *values, size_t count) {
     return result;
 }
 
-static Coverage cover(const int64_t *covered, const int64_t *times, size_t count) {
-    int64_t start = INT64_MAX, end = INT64_MIN;
-    uint64_t micros = 0;
-    for (size_t i = 0; i < count; i++) {
-        start = MIN(start, (int64_t)((uint64_t)times[i] - (uint64_t)covered[i]));
-        end = MAX(end, times[i]);
-        micros += (uint64_t)covered[i];
-    }
-    return (Coverage){start, end, (int64_t)micros};
+static void add(double *restrict sums, const double *restrict values, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        sums[i] += values[i];
 }
 
-const StatisticsKernels KERNELS(statistics_kernels) = {sum_pairs, sum, cover};
+static size_t count_nonzero(const double *values, size_t count) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += values[i] != 0;
+    return found;
+}
+
+const StatisticsKernels KERNELS(statistics_kernels) = {sum_pairs, sum, add, count_nonzero};

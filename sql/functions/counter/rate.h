@@ -1,13 +1,18 @@
-/* What a window needs to know of `rate`. */
+/* The aggregates that the planner calls for `rate`. */
 #pragma once
 #include "sql/functions/aggregate.h"
 #include "sql/functions/counter/rate_rule.h"
 
-/* The arguments of `rate_of`, the aggregate that the planner calls for it. */
-enum { RATE_INCREMENT, RATE_COVERED, RATE_TIME, RATE_SERIES };
+/* Their arguments. The time is in the table's own unit, and the last is a constant: that unit in nanoseconds. */
+enum { RATE_INCREMENT, RATE_COVERED, RATE_TIME, RATE_SERIES, RATE_CONTINUES, RATE_UNIT };
 
-/* The same aggregate with a state of a fixed size, for rows that all belong to one series. */
+/* For groups of one series each. It reads only the first two arguments. */
 extern const AggregateClass rate_of_one_series;
+/* For rows straight from a scan, in groups that each hold one stretch of time. */
+extern const AggregateClass rate_of_scan;
 
+static inline Ticks rate_ticks(const Vector *args) { return ticks_of_unit(*(const int64_t *)args[RATE_UNIT].values); }
+/* `args` are flat or constant, and the row has no NULL. */
+double rate_increment(const Vector *args, size_t row);
 /* `args` are flat. */
 SeriesTally series_tally_of_row(const Vector *args, size_t row);

@@ -1,39 +1,104 @@
-/* How the samples of several series add up to one rate. docs/counters.md gives the rule. */
+/* How the samples of several series add up to one rate. docs/counters.md gives the rule and its words.
+ *
+ * Times are ticks: nanoseconds for a table that counts them, and microseconds for any other. */
 #pragma once
-#include "sql/functions/aggregates/statistics_kernels.h"
 #include "storage/base/types.h"
 
-/* Some samples of one series. */
+/* Converts a table's times, and the microseconds that an increment covers, to ticks. */
 typedef struct {
-    int64_t series;
-    uint64_t samples;
-    double increase;
-    Coverage coverage;
-} SeriesTally;
+    int64_t per_unit;
+    double per_micro;
+} Ticks;
 
-static inline Coverage coverage_unite(Coverage a, Coverage b) {
-    return (Coverage){MIN(a.start, b.start), MAX(a.end, b.end), (int64_t)((uint64_t)a.micros + (uint64_t)b.micros)};
+static inline Ticks ticks_of_unit(int64_t nanos) { return nanos == 1 ? (Ticks){1, 1000} : (Ticks){nanos / 1000, 1}; }
+static inline double ticks_between(int64_t from, int64_t to) { return (double)((uint64_t)to - (uint64_t)from); }
+
+/* Where an increment begins: at least a tick before its row. */
+static inline int64_t increment_start(int64_t row, double micros, Ticks ticks) {
+    int64_t length = (int64_t)MIN(micros * ticks.per_micro + 0.5, 0x1p62), start;
+    return __builtin_sub_overflow(row, MAX(length, 1), &start) ? INT64_MIN : start;
 }
+
+/* Some samples of one series. All zero is none. */
+typedef struct {
+    uint64_t samples;
+    double increase, micros;
+    int64_t start, first, end; /* The start of the first increment, the first row, and the last. */
+    bool continues;            /* A stored increment begins at the last row. */
+} SeriesTally;
 
 /* Neither is empty. */
 static inline void series_tally_add(SeriesTally *into, const SeriesTally *from) {
     into->samples += from->samples;
     into->increase += from->increase;
-    into->coverage = coverage_unite(into->coverage, from->coverage);
+    into->micros += from->micros;
+    into->start = from->first < into->first ? from->start : into->start;
+    into->first = MIN(into->first, from->first);
+    into->continues = from->end > into->end ? from->continues : into->continues;
+    into->end = MAX(into->end, from->end);
 }
 
-/* Each tally is of another series. */
-Value rate_of_tallies(const SeriesTally *tallies, size_t count);
+static inline double own_rate(double increase, double micros) { return increase * MICROS_PER_SECOND / micros; }
 
-/* Different series. All zero is empty. */
+/* Whether its last row is within two mean intervals of `time`. */
+static inline bool series_tally_reaches(const SeriesTally *tally, int64_t time, Ticks ticks) {
+    return ticks_between(tally->end, time) * (double)(int64_t)tally->samples <= 2 * tally->micros * ticks.per_micro;
+}
+
+/* All of one series' samples in a group, as the rule sees them. */
 typedef struct {
-    bool any;
-    double increase, own_rates;
-    double least_reach, most_reach; /* A series' reach is the longest span throughout which it counts as lasting. */
-    Coverage whole, shared;
-} SeriesSet;
+    double rate;
+    int64_t start, first, end;
+    int64_t reach; /* Two mean intervals after `end`. */
+    bool continues;
+} Extent;
 
-SeriesSet series_set_of(const SeriesTally *tally);
-void series_set_add(SeriesSet *into, const SeriesSet *from);
-/* Node 1 is the root, and node i is either one series or the union of nodes 2i and 2i + 1. */
-Value rate_of_tree(const SeriesSet *nodes);
+Extent extent_of(const SeriesTally *tally, Ticks ticks);
+
+/* Series that last: each begins before the group's first row, and reaches its last. The rule treats them alike, so any
+ * number of them take this much room. All zero is none. */
+typedef struct {
+    double rate;               /* Of those that are sure to run on to the group's last row. */
+    double latest_rate;        /* Of the rest: they stop at `end`, and run on only if another series overlaps them. */
+    int64_t start, first, end; /* The latest start, the earliest row and the latest row. */
+    bool any, any_runs_on;
+} Lasting;
+
+static inline Lasting lasting_of(const SeriesTally *tally) {
+    double rate = own_rate(tally->increase, tally->micros);
+    return (Lasting){tally->continues ? rate : 0,
+                     tally->continues ? 0 : rate,
+                     tally->start,
+                     tally->first,
+                     tally->end,
+                     true,
+                     tally->continues};
+}
+
+/* Lasting series all overlap, so one that ends before another runs on. `from` is not empty. */
+static ALWAYS_INLINE void lasting_add(Lasting *into, const Lasting *from) {
+    if (UNLIKELY(!into->any)) {
+        *into = *from;
+        return;
+    }
+    if (from->end == into->end) {
+        into->rate += from->rate;
+        into->latest_rate += from->latest_rate;
+        into->any_runs_on |= from->any_runs_on;
+    } else if (from->end < into->end) {
+        into->rate += from->rate + from->latest_rate;
+        into->any_runs_on = true;
+    } else {
+        into->rate += from->rate + into->latest_rate;
+        into->latest_rate = from->latest_rate;
+        into->end = from->end;
+        into->any_runs_on = true;
+    }
+    into->start = MAX(into->start, from->start);
+    into->first = MIN(into->first, from->first);
+}
+
+enum { LASTING_EXTENTS = 2 };
+
+/* The rate of a group. It reorders `extents`, which has room for LASTING_EXTENTS more. */
+Value rate_of_series(const Lasting *lasting, Extent *extents, size_t count);

@@ -1,0 +1,12 @@
+/* The loops that find the time which a counter's increments cover, in microseconds. */
+#pragma once
+#include "storage/base/isa.h"
+
+typedef struct {
+    /* From each of `count` times to the next, which is later. A step of time is `unit` nanoseconds. */
+    void (*gaps)(const int64_t *times, size_t count, int64_t unit, double *out);
+    /* False unless all are above zero and below 2^62 microseconds. */
+    bool (*durations)(const double *seconds, size_t count, double *out);
+} CounterKernels;
+
+DECLARE_KERNELS(CounterKernels, counter_kernels)
