@@ -74,6 +74,7 @@ bool bind_aggregate_use(Scope *scope, const Ast *ast, AggregateUse *use) {
                              : bind_order(scope, call->order, false, &use->order)) ||
         (call->filter != NULL && (use->call.filter = bind_condition(scope, call->filter, "FILTER")) == NULL))
         return false;
+    use->wall_clock = args.count > 0 && args.items[call->within_group ? args.count - 1 : 0]->wall_clock;
     const Function *first = name != call->name ? function_find(name) : find_function(scope, name);
     const Function *function = use->call.function = choose_overload(p, first, args, &use->result);
     if (function == NULL || !check_form(p, ast, function))
@@ -131,12 +132,12 @@ Expr *bind_aggregate(Scope *scope, const Ast *ast) {
     select->grouped = true;
     select->many_row_calls++;
     if (use.order.count > 0 || use.distinct_row.count > 0)
-        return add_arranged(p, select, use);
+        return mark_wall_clock(p, add_arranged(p, select, use), use.wall_clock);
     uint32_t known = select->aggregate.aggregate_count;
     Expr *column = add_aggregate(p, &select->aggregate, use.call, use.result);
     if (column != NULL && select->aggregate.aggregate_count > known)
         p->columns[column->column].name = ast->call->name;
-    return column;
+    return mark_wall_clock(p, column, use.wall_clock);
 }
 
 typedef struct {

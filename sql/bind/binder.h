@@ -31,6 +31,7 @@ typedef struct {
     const char *table; /* Or NULL. */
     const char *name;
     ColumnId id;
+    bool wall_clock;
     bool merged;    /* By USING, so that only its qualified name finds it. */
     Origin *origin; /* Of `table`. NULL if a LATERAL reference has mixed its rows with others. */
 } Visible;
@@ -49,6 +50,7 @@ typedef struct {
 typedef struct {
     const char *name;
     Expr *expr;
+    bool wall_clock; /* Kept here because planning replaces `expr`. */
 } Output;
 
 /* A bound query. Its outputs are still to be computed from the plan's columns, and constants may still lack a type. */
@@ -143,6 +145,18 @@ MUST_USE Expr *bind_array_value(Scope *scope, const Ast *ast);
 /* NULL unless the host program keeps arrays as text. */
 const Function *find_array_holds(const Scope *scope);
 void *fail_on_array(Planner *p, uint32_t position);
+
+/* time_zone.c */
+
+/* Whether a value made from these, before they are cast, is a wall-clock time. One instant among them makes it none. */
+bool are_wall_clock(Expr *const *exprs, size_t count, size_t stride);
+bool gives_wall_clock(const char *function, ExprList args);
+/* Gives a copy if the mark must change. Only timestamps take it. */
+MUST_USE Expr *mark_wall_clock(Planner *p, Expr *expr, bool wall_clock);
+MUST_USE Expr *bind_at_time_zone(Scope *scope, const Ast *ast);
+MUST_USE Expr *bind_time_bucket(Scope *scope, const Ast *ast);
+/* The arguments after a bucket's width and time, by name or in order. The first is a zone, and may be skipped. */
+MUST_USE bool bind_optional_arguments(Scope *scope, const Ast *ast, const char *const names[3], Expr *out[3]);
 
 /* subquery.c */
 

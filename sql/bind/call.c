@@ -59,11 +59,12 @@ const Function *choose_overload(Planner *p, const Function *first, ExprList args
 
 Expr *call_function(Planner *p, const Function *first, ExprList args) {
     Type result = TYPE_NULL;
+    bool wall_clock = gives_wall_clock(first->name, args);
     const Function *function = choose_overload(p, first, args, &result);
     Expr *call = function != NULL ? make_node(p, EXPR_CALL, result, args.items, args.count) : NULL;
     if (call != NULL)
         call->function = function;
-    return call;
+    return mark_wall_clock(p, call, wall_clock);
 }
 
 static Expr *bind_coalesce(Scope *scope, const Ast *ast) {
@@ -71,9 +72,12 @@ static Expr *bind_coalesce(Scope *scope, const Ast *ast) {
     ExprList args = {0};
     if (ast->args.count == 0)
         return fail_at(p, ast->position, SQLSTATE_SYNTAX_ERROR, "coalesce needs an argument");
-    if (!bind_arguments(scope, ast->args, &args) || !unify_types(p, args.items, args.count, "COALESCE"))
+    if (!bind_arguments(scope, ast->args, &args))
         return NULL;
-    return make_node(p, EXPR_COALESCE, args.items[0]->type, args.items, args.count);
+    bool wall_clock = are_wall_clock(args.items, args.count, 1);
+    if (!unify_types(p, args.items, args.count, "COALESCE"))
+        return NULL;
+    return mark_wall_clock(p, make_node(p, EXPR_COALESCE, args.items[0]->type, args.items, args.count), wall_clock);
 }
 
 static Expr *bind_increment(Scope *scope, const Ast *ast) {
@@ -149,7 +153,9 @@ static const struct {
     {"interpolate", bind_fill},
     {"locf", bind_fill},
     {"make_interval", bind_make_interval},
+    {"time_bucket", bind_time_bucket},
     {"time_bucket_gapfill", bind_gapfill},
+    {"timezone", bind_at_time_zone},
     {"unnest", bind_series_target},
 };
 
@@ -204,7 +210,7 @@ void *fail_unknown_function(Planner *p, const Ast *call) {
 
 /* A type's name serves as a function that casts to it, as in date(ts). */
 static Expr *bind_cast_call(Scope *scope, const Ast *ast) {
-    AstType type = {sql_type_called(ast->call->name), .scale = -1};
+    AstType type = {sql_type_called(ast->call->name), .with_zone = is_call_of(ast, "timestamptz"), .scale = -1};
     if (type.type == TYPE_NULL || ast->args.count != 1)
         return fail_unknown_function(scope->planner, ast);
     return check_plain(scope->planner, ast)

@@ -93,7 +93,7 @@ Expr *cast_as_written(Scope *scope, Expr *expr, const AstType *type, uint32_t po
         return cast_by_function(scope, expr, type);
     Type target = type->type == TYPE_NUMERIC ? numeric_type_for(expr) : type->type;
     if (casts_by(expr, target, CAST_EXPLICIT))
-        return apply_modifiers(p, make_cast(p, expr, target), type);
+        return mark_wall_clock(p, apply_modifiers(p, make_cast(p, expr, target), type), !type->with_zone);
     fail_at(p, position, SQLSTATE_CANNOT_COERCE, "cannot cast type %s to %s", type_name(expr->type), type_name(target));
     hint_conversion(expr->type, target, NULL, p->err);
     return NULL;

@@ -65,12 +65,13 @@ static Expr *bind_case(Scope *scope, const Ast *ast) {
         if (!push_expr(p, &results, bind_expr(scope, args[MIN(i + 1, count - 1)])))
             return NULL;
     }
+    bool wall_clock = are_wall_clock(results.items, results.count, 1);
     if (expr == NULL || !unify_types(p, results.items, results.count, "CASE"))
         return NULL;
     for (uint32_t i = 0; i < results.count; i++)
         expr->args[MIN(2 * i + 1, count - 1)] = results.items[i];
     expr->type = results.items[0]->type;
-    return expr;
+    return mark_wall_clock(p, expr, wall_clock);
 }
 
 static Expr *bind_cast(Scope *scope, const Ast *ast) {

@@ -23,8 +23,8 @@ bool name_result(Planner *p, const AstFrom *item, const Result *result, Input *o
                         : item->kind == FROM_FUNCTION ? item->function->call->name
                                                       : NULL;
     *out = (Input){.plan = result->plan};
-    for (uint32_t i = 0; i < result->count; i++)
-        if (!LIST_PUSH(p, out->names, ((Visible){table, result->items[i].name, result->items[i].expr->column})))
+    for (const Output *output = result->items; output < result->items + result->count; output++)
+        if (!LIST_PUSH(p, out->names, ((Visible){table, output->name, output->expr->column, output->wall_clock})))
             return false;
     return apply_aliases(p, item, &out->names);
 }

@@ -5,20 +5,18 @@
 #include "sql/plan/optimize.h"
 #include "storage/base/value_range.h"
 
-static bool bind_range(Scope *scope, const Ast *ast, Type type, GapfillPlan *gapfill) {
-    Planner *p = scope->planner;
-    gapfill->start = gapfill->finish = (Value){.null = true};
-    for (uint32_t i = 2; i < ast->args.count; i++) {
-        const Ast *arg = ast->args.items[i];
-        bool is_start = arg->kind == AST_NAMED ? strcmp(arg->name, "start") == 0 : i == 2;
-        if (arg->kind == AST_NAMED && !is_start && strcmp(arg->name, "finish") != 0)
-            return fail_at(p, arg->position, SQLSTATE_UNDEFINED_FUNCTION, "the range is named by start and finish");
-        Expr *bound = bind_expr(scope, arg->kind == AST_NAMED ? arg->args.items[0] : arg);
-        if (!constant_value(p, require_type(p, bound, type, ast->call->name), "the range to fill",
-                            is_start ? &gapfill->start : &gapfill->finish))
-            return false;
-    }
-    return true;
+static bool take_limit(Planner *p, Expr *limit, Type type, Value *out) {
+    *out = (Value){.null = true};
+    return limit == NULL ||
+           constant_value(p, require_type(p, limit, type, "time_bucket_gapfill"), "the range to fill", out);
+}
+
+/* Makes `*zone` a constant. */
+static bool take_zone(Planner *p, Expr **zone, TimeZone *out) {
+    Value name = {.null = true};
+    return constant_value(p, *zone, "the time zone", &name) &&
+           (name.null || time_zone_find(name.as.text, out, p->err) || place_error(p, (*zone)->position)) &&
+           (*zone = expr_constant(p->arena, TYPE_TEXT, name, p->err)) != NULL;
 }
 
 static bool same_limit(Value a, Value b) { return a.null ? b.null : !b.null && a.as.i == b.as.i; }
@@ -27,13 +25,15 @@ Expr *bind_gapfill(Scope *scope, const Ast *ast) {
     Planner *p = scope->planner;
     Select *select = scope->select;
     const char *name = ast->call->name;
-    if (ast->args.count < 2 || ast->args.count > 4)
-        return fail_at(p, ast->position, SQLSTATE_UNDEFINED_FUNCTION, "%s takes (width, time [, start, finish])", name);
+    if (ast->args.count < 2)
+        return fail_at(p, ast->position, SQLSTATE_UNDEFINED_FUNCTION,
+                       "%s takes (width, time [, timezone] [, start, finish])", name);
     if (select == NULL || strcmp(scope->clause, "WHERE") == 0)
         return fail_at(p, ast->position, SQLSTATE_GROUPING_ERROR, "%s is not allowed in %s", name, scope->clause);
     Expr *width = bind_expr(scope, ast->args.items[0]);
     Expr *time = width != NULL ? bind_expr(scope, ast->args.items[1]) : NULL;
-    if (time == NULL)
+    Expr *optional[3] = {0};
+    if (time == NULL || !bind_optional_arguments(scope, ast, (const char *[]){"timezone", "start", "finish"}, optional))
         return NULL;
     Type type = type_is_integer(time->type) ? TYPE_BIGINT : TYPE_TIMESTAMP;
     GapfillPlan gapfill = {.width_type = type == TYPE_BIGINT ? TYPE_BIGINT : TYPE_INTERVAL};
@@ -41,13 +41,15 @@ Expr *bind_gapfill(Scope *scope, const Ast *ast) {
         width = make_cast(p, width, gapfill.width_type);
     if (width == NULL || (time = require_type(p, time, type, name)) == NULL ||
         !constant_value(p, require_type(p, width, gapfill.width_type, name), "the width", &gapfill.width) ||
-        !bind_range(scope, ast, type, &gapfill))
+        (optional[0] != NULL && !take_zone(p, &optional[0], &gapfill.zone)) ||
+        !take_limit(p, optional[1], type, &gapfill.start) || !take_limit(p, optional[2], type, &gapfill.finish))
         return NULL;
     if (p->parameter_types == NULL &&
         (gapfill.width.null || datum_compare(gapfill.width_type, gapfill.width.as, (Datum){0}) <= 0))
         return fail_at(p, width->position, SQLSTATE_INVALID_PARAMETER, "the width must be greater than zero");
-    Expr *bucket =
-        make_operator(p, "time_bucket", expr_constant(p->arena, gapfill.width_type, gapfill.width, p->err), time);
+    Expr *args[] = {expr_constant(p->arena, gapfill.width_type, gapfill.width, p->err), time, optional[0]};
+    Expr *bucket = mark_wall_clock(p, make_call(p, "time_bucket", args, optional[0] != NULL ? 3 : 2),
+                                   optional[0] == NULL && time->wall_clock);
     if (bucket != NULL && select->bucket != NULL &&
         !(expr_equal(bucket, select->bucket) && same_limit(gapfill.start, select->gapfill.start) &&
           same_limit(gapfill.finish, select->gapfill.finish)))
@@ -74,7 +76,7 @@ Expr *bind_fill(Scope *scope, const Ast *ast) {
         return NULL;
     fill.id = column->column;
     scope->select->many_row_calls++;
-    return LIST_PUSH(p, scope->select->fills, fill) ? column : NULL;
+    return LIST_PUSH(p, scope->select->fills, fill) ? mark_wall_clock(p, column, fill.from->wall_clock) : NULL;
 }
 
 static const Expr *without_cast(const Expr *expr) {

@@ -84,7 +84,8 @@ static bool bind_using(Planner *p, const AstJoin *join, Namespace left, Namespac
         Expr *value = join->kind == JOIN_FULL ? make_coalesce(p, test->args[0], test->args[1])
                                               : test->args[join->kind == JOIN_RIGHT];
         const Expr *merged = add_projected(p, &terms->merged, value, name.text);
-        if (merged == NULL || !LIST_PUSH(p, terms->names, ((Visible){NULL, name.text, merged->column})))
+        if (merged == NULL ||
+            !LIST_PUSH(p, terms->names, ((Visible){NULL, name.text, merged->column, a->wall_clock && b->wall_clock})))
             return false;
         a->merged = b->merged = true;
     }

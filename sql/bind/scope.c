@@ -144,7 +144,8 @@ Expr *bind_column(Scope *scope, const Ast *ast) {
         if (matches.second != NULL)
             return fail_ambiguous(scope->planner, ast, matches);
         if (matches.first != NULL)
-            return refer_to(scope, owner, matches.first->id);
+            return mark_wall_clock(scope->planner, refer_to(scope, owner, matches.first->id),
+                                   matches.first->wall_clock);
         if (table != NULL && has_table(owner->input.names, table))
             return fail_unknown_column(owner, ast);
     }
@@ -172,7 +173,7 @@ bool expand_star(Scope *scope, const Ast *star, Result *result) {
         const Visible *column = &owner->input.names.items[i];
         if (!in_table(column, table))
             continue;
-        Output output = {column->name, refer_to(scope, owner, column->id)};
+        Output output = {column->name, mark_wall_clock(p, refer_to(scope, owner, column->id), column->wall_clock)};
         if (output.expr == NULL || !LIST_PUSH(p, *result, output))
             return false;
         output.expr->position = star->position;

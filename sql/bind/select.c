@@ -48,13 +48,15 @@ static bool bind_target(Scope *scope, AstTarget written) {
         Result all = {0};
         bool added = expand_star(scope, written.expr, &all);
         for (uint32_t i = 0; i < all.count && added; i++)
-            added = LIST_PUSH(p, select->targets, ((Target){NULL, all.items[i].name, all.items[i].expr}));
+            added = LIST_PUSH(p, select->targets,
+                              ((Target){NULL, all.items[i].name, all.items[i].expr, all.items[i].expr->wall_clock}));
         return added;
     }
     uint32_t calls = select->many_row_calls, known = p->column_count, volatile_calls = scope->binder->volatile_calls;
     Target target = {written.expr, written.alias != NULL ? written.alias : default_name(written.expr)};
     if ((target.expr = bind_expr(scope, written.expr)) == NULL)
         return false;
+    target.wall_clock = target.expr->wall_clock;
     target.many_rows = select->many_row_calls > calls;
     target.is_volatile = scope->binder->volatile_calls > volatile_calls;
     if (target.many_rows && target.expr->kind == EXPR_COLUMN && target.expr->column >= known)
@@ -226,9 +228,11 @@ static bool plan_distinct_on(Clauses *c, Result *result) {
 static bool plan_result(Clauses *c, Result *result) {
     const Select *select = c->select;
     *result = (Result){.plan = c->plan};
-    for (uint32_t i = 0; i < select->targets.count; i++)
-        if (!LIST_PUSH(c->planner, *result, ((Output){select->targets.items[i].name, select->targets.items[i].expr})))
+    for (uint32_t i = 0; i < select->targets.count; i++) {
+        Target target = select->targets.items[i];
+        if (!LIST_PUSH(c->planner, *result, ((Output){target.name, target.expr, target.wall_clock})))
             return false;
+    }
     if (!(select->ast->distinct ? plan_distinct(c, result) : compute_ordered_targets(c, result)) ||
         (c->distinct_on.count > 0 && !plan_distinct_on(c, result)))
         return false;

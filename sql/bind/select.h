@@ -11,6 +11,7 @@ typedef struct {
     const Ast *ast; /* NULL for a column of `*`. */
     const char *name;
     Expr *expr;
+    bool wall_clock;
     bool many_rows; /* It has an aggregate, a window function or a fill. */
     bool is_volatile;
 } Target;
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     Aggregate call;
     Type result;
+    bool wall_clock;
     Order order;           /* Of its input, if that matters. */
     ExprList distinct_row; /* For count(DISTINCT (a, b)). */
 } AggregateUse;

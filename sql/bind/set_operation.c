@@ -10,11 +10,15 @@ bool united_columns(Planner *p, const Result *inputs, uint32_t count, const char
                            "each %s query must have the same number of columns", what);
     for (uint32_t column = 0; column < inputs[0].count; column++) {
         Type type = TYPE_NULL;
-        for (uint32_t i = 0; i < count; i++)
-            if (!widen_type(p, &type, inputs[i].items[column].expr, what))
+        bool wall_clock = true;
+        for (uint32_t i = 0; i < count; i++) {
+            Output input = inputs[i].items[column];
+            wall_clock &= input.wall_clock || input.expr->type != TYPE_TIMESTAMP;
+            if (!widen_type(p, &type, input.expr, what))
                 return false;
+        }
         const char *name = inputs[0].items[column].name;
-        Output output = {name, new_column(p, name, type != TYPE_NULL ? type : TYPE_TEXT)};
+        Output output = {name, new_column(p, name, type != TYPE_NULL ? type : TYPE_TEXT), wall_clock};
         if (output.expr == NULL || !LIST_PUSH(p, *out, output))
             return false;
     }

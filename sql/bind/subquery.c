@@ -59,7 +59,8 @@ Expr *bind_scalar_subquery(Scope *scope, const AstQuery *query, uint32_t column,
     Result result = {0};
     if (!bind_subquery_rows(scope, query, width, &result))
         return NULL;
-    return make_scalar_subquery(scope, result.plan, settle_type(scope->planner, result.items[column].expr));
+    Expr *value = make_scalar_subquery(scope, result.plan, settle_type(scope->planner, result.items[column].expr));
+    return mark_wall_clock(scope->planner, value, result.items[column].wall_clock);
 }
 
 Expr *make_lateral_query(Scope *scope, Result *result) {

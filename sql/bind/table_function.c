@@ -36,7 +36,7 @@ static Expr *bind_series(Scope *scope, ExprList args, SeriesPlan *series) {
     Expr *step =
         require_type(p, args.count == 3 ? args.items[2] : make_bigint(p, 1), numbers ? type : TYPE_INTERVAL, name);
     if (type != TYPE_DOUBLE)
-        return make_series(p, start, stop, step, series);
+        return mark_wall_clock(p, make_series(p, start, stop, step, series), are_wall_clock(args.items, 2, 1));
     return reuse(scope, start, 2) && reuse(scope, step, 2) ? series_of_doubles(p, start, stop, step, series) : NULL;
 }
 
@@ -116,7 +116,7 @@ Plan *plan_generate_series(Planner *p, SeriesPlan series, Plan *input) {
 
 static bool give_column(Planner *p, Plan *plan, const char *name, Expr *value, Result *out) {
     *out = (Result){.plan = plan};
-    return plan != NULL && value != NULL && LIST_PUSH(p, *out, ((Output){name, value}));
+    return plan != NULL && value != NULL && LIST_PUSH(p, *out, ((Output){name, value, value->wall_clock}));
 }
 
 /* One of pg_catalog's arrays, which are text. */
@@ -192,8 +192,15 @@ static bool bind_function_rows(Scope *scope, const Ast *call, Result *out) {
     bool varies = false;
     for (uint32_t i = 0; i < args.count; i++)
         varies |= expr_has_kind(args.items[i], EXPR_OUTER) || expr_has_kind(args.items[i], EXPR_SUBQUERY);
-    if (!varies || strcmp(name, "generate_series") != 0)
+    if (strcmp(name, "generate_series") != 0)
         return open_source(scope, call, function, args, out);
+    if (!varies) {
+        bool wall_clock = are_wall_clock(args.items, args.count, 1);
+        if (!open_source(scope, call, function, args, out))
+            return false;
+        out->items->wall_clock = wall_clock;
+        return true;
+    }
     SeriesPlan series = {0};
     Expr *value = bind_series(scope, args, &series);
     return value != NULL && give_column(p, plan_generate_series(p, series, make_single_row(p)), name, value, out);

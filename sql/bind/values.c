@@ -26,6 +26,7 @@ Expr *bind_assigned(Scope *scope, const Ast *cell, const BindTarget *target) {
 static bool add_values_column(Planner *p, ValuesPlan *values, uint32_t width, Result *out) {
     uint32_t column = values->ids.count;
     Type type = TYPE_NULL;
+    Output output = {.wall_clock = are_wall_clock(values->cells + column, values->row_count, width)};
     for (size_t row = 0; row < values->row_count; row++)
         if (!widen_type(p, &type, values->cells[row * width + column], "VALUES"))
             return false;
@@ -35,7 +36,7 @@ static bool add_values_column(Planner *p, ValuesPlan *values, uint32_t width, Re
         if ((*cell = make_cast(p, *cell, type)) == NULL || !plan_subqueries(p, NULL, *cell))
             return false;
     }
-    Output output = {arena_printf(p->arena, p->err, "column%u", column + 1)};
+    output.name = arena_printf(p->arena, p->err, "column%u", column + 1);
     return output.name != NULL && (output.expr = new_column(p, output.name, type)) != NULL &&
            push_column(p, &values->ids, output.expr->column) && LIST_PUSH(p, *out, output);
 }

@@ -148,12 +148,12 @@ Expr *bind_window_call(Scope *scope, const Ast *ast) {
     select->many_row_calls++;
     for (uint32_t i = 0; i < MIN(select->windows.count, MOST_COMPARED); i++)
         if (same_use(&select->windows.items[i], &use))
-            return make_column(p, select->windows.items[i].call.id);
+            return mark_wall_clock(p, make_column(p, select->windows.items[i].call.id), call.wall_clock);
     Expr *column = new_column(p, ast->call->name, call.result);
     if (column == NULL)
         return NULL;
     use.call.id = column->column;
-    return LIST_PUSH(p, select->windows, use) ? column : NULL;
+    return LIST_PUSH(p, select->windows, use) ? mark_wall_clock(p, column, call.wall_clock) : NULL;
 }
 
 bool window_each_expr(WindowUse *use, SlotVisitor *visit, void *context) {

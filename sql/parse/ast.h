@@ -65,6 +65,7 @@ typedef struct {
     /* TYPE_NULL for a name that is none of ours, such as regclass. NUMERIC(p, s) with s above 0 is TYPE_DOUBLE. */
     Type type;
     bool array;
+    bool with_zone;  /* TIMESTAMPTZ. */
     uint32_t length; /* The n of VARCHAR(n) or CHAR(n); else 0. */
     uint32_t digits; /* The p of NUMERIC(p, s); else 0. */
     int32_t scale;   /* The s of NUMERIC(p, s), TIMESTAMP(s) or INTERVAL(s), and 0 for NUMERIC(p); else -1. */

@@ -70,7 +70,8 @@ static Ast *parse_array(Parser *p, uint32_t position) {
 static Ast *parse_precision(Parser *p, Ast *now, uint32_t position) {
     if (!take(p, "("))
         return now;
-    AstType type = {TYPE_TIMESTAMP, .scale = (int32_t)parse_unsigned(p, INT32_MAX), .name = {"timestamp"}};
+    AstType type = {TYPE_TIMESTAMP, .with_zone = true, .scale = (int32_t)parse_unsigned(p, INT32_MAX),
+                    .name = {"timestamp"}};
     expect(p, ")");
     return ast_cast(p, now, type, position);
 }

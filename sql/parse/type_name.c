@@ -93,7 +93,8 @@ static AstType parse_type_after(Parser *p, AstName name) {
         take(p, "varying");
     if (take(p, "("))
         parse_modifiers(p, &type);
-    if (!take_phrase(p, "with time zone"))
+    type.with_zone = take_phrase(p, "with time zone") || strcmp(name.text, "timestamptz") == 0;
+    if (!type.with_zone)
         take_phrase(p, "without time zone");
     return type;
 }

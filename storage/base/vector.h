@@ -48,10 +48,7 @@ struct Vector {
     int64_t min, max;
     /* If not 0: throughout one query, vectors with equal identities and row counts have the same rows.
      * Series that share a time block show it here. */
-    union {
-        uint64_t identity;
-        const void *origin;
-    };
+    uint64_t identity;
     Deferred *deferred; /* If not NULL, only the type, bounds, order and identity are valid until `vector_load`. */
 };
 

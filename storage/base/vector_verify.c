@@ -89,7 +89,7 @@ const char *vector_verify(const Vector *vector, uint32_t rows, IdentityLog *log)
     const char *broken = verify_values(&loaded, rows);
     if (broken == NULL && vector->deferred != NULL)
         broken = verify_summary(vector->deferred, &loaded, rows);
-    if (broken == NULL && vector->identity != 0 && log != NULL)
+    if (broken == NULL && vector->identity != 0)
         broken = verify_identity(&loaded, vector->identity, rows, log);
     return broken;
 }

@@ -79,6 +79,10 @@ static bool find_range(Gapfill *gapfill, Error *err) {
     last = plan->finish.null ? last : plan->finish.as.i - 1;
     if (first == INT64_MAX || (plan->finish.null && !any))
         return true;
+    buckets_set_zone(&gapfill->buckets, plan->zone);
+    if (!buckets_list(&gapfill->buckets, &first, last, MAX_GENERATED_ROWS, &gapfill->base.arena,
+                      gapfill->base.query->cancel, err))
+        return false;
     gapfill->first_number = bucket_number(&gapfill->buckets, first);
     if (!datum_from_integer(gapfill->type, bucket_start(&gapfill->buckets, gapfill->first_number), &(Datum){0}))
         return error_out_of_range(gapfill->type, err);

@@ -2,6 +2,7 @@
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/tables.h"
 #include "sql/session/session.h"
+#include "storage/base/time_zone.h"
 #include <math.h>
 
 static bool signed_interval(const Call *call, Interval interval, Interval *out, Error *err) {
@@ -155,11 +156,45 @@ static bool make_interval(Call *call, const Value *args, Value *out, Error *err)
     return interval_from_fractions(months, days, seconds * MICROS_PER_SECOND, &out->as.interval, err);
 }
 
-static bool at_named_zone(Call *call, const Value *args, Value *out, Error *err) {
-    if (zone_is_utc(args[0].as.text))
-        return result_is(out, args[1].as);
-    error_set(err, SQLSTATE_INVALID_PARAMETER, "time zone \"%.*s\" not recognized", TEXT_ARGS(args[0].as.text));
-    return error_hint(err, "Timestamps are always in UTC. Add an interval to shift them.");
+static bool zone_of_argument(const Call *call, Datum arg, TimeZone *out, Error *err) {
+    if (call->args[0].type == TYPE_TEXT)
+        return time_zone_find(arg.text, out, err);
+    *out = (TimeZone){.offset = arg.interval.micros};
+    return (arg.interval.months == 0 && arg.interval.days == 0 && out->offset >= -ZONE_OFFSET_MAX &&
+            out->offset <= ZONE_OFFSET_MAX) ||
+           error_set(err, SQLSTATE_INVALID_PARAMETER,
+                     "a time zone's interval must be at most 24 hours, with no days or months");
+}
+
+static ZoneDirection zone_direction(const Call *call) { return call->function->hidden ? TO_INSTANT : TO_WALL_CLOCK; }
+
+static bool at_zone_row(Call *call, const Value *args, Value *out, Error *err) {
+    TimeZone zone;
+    int64_t time = args[1].as.i;
+    return zone_of_argument(call, args[0].as, &zone, err) &&
+           timestamp_check(zone_direction(call) == TO_INSTANT ? time_zone_to_instant(zone, time)
+                                                              : time + time_zone_period(zone, time).offset,
+                           &out->as.i, err);
+}
+
+static bool at_zone(Call *call, Vector *out, Error *err) {
+    const Vector *time = &call->args[1];
+    Datum named;
+    TimeZone zone;
+    IntegerRange range;
+    if (time->shape == SHAPE_CONSTANT || !argument_is_constant(&call->args[0], &named) ||
+        !argument_bounds(time, &range) ||
+        !type_holds(TYPE_TIMESTAMP, (IntegerRange){range.min - ZONE_OFFSET_MAX, range.max + ZONE_OFFSET_MAX}))
+        return result_by_rows(call, at_zone_row, out, err);
+    int64_t *values = result_values(call, out, err);
+    if (values == NULL || !zone_of_argument(call, named, &zone, err))
+        return false;
+    time_zone_convert(zone, zone_direction(call), time->values, call->count, (int64_t)range.max, values);
+    ZonePeriod period = time_zone_period(zone, (int64_t)range.min - ZONE_OFFSET_MAX);
+    int64_t shift = zone_direction(call) * period.offset;
+    if (period.end > range.max + ZONE_OFFSET_MAX)
+        result_bound(call, out, (IntegerRange){range.min + shift, range.max + shift}, time->ascending);
+    return true;
 }
 
 static bool transaction_time(Call *call, const Value *args, Value *out, Error *err) {
@@ -248,10 +283,12 @@ const Function time_functions[] = {
     {"timezone",
      {TYPE_TEXT, TYPE_TIMESTAMP},
      TYPE_TIMESTAMP,
-     .row = at_named_zone,
-     .summary = "AT TIME ZONE, for 'UTC' or an interval east of it.",
-     .example = "timezone(INTERVAL '2 hours', TIMESTAMP '2026-01-01 10:00')"},
-    {"timezone", {TYPE_INTERVAL, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, .row = shift_row},
+     .vector = at_zone,
+     .summary = "AT TIME ZONE, for a zone's name or an interval east of UTC.",
+     .example = "timezone('Europe/Paris', TIMESTAMPTZ '2026-01-01 10:00')"},
+    {"timezone", {TYPE_INTERVAL, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, .vector = at_zone},
+    {"to_instant", {TYPE_TEXT, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, .hidden = true, .vector = at_zone},
+    {"to_instant", {TYPE_INTERVAL, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, .hidden = true, .vector = at_zone},
     {"now",
      {0},
      TYPE_TIMESTAMP,
