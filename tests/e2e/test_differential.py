@@ -1,8 +1,26 @@
+import functools
+
 import pytest
-from differential.compare import SETTINGS, run_round
+from differential.compare import SETTINGS, run_listed, run_round, run_shell
+
+ROUNDS = [(1, 150, False), (2, 150, False), (3, 150, False), (5, 30, True)]
 
 
-@pytest.mark.parametrize("seed, count, large", [(1, 150, False), (2, 150, False), (3, 150, False), (5, 30, True)])
-def test_series_and_ordinary_tables_answer_as_sqlite_does_on_one_thread_and_four(build, seed, count, large):
-    differences = run_round(build / "counterdb", seed, count, large, SETTINGS)
+@functools.cache
+def outcome(shell, seed, count, large):
+    return run_round(shell, seed, count, large, SETTINGS)
+
+
+@pytest.mark.parametrize("seed, count, large", ROUNDS)
+def test_answers_are_sqlites_with_optimizations_on_off_and_shrunk(build, seed, count, large):
+    differences, _ = outcome(build / "counterdb", seed, count, large)
     assert not differences, "\n\n".join(map(str, differences[:5]))
+
+
+def test_every_optimization_is_used_and_changes_no_answer(build):
+    differences, used = run_listed(build / "counterdb")
+    assert not differences, "\n\n".join(map(str, differences[:5]))
+    used = used.union(*(outcome(build / "counterdb", *settings)[1] for settings in ROUNDS))
+    [names] = run_shell(build / "counterdb", 1, [], ["SELECT name FROM sys.optimizations"])
+    unused = [name for name in names.split()[1:] if name not in used]
+    assert not unused, f"add a query to differential/fast_paths.sql for each of {unused}"

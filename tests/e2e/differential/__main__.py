@@ -17,8 +17,8 @@ for seed in range(args.seed, sys.maxsize):
         break
     large = seed % 5 == 0
     count = 100 if large else 225
-    # Two rounds in three use a series table.
-    for difference in run_round(args.shell, seed, count, large, [(SETTINGS[:2] + SETTINGS)[seed % 6]]):
+    differences, _ = run_round(args.shell, seed, count, large, [SETTINGS[seed % len(SETTINGS)]])
+    for difference in differences:
         found += 1
         print(f"[{found}] {difference}\n", flush=True)
         if args.save:

@@ -2,15 +2,20 @@
 
 import math
 import random
+import re
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 
 from . import oracle
 from .data import make_data, setup_statements
 from .dialect import ORDINARY, SERIES, SQLITE, render, time_text
 from .queries import Queries
 
-SETTINGS = [(SERIES, 1), (SERIES, 4), (ORDINARY, 1), (ORDINARY, 4)]
+ALL_ON, ALL_OFF, SHRUNK = "disabled_optimizations = ''", "disabled_optimizations = 'all'", "debug_small_thresholds = on"
+SETTINGS = [(SERIES, 1, ALL_ON), (SERIES, 4, SHRUNK), (SERIES, 4, ALL_OFF), (SERIES, 1, SHRUNK), (SERIES, 4, ALL_ON),
+            (ORDINARY, 1, ALL_ON), (ORDINARY, 4, SHRUNK), (ORDINARY, 1, ALL_OFF)]
+USED = "SELECT name FROM sys.optimizations WHERE used"
 MARK = "-- next query"
 
 
@@ -76,7 +81,7 @@ def run_shell(shell, threads, setup, queries):
 
 
 def run_round(shell, seed, count, large, settings):
-    """Gives the differences among `count` queries."""
+    """Gives the differences among `count` queries, and the names of the optimizations that they used."""
     rng = random.Random(seed)
     data = make_data(rng, large)
     connection, cases = oracle.connect(data), []
@@ -86,10 +91,32 @@ def run_round(shell, seed, count, large, settings):
         if rows is not None:
             cases.append((query, [tuple(map(spell, row, query.kinds)) for row in rows]))
     connection.close()
-    differences = []
-    for dialect, threads in settings:
-        setup, texts = setup_statements(data, dialect), [render(query.sql, dialect) for query, _ in cases]
-        for (query, expected), sql, output in zip(cases, texts, run_shell(shell, threads, setup, texts)):
+    differences, used = [], set()
+    for dialect, threads, setting in settings:
+        setup = [f"SET {setting}", *setup_statements(data, dialect)]
+        texts = [render(query.sql, dialect) for query, _ in cases]
+        outputs = run_shell(shell, threads, setup, [*texts, USED])
+        for (query, expected), sql, output in zip(cases, texts, outputs):
             if problem := find_problem(query, expected, output):
-                differences.append(Difference(f"seed {seed}, {dialect}, {threads} threads", setup, sql, problem))
-    return differences
+                place = f"seed {seed}, {dialect}, {threads} threads, {setting}"
+                differences.append(Difference(place, setup, sql, problem))
+        used.update(outputs[-1].split()[1:] if len(outputs) > len(cases) else ())
+    return differences, used
+
+
+def run_listed(shell):
+    """Like `run_round` for fast_paths.sql, whose reference is counterdb itself with every optimization off."""
+    text = re.sub(r"^--.*", "", Path(__file__).with_name("fast_paths.sql").read_text(), flags=re.M)
+    statements = [sql.strip() for sql in text.split(";\n") if sql.strip()]
+    queries = [sql for sql in statements if sql.startswith(("SELECT", "WITH"))]
+    setup = [sql for sql in statements if sql not in queries]
+    expected = run_shell(shell, 1, [f"SET {ALL_OFF}", *setup], queries)
+    assert all(output.count("\n") > 1 and "ERROR" not in output for output in expected), "each query must give rows"
+    differences, used = [], set()
+    for threads, setting in (1, ALL_ON), (4, ALL_ON), (4, SHRUNK):
+        *outputs, names = run_shell(shell, threads, [f"SET {setting}", *setup], [*queries, USED])
+        differences += [Difference(f"{threads} threads, {setting}", setup, sql, f"{got[:200]!r}, not {wanted[:200]!r}")
+                        for sql, got, wanted in zip(queries, outputs, expected, strict=True)
+                        if sorted(got.splitlines()) != sorted(wanted.splitlines())]
+        used.update(names.split()[1:])
+    return differences, used

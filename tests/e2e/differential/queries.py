@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 from .data import COLUMNS, UNIQUE
-from .dialect import either
+from .dialect import either, interval
 from .expressions import COMPARISONS, KINDS, Expressions, Scope, Term, sort_key
 
 MOST_PAIRS = 60000  # What SQLite, which may try every pair, gets through in a moment.
@@ -181,6 +181,18 @@ class Queries(Expressions):
         rows = scope.rows if keys else 1
         return Query(f"SELECT {select_list(terms)} {sql}", [term.kind for term in terms], rows, len(keys))
 
+    def over_time(self, depth, most_rows):
+        """Aggregates many series by buckets of time, or by ranges of time from another table."""
+        sql, scope = self.table(0, "s")
+        ts = scope.unique[2].sql
+        key = Term(self.time_operation(scope, ts, None), "time")
+        if self.chance(0.4):
+            ranges = f"SELECT id, t, t + {interval(self.rng.choice([3, 400]))} AS stop FROM u WHERE id < 6"
+            start, stop = self.rng.choice([">", ">="]), self.rng.choice(["<", "<="])
+            sql, key = f"{sql} JOIN ({ranges}) AS r ON {ts} {start} r.t AND {ts} {stop} r.stop", Term("r.id", "int")
+        terms = [key] + [self.plain_aggregate(scope, distinct="") for _ in range(3)]
+        return Query(f"SELECT {select_list(terms)} FROM {sql} GROUP BY 1", [t.kind for t in terms], scope.rows, 1)
+
     def distinct_on(self, depth, most_rows):
         inner = self.plain_select(depth, most_rows, self.rng.choices(KINDS, k=3))
         order = ", ".join(sort_key(self.rng, f"c{i}") for i in range(3))
@@ -219,7 +231,8 @@ class Queries(Expressions):
 
     def query(self, depth=2, most_rows=MOST_PAIRS):
         makers = {self.plain_select: 25, self.group_select: 35, self.window_select: 25, self.set_operation: 9,
-                  self.with_clause: 3, self.distinct_on: 3, self.first_rows: 4}
+                  self.with_clause: 3, self.distinct_on: 3, self.first_rows: 4,
+                  self.over_time: 6 * (self.sizes["s"] <= most_rows)}
         query = self.rng.choices(list(makers), makers.values())[0](depth, most_rows)
         if "approx" not in query.kinds and self.chance(0.3):
             positions = self.rng.sample(range(1, len(query.kinds) + 1), len(query.kinds))

@@ -1,0 +1,34 @@
+-- Queries for the fast paths that random ones may miss, or that SQLite cannot judge. Each must give the same rows, in
+-- any order, with optimizations on and off, so round whatever depends on the order of additions. All the other
+-- statements run first.
+
+CREATE TABLE s (ts TIMESTAMP, host TEXT, cpu INTEGER, v BIGINT DELTA, x DOUBLE) WITH (series = 'host, cpu', time = 'ts');
+INSERT INTO s SELECT to_timestamp(n), 'h' || h, cpu, (n * 7919 + h * 31 + cpu) % 5000, (n + cpu) % 64 / 4.0
+FROM generate_series(0, 2499) n, generate_series(0, 15) h, generate_series(0, 2) cpu;
+CREATE TABLE phases AS
+SELECT n, to_timestamp(n * 300) AS start, to_timestamp(n * 300 + 450) AS stop FROM generate_series(0, 7) n;
+
+-- Aggregates
+SELECT count(*), min(ts), max(ts) FROM s;
+SELECT host, count(*), sum(v), min(x), max(v) FROM s GROUP BY host;
+SELECT time_bucket('10 seconds', ts), count(*), sum(v), min(v), max(v), sum(x) FROM s GROUP BY 1;
+SELECT host, time_bucket('1 minute', ts), sum(v + 1), max(v + 1), count(DISTINCT ts) FROM s GROUP BY 1, 2;
+SELECT v % 7, count(*), sum(v), min(v), max(v) FROM s GROUP BY 1;
+SELECT v, count(*), max(cpu) FROM s GROUP BY v;
+SELECT count(*), sum(k % 1000), max(n) FROM (SELECT v * 2500 + extract(epoch FROM ts)::bigint AS k, count(*) AS n FROM s GROUP BY 1);
+
+-- Joins
+SELECT a.host, count(*), sum(a.v - b.v) FROM s a JOIN s b USING (host, ts) WHERE a.cpu = 0 AND b.cpu = 1 GROUP BY 1;
+SELECT n, count(*), sum(v) FROM s JOIN phases ON ts >= start AND ts < stop GROUP BY n;
+SELECT n, count(*), sum(v) FROM s ASOF JOIN phases ON ts >= start GROUP BY n;
+SELECT n, count(*) FROM s JOIN phases ON v = n GROUP BY n;
+SELECT n, count(*) FROM s JOIN phases ON v * 1000 = n * 7000 GROUP BY n;
+
+-- Windows and sorts
+SELECT count(*), sum(n), max(n) FROM (SELECT row_number() OVER () AS n FROM s WHERE v < 500);
+SELECT cpu, sum(total - v) FROM (SELECT cpu, v, sum(v) OVER (PARTITION BY host, ts) AS total FROM s) GROUP BY cpu;
+SELECT sum(top), sum(middle) FROM (
+  SELECT max(v) OVER w AS top, median(v) OVER w AS middle FROM s WHERE cpu = 1
+  WINDOW w AS (PARTITION BY host ORDER BY ts ROWS 9 PRECEDING));
+SELECT * FROM (SELECT host, v, rank() OVER (PARTITION BY host ORDER BY v DESC) AS place FROM s) WHERE place <= 3;
+SELECT * FROM s ORDER BY ts DESC, host, cpu LIMIT 5;
