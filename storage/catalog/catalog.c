@@ -29,6 +29,7 @@ const Catalog *catalog_retain(const Catalog *catalog) {
 }
 
 void catalog_release(const Catalog *catalog) {
+    enum { STEADY_TURNOVER = 32 << 20 };
     if (catalog == NULL || !references_drop(&catalog->references))
         return;
     Catalog *last = (Catalog *)catalog;
@@ -38,7 +39,9 @@ void catalog_release(const Catalog *catalog) {
     tree_reset(&last->tables_by_id);
     tree_reset(&last->objects);
     memory_free(last);
-    give_memory_back(budget, used);
+    /* What a steady stream of commits frees, the next one takes again, and would have to fault in afresh. */
+    if (budget->used + MIN(budget->used, STEADY_TURNOVER) < used)
+        give_memory_back(budget, used);
 }
 
 Catalog *catalog_draft(const Catalog *catalog, Budget *budget, uint64_t version, Error *err) {

@@ -91,6 +91,19 @@ static bool add_appended(RowDiff *diff, const Page *page, uint32_t series, uint6
     return true;
 }
 
+/* The same for rows that lie in the head, as does the row before them. It needs no look at the series' chunks, which
+ * are seldom in the processor's caches. */
+static bool add_appended_to_head(RowDiff *diff, const Page *page, uint32_t series, uint32_t count, Error *err) {
+    ColumnBuffer *appended = &diff->appended.rows;
+    Piece head = page_head(page, series % PAGE_SERIES);
+    const ColumnBuffer *rows = piece_cache_load(&diff->new_pieces, head, err);
+    if (rows == NULL || !add_rows(diff, &diff->appended, series, rows, (Span){head.end - count, head.end}, err))
+        return false;
+    steps_start_from(diff->previous, rows, head.end - count - 1);
+    steps_take(diff->previous, appended, (Span){appended->rows - count, appended->rows});
+    return true;
+}
+
 /* The rest compares two versions of one series. */
 
 typedef struct {
@@ -216,11 +229,12 @@ bool row_diff_add_page(RowDiff *diff, size_t index, const Page *old, const Page 
     *fits = page->totals.rows <= old->totals.rows + most;
     for (uint32_t slot = 0; slot < PAGE_SERIES && *fits; slot++) {
         uint32_t series = (uint32_t)index * PAGE_SERIES + slot;
-        uint64_t count = page_series_rows(page, slot) - page_series_rows(old, slot);
+        uint64_t count = page->lists[slot] == old->lists[slot] ? (uint64_t)page->head_rows[slot] - old->head_rows[slot] :
+                                                    page_series_rows(page, slot) - page_series_rows(old, slot);
         if (!only_grew && !compare_series(diff, old, page, series, limit, &count, err))
             return false;
         *fits = row_diff_size(diff) + count <= limit;
-        if (*fits && count > 0 && !add_appended(diff, page, series, count, err))
+        if (*fits && count > 0 && !(count < page->head_rows[slot] ? add_appended_to_head(diff, page, series, (uint32_t)count, err) : add_appended(diff, page, series, count, err)))
             return false;
     }
     if (!*fits) {

@@ -262,13 +262,19 @@ static uint32_t series_of(Lookup lookup, const uint32_t *codes, size_t rows) {
 }
 
 /* Rows in time order go through the series in the order that they first came, and sorted rows stay on one. So after
- * each look-up, the rows that follow are compared with those two guesses. */
+ * each look-up, the rows that follow are compared with those two guesses. Once series have been regrouped by key, those
+ * of a fleet come a constant distance apart, which is tried before the index. */
 static bool look_up(Lookup lookup, const Vector *columns, uint32_t rows, uint32_t *codes, uint32_t *series) {
     const Keys *keys = lookup.keys;
     for (size_t key = 0; key < keys->column_count; key++)
         if (!code_column(lookup, key, &columns[key], rows, codes + key * rows))
             return false;
     for (size_t row = 0; row < rows;) {
+        uint32_t guess = row >= 2 ? 2 * series[row - 1] - series[row - 2] : UNKNOWN;
+        if (guess < keys->count && is_series(keys, guess, codes + row, rows) && guess != series[row - 1]) {
+            series[row++] = guess;
+            continue;
+        }
         uint32_t found = series_of(lookup, codes + row, rows), next = found + 1;
         if (found == UNKNOWN)
             return false;

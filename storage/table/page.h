@@ -79,13 +79,16 @@ static inline uint32_t page_piece_count(const Page *page, size_t slot) {
 static inline uint64_t page_series_rows(const Page *page, size_t slot) {
     return (page_has_list(page, slot) ? page->lists[slot]->rows : 0) + page->head_rows[slot];
 }
+static inline Piece page_head(const Page *page, size_t slot) {
+    uint16_t start = page->head_starts[slot];
+    return (Piece){page->packs[slot >> page->pack_shift], start, (uint16_t)(start + page->head_rows[slot]), true};
+}
 static inline Piece page_piece(const Page *page, size_t slot, size_t index) {
     if (index < page_chunk_count(page, slot)) {
         const Chunk *chunk = page->lists[slot]->chunks[index];
         return (Piece){chunk, 0, chunk->rows};
     }
-    uint16_t start = page->head_starts[slot];
-    return (Piece){page->packs[slot >> page->pack_shift], start, (uint16_t)(start + page->head_rows[slot]), true};
+    return page_head(page, slot);
 }
 /* The first of a series' chunks that ends at or after `time`; their count if there is none. */
 uint32_t page_find_chunk(const Page *page, size_t slot, int64_t time);

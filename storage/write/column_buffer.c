@@ -17,7 +17,10 @@ void column_buffer_allow_nulls(BufferedColumn *column, size_t rows) {
 
 static ALWAYS_INLINE void copy_column(BufferedColumn *to, size_t at, const BufferedColumn *from, Span span) {
     size_t count = span_rows(span);
-    memmove(to->values + at * to->width, from->values + span.begin * to->width, count * to->width);
+    if (count == 1 && to->width == 8) /* A sample for each series is the usual write. */
+        memcpy(to->values + at * 8, from->values + span.begin * 8, 8);
+    else
+        memmove(to->values + at * to->width, from->values + span.begin * to->width, count * to->width);
     if (from->has_nulls) {
         column_buffer_allow_nulls(to, at);
         memmove(to->nulls + at, from->nulls + span.begin, count);
@@ -125,6 +128,10 @@ bool column_buffer_decode(ColumnBuffer *buffer, const Chunk *chunk, int64_t firs
         block_present_values(chunk_times(chunk), column_buffer_order(buffer) + buffer->rows);
     else
         codec_kernels()->stride(column_buffer_order(buffer) + buffer->rows, chunk->rows, 1, first_id);
+    return column_buffer_decode_fields(buffer, chunk, arena, err);
+}
+
+bool column_buffer_decode_fields(ColumnBuffer *buffer, const Chunk *chunk, Arena *arena, Error *err) {
     for (size_t field = 0; field < chunk->field_count; field++)
         if (!decode_column(&buffer->columns[field + 1], buffer->rows, chunk_field(chunk, field),
                            definition_field_type(buffer->definition, field), arena, err))

@@ -53,6 +53,8 @@ MUST_USE bool column_buffer_gather(ColumnBuffer *buffer, const ColumnBuffer *fro
 /* Without a time block, column 0 counts up from `first_id`. Text lies in the chunk, or in `arena`. */
 MUST_USE bool column_buffer_decode(ColumnBuffer *buffer, const Chunk *chunk, int64_t first_id, Arena *arena,
                                    Error *err);
+/* The same, where there is room and column 0 is already right. */
+MUST_USE bool column_buffer_decode_fields(ColumnBuffer *buffer, const Chunk *chunk, Arena *arena, Error *err);
 
 /* Moves the rows from `begin` on to the front. */
 void column_buffer_drop_front(ColumnBuffer *buffer, size_t begin);

@@ -6,6 +6,7 @@
 
 typedef struct {
     const Chunk *chunk;
+    const SharedBlock *time; /* Retained: the times in `rows`, which the next chunk often shares. */
     ColumnBuffer rows;
     Arena text;
 } DecodedChunk;
