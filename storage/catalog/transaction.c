@@ -1,5 +1,6 @@
 /* Changes to tables as wholes. Each makes a draft of the table, and then of the catalog. */
 #include "storage/catalog/store.h"
+#include "storage/table/verify.h"
 #include "storage/write/constraints.h"
 #include "storage/write/maintenance.h"
 
@@ -18,6 +19,7 @@ static bool adopt_catalog(Transaction *transaction, Catalog *draft, bool ok) {
 }
 
 bool transaction_put_table(Transaction *transaction, const Table *table, Error *err) {
+    ASSERT(table_verify(table, catalog_table_by_id(transaction->catalog, table->id)) == NULL);
     Catalog *draft = store_draft(transaction->store, transaction->catalog, err);
     return adopt_catalog(transaction, draft, draft != NULL && catalog_put_table(draft, table, err));
 }

@@ -60,12 +60,13 @@ static uint8_t *write_halves(Encoder *encoder, const int64_t *values, size_t cou
     for (size_t half = 0; half < 2; half++) {
         for (size_t i = 0; i < count; i++)
             encoder->halves[0][i] = (int64_t)load_word(&values[2 * i + half]);
-        out = integers_write(&encoder->numbers, encoder->halves[0], count, out);
+        out = integers_write(&encoder->numbers, encoder->halves[0], count, CODEC_UNKNOWN, out);
     }
     return out;
 }
 
-static bool write_values(Encoder *encoder, Type type, const void *values, size_t count, Buffer *out, Error *err) {
+static bool write_values(Encoder *encoder, Type type, const void *values, size_t count, Codec known, Buffer *out,
+                         Error *err) {
     if (type_is_varlen(type))
         return texts_write(encoder, values, count, out, err);
     uint8_t *start = (uint8_t *)buffer_room(out, 2 * (size_t)NUMBERS_BYTES_MAX, err), *end = NULL;
@@ -74,15 +75,15 @@ static bool write_values(Encoder *encoder, Type type, const void *values, size_t
     if (type_width(type) == 16)
         end = write_halves(encoder, values, count, start);
     else if (type_layout(type) == LAYOUT_FLOAT)
-        end = doubles_write(&encoder->numbers, values, count, start);
+        end = doubles_write(&encoder->numbers, values, count, known, start);
     else
-        end = integers_write(&encoder->numbers, values, count, start);
+        end = integers_write(&encoder->numbers, values, count, known, start);
     out->size += (size_t)(end - start);
     return true;
 }
 
-bool block_encode(Encoder *encoder, Type type, const void *values, const uint8_t *nulls, uint32_t rows, Buffer *out,
-                  Error *err) {
+bool block_encode_as(Encoder *encoder, Type type, const void *values, const uint8_t *nulls, uint32_t rows, Codec known,
+                     Buffer *out, Error *err) {
     ASSERT(rows > 0 && rows <= BATCH_ROWS);
     uint64_t mask[MASK_WORDS] = {0};
     uint32_t present = rows;
@@ -95,7 +96,7 @@ bool block_encode(Encoder *encoder, Type type, const void *values, const uint8_t
     Block header = summarise(type, values, present, rows);
     size_t start = out->size;
     if (!buffer_append(out, &header, sizeof header, err) || !buffer_append(out, mask, null_bytes(&header), err) ||
-        (present > 0 && !write_values(encoder, type, values, present, out, err))) {
+        (present > 0 && !write_values(encoder, type, values, present, known, out, err))) {
         out->size = start;
         return false;
     }
@@ -112,6 +113,8 @@ static Cursor open_block(const Block *block, const Block *next) {
     cursor_take(&in, null_bytes(block));
     return in;
 }
+
+Codec block_packing(const Block *block) { return numbers_packing(open_block(block, NULL)); }
 
 size_t block_characters(const Block *block) {
     return block->codec == CODEC_LZ4 ? texts_characters(open_block(block, NULL)) : 0;
@@ -261,7 +264,8 @@ static bool has_valid_texts(const Block *block, Cursor *in, Encoder *encoder, ch
     return distinct > 0 && seen == distinct;
 }
 
-static bool has_valid_values(const Block *block, Type type, Encoder *encoder, char *characters) {
+/* `rounded` is NULL, or the block itself if the figures that depend on the order of additions are to be replaced. */
+static bool has_valid_values(const Block *block, Type type, Encoder *encoder, char *characters, Block *rounded) {
     Cursor in = open_block(block, NULL);
     int64_t *values = (int64_t *)encoder->present;
     Codec codec = in.at < in.end ? *in.at : CODEC_CONSTANT;
@@ -274,19 +278,31 @@ static bool has_valid_values(const Block *block, Type type, Encoder *encoder, ch
     Block expected = summarise(type, values, block->present, block->rows);
     expected.size = block->size;
     expected.codec = codec;
+    if (rounded != NULL) {
+        rounded->spread = expected.spread;
+        rounded->sum_low = type_layout(type) == LAYOUT_FLOAT ? expected.sum_low : block->sum_low;
+    }
     return text_equal((Text){(const char *)&expected, sizeof expected}, (Text){(const char *)block, sizeof expected});
 }
 
-bool block_verify(const Block *block, Type type, Encoder *encoder, Budget *budget, Error *err) {
+static bool verify(const Block *block, Type type, Encoder *encoder, Block *rounded, Budget *budget, Error *err) {
     bool valid = has_valid_nulls(block);
     size_t size = valid ? block_characters(block) : 0;
     char *characters = size > 0 ? memory_alloc(budget, size, err) : NULL;
     if (size > 0 && characters == NULL)
         return false;
     bool readable = block->codec == CODEC_LZ4 || texts_characters(open_block(block, NULL)) == 0;
-    valid = valid && readable && has_valid_values(block, type, encoder, characters);
+    valid = valid && readable && has_valid_values(block, type, encoder, characters, rounded);
     memory_free(characters);
     return valid || error_set(err, SQLSTATE_DATA_CORRUPTED, "a block of type %s is not valid", type_name(type));
+}
+
+bool block_verify(const Block *block, Type type, Encoder *encoder, Budget *budget, Error *err) {
+    return verify(block, type, encoder, NULL, budget, err);
+}
+
+bool block_adopt(Block *block, Type type, Encoder *encoder, Budget *budget, Error *err) {
+    return verify(block, type, encoder, block, budget, err);
 }
 
 const char *codec_name(Codec codec) {

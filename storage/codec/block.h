@@ -28,9 +28,15 @@ typedef struct {
     int64_t halves[2][BATCH_ROWS];
 } Encoder;
 
-/* Appends a block to `out`, or nothing. `nulls` has a byte for each row, or is NULL. */
-MUST_USE bool block_encode(Encoder *encoder, Type type, const void *values, const uint8_t *nulls, uint32_t rows,
-                           Buffer *out, Error *err);
+/* Appends a block to `out`, or nothing. `nulls` has a byte for each row, or is NULL. `known` is CODEC_UNKNOWN, or the
+ * `block_packing` of a block of much the same values. */
+MUST_USE bool block_encode_as(Encoder *encoder, Type type, const void *values, const uint8_t *nulls, uint32_t rows,
+                              Codec known, Buffer *out, Error *err);
+MUST_USE static inline bool block_encode(Encoder *encoder, Type type, const void *values, const uint8_t *nulls,
+                                         uint32_t rows, Buffer *out, Error *err) {
+    return block_encode_as(encoder, type, values, nulls, rows, CODEC_UNKNOWN, out, err);
+}
+Codec block_packing(const Block *block);
 
 /* Where a block is decoded to. Text points into the block itself, or into `characters`. */
 typedef struct {
@@ -61,5 +67,8 @@ void block_describe(const Block *block, Deferred *out);
 /* Checks that a block from outside decodes, to values that its summary describes. Its `size` must
  * already be known to be at least a header's, and to lie within the bytes at hand. */
 MUST_USE bool block_verify(const Block *block, Type type, Encoder *encoder, Budget *budget, Error *err);
+/* The same for a stored block, but its sum of doubles and its spread are computed afresh. Their rounding depends on the
+ * order of additions, which is no part of the format. */
+MUST_USE bool block_adopt(Block *block, Type type, Encoder *encoder, Budget *budget, Error *err);
 
 const char *codec_name(Codec codec);

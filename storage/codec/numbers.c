@@ -36,14 +36,18 @@ static uint8_t *write_regular(NumberEncoder *encoder, const int64_t *values, siz
     return put_number(put_codec(out, CODEC_STRIDE, values[0]), steps[1]);
 }
 
-static uint8_t *write_simple(NumberEncoder *encoder, const int64_t *values, size_t count, uint8_t *out) {
+static uint8_t *write_simple(NumberEncoder *encoder, const int64_t *values, size_t count, Codec known, uint8_t *out) {
     uint8_t *end = write_regular(encoder, values, count, out);
     if (end != NULL)
         return end;
     int64_t first_step = encoder->delta.values[0] = encoder->delta.values[1];
-    memcpy(encoder->plain.values, values, count * sizeof *values);
-    size_t plain_size = frames_plan(&encoder->plain, count), delta_size = frames_plan(&encoder->delta, count);
-    if (delta_size + delta_size / 32 + NUMBER_BYTES_MAX < plain_size) /* It must pay for its slower decoding. */
+    size_t plain_size = SIZE_MAX, delta_size = known != CODEC_FRAMES ? frames_plan(&encoder->delta, count) : 0;
+    if (known != CODEC_DELTA) {
+        memcpy(encoder->plain.values, values, count * sizeof *values);
+        plain_size = frames_plan(&encoder->plain, count);
+    }
+    /* Delta must pay for its slower decoding. */
+    if (known != CODEC_FRAMES && delta_size + delta_size / 32 + NUMBER_BYTES_MAX < plain_size)
         return frames_write(&encoder->delta, put_codec(out, CODEC_DELTA, minus(values[0], first_step)));
     *out = CODEC_FRAMES;
     return frames_write(&encoder->plain, out + 1);
@@ -68,14 +72,18 @@ static size_t build_dictionary(NumberEncoder *encoder, const int64_t *values, si
     return size;
 }
 
-static uint8_t *write_undivided(NumberEncoder *encoder, const int64_t *values, size_t count, uint8_t *out) {
-    uint8_t *end = write_simple(encoder, values, count, out);
+static uint8_t *write_undivided(NumberEncoder *encoder, const int64_t *values, size_t count, Codec known,
+                                uint8_t *out) {
+    uint8_t *end = write_simple(encoder, values, count, known, out);
+    if (known != CODEC_UNKNOWN)
+        return end;
     size_t size = (size_t)(end - out);
     size_t entries = size * 8 > count * DICTIONARY_WORTH_TRYING ? build_dictionary(encoder, values, count) : 0;
     if (entries == 0)
         return end;
     uint8_t *trial = put_codec(encoder->trial, CODEC_DICTIONARY, (int64_t)entries);
-    trial = write_simple(encoder, encoder->codes, count, write_simple(encoder, encoder->dictionary, entries, trial));
+    trial = write_simple(encoder, encoder->dictionary, entries, CODEC_UNKNOWN, trial);
+    trial = write_simple(encoder, encoder->codes, count, CODEC_UNKNOWN, trial);
     size_t trial_size = (size_t)(trial - encoder->trial);
     return trial_size + trial_size / 4 < size ? mempcpy(out, encoder->trial, trial_size) : end;
 }
@@ -104,19 +112,19 @@ static uint64_t common_divisor(const int64_t *values, size_t count) {
     return divisor;
 }
 
-uint8_t *integers_write(NumberEncoder *encoder, const int64_t *values, size_t count, uint8_t *out) {
+uint8_t *integers_write(NumberEncoder *encoder, const int64_t *values, size_t count, Codec known, uint8_t *out) {
     uint8_t *end = write_regular(encoder, values, count, out);
     if (end != NULL)
         return end;
     uint64_t divisor = common_divisor(values, count);
     if (divisor < 2)
-        return write_undivided(encoder, values, count, out);
+        return write_undivided(encoder, values, count, known, out);
     int twos = __builtin_ctzll(divisor);
     uint64_t inverse = inverse_of(divisor >> twos);
     for (size_t i = 0; i < count; i++)
         encoder->quotients[i] = (int64_t)((uint64_t)(minus(values[i], values[0]) >> twos) * inverse);
     out = put_number(put_codec(out, CODEC_DIVISOR, values[0]), (int64_t)divisor);
-    return write_undivided(encoder, encoder->quotients, count, out);
+    return write_undivided(encoder, encoder->quotients, count, known, out);
 }
 
 /* The number of decimal places that stores a sample of the values in the fewest bits; negative if none will do. */
@@ -158,13 +166,21 @@ static bool make_decimals(NumberEncoder *encoder, const double *values, size_t c
     return true;
 }
 
-uint8_t *doubles_write(NumberEncoder *encoder, const double *values, size_t count, uint8_t *out) {
+uint8_t *doubles_write(NumberEncoder *encoder, const double *values, size_t count, Codec known, uint8_t *out) {
     bool constant = memcmp(values, values + 1, (count - 1) * sizeof *values) == 0;
     int places = constant ? -1 : choose_places(values, count);
     if (places < 0 || !make_decimals(encoder, values, count, POWERS_OF_TEN[places]))
-        return integers_write(encoder, memcpy(encoder->decimals, values, count * sizeof *values), count, out);
-    out = integers_write(encoder, encoder->decimals, count, put_codec(out, CODEC_DECIMAL, places));
+        return integers_write(encoder, memcpy(encoder->decimals, values, count * sizeof *values), count, known, out);
+    out = integers_write(encoder, encoder->decimals, count, known, put_codec(out, CODEC_DECIMAL, places));
     return patches_write(&encoder->inexact, out);
+}
+
+Codec numbers_packing(Cursor in) {
+    Codec codec = cursor_byte(&in);
+    for (; codec == CODEC_DECIMAL || codec == CODEC_DIVISOR; codec = cursor_byte(&in))
+        for (size_t numbers = codec == CODEC_DIVISOR ? 2 : 1; numbers > 0; numbers--)
+            cursor_number(&in);
+    return codec == CODEC_FRAMES || codec == CODEC_DELTA ? codec : CODEC_UNKNOWN;
 }
 
 static bool read_list(Cursor *in, Codec parent, size_t count, int64_t *out);

@@ -13,7 +13,8 @@ typedef enum __attribute__((packed)) {
     CODEC_DECIMAL,
     CODEC_TEXT,
     CODEC_LZ4,
-    CODEC_COUNT
+    CODEC_COUNT,
+    CODEC_UNKNOWN = CODEC_COUNT
 } Codec;
 
 enum {
@@ -30,9 +31,12 @@ typedef struct {
     uint8_t trial[NUMBERS_BYTES_MAX];
 } NumberEncoder;
 
-/* These write at most NUMBERS_BYTES_MAX, of which the first is the Codec, and return the end. `count` is not 0. */
-uint8_t *integers_write(NumberEncoder *encoder, const int64_t *values, size_t count, uint8_t *out);
-uint8_t *doubles_write(NumberEncoder *encoder, const double *values, size_t count, uint8_t *out);
+/* These write at most NUMBERS_BYTES_MAX, of which the first is the Codec, and return the end. `count` is not 0.
+ * `known` is CODEC_UNKNOWN, or the `numbers_packing` of much the same values, which saves trying the alternatives. */
+uint8_t *integers_write(NumberEncoder *encoder, const int64_t *values, size_t count, Codec known, uint8_t *out);
+uint8_t *doubles_write(NumberEncoder *encoder, const double *values, size_t count, Codec known, uint8_t *out);
+/* CODEC_FRAMES or CODEC_DELTA, if the list comes down to that; else CODEC_UNKNOWN. */
+Codec numbers_packing(Cursor in);
 
 /* Reads either. `out` needs room for `count` rounded up to 8. */
 MUST_USE bool numbers_read(Cursor *in, size_t count, int64_t *out);

@@ -66,8 +66,8 @@ bool texts_write(Encoder *encoder, const Text *texts, size_t count, Buffer *out,
     if (start == NULL)
         return false;
     uint8_t *end = put_number(write_characters(distinct, distinct_count, total, start), (int64_t)distinct_count);
-    end = integers_write(&encoder->numbers, sizes, distinct_count, end);
-    end = integers_write(&encoder->numbers, codes, count, end);
+    end = integers_write(&encoder->numbers, sizes, distinct_count, CODEC_UNKNOWN, end);
+    end = integers_write(&encoder->numbers, codes, count, CODEC_UNKNOWN, end);
     out->size += (size_t)(end - start);
     return true;
 }

@@ -4,30 +4,33 @@
 
 enum { MOST_CHUNKS = (1 << (ROW_ID_SERIES_SHIFT - ROW_ID_PIECE_SHIFT)) - 1 };
 
-static bool verify_block(ChangeReader *reader, const Block *block, Type type, uint32_t rows, Error *err) {
-    if (block->rows != rows)
-        return invalid(reader, "a block has the wrong number of rows", err);
-    return reader->mode == READ_TRUSTING || block_verify(block, type, &reader->encoder, reader->store->budget, err) ||
-           blame_file(reader->in, err);
-}
-
 const Block *read_block(ChangeReader *reader, Type type, uint32_t rows, Error *err) {
     Cursor *at = &reader->in->at;
-    const Block *block = (const Block *)cursor_take(at, sizeof *block);
+    Block *block = (Block *)cursor_take(at, sizeof *block); /* The segment is ours to change. */
     bool whole = block != NULL && block->size >= sizeof *block && cursor_take(at, block->size - sizeof *block) != NULL;
-    return (whole ? verify_block(reader, block, type, rows, err) : invalid(reader, "a block has the wrong size", err))
-               ? block
-               : NULL;
+    if (!whole || block->rows != rows)
+        invalid(reader, "a block has the wrong size", err);
+    else if (reader->mode == READ_TRUSTING || block_adopt(block, type, &reader->encoder, reader->store->budget, err))
+        return block;
+    else
+        blame_file(reader->in, err);
+    return NULL;
+}
+
+/* Columns of different types may share a block. */
+static bool can_serve(ChangeReader *reader, KnownBlock known, Type type, uint32_t rows, Error *err) {
+    const Block *block = shared_block_values(known.shared);
+    if (block->rows != rows)
+        return invalid(reader, "a block has the wrong size", err);
+    return known.type == type || reader->mode == READ_TRUSTING ||
+           block_verify(block, type, &reader->encoder, reader->store->budget, err) || blame_file(reader->in, err);
 }
 
 /* Borrowed until the section ends. */
 static const SharedBlock *read_shared(ChangeReader *reader, size_t code, Type type, uint32_t rows, Error *err) {
     if (code >= BLOCK_FIRST_REFERENCE) {
         KnownBlock known = reader->known[code - BLOCK_FIRST_REFERENCE];
-        const Block *block = shared_block_values(known.shared);
-        return (known.type == type && block->rows == rows) || verify_block(reader, block, type, rows, err)
-                   ? known.shared
-                   : NULL;
+        return can_serve(reader, known, type, rows, err) ? known.shared : NULL;
     }
     const Block *block = read_block(reader, type, rows, err);
     if (block == NULL ||
@@ -131,7 +134,7 @@ static bool append_rows(ChangeReader *reader, ColumnBuffer *rows, Error *err) {
         return false;
     for (size_t begin = 0; begin < rows->rows; begin += BATCH_ROWS) {
         Span span = {begin, MIN(begin + BATCH_ROWS, rows->rows)};
-        if (!append_chunk(reader, chunk_make(reader->maker, rows, span, err), err))
+        if (!append_chunk(reader, chunk_make(reader->maker, rows, span, NULL, err), err))
             return false;
     }
     rows->rows = 0;

@@ -12,7 +12,8 @@ static void write_list(RowDiff *diff, const int64_t *values, size_t count, Strea
     uint8_t *start = out->failed ? NULL : (uint8_t *)buffer_room(&out->plain, NUMBERS_BYTES_MAX, out->err);
     out->failed = start == NULL;
     if (start != NULL && count > 0)
-        out->plain.size += (size_t)(integers_write(&diff->encoder.numbers, values, count, start) - start);
+        out->plain.size +=
+            (size_t)(integers_write(&diff->encoder.numbers, values, count, CODEC_UNKNOWN, start) - start);
 }
 
 /* How many rows it has, and which unless that is none or all. */

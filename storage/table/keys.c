@@ -301,6 +301,13 @@ bool keys_add(Keys *keys, const Vector *columns, uint32_t rows, uint32_t *codes,
     return keys_find(keys, columns, rows, codes, series);
 }
 
+bool keys_lead_to(const Keys *keys, uint32_t series) {
+    uint32_t codes[MAX_COLUMNS];
+    for (size_t key = 0; key < keys->column_count; key++)
+        codes[key] = *keys_code(keys, key, series);
+    return series == (keys->column_count > 0 ? series_of((Lookup){(Keys *)keys, NULL}, codes, 1) : 0);
+}
+
 void keys_mark(Keys *keys) {
     keys->marked_count = keys->count;
     keys->marked_text = arena_mark(&keys->text);

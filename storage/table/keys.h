@@ -78,6 +78,9 @@ static inline Value keys_value(const Keys *keys, size_t key, uint32_t series) {
 bool keys_find(const Keys *keys, const Vector *columns, uint32_t rows, uint32_t *codes, uint32_t *series);
 MUST_USE bool keys_add(Keys *keys, const Vector *columns, uint32_t rows, uint32_t *codes, uint32_t *series, Error *err);
 
+/* For table_verify: whether the series' own key, looked up, gives that series. */
+bool keys_lead_to(const Keys *keys, uint32_t series);
+
 /* `keys_undo` forgets all that was added since `keys_mark`. No version of the table may know those series. */
 void keys_mark(Keys *keys);
 void keys_undo(Keys *keys);

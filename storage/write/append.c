@@ -86,7 +86,8 @@ static const Chunk *build_pack(const Append *job, const Page *page, size_t index
     if (maker == NULL || !column_buffer_reserve(pack, page_pack_rows(page, index) + OVERRUN_ROWS, err) ||
         !fill_pack(job, (Span){first, end}, pack, err))
         return NULL;
-    return chunk_make(maker, pack, (Span){0, page_pack_rows(page, index)}, err);
+    const Chunk *earlier = page->pack_shift == old->pack_shift ? old->packs[index] : NULL;
+    return chunk_make(maker, pack, (Span){0, page_pack_rows(page, index)}, earlier, err);
 }
 
 bool append_to_heads(Merger *merger, const Page *old, const uint32_t *starts, const Page **out, Error *err) {

@@ -61,10 +61,11 @@ static bool share_if_seen(ChunkMaker *maker, size_t start, Error *err) {
     return ok;
 }
 
-const Chunk *chunk_make(ChunkMaker *maker, const ColumnBuffer *buffer, Span span, Error *err) {
+const Chunk *chunk_make(ChunkMaker *maker, const ColumnBuffer *buffer, Span span, const Chunk *earlier, Error *err) {
     const Definition *definition = buffer->definition;
     uint32_t rows = (uint32_t)span_rows(span);
     const SharedBlock *time = NULL;
+    bool keeps_codecs = earlier != NULL && bit_width(earlier->rows) == bit_width(rows);
     chunk_parts_clear(&maker->parts);
     if (definition_has_time(definition) &&
         (time = encode_times(maker, column_buffer_order(buffer) + span.begin, rows, err)) == NULL)
@@ -72,9 +73,10 @@ const Chunk *chunk_make(ChunkMaker *maker, const ColumnBuffer *buffer, Span span
     for (size_t field = 0; field < definition->field_count; field++) {
         const BufferedColumn *column = &buffer->columns[field + 1];
         size_t start = maker->parts.size;
-        if (!block_encode(&maker->encoder, definition_field_type(definition, field),
-                          column->values + span.begin * column->width,
-                          column->has_nulls ? column->nulls + span.begin : NULL, rows, &maker->parts, err) ||
+        Codec known = keeps_codecs ? block_packing(chunk_field(earlier, field)) : CODEC_UNKNOWN;
+        if (!block_encode_as(&maker->encoder, definition_field_type(definition, field),
+                             column->values + span.begin * column->width,
+                             column->has_nulls ? column->nulls + span.begin : NULL, rows, known, &maker->parts, err) ||
             !share_if_seen(maker, start, err))
             return NULL;
     }

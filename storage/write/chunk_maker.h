@@ -14,5 +14,7 @@ typedef struct {
 MUST_USE ChunkMaker *chunk_maker_create(SharedBlocks *shared, Budget *budget, Error *err);
 /* Accepts NULL. */
 void chunk_maker_destroy(ChunkMaker *maker);
-/* From 1 to BATCH_ROWS rows. */
-MUST_USE const Chunk *chunk_make(ChunkMaker *maker, const ColumnBuffer *buffer, Span span, Error *err);
+/* From 1 to BATCH_ROWS rows. `earlier` is NULL, or a chunk that these rows extend. Its codecs are kept until the rows
+ * have doubled. */
+MUST_USE const Chunk *chunk_make(ChunkMaker *maker, const ColumnBuffer *buffer, Span span, const Chunk *earlier,
+                                 Error *err);

@@ -4,7 +4,7 @@
 #include "storage/base/value_text.h"
 #include "storage/write/renumber.h"
 
-enum { SWEEP_FRACTION = 8, SMALL_TABLE_ROWS = 4 * BATCH_ROWS, MANY_SERIES = 1 << 14 };
+enum { SMALL_TABLE_ROWS = 4 * BATCH_ROWS, MANY_SERIES = 1 << 14 };
 
 static int64_t find_horizon(const Table *table) {
     int64_t retention = table_schema(table)->retention, now = retention > 0 ? clock_timestamp() : 0, horizon = 0;
@@ -42,19 +42,57 @@ static uint32_t count_expired(Piece piece, int64_t horizon, DecodedTimes *times)
     return row - piece.begin;
 }
 
-static bool sweep(Edit *edit, int64_t horizon, Error *err) {
-    DecodedTimes times = {0};
-    for (uint32_t series = 0; series < edit->draft->series_count; series++) {
-        const Page *page = table_page(edit->draft, series / PAGE_SERIES);
-        if (page->totals.min_time >= horizon)
-            continue;
-        uint32_t slot = series % PAGE_SERIES, end = page_find_chunk(page, slot, horizon) + 1;
-        if (slot == 0 && !cancel_check(edit->cancel, err))
-            return false;
-        for (uint32_t index = 0; index < MIN(end, page_piece_count(page, slot)); index++)
-            if (!stage_delete_range(edit->stages, row_id(series, index, 0),
-                                    count_expired(page_piece(page, slot, index), horizon, &times), err))
+static bool stage_expired(Edit *edit, size_t index, int64_t horizon, DecodedTimes *times, Error *err) {
+    const Page *page = table_page(edit->draft, index);
+    for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
+        uint32_t end = MIN(page_find_chunk(page, slot, horizon) + 1, page_piece_count(page, slot));
+        for (uint32_t piece = 0; piece < end; piece++)
+            if (!stage_delete_range(edit->stages, row_id((uint32_t)index * PAGE_SERIES + slot, piece, 0),
+                                    count_expired(page_piece(page, slot, piece), horizon, times), err))
                 return false;
+    }
+    return cancel_check(edit->cancel, err);
+}
+
+/* How far a page's first row must lie before the horizon for the page to be swept. */
+typedef struct {
+    uint64_t may, must;
+    size_t quota; /* Of pages that may. */
+} SweepRule;
+
+static uint64_t overdue(Totals totals, int64_t horizon) {
+    return totals.min_time < horizon ? (uint64_t)horizon - (uint64_t)totals.min_time : 0;
+}
+
+static bool memory_is_short(const Budget *budget) {
+    for (; budget != NULL; budget = budget->parent)
+        if (budget->limit != 0 && budget->used > budget->limit / 4 * 3)
+            return true;
+    return false;
+}
+
+/* A sweep copies the first chunk of each series, and the old ones stay until the commit. So an insert sweeps only a
+ * share of the pages, unless they have fallen far behind. */
+static SweepRule choose_rule(const Edit *edit) {
+    enum { SWEEP_FRACTION = 8, HASTY_FRACTION = 64, SMALLEST_QUOTA = 16 };
+    const Table *draft = edit->draft;
+    uint64_t retention = (uint64_t)table_schema(draft)->retention;
+    if (edit->inserted == 0 || edit->deleted > 0 || draft->totals.rows <= SMALL_TABLE_ROWS)
+        return (SweepRule){0};
+    return (SweepRule){retention / (memory_is_short(draft->budget) ? HASTY_FRACTION : SWEEP_FRACTION),
+                       2 * retention / SWEEP_FRACTION, MAX(table_page_count(draft) / SWEEP_FRACTION, SMALLEST_QUOTA)};
+}
+
+/* The quota goes to the more overdue half of the pages that may be swept, so that none is passed over for good. */
+static bool sweep(Edit *edit, int64_t horizon, SweepRule rule, Error *err) {
+    DecodedTimes times = {0};
+    uint64_t worst = overdue(edit->draft->totals, horizon);
+    for (size_t index = 0; index < table_page_count(edit->draft); index++) {
+        uint64_t late = overdue(table_page(edit->draft, index)->totals, horizon);
+        bool takes_turn = late > rule.may + (worst - rule.may) / 2 && rule.quota > 0;
+        rule.quota -= takes_turn;
+        if ((takes_turn || late > rule.must) && !stage_expired(edit, index, horizon, &times, err))
+            return false;
     }
     return edit_apply(edit, err);
 }
@@ -65,15 +103,10 @@ static bool expire(Edit *edit, Error *err) {
     for (size_t i = 0; i < edit->worker_count; i++)
         if (edit->stages[i].min_time < horizon)
             return refuse_expired(draft, edit->stages[i].min_time, horizon, err);
-    draft->horizon = INT64_MIN;
-    if (draft->totals.min_time >= horizon)
-        return true;
-    uint64_t overdue = (uint64_t)horizon - (uint64_t)draft->totals.min_time;
-    bool only_inserted = edit->inserted > 0 && edit->deleted == 0;
-    if (!only_inserted || draft->totals.rows <= SMALL_TABLE_ROWS ||
-        overdue > (uint64_t)table_schema(draft)->retention / SWEEP_FRACTION)
-        return sweep(edit, horizon, err);
-    draft->horizon = horizon;
+    SweepRule rule = choose_rule(edit);
+    if (overdue(draft->totals, horizon) > rule.may && !sweep(edit, horizon, rule, err))
+        return false;
+    draft->horizon = draft->totals.min_time < horizon ? horizon : INT64_MIN;
     return true;
 }
 

@@ -250,7 +250,7 @@ static bool encode_chunk(void *context, size_t index, size_t worker, Error *err)
     if (maker == NULL || !cancel_check(job->merger->cancel, err))
         return false;
     job->chunks[index] =
-        chunk_make(maker, job->buffer, (Span){begin, MIN(begin + job->chunk_rows, job->span.end)}, err);
+        chunk_make(maker, job->buffer, (Span){begin, MIN(begin + job->chunk_rows, job->span.end)}, NULL, err);
     return job->chunks[index] != NULL;
 }
 

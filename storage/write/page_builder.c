@@ -84,7 +84,10 @@ static bool build_list(PageBuilder *builder, size_t slot, ChunkMaker *maker, Err
         return true;
     const Chunk **last = &builder->chunks[list.end - 1];
     if (*last == NULL) {
-        if ((*last = chunk_make(maker, &builder->rows, *tail, err)) == NULL)
+        bool extends =
+            page_chunk_count(builder->old, slot) == span_rows(list) && builder->page->lineage == builder->old->lineage;
+        const Chunk *earlier = extends ? builder->old->lists[slot]->chunks[span_rows(list) - 1] : NULL;
+        if ((*last = chunk_make(maker, &builder->rows, *tail, earlier, err)) == NULL)
             return false;
         tail->end = tail->begin;
     }
@@ -112,7 +115,7 @@ static const Chunk *build_pack(PageBuilder *builder, size_t index, ChunkMaker *m
     }
     if (!column_buffer_copy(&builder->pack, &builder->rows, run, err))
         return NULL;
-    return chunk_make(maker, &builder->pack, (Span){0, builder->pack.rows}, err);
+    return chunk_make(maker, &builder->pack, (Span){0, builder->pack.rows}, NULL, err);
 }
 
 bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const Page **out, Error *err) {

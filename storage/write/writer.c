@@ -72,6 +72,8 @@ bool writer_stage(Writer *writer, size_t worker, uint64_t morsel, Batch *batch, 
            stage_rows(stage, draft, morsel, batch->columns, order, batch->rows, err);
 }
 
+void writer_always_merge(Writer *writer) { writer->edit.only_merges = true; }
+
 bool writer_keys_are_new(const Writer *writer) { return !writer->may_repeat; }
 
 /* Each round re-encodes the last chunk of every series and copies its list, so it should bring a few chunks for each

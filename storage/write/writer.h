@@ -19,6 +19,9 @@ MUST_USE Writer *writer_create(Transaction *transaction, const char *table, Writ
 /* Accepts NULL. A writer that has not finished must be destroyed before its transaction changes again or ends. */
 void writer_destroy(Writer *writer);
 
+/* Turns off the fast path for rows that only extend their series. */
+void writer_always_merge(Writer *writer);
+
 /* Copies the rows, which may have any shape. Many threads may call it at once, each with its own `worker` below the
  * size of the store's pool. Rows arrive in the order of `morsel`, then of the calls; a lone caller may pass 0 and 0. */
 MUST_USE bool writer_stage(Writer *writer, size_t worker, uint64_t morsel, Batch *batch, Error *err);
