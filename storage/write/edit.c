@@ -17,6 +17,13 @@ typedef struct {
     Pool *inner_pool; /* For work within a page, when there is only one. */
 } Round;
 
+static bool is_short_of_memory(const Budget *budget) {
+    for (; budget != NULL; budget = budget->parent)
+        if (budget->limit != 0 && budget->used > budget->limit / 4 * 3)
+            return true;
+    return false;
+}
+
 bool edit_begin(Edit *edit, const Table *table, Pool *pool, const Cancel *cancel, Error *err) {
     *edit = (Edit){0};
     Table *draft = table_draft(table, err);
@@ -29,6 +36,7 @@ bool edit_begin_in_place(Edit *edit, Table *draft, Pool *pool, const Cancel *can
     size_t count = pool_size(pool);
     references_add(&draft->references);
     *edit = (Edit){.draft = draft, .pool = pool, .cancel = cancel, .old_series_count = draft->series_count};
+    edit->memory_is_short = is_short_of_memory(draft->budget);
     edit->stages = memory_zeroed(draft->budget, count, sizeof(Stage) + sizeof(Merger *) + sizeof(ChunkMaker *), err);
     if (edit->stages == NULL)
         return false;
@@ -129,6 +137,7 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
     if (old->is_lost)
         return true;
     merger->pool = round->inner_pool;
+    merger->saves_memory = round->edit->memory_is_short;
     if (!stretches_gather(job.stretches, job.stretch_count, merger->pool, merger->cancel, &merger->incoming, starts,
                           err) ||
         (round->edit->has_steps && !add_up_steps(merger, old, starts, err)))

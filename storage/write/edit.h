@@ -8,8 +8,9 @@ typedef struct {
     const Cancel *cancel;
     size_t worker_count;
     uint32_t old_series_count;
-    bool only_merges; /* Turns off the fast path of append.h. */
-    bool has_steps;   /* The staged rows are appended, and hold steps in place of values. See steps.h. */
+    bool memory_is_short; /* When it began. */
+    bool only_merges;     /* Turns off the fast path of append.h. */
+    bool has_steps;       /* The staged rows are appended, and hold steps in place of values. See steps.h. */
     Stage *stages;
     Merger **mergers; /* Like `makers`, made when first needed. */
     ChunkMaker **makers;

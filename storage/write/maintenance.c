@@ -64,13 +64,6 @@ static uint64_t overdue(Totals totals, int64_t horizon) {
     return totals.min_time < horizon ? (uint64_t)horizon - (uint64_t)totals.min_time : 0;
 }
 
-static bool memory_is_short(const Budget *budget) {
-    for (; budget != NULL; budget = budget->parent)
-        if (budget->limit != 0 && budget->used > budget->limit / 4 * 3)
-            return true;
-    return false;
-}
-
 /* A sweep copies the first chunk of each series, and the old ones stay until the commit. So an insert sweeps only a
  * share of the pages, unless they have fallen far behind. */
 static SweepRule choose_rule(const Edit *edit) {
@@ -79,7 +72,7 @@ static SweepRule choose_rule(const Edit *edit) {
     uint64_t retention = (uint64_t)table_schema(draft)->retention;
     if (edit->inserted == 0 || edit->deleted > 0 || draft->totals.rows <= SMALL_TABLE_ROWS)
         return (SweepRule){0};
-    return (SweepRule){retention / (memory_is_short(draft->budget) ? HASTY_FRACTION : SWEEP_FRACTION),
+    return (SweepRule){retention / (edit->memory_is_short ? HASTY_FRACTION : SWEEP_FRACTION),
                        2 * retention / SWEEP_FRACTION, MAX(table_page_count(draft) / SWEEP_FRACTION, SMALLEST_QUOTA)};
 }
 

@@ -294,6 +294,11 @@ static bool keep_chunk(Merger *merger, const Chunk *chunk, Error *err) {
     return place != NULL;
 }
 
+static bool has_room(const Merger *merger, const Chunk *chunk) {
+    enum { LARGE_CHUNK_BYTES = 1024 }; /* Another chunk's headers add about a tenth to that. */
+    return chunk->rows < BATCH_ROWS && !(merger->saves_memory && memory_size(chunk) >= LARGE_CHUNK_BYTES);
+}
+
 /* `outgrown` says that the head will go into chunks, so a last chunk with room in it must be opened. */
 static bool merge_chunks(Merge *merge, bool outgrown, Error *err) {
     Merger *merger = merge->merger;
@@ -306,7 +311,7 @@ static bool merge_chunks(Merge *merge, bool outgrown, Error *err) {
         bool gains = span_rows(merge->rows) > 0 && has_row_up_to(merge, chunk_last_order(merge, index));
         bool opened = gains || merge->doomed_count > 0 ||
                       (merger->merged.rows % BATCH_ROWS != 0 && list->count - index <= carry) ||
-                      (outgrown && index + 1 == list->count && chunk->rows < BATCH_ROWS);
+                      (outgrown && index + 1 == list->count && has_room(merger, chunk));
         if (!(opened ? cancel_check(merger->cancel, err) && merge_piece(merge, index, err)
                      : keep_chunk(merger, chunk, err)) ||
             !encode_surplus(merger, err))

@@ -174,6 +174,22 @@ Test(codec, a_damaged_block_is_refused_or_still_safe_to_read) {
     cr_assert_gt(refused, 5000);
 }
 
+Test(codec, a_stored_block_may_have_been_added_up_in_any_order) {
+    static Column column = {.type = TYPE_DOUBLE, .rows = 100};
+    Error err;
+    for (size_t row = 0; row < column.rows; row++)
+        memcpy((char *)column.values + 8 * row, &(double){1.0 / (double)(row + 1)}, 8);
+    Block *expected = encode(&column), *block = encode(&column);
+    block->sum_low++;
+    block->spread *= 1 + 0x1p-50;
+    cr_assert_not(block_verify(block, TYPE_DOUBLE, &encoder, &budget, &err));
+    cr_assert(block_adopt(block, TYPE_DOUBLE, &encoder, &budget, &err) && memcmp(block, expected, block->size) == 0);
+    block->max++;
+    cr_assert_not(block_adopt(block, TYPE_DOUBLE, &encoder, &budget, &err));
+    memory_free(block);
+    memory_free(expected);
+}
+
 static double bits_per_value(Type type, const void *values) {
     static Column column = {.rows = BATCH_ROWS};
     column.type = type;

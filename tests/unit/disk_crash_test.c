@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -289,6 +290,78 @@ Test(disk_crash, a_commit_that_fails_is_not_there_afterwards) {
     copy_database("db", "crashed");
     store_close(store);
     expect_whole("crashed", 1, 0);
+}
+
+/* The migration's tests start from the fixture, on which the script runs as on any database. */
+static void start_from_format_1(void) {
+    Error err;
+    char *fixture = realpath("tests/data/format_1/database", NULL);
+    cr_assert(fixture != NULL && symlink(fixture, scratch_path("fixture").text) == 0, "run it from the project's root");
+    free(fixture);
+    copy_database("fixture", "db");
+    Store *store = store_open(scratch_path("db").text, &budget, NULL, &err);
+    for (uint32_t step = 0; step <= 2; step++) {
+        digests[step] = store_digest(store);
+        cr_assert(script_step(store, step, &err), "%s", err.message);
+    }
+    store_close(store);
+    copy_database("fixture", "db");
+}
+
+static void track_existing_file(const char *name) {
+    char path[80];
+    struct stat status;
+    snprintf(path, sizeof path, "db/%s", name);
+    int descriptor = open(scratch_path(path).text, O_RDONLY);
+    cr_assert_eq(fstat(descriptor, &status), 0);
+    files[file_count] = (TrackedFile){status.st_ino, descriptor, {&budget}};
+    read_whole(descriptor, &files[file_count].synced);
+    tracked_name(name)->current = tracked_name(name)->synced = &files[file_count];
+    file_count++;
+}
+
+Test(disk_crash, a_loss_of_power_cannot_spoil_the_migration) {
+    Error err;
+    start_from_format_1();
+    track_existing_file("counterdb.snapshot");
+    track_existing_file("counterdb.log.18");
+    file_calls = (FileCalls){tracked_create, real_calls.write, real_calls.truncate,
+                             tracked_sync,   tracked_rename,   tracked_remove};
+    Store *store = store_open(scratch_path("db").text, &budget, NULL, &err);
+    while (acknowledged < 2) {
+        cr_assert(store != NULL && script_step(store, acknowledged, &err), "%s", err.message);
+        acknowledged++;
+        lose_power();
+    }
+    store_close(store);
+    cr_assert_gt(losses, 15);
+    for (size_t i = 0; i < file_count; i++)
+        buffer_reset(&files[i].synced);
+}
+
+Test(disk_crash, each_call_and_allocation_of_the_migration_may_fail) {
+    Error err;
+    start_from_format_1();
+    file_calls = (FileCalls){faulty_create, faulty_write, faulty_truncate, faulty_sync, faulty_rename, faulty_remove};
+    for (size_t attempt = 1, spent = 1; spent; attempt++) {
+        copy_database("fixture", "db");
+        calls_until_fault = attempt;
+        faults_left = 1;
+        persevere(0, SQLSTATE_DISK_FULL);
+        spent = calls_until_fault == 0;
+        calls_until_fault = faults_left = 0;
+        expect_whole("db", 1, 0);
+    }
+    for (size_t nth = 1, spent = 1; spent; nth += test_rounds(1) > 1 ? 1 : 5) {
+        copy_database("fixture", "db");
+        Store *store = store_open(scratch_path("db").text, &budget, NULL, &err);
+        budget.fail_in = nth;
+        bool done = script_step(store, 0, &err);
+        spent = budget.fail_in == 0;
+        budget.fail_in = 0;
+        store_close(store);
+        expect_whole("db", done, 0);
+    }
 }
 
 static bool fail_allocation(size_t nth) {

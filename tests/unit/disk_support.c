@@ -50,6 +50,28 @@ static bool delete_rows(Transaction *transaction, const char *name, int64_t befo
            samples_write(transaction, name, NULL, doomed.ids, doomed.count, 1, NULL, err);
 }
 
+typedef struct {
+    Sample samples[MOST_ROWS];
+    int64_t ids[MOST_ROWS];
+    size_t count, seen;
+} Revised;
+
+static void revise_row(void *context, const Value *values) {
+    Revised *revised = context;
+    if (revised->seen++ % 211 == 3) {
+        revised->samples[revised->count] = (Sample){1, values[0].as.i, 1};
+        revised->ids[revised->count++] = values[1].as.i;
+    }
+}
+
+static bool update_rows(Transaction *transaction, const char *name, Error *err) {
+    static const ScanColumn columns[] = {{SAMPLE_TIME}, {0, VIRTUAL_ROW}};
+    Revised revised = {0};
+    const Table *table = catalog_find_table(transaction_catalog(transaction), name);
+    return table_visit(table, columns, 2, ALL_TIME, revise_row, &revised, err) &&
+           samples_write(transaction, name, revised.samples, revised.ids, revised.count, 1, NULL, err);
+}
+
 static bool create_table(Transaction *transaction, const char *name, bool series, int64_t retention, Error *err) {
     static const uint32_t columns[] = {SAMPLE_TIME, SAMPLE_LOAD};
     static const UniqueSchema unique = {"one", columns, 2};
@@ -69,7 +91,10 @@ static bool change(Transaction *transaction, uint32_t step, Error *err) {
                create_table(transaction, "plain", false, 0, err) && create_table(transaction, "spare", true, 0, err) &&
                insert_rows(transaction, "spare", step, 130, 400, err);
     case 3: return transaction_set_object(transaction, (CatalogObject){OBJECT_VIEW, "v", "SELECT 1"}, err);
-    case 6: return delete_rows(transaction, "spare", 3, err) && insert_rows(transaction, "spare", step, 2, 300, err);
+    case 4:
+        return insert_rows(transaction, "spare", step + 1, 2, MOST_ROWS, err) && update_rows(transaction, "plain", err);
+    case 6: /* It empties most series, so the rest are renumbered. */
+        return delete_rows(transaction, "spare", 5, err) && insert_rows(transaction, "spare", step, 2, 300, err);
     case 9: return transaction_add_column(transaction, "spare", &extra, (Value){.as.text = {"none", 4}}, err);
     case 11: return transaction_drop_column(transaction, "spare", SAMPLE_NOTE, err);
     case 13:

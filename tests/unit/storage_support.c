@@ -1,5 +1,6 @@
 #include "tests/unit/storage_support.h"
 #include "storage/base/hash.h"
+#include "storage/table/verify.h"
 #include <stdlib.h>
 
 uint64_t dice_roll(Dice *dice) { return hash_word(++dice->state, 7); }
@@ -152,6 +153,8 @@ static void digest_row(void *context, const Value *values) {
 static void digest_table(Digest *digest, const Table *table) {
     const Schema *schema = digest->schema = table_schema(table);
     ScanColumn columns[32];
+    if (table_verify(table, NULL) != NULL)
+        abort();
     digest_text(digest, schema->name);
     digest->hash = hash_word(digest->hash + schema->unique_count, (uint64_t)(schema->retention + schema->time));
     digest->hash = hash_word(digest->hash, schema->time_unit);
