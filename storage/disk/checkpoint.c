@@ -2,23 +2,25 @@
  * on. One runs at a time, among all processes. */
 #include "storage/disk/disk_parts.h"
 
-enum { SMALLEST_CHECKPOINT_BYTES = 16 << 20 };
+enum { SMALLEST_CHECKPOINT_BYTES = 16 << 20, FEWEST_REPLAY_ROWS = 256 << 20, REPLAY_ROWS_PER_ROW = 16 };
 
-/* When the log outgrows the snapshot, or most rows have gone. A bulk load's record is as compact as a snapshot, so the
- * largest record counts as part of that. */
+/* A bulk load's record is as compact as a snapshot, so the largest record counts as part of that. */
 bool checkpoint_is_due(Disk *disk) {
     const Recovery *loaded = &disk->loaded;
     uint64_t compact = loaded->snapshot_size + loaded->largest_record, rest = loaded->log_size - loaded->largest_record;
     disk->most_rows = MAX(disk->most_rows, disk->rows);
-    return loaded->snapshot_is_outdated || rest > MAX(compact, SMALLEST_CHECKPOINT_BYTES) ||
-           (disk->rows < disk->most_rows / 4 && compact + rest > SMALLEST_CHECKPOINT_BYTES);
+    bool log_is_large = rest > MAX(compact, SMALLEST_CHECKPOINT_BYTES);
+    bool log_is_slow = disk->replay_rows > MAX(REPLAY_ROWS_PER_ROW * disk->rows, FEWEST_REPLAY_ROWS);
+    bool frees_much = disk->lacks_room ? disk->rows < disk->most_rows - disk->most_rows / 4
+                                       : disk->rows < disk->most_rows / 4 && compact + rest > SMALLEST_CHECKPOINT_BYTES;
+    return loaded->snapshot_is_outdated || log_is_large || log_is_slow || frees_much;
 }
 
 /* The new log exists before the old one says so, and takes records only after that. Other processes may follow at once,
  * so there is no way back: if the seal fails, the next write tries it again. */
 static bool start_new_log(Disk *disk, Error *err) {
     Log *log = &disk->loaded.log, next;
-    if (disk->log_in_doubt && !disk_seal(disk, err))
+    if ((disk->log_in_doubt || log->reserved > 0) && !disk_seal(disk, err)) /* That frees the reserve. */
         return false;
     if (log->header.record > disk->loaded.record) /* An earlier checkpoint has started it already. */
         return true;
@@ -36,7 +38,9 @@ static bool checkpoint(Disk *disk, const Cancel *cancel, Error *err) {
     StreamOut out = disk_stream_out(disk, loaded->record, err);
     out.cancel = cancel;
     bool ok = start_new_log(disk, err);
-    loaded->log_size = loaded->largest_record = disk->most_rows = 0;
+    loaded->log_size = loaded->largest_record = disk->replay_rows = 0;
+    disk->most_rows = disk->rows;
+    disk->lacks_room = false;
     loaded->snapshot_is_outdated = false;
     pthread_mutex_lock(&disk->lock);
     disk_leave_turn(disk, 1);
@@ -71,6 +75,7 @@ static bool try_to_start(Disk *disk) {
 
 static bool run_and_note(Disk *disk, const Cancel *cancel, bool was_asked, Error *err) {
     bool ok = checkpoint(disk, cancel, err);
+    disk->lacks_room |= !ok && strcmp(err->sqlstate, SQLSTATE_DISK_FULL) == 0;
     pthread_mutex_lock(&disk->lock);
     disk->checkpoints.ended = clock_timestamp();
     disk->checkpoints.failure = ok ? (Error){0} : *err;

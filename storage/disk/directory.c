@@ -165,6 +165,7 @@ bool log_mark_whole(Log *log, Error *err) {
 }
 
 bool log_seal(Log *log, Error *err) {
+    log->reserved = 0;
     return disk_file_truncate(&log->file, log->size, err) && log_mark_whole(log, err) &&
            disk_file_sync(&log->file, err);
 }

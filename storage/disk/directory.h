@@ -37,6 +37,7 @@ typedef struct {
     DiskFile file;
     FileHeader header; /* As last written. */
     uint64_t size;     /* Up to the end of its last record, all of which is synced. */
+    uint64_t reserved; /* The offset up to which this process has set disk space aside for it. */
 } Log;
 
 MUST_USE bool log_create(Log *log, const Directory *directory, uint64_t database, uint64_t record, Error *err);

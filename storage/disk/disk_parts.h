@@ -24,6 +24,8 @@ struct Disk {
     bool log_in_doubt; /* After a failure: it must be sealed before it is written again, by any process. */
     bool has_written;
     uint64_t rows, most_rows; /* The most since the last checkpoint began. */
+    uint64_t replay_rows;     /* Since then: the work that this process's records make for a replay. */
+    atomic_bool lacks_room;   /* Since then, a commit or that checkpoint has found the disk full. */
     char path[];
 };
 

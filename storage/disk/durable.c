@@ -35,6 +35,19 @@ StreamOut disk_stream_out(const Disk *disk, uint64_t record, Error *err) {
     return out;
 }
 
+/* Only a checkpoint frees disk space, and only after a DELETE or DROP, and all of those need some. So a commit that
+ * removes nothing must leave a reserve after the log's end. */
+static bool keep_reserve(Disk *disk, uint64_t end, Error *err) {
+    enum { RESERVE = 2 << 20, STEP = 256 << 10 };
+    Log *log = &disk->loaded.log;
+    if (end + RESERVE <= log->reserved || disk->loaded.snapshot_size + end < RESERVE / 2)
+        return true;
+    if (!disk_file_reserve(&log->file, end, RESERVE + STEP, err))
+        return false;
+    log->reserved = end + RESERVE + STEP;
+    return true;
+}
+
 static bool append_record(Disk *disk, const Catalog *durable, const Catalog *latest, Error *err) {
     Recovery *loaded = &disk->loaded;
     Log *log = &loaded->log;
@@ -46,17 +59,21 @@ static bool append_record(Disk *disk, const Catalog *durable, const Catalog *lat
     StreamOut out = disk_stream_out(disk, loaded->record + 1, err);
     out.file = &log->file;
     out.offset = log->size;
+    uint64_t rows = disk->rows + catalog_changed_rows(latest, durable) - catalog_changed_rows(durable, latest);
+    bool removes = rows < disk->rows || catalog_table_count(latest) < catalog_table_count(durable);
     /* The header is brought up to date so that after a crash, no record but this one can go unmissed. */
     if (!disk_file_exists(out.file, err) || !disk_mark_whole(disk, err) || !changes_write(&out, durable, latest) ||
-        !disk_file_sync(out.file, err)) {
+        !(removes || keep_reserve(disk, out.offset, err)) || !disk_file_sync(out.file, err)) {
         Error ignored;
-        (void)!disk_seal(disk, &ignored);
+        disk->lacks_room |= strcmp(err->sqlstate, SQLSTATE_DISK_FULL) == 0;
+        (void)!(disk_seal(disk, &ignored) && keep_reserve(disk, log->size, &ignored));
         return false;
     }
     recovery_count_record(loaded, out.offset);
     loaded->record++;
     disk->has_written = true;
-    disk->rows += catalog_changed_rows(latest, durable) - catalog_changed_rows(durable, latest);
+    disk->rows = rows;
+    disk->replay_rows += out.replay_rows;
     store_publish(disk->store, latest);
     return true;
 }

@@ -99,6 +99,15 @@ void disk_file_hurry(const DiskFile *file, uint64_t offset, size_t size) {
     sync_file_range(file->descriptor, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
 
+bool disk_file_reserve(const DiskFile *file, uint64_t offset, uint64_t size, Error *err) {
+    if (fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size) == 0)
+        return true;
+    if (errno == ENOSPC || errno == EDQUOT)
+        return failed_to("write", file, err);
+    signals_discard_own();
+    return true;
+}
+
 bool disk_file_truncate(const DiskFile *file, uint64_t size, Error *err) {
     return file_calls.truncate(file->descriptor, (off_t)size) == 0 || failed_to("truncate", file, err);
 }

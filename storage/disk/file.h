@@ -50,6 +50,9 @@ MUST_USE bool disk_file_read(const DiskFile *file, void *data, size_t size, uint
 MUST_USE bool disk_file_write(const DiskFile *file, const void *data, size_t size, uint64_t offset, Error *err);
 /* Lets the disk start on bytes that a later sync will wait for. */
 void disk_file_hurry(const DiskFile *file, uint64_t offset, size_t size);
+/* Sets space aside beyond the file's end, until it is truncated. It fails only if the disk is full: a file system that
+ * cannot do it is no error. */
+MUST_USE bool disk_file_reserve(const DiskFile *file, uint64_t offset, uint64_t size, Error *err);
 MUST_USE bool disk_file_truncate(const DiskFile *file, uint64_t size, Error *err);
 MUST_USE bool disk_file_sync(const DiskFile *file, Error *err);
 /* Syncs the file, and then gives it its real name for good, in one step. */

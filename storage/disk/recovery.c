@@ -1,6 +1,7 @@
 /* A record is written only once the one before it is synced. So a crash can tear just the last record of the last log,
  * which lies beyond what the header calls whole. Any other fault is damage. */
 #include "storage/disk/recovery.h"
+#include "storage/disk/replay.h"
 
 /* In a salvage, notes damage and clears it. */
 static bool tolerate(Recovery *recovery, Error *err) {
@@ -14,7 +15,11 @@ static bool tolerate(Recovery *recovery, Error *err) {
     return true;
 }
 
-static bool load_record(Recovery *recovery, StreamIn *in, ReadMode mode, Error *err) {
+static void note_loss(Recovery *recovery, Error *skipped) {
+    recovery->lost_rows |= error_is_set(skipped) && tolerate(recovery, skipped);
+}
+
+static bool load_snapshot_record(Recovery *recovery, StreamIn *in, ReadMode mode, Error *err) {
     Store *store = recovery->store;
     Error skipped = {0};
     const Catalog *catalog = changes_read(in, store, store->visible, mode, &skipped, err);
@@ -22,8 +27,8 @@ static bool load_record(Recovery *recovery, StreamIn *in, ReadMode mode, Error *
         return false;
     store_publish(store, catalog);
     catalog_release(catalog);
-    recovery->record = in->record++;
-    recovery->lost_rows |= error_is_set(&skipped) && tolerate(recovery, &skipped);
+    recovery->record = in->record;
+    note_loss(recovery, &skipped);
     return true;
 }
 
@@ -45,7 +50,7 @@ bool recovery_load_snapshot(Recovery *recovery, const DiskFile *file, ReadMode m
     bool sound = header_read(file, FILE_SNAPSHOT, &header, err);
     if ((!sound && !tolerate(recovery, err)) || !stream_in_open(&in, file, &header, recovery->store->budget, err))
         return false;
-    bool ok = (sound || find_first_section(recovery, &in, err)) && load_record(recovery, &in, mode, err);
+    bool ok = (sound || find_first_section(recovery, &in, err)) && load_snapshot_record(recovery, &in, mode, err);
     if (ok && in.next != in.size && !recovery->lost_rows)
         ok = error_damaged(err, file, in.next, "bytes follow its end") || tolerate(recovery, err);
     recovery->database = in.database;
@@ -78,6 +83,50 @@ void recovery_count_record(Recovery *recovery, uint64_t end) {
 
 static bool may_write(const Recovery *recovery) { return recovery->held->locks.read_only == 0; }
 
+static bool publish_nothing(Store *store, Error *err) {
+    const Catalog *empty = store_draft(store, NULL, err);
+    if (empty != NULL)
+        store_publish(store, empty);
+    catalog_release(empty);
+    return empty != NULL;
+}
+
+static bool read_records(Recovery *recovery, Replay *replay, StreamIn *in, Error *err) {
+    for (Error skipped = {0}; recovery->log.size < in->size; error_clear(&skipped)) {
+        if (!replay_record(replay, in, recovery->lost_rows ? READ_SALVAGING_LOG : READ_VERIFYING, &skipped, err))
+            return replay->catalog != NULL && forgive_torn_record(&recovery->log, in, err);
+        recovery->record = in->record++;
+        recovery_count_record(recovery, in->next);
+        note_loss(recovery, &skipped);
+    }
+    return true;
+}
+
+/* Shows the records that could be read. If even those cannot be merged, the next try starts where this one did. While
+ * the whole store is being loaded it lets go of the old version, so that the replay need not keep a copy. */
+static bool load_records(Recovery *recovery, StreamIn *in, Error *err) {
+    Store *store = recovery->store;
+    uint64_t record = recovery->record, size = recovery->log.size, log_size = recovery->log_size;
+    Replay replay = replay_begin(store, store_snapshot(store));
+    if (recovery->is_loading_all && !publish_nothing(store, err)) {
+        catalog_release(replay.catalog);
+        return false;
+    }
+    bool ok = read_records(recovery, &replay, in, err);
+    const Catalog *catalog = replay_end(&replay, in, err);
+    if (catalog != NULL) {
+        store_publish(store, catalog);
+        catalog_release(catalog);
+        return ok;
+    }
+    recovery->record = record;
+    recovery->log.size = size;
+    recovery->log_size = log_size;
+    if (recovery->is_loading_all)
+        disk_file_close(&recovery->log.file);
+    return false;
+}
+
 static bool replay(Recovery *recovery, Reach reach, Error *err) {
     Log *log = &recovery->log;
     StreamIn in;
@@ -93,10 +142,7 @@ static bool replay(Recovery *recovery, Reach reach, Error *err) {
     bool ok = !unsynced || disk_file_sync(&log->file, err) || !may_write(recovery);
     if (ok)
         error_clear(err);
-    while (ok && log->size < in.size)
-        if ((ok = load_record(recovery, &in, recovery->lost_rows ? READ_SALVAGING_LOG : READ_VERIFYING, err)))
-            recovery_count_record(recovery, in.next);
-    ok = ok || forgive_torn_record(log, &in, err);
+    ok = ok && (log->size >= in.size || load_records(recovery, &in, err));
     stream_in_close(&in);
     return ok;
 }
@@ -171,12 +217,9 @@ static void learn_from_log(Recovery *recovery) {
 
 /* So that the old contents and the new are never in memory together. */
 static bool empty_store(Recovery *recovery, Error *err) {
-    const Catalog *empty = store_draft(recovery->store, NULL, err);
-    if (empty == NULL)
+    if (!publish_nothing(recovery->store, err))
         return false;
     disk_file_close(&recovery->log.file);
-    store_publish(recovery->store, empty);
-    catalog_release(empty);
     recovery->log_size = recovery->largest_record = 0;
     return true;
 }
@@ -192,8 +235,11 @@ static bool load_all(Recovery *recovery, Reach reach, Error *err) {
     bool ok =
         opened ? recovery_load_snapshot(recovery, &file, mode, err) : (recovery->lost_rows = tolerate(recovery, err));
     disk_file_close(&file);
-    return ok && ((recovery_next_log(recovery, err) && load_logs(recovery, reach, err)) ||
-                  (recovery->lost_commits = tolerate(recovery, err)));
+    recovery->is_loading_all = recovery->damage == NULL;
+    ok = ok && ((recovery_next_log(recovery, err) && load_logs(recovery, reach, err)) ||
+                (recovery->lost_commits = tolerate(recovery, err)));
+    recovery->is_loading_all = false;
+    return ok;
 }
 
 /* A log is missing when another process's checkpoint has overtaken this one. It then asks that none be removed, or it

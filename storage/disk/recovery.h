@@ -12,6 +12,7 @@ typedef struct {
     uint64_t record;                   /* The last that was loaded. */
     uint64_t log_size, largest_record; /* Of all logs. */
     bool snapshot_is_outdated;         /* It has an earlier format. */
+    bool is_loading_all;               /* From the snapshot on, so nobody needs the versions on the way. */
     bool lost_rows, lost_commits;
 } Recovery;
 

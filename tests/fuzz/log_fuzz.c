@@ -1,6 +1,6 @@
-/* An input is a list of edits to a valid snapshot and the log record after it. The checksums are then put right, so
+/* An input is a list of edits to a valid snapshot and the log records after it. The checksums are then put right, so
  * that the decoders see the damage. Whatever loads must be safe to read and to write. */
-#include "storage/disk/changes.h"
+#include "storage/disk/replay.h"
 #include "tests/unit/disk_support.h"
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -10,17 +10,17 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-enum { SEGMENT_HEADER_BYTES = 40, STORED_SIZE_AT = 24, MOST_BYTES = 1 << 20 };
+enum { SEGMENT_HEADER_BYTES = 40, STORED_SIZE_AT = 24, MOST_BYTES = 1 << 20, RECORDS = 3 };
 
 static Budget budget;
 static DiskFile file = {-1, "memory", "log"};
 static Text originals[SCRIPT_STEPS];
 
-static void write_record(const Catalog *old, const Catalog *catalog, bool compress, uint64_t *offset) {
+static void write_record(const Catalog *old, const Catalog *catalog, uint64_t record, bool compress, uint64_t *offset) {
     Error err;
     StreamOut out = stream_out_make(&budget, &err);
     out.file = &file;
-    out.record = old != NULL;
+    out.record = record;
     out.offset = *offset;
     out.compress = compress;
     if (!changes_write(&out, old, catalog))
@@ -32,19 +32,24 @@ static void prepare(void) {
     Error err;
     file.descriptor = memfd_create("log", 0);
     Store *store = store_open(NULL, &budget, NULL, &err);
+    const Catalog *versions[SCRIPT_STEPS + RECORDS];
+    for (uint32_t step = 0; step < COUNT_OF(versions); step++) {
+        versions[step] = store_snapshot(store);
+        if (!script_step(store, step, &err))
+            abort();
+    }
     for (uint32_t step = 0; step < SCRIPT_STEPS; step++) {
-        const Catalog *before = store_snapshot(store),
-                      *after = script_step(store, step, &err) ? store_snapshot(store) : NULL;
         uint64_t size = sizeof(FileHeader);
-        write_record(NULL, before, false, &size);
-        write_record(before, after, step % 5 == 0, &size);
+        write_record(NULL, versions[step], 0, false, &size);
+        for (uint32_t i = 0; i < RECORDS; i++)
+            write_record(versions[step + i], versions[step + i + 1], i + 1, step % 5 == 0, &size);
         char *bytes = malloc(size);
         if (size > MOST_BYTES || !disk_file_read(&file, bytes, size, 0, &err))
             abort();
         originals[step] = (Text){bytes, size};
-        catalog_release(before);
-        catalog_release(after);
     }
+    for (uint32_t step = 0; step < COUNT_OF(versions); step++)
+        catalog_release(versions[step]);
     store_close(store);
 }
 
@@ -116,16 +121,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         !stream_in_open(&in, &file, &(FileHeader){0}, &budget, &err))
         abort();
     Store *store = store_open(NULL, &budget, NULL, &err);
-    const Catalog *first =
-        changes_read(&in, store, store->visible, salvage ? READ_SALVAGING_SNAPSHOT : READ_VERIFYING, &damage, &err);
-    in.record++;
-    const Catalog *second =
-        first != NULL ? changes_read(&in, store, first, salvage ? READ_SALVAGING_LOG : READ_VERIFYING, &damage, &err)
-                      : NULL;
-    if (first != NULL)
-        use(store, second != NULL ? second : first);
-    catalog_release(first);
-    catalog_release(second);
+    Replay replay =
+        replay_begin(store, changes_read(&in, store, store->visible, salvage ? READ_SALVAGING_SNAPSHOT : READ_VERIFYING,
+                                         &damage, &err));
+    for (bool ok = replay.catalog != NULL; ok && ++in.record <= RECORDS;)
+        ok = replay_record(&replay, &in, salvage ? READ_SALVAGING_LOG : READ_VERIFYING, &damage, &err);
+    const Catalog *catalog = replay_end(&replay, &in, &err);
+    if (catalog != NULL)
+        use(store, catalog);
+    catalog_release(catalog);
     store_close(store);
     stream_in_close(&in);
     if (budget.used != 0)

@@ -155,6 +155,36 @@ Test(disk, a_salvage_keeps_the_tables_beside_a_damaged_one_with_their_later_comm
     }
 }
 
+static void expect_true_values(void *context, const Value *values) {
+    Sample sample = {
+        (uint32_t)((values[1].null ? 4 : values[1].as.text.size) + 5 * (values[2].null ? 1 : values[2].as.u)),
+        values[0].as.i};
+    cr_assert_eq(values[3].as.i, sample_value(sample, SAMPLE_TOTAL).as.i);
+    ++*(size_t *)context;
+}
+
+Test(disk, a_salvage_never_adds_steps_to_rows_that_it_has_lost) {
+    enum { SERIES = 3 * PAGE_SERIES, TICKS = 600, LOGGED_TICKS = 3 };
+    static const ScanColumn columns[] = {{SAMPLE_TIME}, {SAMPLE_HOST}, {SAMPLE_CPU}, {SAMPLE_TOTAL}};
+    static Sample samples[SERIES * (TICKS + LOGGED_TICKS)];
+    for (uint32_t i = 0; i < COUNT_OF(samples); i++)
+        samples[i] = (Sample){i % SERIES, i / SERIES};
+    Store *store = open_store("db");
+    cr_assert(sample_table_create(store, sample_schema("t", true, true), &err) &&
+              samples_commit(store, "t", samples, (size_t)SERIES * TICKS, &err) && store_checkpoint(store, NULL, &err));
+    for (size_t tick = TICKS; tick < TICKS + LOGGED_TICKS; tick++)
+        cr_assert(samples_commit(store, "t", samples + tick * SERIES, SERIES, &err));
+    store_close(store);
+    flip(SNAPSHOT, size_of(SNAPSHOT) / 2, 0);
+    check("saved");
+    const Catalog *catalog = store_snapshot(store = open_store("saved"));
+    size_t rows = 0;
+    cr_assert(table_visit(catalog_find_table(catalog, "t"), columns, 4, ALL_TIME, expect_true_values, &rows, &err));
+    cr_assert_eq(rows, COUNT_OF(samples) / 3 * 2);
+    catalog_release(catalog);
+    store_close(store);
+}
+
 Test(disk, a_salvage_loses_nothing_to_a_damaged_header) {
     build_database(true);
     const char *const names[] = {SNAPSHOT, LOG};

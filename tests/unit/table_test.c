@@ -1,5 +1,5 @@
 /* Tables against a model: a plain array of the rows that they should hold. */
-#include "tests/unit/storage_support.h"
+#include "tests/unit/disk_support.h"
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
@@ -216,6 +216,19 @@ static void delete_or_update_rows(Model *model, bool update) {
     cr_assert_eq(change(model, update ? model->changes : NULL, model->ids, count, true), count);
 }
 
+static int skip_sync(int file) { return 0; }
+
+/* Replaying the log merges many commits at once, so the series are cut elsewhere than when later records were written.
+ */
+static void reopen(Model *model) {
+    Error err;
+    uint64_t digest = model->store != NULL ? store_digest(model->store) : 0;
+    store_close(model->store);
+    model->store = store_open(scratch_path("db").text, &model->budget, model->pool, &err);
+    cr_assert_not_null(model->store, "%s", err.message);
+    cr_assert_eq(store_digest(model->store), digest);
+}
+
 static void run_model(uint64_t seed) {
     static const uint32_t series_counts[] = {1, 3, 20, 70, 700, 9000};
     Error err;
@@ -226,7 +239,8 @@ static void run_model(uint64_t seed) {
     model.changes = calloc(MOST_ROWS, sizeof *model.changes);
     model.ids = calloc(MOST_ROWS, sizeof *model.ids);
     model.pool = pool_create(&model.budget, seed % 2 ? 4 : 1, &err);
-    model.store = store_open(NULL, &model.budget, model.pool, &err);
+    file_calls.sync = skip_sync;
+    reopen(&model);
     Schema schema = sample_schema("t", model.keyed, model.timed);
     schema.retention = model.retention;
     cr_assert(sample_table_create(model.store, schema, &err));
@@ -236,13 +250,17 @@ static void run_model(uint64_t seed) {
             insert_rows(&model);
         else
             delete_or_update_rows(&model, action == 7);
+        if (step % 12 == 11)
+            reopen(&model);
         int64_t from = (int64_t)dice_below(&model.dice, (uint64_t)model.clock + 1);
         compare(&model, ALL_TIME, SCANNED);
         if (model.timed)
             compare(&model, (TimeRange){from, from + (int64_t)dice_below(&model.dice, 3000)},
                     step % 2 ? ROW_ID : SAMPLE_COLUMNS);
     }
+    reopen(&model);
     store_close(model.store);
+    scratch_remove("db");
     pool_destroy(model.pool);
     cr_assert_eq(model.budget.used, 0);
     free(model.rows);
@@ -253,6 +271,7 @@ static void run_model(uint64_t seed) {
 Test(table, agrees_with_a_model_through_inserts_late_rows_deletes_and_updates) {
     for (uint64_t seed = 0; seed < test_rounds(24); seed++)
         run_model(seed);
+    scratch_remove("");
 }
 
 static const ColumnSchema ID_COLUMN = {"id", TYPE_BIGINT};
