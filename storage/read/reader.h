@@ -29,18 +29,18 @@ bool table_series_is_short(const Table *table, uint32_t series);
 /* The rows of all these series together. They ascend. */
 uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t count);
 
-/* Puts series into up to MAX_CLASSES classes, so that those which agree in some key columns share one. Series that
- * arrived together tend to have neighbouring classes. */
-enum { MAX_CLASSES = 1 << 14, CLASS_KEYS = 4 };
+/* Puts series into up to MAX_PARTITIONS partitions, so that those which agree in some key columns share one. Series
+ * that arrived together tend to have neighbouring partitions. */
+enum { MAX_PARTITIONS = 1 << 14, PARTITION_KEYS = 4 };
 
 typedef struct {
-    uint32_t key_count, keys[CLASS_KEYS], radices[CLASS_KEYS];
+    uint32_t key_count, keys[PARTITION_KEYS], radices[PARTITION_KEYS];
     uint64_t combinations;
-} Classes;
+} Partitioning;
 
 /* `keys` has a bit for each of the schema's first 64. */
-Classes table_classes(const Table *table, uint64_t keys);
-void table_classify(const Table *table, const Classes *classes, const uint32_t *series, size_t count, uint16_t *out);
+Partitioning table_partitioning(const Table *table, uint64_t keys);
+void table_partition(const Table *table, const Partitioning *by, const uint32_t *series, size_t count, uint16_t *out);
 
 /* One key column of `count` series from `first` on, a row for each. `first` is a multiple of BATCH_ROWS, and `count`
  * at most that. Deferred. */

@@ -35,21 +35,21 @@ uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t co
     return rows;
 }
 
-Classes table_classes(const Table *table, uint64_t keys) {
-    Classes classes = {.combinations = 1};
-    for (; keys != 0 && classes.key_count < CLASS_KEYS && classes.combinations < MAX_CLASSES; keys &= keys - 1) {
-        uint32_t key = classes.keys[classes.key_count] = (uint32_t)__builtin_ctzll(keys);
-        classes.combinations *= classes.radices[classes.key_count++] = table->keys->columns[key].count;
+Partitioning table_partitioning(const Table *table, uint64_t keys) {
+    Partitioning by = {.combinations = 1};
+    for (; keys != 0 && by.key_count < PARTITION_KEYS && by.combinations < MAX_PARTITIONS; keys &= keys - 1) {
+        uint32_t key = by.keys[by.key_count] = (uint32_t)__builtin_ctzll(keys);
+        by.combinations *= by.radices[by.key_count++] = table->keys->columns[key].count;
     }
-    return classes;
+    return by;
 }
 
-void table_classify(const Table *table, const Classes *classes, const uint32_t *series, size_t count, uint16_t *out) {
-    unsigned shift = bit_width((classes->combinations - 1) / MAX_CLASSES);
+void table_partition(const Table *table, const Partitioning *by, const uint32_t *series, size_t count, uint16_t *out) {
+    unsigned shift = bit_width((by->combinations - 1) / MAX_PARTITIONS);
     for (size_t i = 0; i < count; i++) {
         uint64_t combination = 0;
-        for (size_t k = 0; k < classes->key_count; k++)
-            combination = combination * classes->radices[k] + *keys_code(table->keys, classes->keys[k], series[i]);
+        for (size_t k = 0; k < by->key_count; k++)
+            combination = combination * by->radices[k] + *keys_code(table->keys, by->keys[k], series[i]);
         out[i] = (uint16_t)(combination >> shift);
     }
 }

@@ -91,13 +91,15 @@ static Vector as_integers(const Vector *column, int64_t *room) {
     return twin;
 }
 
-uint32_t vectors_code(Vector *const *columns, uint32_t count, uint32_t rows, uint32_t limit, uint16_t *codes) {
+/* Gives each row a small code, such that rows with one code have the same values in all the loaded `columns`.
+ * Returns how many codes there can be, or 0 if their shapes and bounds do not keep that within `rows`. */
+static uint32_t code_rows(Vector *const *columns, uint32_t count, uint32_t rows, uint16_t *codes) {
     int64_t integers[BATCH_ROWS];
     uint64_t combinations = 1;
     memset(codes, 0, rows * sizeof *codes);
     for (uint32_t i = 0; i < count; i++) {
         Vector column = as_integers(columns[i], integers);
-        if ((combinations *= code_count(&column)) > limit)
+        if ((combinations *= code_count(&column)) > rows)
             return 0;
         if (column.shape != SHAPE_CONSTANT)
             add_codes(&column, rows, codes);
@@ -168,7 +170,7 @@ bool batch_keys_counted(const KeyLayout *layout, Vector *const *given, uint32_t 
         return false;
     } else if ((count = find_runs(columns, layout->count, rows, map, picks)) > 0) {
         *out = (BatchKeys){SHAPE_RUNS, count, map};
-    } else if ((count = vectors_code(columns, layout->count, rows, rows, map)) > 0) {
+    } else if ((count = code_rows(columns, layout->count, rows, map)) > 0) {
         *out = (BatchKeys){SHAPE_DICTIONARY, .map = map};
         if (!find_used(rows, count, picks, scratch, out, err))
             return false;

@@ -57,7 +57,3 @@ MUST_USE bool batch_keys(const KeyLayout *layout, Vector *const *columns, uint32
 /* The same, but it may leave a `key_of_code`: for callers that need only the counts, or map the codes themselves. */
 MUST_USE bool batch_keys_counted(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch,
                                  BatchKeys *out, Error *err);
-
-/* Gives each row a small code, such that rows with one code have the same values in all the loaded `columns`.
- * Returns how many codes there can be, or 0 if their shapes and bounds do not hold that to `limit`. */
-uint32_t vectors_code(Vector *const *columns, uint32_t count, uint32_t rows, uint32_t limit, uint16_t *codes);

@@ -1,17 +1,10 @@
 #include "sql/exec/scan/morsels.h"
-#include "sql/exec/hash/keys.h"
 #include "sql/session/optimizations.h"
 
-enum {
-    MIN_MORSEL_ROWS = 8 * BATCH_ROWS,
-    MAX_MORSEL_ROWS = 128 * BATCH_ROWS,
-    MORSELS_PER_WORKER = 16,
-    TILE_BLOCKS = 12 /* Few enough for an aggregate to remember how it grouped each. */
-};
+enum { MIN_MORSEL_ROWS = 8 * BATCH_ROWS, MAX_MORSEL_ROWS = 128 * BATCH_ROWS, MORSELS_PER_WORKER = 16 };
 
 typedef struct {
     Operator *scan;
-    ScanTarget *target;
     ScanMorsels *out;
     uint64_t morsel_rows;
     uint32_t tile_blocks;
@@ -88,33 +81,6 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
     return add_morsel(cutter, open, err);
 }
 
-/* Brings together the series that agree in the key columns that the query uses, and so are likely to share a group.
- * It is a stable counting sort, so series that line up stay next to each other. */
-static bool gather_alike(Cutter *cutter, size_t index, Worker *worker, Error *err) {
-    const Plan *plan = cutter->scan->plan;
-    SeriesPage *page = &cutter->target->pages[index];
-    Vector **columns = arena_alloc(&worker->scratch, plan->outputs.count * sizeof(Vector *), err);
-    Rows keys;
-    if (columns == NULL || !scan_page_keys(&plan->scan, plan->outputs, index, worker, &keys, err))
-        return false;
-    uint32_t count = 0, starts[BATCH_ROWS + 1] = {0}, before[BATCH_ROWS];
-    for (uint32_t i = 0; i < plan->outputs.count; i++)
-        if (scan_gives_key(&plan->scan, plan->outputs.ids[i]))
-            columns[count++] = keys.columns[plan->outputs.ids[i]];
-    uint16_t codes[BATCH_ROWS];
-    uint32_t kinds = vectors_code(columns, count, keys.count, BATCH_ROWS, codes);
-    if (kinds <= 1)
-        return true;
-    memcpy(before, page->series, page->count * sizeof *before);
-    for (uint32_t i = 0; i < page->count; i++)
-        starts[codes[before[i] % BATCH_ROWS] + 1]++;
-    for (uint32_t kind = 1; kind < kinds; kind++)
-        starts[kind] += starts[kind - 1];
-    for (uint32_t i = 0; i < page->count; i++)
-        page->series[starts[codes[before[i] % BATCH_ROWS]]++] = before[i];
-    return true;
-}
-
 bool scan_groups_by_time(const Plan *plan) {
     for (uint32_t i = 0; plan->request.any_order && i < plan->outputs.count; i++)
         if (scan_gives_time(&plan->scan, plan->outputs.ids[i]))
@@ -124,22 +90,18 @@ bool scan_groups_by_time(const Plan *plan) {
 
 bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err) {
     const Session *session = scan->query->session;
-    Cutter cutter = {scan, target, out, .tile_blocks = (uint32_t)threshold(session, TILE_BLOCKS, 1)};
-    cutter.request = scan->plan->request;
+    Cutter cutter = {scan, out, .request = scan->plan->request,
+                     .tile_blocks = (uint32_t)threshold(session, TILE_BLOCKS, 1)};
+
     bool in_order = cutter.request.serial || cutter.request.in_waves;
-    bool groups_by_time = scan_groups_by_time(scan->plan);
+
     uint64_t share = target->rows / (MORSELS_PER_WORKER * scan->query->worker_count);
     cutter.morsel_rows = MAX(MIN(share, in_order ? MAX_MORSEL_ROWS / 4 : MAX_MORSEL_ROWS),
                              threshold(session, MIN_MORSEL_ROWS, BATCH_ROWS));
-    Worker *worker = scan->query->workers;
-    ArenaMark mark = arena_mark(&worker->scratch);
-    for (size_t i = 0; i < target->page_count; i++, arena_rewind(&worker->scratch, mark)) {
-        const SeriesPage *page = &target->pages[i];
-        bool worth_sorting = groups_by_time && page->count > 2 &&
-                             page->rows > (uint64_t)page->count * threshold(session, BATCH_ROWS / 16, 1) &&
-                             use_optimization(session, OPTIMIZE_SERIES_CLUSTERING);
-        if ((worth_sorting && !gather_alike(&cutter, i, worker, err)) || !cut_page(&cutter, page, err))
+    if (scan_groups_by_time(scan->plan) && !scan_cluster_series(scan, target, err))
+        return false;
+    for (size_t i = 0; i < target->page_count; i++)
+        if (!cut_page(&cutter, &target->pages[i], err))
             return false;
-    }
     return true;
 }

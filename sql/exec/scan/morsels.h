@@ -1,6 +1,6 @@
 /* Cuts what a scan is to read into morsels: some short series, or some blocks of long ones. */
 #pragma once
-#include "sql/exec/scan/target.h"
+#include "sql/exec/scan/scan.h"
 
 /* Of each of these series, the blocks from `begin` up to `end`. */
 typedef struct {
@@ -15,7 +15,12 @@ typedef struct {
 
 /* Whether the nodes above use the time but not the order, so that series which line up are worth reading together. */
 bool scan_groups_by_time(const Plan *plan);
-/* From the scan's `run`. It may reorder the series within the target's pages. */
+/* It may reorder the series of the target. */
 MUST_USE bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err);
-/* For a request with `partition_keys`. It gives no tiles if they would not keep all threads busy, or would not pay. */
+
+/* partitions.c. For a request with `partition_keys`. It gives no tiles if they would not keep all threads busy, or
+ * would not pay. */
 MUST_USE bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err);
+/* Reorders the target, so that series which agree in the keys that the query uses, and so may share a group, are
+ * neighbours. A page then no longer goes by ids, and its rows are an estimate. */
+MUST_USE bool scan_cluster_series(Operator *scan, ScanTarget *target, Error *err);

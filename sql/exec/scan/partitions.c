@@ -1,101 +1,128 @@
-/* Morsels that each hold whole classes of series: all those that agree in the keys that an aggregate groups by. */
+/* Brings together the series that agree in some key columns, by a stable counting sort into partitions. A scan then
+ * either gives whole partitions as morsels, so that no two share a group, or only reads the series in that order. */
 #include "sql/exec/scan/morsels.h"
 #include "sql/session/optimizations.h"
 
-enum { MORSEL_ROWS = 32 * BATCH_ROWS, MORSELS_PER_WORKER = 3, LONGEST_SERIES = 16 * BATCH_ROWS };
+enum {
+    PACKED_ROWS = BATCH_ROWS / 16,
+    MORSEL_ROWS = 32 * BATCH_ROWS,
+    MORSELS_PER_WORKER = 3,
+    LONGEST_SERIES = 16 * BATCH_ROWS
+};
 
 typedef struct {
     uint64_t rows;
     uint32_t series;
-    uint32_t next; /* The place of its next series in the sorted list. */
-} Class;
+    uint32_t next;    /* The place of its next series in the sorted list. */
+    uint32_t sort_as; /* The partition among whose series its own are listed. */
+} Partition;
 
 typedef struct {
     Operator *scan;
     const ScanTarget *target;
-    Classes by;
-    uint32_t series_count;
-    uint16_t (*class_of)[BATCH_ROWS]; /* For each page's series. */
-    Class *classes;
-    size_t class_count;
+    Partitioning by;
+    uint16_t (*partition_of)[BATCH_ROWS]; /* For each page's series. */
+    Partition *partitions;
+    size_t count;
+    uint32_t *sorted;
 } Partitioner;
 
-static bool classify_page(void *context, Worker *worker, size_t index, Error *err) {
-    const Partitioner *partitioner = context;
-    const SeriesPage *page = &partitioner->target->pages[index];
-    table_classify(partitioner->scan->plan->scan.table, &partitioner->by, page->series, page->count,
-                   partitioner->class_of[index]);
+static bool partition_page(void *context, Worker *worker, size_t index, Error *err) {
+    const Partitioner *self = context;
+    const SeriesPage *page = &self->target->pages[index];
+    table_partition(self->scan->plan->scan.table, &self->by, page->series, page->count, self->partition_of[index]);
     return true;
 }
 
-/* Where series are short, their mean length is near enough. */
-static void weigh_classes(const Partitioner *partitioner) {
-    for (size_t index = 0; index < partitioner->target->page_count; index++) {
-        const SeriesPage *page = &partitioner->target->pages[index];
+/* Counts each partition's series and rows. Where series are short, their mean length is near enough. */
+static bool measure_partitions(Partitioner *self, Error *err) {
+    Arena *arena = &self->scan->arena;
+    const ScanTarget *target = self->target;
+    self->count = MIN(self->by.combinations, MAX_PARTITIONS);
+    if ((self->partitions = ARENA_ARRAY(arena, Partition, self->count, err)) == NULL ||
+        (self->sorted = arena_alloc(arena, target->series_count * sizeof *self->sorted, err)) == NULL ||
+        (self->partition_of = arena_alloc(arena, target->page_count * sizeof *self->partition_of, err)) == NULL ||
+        !operator_tasks(self->scan, target->page_count, partition_page, self, err))
+        return false;
+    for (size_t index = 0; index < target->page_count; index++) {
+        const SeriesPage *page = &target->pages[index];
         uint64_t mean = page->rows / MAX(page->count, 1);
         for (size_t i = 0; i < page->count; i++) {
-            Class *class = &partitioner->classes[partitioner->class_of[index][i]];
-            class->series++;
-            class->rows += mean <= BATCH_ROWS / 2
-                               ? mean
-                               : table_series_info(partitioner->scan->plan->scan.table, page->series[i]).rows;
+            Partition *partition = &self->partitions[self->partition_of[index][i]];
+            partition->series++;
+            partition->rows +=
+                mean <= BATCH_ROWS / 2 ? mean : table_series_info(self->scan->plan->scan.table, page->series[i]).rows;
+        }
+    }
+    for (uint32_t i = 0, placed = 0; i < self->count; placed += self->partitions[i++].series) {
+        self->partitions[i].next = placed;
+        self->partitions[i].sort_as = i;
+    }
+    return true;
+}
+
+static void sort_series(const Partitioner *self) {
+    for (size_t index = 0; index < self->target->page_count; index++) {
+        for (size_t i = 0; i < self->target->pages[index].count; i++) {
+            Partition *partition = &self->partitions[self->partitions[self->partition_of[index][i]].sort_as];
+            self->sorted[partition->next++] = self->target->pages[index].series[i];
         }
     }
 }
 
-static bool is_balanced(const Partitioner *partitioner) {
-    uint64_t most = partitioner->target->rows / (MORSELS_PER_WORKER * partitioner->scan->query->worker_count);
-    for (size_t i = 0; i < partitioner->class_count; i++)
-        if (partitioner->classes[i].rows > most)
-            return false;
-    return true;
-}
-
-/* Series are sorted by class, so that those which line up are neighbours. But those that share packs are sorted only
- * by morsel, since a pack should be read once. */
-static bool deal(Partitioner *partitioner, ScanMorsels *out, Error *err) {
-    Arena *arena = &partitioner->scan->arena;
-    uint32_t *series = arena_alloc(arena, partitioner->series_count * sizeof *series, err), placed = 0;
-    uint16_t *leaders = series != NULL ? arena_alloc(arena, partitioner->class_count * sizeof *leaders, err) : NULL;
-    if (leaders == NULL)
-        return false;
-    bool packed = partitioner->target->rows <= (uint64_t)partitioner->series_count * (BATCH_ROWS / 16);
-    for (size_t i = 0, first = 0, rows = 0; i < partitioner->class_count; i++) {
-        Class *class = &partitioner->classes[i];
-        leaders[i] = (uint16_t)(packed ? first : i);
-        class->next = placed;
-        placed += class->series;
-        rows += class->rows;
-        if (rows < threshold(partitioner->scan->query->session, MORSEL_ROWS, 8) && i + 1 < partitioner->class_count)
+/* Series that are short enough to share a pack are sorted only by morsel, since a pack should be read once. */
+static bool make_morsels(Partitioner *self, ScanMorsels *out, Error *err) {
+    bool packed = self->target->rows <= (uint64_t)self->target->series_count * PACKED_ROWS;
+    uint64_t rows = 0, enough = threshold(self->scan->query->session, MORSEL_ROWS, 8);
+    for (uint32_t i = 0, first = 0; i < self->count; i++) {
+        Partition *partition = &self->partitions[i];
+        partition->sort_as = packed ? first : i;
+        rows += partition->rows;
+        if (rows < enough && i + 1 < self->count)
             continue;
-        uint32_t begin = partitioner->classes[first].next;
-        if (!ARENA_PUSH(arena, out->tiles, out->count, ((Tile){series + begin, placed - begin, 0, ALL_BLOCKS}), err))
+        uint32_t begin = self->partitions[first].next;
+        Tile tile = {self->sorted + begin, partition->next + partition->series - begin, 0, ALL_BLOCKS};
+        if (!ARENA_PUSH(&self->scan->arena, out->tiles, out->count, tile, err))
             return false;
         first = i + 1;
         rows = 0;
     }
-    for (size_t index = 0; index < partitioner->target->page_count; index++)
-        for (size_t i = 0; i < partitioner->target->pages[index].count; i++)
-            series[partitioner->classes[leaders[partitioner->class_of[index][i]]].next++] =
-                partitioner->target->pages[index].series[i];
+    sort_series(self);
     return true;
 }
 
 bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err) {
-    Partitioner partitioner = {scan, target, table_classes(scan->plan->scan.table, scan->plan->request.partition_keys)};
-    for (size_t i = 0; i < target->page_count; i++)
-        partitioner.series_count += target->pages[i].count;
-    /* Very long series are better cut across. */
-    if (target->rows < threshold(scan->query->session, MIN_PARTITIONED_ROWS, 1) ||
-        target->rows > (uint64_t)partitioner.series_count * LONGEST_SERIES)
+    const Session *session = scan->query->session;
+    /* Longer series gain more from tiles, which keep one stretch of time in the cache. */
+    if (target->rows < threshold(session, MIN_PARTITIONED_ROWS, 1) ||
+        target->rows > (uint64_t)target->series_count * LONGEST_SERIES)
         return true;
-    partitioner.class_count = MIN(partitioner.by.combinations, MAX_CLASSES);
-    if ((partitioner.classes = ARENA_ARRAY(&scan->arena, Class, partitioner.class_count, err)) == NULL ||
-        (partitioner.class_of = arena_alloc(&scan->arena, target->page_count * sizeof *partitioner.class_of, err)) ==
-            NULL ||
-        !operator_tasks(scan, target->page_count, classify_page, &partitioner, err))
+    Partitioner self = {scan, target, table_partitioning(scan->plan->scan.table, scan->plan->request.partition_keys)};
+    if (!measure_partitions(&self, err))
         return false;
-    weigh_classes(&partitioner);
-    return !is_balanced(&partitioner) || !use_optimization(scan->query->session, OPTIMIZE_PARTITIONWISE_AGGREGATION) ||
-           deal(&partitioner, out, err);
+    for (size_t i = 0; i < self.count; i++)
+        if (self.partitions[i].rows > target->rows / (MORSELS_PER_WORKER * scan->query->worker_count))
+            return true;
+    return !use_optimization(session, OPTIMIZE_PARTITIONWISE_AGGREGATION) || make_morsels(&self, out, err);
+}
+
+bool scan_cluster_series(Operator *scan, ScanTarget *target, Error *err) {
+    const Plan *plan = scan->plan;
+    uint64_t keys = 0;
+    for (uint32_t i = 0; i < plan->outputs.count; i++)
+        keys |= plan_key_bit(plan, plan->outputs.ids[i]);
+    Partitioner self = {scan, target, table_partitioning(plan->scan.table, keys)};
+    if (self.by.combinations <= 1 || self.by.combinations >= target->series_count ||
+        target->rows <= target->series_count * threshold(scan->query->session, PACKED_ROWS, 1) ||
+        !use_optimization(scan->query->session, OPTIMIZE_SERIES_CLUSTERING))
+        return true;
+    if (!measure_partitions(&self, err))
+        return false;
+    sort_series(&self);
+    target->page_count = divide_up(target->series_count, BATCH_ROWS);
+    for (uint32_t i = 0, first = 0; i < target->page_count; i++, first += BATCH_ROWS) {
+        uint32_t count = MIN(target->series_count - first, BATCH_ROWS);
+        target->pages[i] = (SeriesPage){self.sorted + first, count, target->rows / target->series_count * count};
+    }
+    return true;
 }

@@ -2,6 +2,9 @@
 #pragma once
 #include "sql/exec/scan/target.h"
 
+/* The most blocks of one series that a morsel takes before it moves on to the same times in the next series. */
+enum { TILE_BLOCKS = 12 };
+
 /* Lets the scan beneath `input` skip the rows that the caller would drop by `filter`, if that changes no other row.
  * Call it before running `input`. The filter goes by ColumnId, must outlive the run, and may narrow during it. */
 MUST_USE bool scan_add_runtime_filter(Operator *input, const ZoneFilter *filter, Error *err);

@@ -164,6 +164,7 @@ bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err
     Choice choice = {scan, by_series, used, out, series};
     if (!operator_tasks(op, divide_up(out->page_count, PAGES_PER_TASK), choose_series, &choice, err))
         return false;
+    out->series_count = (uint32_t)atomic_load(&choice.chosen);
     if (atomic_load(&choice.undecided))
         out->rest = scan->filter;
     for (size_t i = 0; i < out->page_count; i++)

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     SeriesPage *pages;
     size_t page_count;
+    uint32_t series_count;
     uint64_t rows;
     TimeRange range;
     Expr *rest;               /* Or NULL. */
