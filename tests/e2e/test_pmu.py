@@ -18,6 +18,7 @@ MACHINES = ["k7", "k8", "p4", "skylake", "icelake", "alderlake", "zen3", "cortex
 WITH_WATCHDOG = MACHINES + [f"{name} watchdog" for name in MACHINES]
 
 QUERY = "SELECT sum(length(i::TEXT)) FROM generate_series(1, 600000) g(i)"
+LONG_REGION_NS = 24e6
 SPIN = [sys.executable, "-S", "-c", "import time\nwhile time.process_time() < 0.06: pass"]
 
 
@@ -126,7 +127,7 @@ def test_reads_by_system_call_where_rdpmc_is_trapped(machine):
 def test_regions(machine, name):
     totals = machine(name).regions()
     totals.expect(within=1.02)
-    totals.expect(["cycles"], within=1.5, per="task-clock")
+    assert totals.values["cycles"] == pytest.approx(RATES["cycles"] * LONG_REGION_NS, rel=0.2)
 
 
 def test_a_region_too_short_for_a_turn_says_so(machine):
@@ -199,9 +200,10 @@ def test_time_on_cores_that_lack_an_event_is_not_made_up_for(machine, name, lack
 
 def test_raw_codes_that_take_turns_on_a_hybrid_are_scaled(machine):
     codes = [f"r{0x151:0{digits}x}" for digits in range(3, 11)]
-    totals = machine("alderlake").regions(",".join(["task-clock", *codes]))
+    totals = machine("alderlake").regions(",".join(codes))
     for code in codes:
-        assert totals.running[code] < 60 and 0.75 < totals.values[code] / totals.values["task-clock"] / 0.5 < 1.5
+        assert totals.running[code] < 60
+        assert totals.values[code] == pytest.approx(RATES["l1d_misses"] * LONG_REGION_NS, rel=0.2)
 
 
 @pytest.mark.parametrize("name, lacking", [("cortex_a72", ["llc_misses", "dtlb_misses"]), ("zen1", ["llc_misses"])])
@@ -226,7 +228,7 @@ def test_filtered_events_are_null_everywhere(machine):
     cpu.record(f"{EVENTS},r1234").expect_null(misses)
     # An interval in which the command did not run is a true zero.
     cpu.recorded("ts IN (SELECT ts FROM samples WHERE value > 0)").expect_null(["r1234"])
-    assert "opens but never counts" in cpu.text
+    assert "opens but never counts" in cpu.text and "r1234 are NULL: it stayed at zero" in cpu.text
 
 
 @pytest.mark.parametrize("fault, reason", [("runaway", "more than the time allows"), ("stuck", "stood still")])
@@ -236,6 +238,7 @@ def test_a_count_that_cannot_be_true_is_null_with_its_reason(machine, shell, fau
     assert reason in cpu.text
     cpu.regions(region="long" if fault == "runaway" else "short").expect_null(["cycles", "instructions"], reason)
     assert cpu.record("task-clock,instructions").values["instructions"] < 1e10
+    assert re.search(f"instructions are NULL: .*{reason}", cpu.text)
     assert shell.rows("SELECT count(*) > count(value) FROM samples", database="db") == [["t"]]
 
 
@@ -243,6 +246,7 @@ def test_a_setuid_command_has_its_time_from_proc_and_no_false_zeros(machine):
     cpu = machine("zen3 setuid")
     totals = cpu.record("task-clock,instructions")
     assert totals.values["task-clock"] > 5e7 and not totals.values["instructions"]
+    assert "instructions are NULL: the kernel does not count a setuid program" in cpu.text
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root to make a setuid program")

@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static const char USAGE[] =
@@ -158,6 +157,7 @@ static bool record_run(Shell *shell, Recording *recording, RecordWriter *writer,
     for (counterdb_tick tick;
          step == COUNTERDB_MORE && (step = counterdb_recorder_next(recorder, &tick, &error)) == COUNTERDB_MORE;)
         record_writer_add(writer, run, &tick);
+    say(recording, "%s", counterdb_recorder_warning(recorder));
     int status = counterdb_recorder_exit_status(recorder);
     if (recording->exit_status == 0 && status > 0)
         recording->exit_status = status;
@@ -166,19 +166,10 @@ static bool record_run(Shell *shell, Recording *recording, RecordWriter *writer,
     return step == COUNTERDB_DONE || shell_report(shell, &error, NULL);
 }
 
-/* It takes a descriptor for each event on each CPU or thread. */
-static void allow_many_files(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static bool record(Shell *shell, Recording *recording) {
     RecordWriter *writer = record_writer_start(shell, recording->table, recording->name.data, recording->what.system);
     if (writer == NULL)
         return false;
-    if (recording->what.all_cpus || recording->what.pid != 0)
-        allow_many_files();
     struct sigaction actions[COUNT_OF(STOPPING_SIGNALS)];
     for (size_t i = 0; i < COUNT_OF(actions); i++)
         actions[i] = (struct sigaction){.sa_sigaction = on_stopping_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
