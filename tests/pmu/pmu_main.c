@@ -1,6 +1,7 @@
 /* Checks profiles and recordings against a real PMU: this machine's, or as the first process of an emulated one.
  * It prints what it measured, and then its verdict. */
 #include "client/counterdb.h"
+#include "counters/known_loops.h"
 #include "counters/perf/counter_set.h"
 #include <math.h>
 #include <stdio.h>
@@ -132,11 +133,21 @@ static void check_recorder(const char *self) {
     expect_ratio("a recorded command against the same loop here", recorded, (double)count.value, 0.98, 1.05);
 }
 
+static void check_known_loops(void) {
+    counterdb_doctor_report report = {0};
+    counterdb_error error;
+    expect_success(counterdb_doctor(&report, &error), &error);
+    fputs(report.text, stdout);
+    /* The misses are only shown: they depend on what else the machine does. */
+    const char *row = strstr(report.text, known_loops[0].name);
+    expect(row != NULL && strncmp(strchr(row, '\n') - 2, "ok", 2) == 0, "a known loop has its instructions");
+}
+
 /* Debian's kernel forbids perf_event to ordinary users. */
 static void check_forbidden(void) {
     expect(setuid(NOBODY) == 0, "giving up root");
-    execute("RESET profile_events");
-    show("EXPLAIN ANALYZE " GROUPING("small"));
+    db = counterdb_open(NULL, NULL, NULL); /* The parent's cannot be used after the fork. */
+    show("EXPLAIN ANALYZE SELECT sum(i % 7) FROM generate_series(1, 100000) g(i)");
     expect(number("SELECT sum(cpu_ns) FROM sys.last_profile WHERE source = 'software' AND cycles IS NULL") > 0,
            "time is still measured");
     expect(number("SELECT count(*) FROM sys.profile_events WHERE note = 'kernel.perf_event_paranoid is 3'") > 0,
@@ -161,6 +172,7 @@ static int check_all(const char *self, bool is_emulated) {
     check_operators();
     check_multiplexing();
     check_recorder(self);
+    check_known_loops();
     if (is_emulated && fork() == 0) {
         check_forbidden();
         exit(failures > 0);
