@@ -1,16 +1,19 @@
 #include "counters/perf/counter_set.h"
 #include "counters/perf/rdpmc.h"
 #include "storage/base/clock.h"
+#include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Each event of each thread or CPU takes a descriptor, and the usual soft limit is only 1,024. */
-static void allow_more_files(void) {
+/* Each event of each thread or CPU takes a descriptor, and the usual soft limit is only 1,024. The rest of the program
+ * needs some too. */
+static void allow_more_files(int highest) {
+    enum { SPARE = 64 };
     struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < MIN((rlim_t)highest + SPARE, limit.rlim_max))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
@@ -22,7 +25,7 @@ static int open_counter(const PlannedCounter *counter, Target target, int leader
         int descriptor = (int)syscall(SYS_perf_event_open, &attr, target.pid, target.cpu, leader, PERF_FLAG_FD_CLOEXEC);
         if (descriptor >= 0 || errno != EMFILE || is_retry)
             return descriptor;
-        allow_more_files();
+        allow_more_files(INT_MAX);
     }
 }
 
@@ -35,6 +38,7 @@ static int open_group(CounterSet *set, const PlannedCounter *counters, size_t si
             return errno;
         set->descriptors[set->opened++] = descriptor;
     }
+    allow_more_files(set->descriptors[set->opened - 1]);
     return 0;
 }
 

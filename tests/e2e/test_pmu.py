@@ -112,7 +112,8 @@ def test_a_second_run_reads_files_again(machine, shell):
 
 def test_a_statement_that_writes_runs_once_and_its_events_take_turns(machine):
     cpu = machine("skylake watchdog")
-    totals = cpu.profile(f"INSERT INTO t {QUERY}", before="SET threads = 1; CREATE TABLE t (n BIGINT)")
+    totals = cpu.profile(f"INSERT INTO t {QUERY.replace('600000', '6000000')}",
+                         before="SET threads = 1; CREATE TABLE t (n BIGINT)")
     assert "The query ran" not in cpu.text and "~" in cpu.text and totals.running["branch_misses"] < 90
     totals.expect(within=1.5)
 
