@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 
 enum { LEAST_ROOM = 8 << 10, KEPT_CAPACITY = 1 << 20, FAREWELL_NS = 200000000, DRAIN_NS = 2000000000 };
-enum { PROMPT_NS = 60000, MOST_SLEEPS = 1024 };
+enum { PROMPT_NS = 60000, MOST_SLEEPS = 1024, CHECK_MS = 50 };
 
 bool channel_open(Channel *channel, int socket, Budget *budget, Error *err) {
     *channel = (Channel){socket, .in.budget = budget, .out.budget = budget};
@@ -23,16 +23,28 @@ void channel_close(Channel *channel) {
     buffer_reset(&channel->out);
 }
 
-static bool pass_failure(const Channel *channel, Error *err) {
+static bool pass_failure(Channel *channel, Error *err) {
     *err = channel->failure;
+    if (channel->interrupted)
+        error_clear(&channel->failure);
+    channel->interrupted = false;
     return false;
 }
 
 static bool wait_for(Channel *channel, short event) {
-    int64_t left = channel->deadline_ns != 0 ? MAX(channel->deadline_ns - clock_ns(), 1) : channel->patience_ns;
-    int milliseconds = left != 0 ? (int)MIN(left / 1000000 + 1, INT32_MAX) : -1;
-    channel->timed_out = poll(&(struct pollfd){channel->socket, event}, 1, milliseconds) == 0;
-    return !channel->timed_out || error_set(&channel->failure, SQLSTATE_CONNECTION_FAILURE, "the client took too long");
+    int64_t end = channel->deadline_ns != 0   ? channel->deadline_ns
+                  : channel->patience_ns != 0 ? clock_ns() + channel->patience_ns
+                                              : INT64_MAX;
+    int64_t longest_ms = channel->may_wait != NULL ? CHECK_MS : INT32_MAX;
+    do {
+        if (channel->may_wait != NULL && (channel->interrupted = !channel->may_wait(channel, &channel->failure)))
+            return false;
+        int64_t left_ms = MAX(end - clock_ns(), 0) / 1000000 + 1;
+        if (poll(&(struct pollfd){channel->socket, event}, 1, (int)MIN(left_ms, longest_ms)) != 0)
+            return true;
+    } while (clock_ns() < end);
+    channel->timed_out = true;
+    return error_set(&channel->failure, SQLSTATE_CONNECTION_FAILURE, "the client took too long");
 }
 
 /* After a call that moved no bytes: waits until it is worth trying again. */
@@ -53,6 +65,7 @@ bool channel_start_tls(Channel *channel, SSL_CTX *context, Error *err) {
         return false;
     if ((channel->tls = SSL_new(context)) == NULL || SSL_set_fd(channel->tls, channel->socket) != 1)
         return error_set(err, SQLSTATE_OUT_OF_MEMORY, "could not start TLS");
+    SSL_set_mode(channel->tls, SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER); /* It may grow after an interruption. */
     for (int result = 0; (result = SSL_accept(channel->tls)) != 1;)
         if (!may_retry(channel, result, POLLIN))
             return pass_failure(channel, err);
@@ -63,6 +76,7 @@ bool channel_reopen(Channel *channel) {
     if (channel_is_broken(channel) && channel->out.size > 0)
         return false;
     error_clear(&channel->failure);
+    channel->may_wait = NULL;
     channel->deadline_ns = clock_ns() + FAREWELL_NS;
     return true;
 }
@@ -77,7 +91,8 @@ void channel_drain(Channel *channel) {
 
 bool channel_flush(Channel *channel, Error *err) {
     Buffer *out = &channel->out;
-    for (size_t sent = 0; sent < out->size && !channel_is_broken(channel);) {
+    size_t sent = 0;
+    while (sent < out->size && !channel_is_broken(channel)) {
         size_t size = MIN(out->size - sent, (size_t)INT32_MAX);
         ssize_t count = channel->tls != NULL ? SSL_write(channel->tls, out->data + sent, (int)size)
                                              : send(channel->socket, out->data + sent, size, MSG_NOSIGNAL);
@@ -85,6 +100,10 @@ bool channel_flush(Channel *channel, Error *err) {
             sent += (size_t)count;
         else
             may_retry(channel, count, POLLOUT);
+    }
+    if (channel->interrupted) {
+        out->size -= sent;
+        memmove(out->data, out->data + sent, out->size);
     }
     if (channel_is_broken(channel))
         return pass_failure(channel, err);

@@ -9,7 +9,7 @@
 
 enum { FLUSH_SIZE = 64 << 10 };
 
-typedef struct {
+typedef struct Channel {
     int socket; /* Non-blocking. */
     SSL *tls;
     Buffer in, out;
@@ -18,7 +18,10 @@ typedef struct {
     size_t size_limit;
     int64_t deadline_ns; /* For all waits together; 0 for none. */
     int64_t patience_ns; /* For each wait; 0 for no limit. */
-    bool timed_out;
+    /* Optional: asked now and then during a wait. Its failure is that of the flush or the receive, but does not break
+     * the channel: the call can be made again. */
+    bool (*may_wait)(struct Channel *self, Error *err);
+    bool timed_out, interrupted;
     uint32_t sleeps_due, sleeps_after_miss; /* See `await_request`. */
     Error failure;
 } Channel;

@@ -122,6 +122,7 @@ static bool append_frames(Peer *peer, const char *table, Text frames, Outcome *o
 bool copy_append(Peer *peer, const char *table, Outcome *outcome, Error *err) {
     Buffer frames = {.budget = peer->budget};
     CopyState *copy = &peer->copy;
+    connection_restart_clock(peer->connection);
     bool ok = peer->read_only ? connection_append(peer->connection, table, NULL, 0, outcome, err) /* To be refused. */
                               : begin_input(peer, true, 0, err);
     while (ok && copy->reading) {

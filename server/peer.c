@@ -4,18 +4,52 @@
 
 #define SQLSTATE_IDLE_TIMEOUT "25P03"
 
-static Channel *patient_channel(Peer *peer) {
-    int64_t limit = peer->server->options.idle_write_timeout;
+static const Connection *connection_of(const Channel *channel) {
+    return ((const Peer *)((const char *)channel - offsetof(Peer, channel)))->connection;
+}
+
+static bool is_not_cancelled(Channel *channel, Error *err) {
+    return connection_check_cancel(connection_of(channel), err);
+}
+static bool is_not_evicted(Channel *channel, Error *err) {
+    return connection_check_eviction(connection_of(channel), err);
+}
+static bool is_not_stopped(Channel *channel, Error *err) {
+    return is_not_cancelled(channel, err) && is_not_evicted(channel, err);
+}
+
+/* The server's timeout is for a client that keeps other writers waiting, and the session's for any in a transaction. */
+static Channel *patient_channel(Peer *peer, bool is_idle, bool (*may_wait)(Channel *channel, Error *err)) {
+    bool writing = connection_is_writing(peer->connection);
+    int64_t limit = writing ? peer->server->options.idle_write_timeout : 0;
     int64_t own = connection_settings(peer->connection)->idle_in_transaction_session_timeout;
-    limit = own != 0 && (limit == 0 || own < limit) ? own : limit;
-    peer->channel.patience_ns = connection_is_writing(peer->connection) ? limit * 1000 : 0;
+    if (own != 0 && (writing || (is_idle && connection_state(peer->connection) != TRANSACTION_IDLE)))
+        limit = limit == 0 ? own : MIN(own, limit);
+    peer->channel.patience_ns = limit * 1000;
+    peer->channel.may_wait = may_wait;
     return &peer->channel;
 }
 
 bool peer_receive(Peer *peer, Message *message, Error *err) {
-    return channel_receive(patient_channel(peer), true, message, err);
+    return channel_receive(patient_channel(peer, false, is_not_cancelled), true, message, err);
 }
-bool peer_flush(Peer *peer, Error *err) { return channel_flush(patient_channel(peer), err); }
+
+bool peer_flush(Peer *peer, Error *err) { return channel_flush(patient_channel(peer, false, is_not_stopped), err); }
+
+/* Between statements: receives a message, or without one only flushes. A write may evict the portals meanwhile. */
+static bool wait_while_idle(Peer *peer, Message *message, Error *err) {
+    for (;;) {
+        Channel *channel = patient_channel(peer, true, peer->portals != NULL ? is_not_evicted : NULL);
+        if (message != NULL ? channel_receive(channel, true, message, err) : channel_flush(channel, err))
+            return true;
+        if (channel_is_broken(channel))
+            return false;
+        portals_fail(peer, err);
+        error_clear(err);
+    }
+}
+
+bool peer_flush_while_idle(Peer *peer, Error *err) { return wait_while_idle(peer, NULL, err); }
 
 void peer_fail(Peer *peer, const Error *err, Text sql) {
     connection_fail(peer->connection);
@@ -99,7 +133,7 @@ static bool handle_message(Peer *peer, Message *message, Error *err) {
         }
         return true;
     case 'S': become_ready(peer); return true;
-    case 'H': return peer_flush(peer, err);
+    case 'H': return peer_flush_while_idle(peer, err);
     case 'X': return false;
     case 'F':
         peer_fail(peer, &(Error){SQLSTATE_FEATURE_NOT_SUPPORTED, .message = "function calls are not supported"},
@@ -121,8 +155,8 @@ static void send_farewell(Peer *peer, Error *err) {
     else if (peer->channel.timed_out && peer->shown.id == 0)
         error_set(err, SQLSTATE_QUERY_CANCELED, "canceling authentication due to timeout");
     else if (peer->channel.timed_out)
-        error_set(err, SQLSTATE_IDLE_TIMEOUT,
-                  "terminating connection due to idle-in-transaction timeout: it kept other writers waiting");
+        error_set(err, SQLSTATE_IDLE_TIMEOUT, "terminating connection due to idle-in-transaction timeout%s",
+                  peer->shown.writing ? ": it kept other writers waiting" : "");
     else if (was_lost)
         return;
     if (error_is_set(err) && !terminated)
@@ -141,7 +175,7 @@ void peer_serve(Peer *peer) {
     if (peer_start(peer, &err)) {
         become_ready(peer);
         Message message;
-        while (!atomic_load(&peer->terminated) && peer_receive(peer, &message, &err) &&
+        while (!atomic_load(&peer->terminated) && wait_while_idle(peer, &message, &err) &&
                handle_message(peer, &message, &err)) {
         }
         portals_close(peer);

@@ -38,7 +38,7 @@ struct Peer {
     Origin origin;
     Channel channel;
     Connection *connection;
-    Budget *budget;
+    Budget own_budget, *budget; /* The second points to the first. */
     bool is_owner, read_only;
 
     Parsed *statements;
@@ -69,7 +69,8 @@ MUST_USE bool peer_start(Peer *peer, Error *err);
 
 /* peer.c */
 void peer_serve(Peer *peer);
-/* These three wait for the client only so long while it keeps other writers waiting. */
+MUST_USE bool peer_flush_while_idle(Peer *peer, Error *err);
+/* These three are for a statement that is running, and fail once that should stop. */
 MUST_USE bool peer_receive(Peer *peer, Message *message, Error *err);
 MUST_USE bool peer_flush(Peer *peer, Error *err);
 MUST_USE static inline bool peer_flow(Peer *peer, Error *err) {
@@ -99,6 +100,8 @@ void handle_query(Peer *peer, Message *message);
 typedef bool MessageHandler(Peer *peer, Message *message);
 MessageHandler handle_parse, handle_bind, handle_describe, handle_execute, handle_close;
 void portals_close(Peer *peer);
+/* Ends the queries that are set aside. The client gets the reason when it asks for their next rows. */
+void portals_fail(Peer *peer, const Error *reason);
 /* They end with their transaction or savepoint, even if the next begins before the client hears of it. */
 void portals_close_after(Peer *peer, StatementKind kind);
 /* NULL for all that have a name. False if there is none. */

@@ -23,11 +23,24 @@ struct Portal {
     Portal *next;
 };
 
-static void free_portal(Portal *portal) {
-    if (portal->state == PORTAL_SUSPENDED) {
-        portal->sender.stop = true;
-        coroutine_resume(portal->sender.coroutine);
+static void stop_portal(Portal *portal) {
+    portal->sender.stop = true;
+    coroutine_resume(portal->sender.coroutine);
+}
+
+void portals_fail(Peer *peer, const Error *reason) {
+    for (Portal *portal = peer->portals; portal != NULL; portal = portal->next) {
+        if (portal->state != PORTAL_SUSPENDED)
+            continue;
+        stop_portal(portal);
+        portal->succeeded = false;
+        portal->failure = *reason;
     }
+}
+
+static void free_portal(Portal *portal) {
+    if (portal->state == PORTAL_SUSPENDED)
+        stop_portal(portal);
     coroutine_destroy(portal->sender.coroutine);
     row_sender_reset(&portal->sender);
     parsed_release(portal->parsed);

@@ -12,6 +12,9 @@
 /* Room beyond the limit, for those that have yet to authenticate, come to cancel, or are to be told of the limit. */
 enum { SPARE_PEERS = 128, STOP_POLL_US = 2000, STOP_GRACE_US = 2 * MICROS_PER_SECOND };
 
+/* With these the owner can connect, look and end a connection, whatever the others have taken. */
+enum { OWNER_CONNECTIONS = 8, OWNER_RESERVE = 2 << 20, PEER_RESERVE = 64 << 10 };
+
 static const SystemSchema server_schemas[] = {{"sys", connection_tables, connection_functions},
                                               {"sys", user_tables, user_functions},
                                               {"pg_catalog", pg_catalog_tables, pg_catalog_functions},
@@ -20,13 +23,23 @@ static const SystemSchema server_schemas[] = {{"sys", connection_tables, connect
                                               {"information_schema", information_schema_tables},
                                               {0}};
 
+static void log_warning(void *host, const char *message) {
+    const Server *server = host;
+    if (server->options.log != NULL)
+        server->options.log(message);
+}
+
 bool server_open(Server *server, const ServerOptions *options, Error *err) {
     *server = (Server){*options, .lock = PTHREAD_MUTEX_INITIALIZER};
     server->options.database.schemas = server_schemas;
     server->options.database.host = server;
     server->options.database.exclusive = true;
-    return random_bytes(server->secret, sizeof server->secret, err) &&
-           (server->database = database_open(&server->options.database, err)) != NULL;
+    server->options.database.warn = log_warning;
+    if (!random_bytes(server->secret, sizeof server->secret, err) ||
+        (server->database = database_open(&server->options.database, err)) == NULL)
+        return false;
+    server->peer_budget = (Budget){database_budget(server->database), .reserve = SIZE_MAX};
+    return true;
 }
 
 void peer_terminate(Peer *peer) {
@@ -81,15 +94,25 @@ void server_cancel(Server *server, uint32_t id, uint32_t key) {
     pthread_mutex_unlock(&server->lock);
 }
 
+static bool has_room_for(const Server *server, const Peer *peer) {
+    size_t limit = server->options.max_connections;
+    return server->admitted_count < limit + (peer->is_owner && server->owner_count < limit ? OWNER_CONNECTIONS : 0);
+}
+
 bool server_admit(Peer *peer, const char *user, Error *err) {
     Server *server = peer->server;
+    if (peer->is_owner)
+        peer->budget->reserve = OWNER_RESERVE;
+    if (peer->read_only)
+        memory_yield(peer->budget);
     ConnectionOptions options = {.user = user,
                                  .is_owner = peer->is_owner,
                                  .read_only = peer->read_only,
                                  .file_access = server->options.file_root != NULL ? FILES_UNDER_ROOT : FILES_NONE,
                                  .file_root = server->options.file_root,
                                  .client = &peer->client,
-                                 .manage_user = users_manage};
+                                 .manage_user = users_manage,
+                                 .budget = peer->budget};
     PeerStatus status = {.tls = peer->channel.tls != NULL, .connected = clock_timestamp()};
     if (!random_bytes(&status.cancel_key, sizeof status.cancel_key, err) ||
         (peer->connection = connection_open(server->database, &options, err)) == NULL)
@@ -97,10 +120,11 @@ bool server_admit(Peer *peer, const char *user, Error *err) {
     status.id = connection_id(peer->connection);
     snprintf(status.user, sizeof status.user, "%s", user);
     pthread_mutex_lock(&server->lock);
-    bool fits = server->admitted_count < server->options.max_connections;
+    bool fits = has_room_for(server, peer);
     if (fits)
         peer->shown = status;
     server->admitted_count += fits;
+    server->owner_count += fits && peer->is_owner;
     pthread_mutex_unlock(&server->lock);
     if (fits)
         return true;
@@ -150,6 +174,7 @@ static void dismiss(Peer *peer) {
         link = &(*link)->next;
     *link = peer->next;
     server->admitted_count -= peer->shown.id != 0;
+    server->owner_count -= peer->shown.id != 0 && peer->is_owner;
     pthread_mutex_unlock(&server->lock);
     connection_close(peer->connection);
     channel_close(&peer->channel);
@@ -169,7 +194,8 @@ static void *run_peer(void *peer) {
 
 static bool enlist(Server *server, Peer *peer) {
     pthread_mutex_lock(&server->lock);
-    bool fits = server->peer_count < server->options.max_connections + SPARE_PEERS;
+    bool fits =
+        server->peer_count < server->options.max_connections + (peer->origin.is_owner ? 2 : 1) * (size_t)SPARE_PEERS;
     peer->next = server->peers;
     server->peers = peer;
     server->peer_count++;
@@ -189,14 +215,15 @@ static bool start_thread(Peer *peer) {
 
 void server_accept(Server *server, int socket, const Origin *origin) {
     Error err;
-    Budget *budget = database_budget(server->database);
-    Peer *peer = memory_alloc(budget, sizeof *peer, &err);
+    Peer *peer = memory_alloc(&server->peer_budget, sizeof *peer, &err);
     if (peer == NULL) {
         close(socket);
         return;
     }
-    *peer = (Peer){copy_client(), server, *origin, .budget = budget};
-    bool opened = channel_open(&peer->channel, socket, budget, &err);
+    *peer =
+        (Peer){copy_client(), server, *origin,
+               .own_budget = {database_budget(server->database), .reserve = PEER_RESERVE}, .budget = &peer->own_budget};
+    bool opened = channel_open(&peer->channel, socket, peer->budget, &err);
     if (!enlist(server, peer) || !opened || !start_thread(peer)) {
         peer_log(peer, "dropped a connection, for want of memory or threads");
         dismiss(peer);

@@ -20,10 +20,11 @@ typedef struct {
 typedef struct {
     ServerOptions options;
     Database *database;
+    Budget peer_budget;             /* For the peers themselves, whose number is limited. */
     uint8_t secret[SCRAM_KEY_SIZE]; /* For the salts of users that do not exist. */
     pthread_mutex_t lock;           /* Guards the rest, and each peer's `shown`. */
     Peer *peers;
-    size_t peer_count, admitted_count;
+    size_t peer_count, admitted_count, owner_count;
 } Server;
 
 /* Where a client comes from. */

@@ -47,7 +47,8 @@ void handle_query(Peer *peer, Message *message) {
         sql.data = memcpy(copy, sql.data, sql.size + 1);
         size_t offset = 0;
         do
-            ok = run_simple(peer, sql, &offset, &answered, &err) && peer_flow(peer, &err);
+            ok = run_simple(peer, sql, &offset, &answered, &err) &&
+                 (!channel_wants_flush(&peer->channel) || peer_flush_while_idle(peer, &err));
         while (ok && text_trim(text_from(sql, offset)).size > 0);
     }
     if (!ok)

@@ -37,8 +37,10 @@ static Link *link_to(Shared *shared, Client *client, Error *err) {
         release_shared(shared);
         return NULL;
     }
-    *self = (Embedded){
-        {&embedded_backend, database_budget(shared->database), database_pool(shared->database)}, shared, connection};
+    *self = (Embedded){{&embedded_backend, database_budget(shared->database), database_pool(shared->database),
+                        database_reader_budget(shared->database)},
+                       shared,
+                       connection};
     return &self->link;
 }
 

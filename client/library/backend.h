@@ -11,8 +11,9 @@ typedef struct Backend Backend;
 /* The start of each back end's own connection. */
 typedef struct {
     const Backend *backend;
-    Budget *budget; /* For the rows that the library holds on this connection's behalf. */
-    Pool *pool;     /* For work on those rows. */
+    Budget *budget;        /* For the rows that the library holds on this connection's behalf. */
+    Pool *pool;            /* For work on those rows. */
+    Budget *result_budget; /* In place of `budget` for the rows of results, if it is not NULL. */
 } Link;
 
 /* The start of each back end's own statement. */

@@ -3,6 +3,7 @@
 #include "counters/perf/counter_set.h"
 #include "counters/perf/thread_usage.h"
 #include <math.h>
+#include <stdio.h>
 #include <unistd.h>
 
 static const char USUAL_EVENTS[] =
@@ -75,6 +76,8 @@ static bool choose_events(Regions *self, const char *names, Error *err) {
 static Regions *regions_of(counterdb *db, Error *err) {
     if (db->regions != NULL)
         return db->regions;
+    if (!library_check(db, err))
+        return NULL;
     Regions *self = memory_zeroed(db->link->budget, 1, sizeof *self, err);
     if (self == NULL || !choose_events(self, USUAL_EVENTS, err)) {
         memory_free(self);
@@ -119,19 +122,43 @@ static bool write_regions(counterdb *db, const Regions *self, counterdb_error *e
     return counterdb_appender_close(table, succeeded ? error : NULL) && succeeded;
 }
 
+static bool set_lock_timeout(counterdb *db, const char *timeout, counterdb_error *error) {
+    char sql[80];
+    snprintf(sql, sizeof sql, "SET lock_timeout = '%s'", timeout);
+    return counterdb_execute(db, sql, error);
+}
+
+static bool write_unless_busy(counterdb *db, const Regions *self, counterdb_error *error) {
+    char usual[40];
+    const char *shown = NULL;
+    counterdb_result *result = counterdb_query(db, "SHOW lock_timeout", error);
+    bool known = result != NULL && counterdb_next(result, error) == COUNTERDB_MORE &&
+                 counterdb_get_text(result, 0, &shown, error);
+    snprintf(usual, sizeof usual, "%s", known ? shown : "");
+    counterdb_result_free(result);
+    if (!known || !set_lock_timeout(db, "1ms", error))
+        return false;
+    bool written = write_regions(db, self, error);
+    return set_lock_timeout(db, usual, written ? error : NULL) && written;
+}
+
+bool sql_names_regions(const char *sql) { return strcasestr(sql, "regions") != NULL; }
+
 /* After a failure the rows are dropped, or no statement could ever run again to put things right. */
-bool regions_flush(counterdb *db, Error *err) {
+bool regions_flush(counterdb *db, bool may_wait, Error *err) {
     Regions *self = db->regions;
     if (self == NULL || self->first == NULL || self->flushing || counterdb_get_state(db) != COUNTERDB_IDLE)
         return true;
     counterdb_error error;
     self->flushing = true;
-    bool succeeded = write_regions(db, self, &error);
+    bool succeeded = (may_wait ? write_regions : write_unless_busy)(db, self, &error);
+    self->flushing = false;
+    if (!succeeded && !may_wait && strcmp(error.sqlstate, SQLSTATE_LOCK_NOT_AVAILABLE) == 0)
+        return true;
     if (!succeeded) {
         error_adopt(err, &error);
         error_prefix(err, "could not write %zu regions to table \"regions\"", self->ended_count);
     }
-    self->flushing = false;
     self->first = self->last = NULL;
     self->ended_count = 0;
     arena_rewind(&self->arena, (ArenaMark){0});
@@ -144,7 +171,7 @@ void regions_close(counterdb *db) {
         return;
     Error err;
     if (counterdb_get_state(db) == COUNTERDB_IDLE || counterdb_execute(db, "ROLLBACK", NULL))
-        (void)!regions_flush(db, &err);
+        (void)!regions_flush(db, true, &err);
     counter_set_close(&self->set);
     arena_reset(&self->arena);
     memory_free(self);
@@ -153,7 +180,7 @@ void regions_close(counterdb *db) {
 
 static bool change_events(counterdb *db, const char *events, Error *err) {
     Regions *self = regions_of(db, err);
-    if (self == NULL || !regions_flush(db, err))
+    if (self == NULL || !regions_flush(db, true, err))
         return false;
     if (self->depth > 0 || self->first != NULL)
         return error_set(err, SQLSTATE_WRONG_STATE, "cannot change the events within a %s",
@@ -166,10 +193,13 @@ bool counterdb_region_events(counterdb *db, const char *events, counterdb_error 
     return change_events(db, events, &err) || report(&err, error);
 }
 
-static bool count_this_thread(Regions *self, Error *err) {
+static bool count_this_thread(counterdb *db, Error *err) {
+    Regions *self = db->regions;
     pid_t thread = gettid();
     if (thread == self->thread)
         return true;
+    if (!library_check(db, err))
+        return false;
     if (self->depth > 0)
         return error_set(err, SQLSTATE_WRONG_STATE, "region \"%s\" began on another thread",
                          self->open[self->depth - 1].name);
@@ -180,7 +210,7 @@ static bool count_this_thread(Regions *self, Error *err) {
 
 static bool begin_region(counterdb *db, Text name, Error *err) {
     Regions *self = regions_of(db, err);
-    if (self == NULL || !check_text(name, err) || !count_this_thread(self, err))
+    if (self == NULL || !check_text(name, err) || !count_this_thread(db, err))
         return false;
     if (self->depth == MAX_NESTING)
         return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "regions nest more than %d deep", MAX_NESTING);
@@ -239,10 +269,10 @@ static bool end_region(counterdb *db, Error *err) {
     counter_set_read(&self->set, after.counts);
     after.clock_ns = clock_ns();
     after.usage = thread_usage();
-    if (!count_this_thread(self, err) || !keep_region(self, &self->open[--self->depth], &after, err))
+    if (!count_this_thread(db, err) || !keep_region(self, &self->open[--self->depth], &after, err))
         return false;
     /* Writing within a region would be counted in it. */
-    return self->depth > 0 || self->ended_count < FLUSH_REGIONS || regions_flush(db, err);
+    return self->depth > 0 || self->ended_count < FLUSH_REGIONS || regions_flush(db, true, err);
 }
 
 bool counterdb_region_end(counterdb *db, counterdb_error *error) {

@@ -96,8 +96,8 @@ static void detach_result(Handle *handle) {
     result->rows = result->row = 0;
 }
 
-counterdb_result *result_create(counterdb *db, Error *err) {
-    if (!library_claim(db, err) || !regions_flush(db, err))
+counterdb_result *result_create(counterdb *db, bool names_regions, Error *err) {
+    if (!library_claim(db, err) || !regions_flush(db, names_regions, err))
         return NULL;
     counterdb_result *result = memory_zeroed(&library_budget, 1, sizeof *result, err);
     if (result == NULL)
@@ -105,7 +105,8 @@ counterdb_result *result_create(counterdb *db, Error *err) {
     handle_attach(&result->handle, db, detach_result);
     result->receiver = (Receiver){{.name = "Result", .ordered = true, .take = take_batch}, keep_fields};
     result->arena.budget = &library_budget;
-    result->kept.arena.budget = result->scratch.budget = db->link->budget;
+    result->kept.arena.budget = result->scratch.budget =
+        db->link->result_budget != NULL ? db->link->result_budget : db->link->budget;
     return result;
 }
 
@@ -154,7 +155,7 @@ void counterdb_result_free(counterdb_result *result) {
 
 static counterdb_result *run_text(counterdb *db, const char *sql, bool discards_rows, counterdb_error *error) {
     Error err;
-    counterdb_result *result = result_create(db, &err);
+    counterdb_result *result = result_create(db, db != NULL && db->regions != NULL && sql_names_regions(sql), &err);
     if (result == NULL) {
         report(&err, error);
         return NULL;

@@ -41,8 +41,8 @@ struct counterdb_result {
     Lines *lines; /* NULL until the first are read. */
 };
 
-/* A result that has not started. It claims the connection. */
-MUST_USE counterdb_result *result_create(counterdb *db, Error *err);
+/* A result that has not started. It claims the connection, and writes the regions that have ended. */
+MUST_USE counterdb_result *result_create(counterdb *db, bool names_regions, Error *err);
 /* Runs up to the first rows of a query, or the end of anything else. Frees the result if that fails. */
 MUST_USE counterdb_result *result_start(counterdb_result *result, counterdb_error *error);
 /* The next batch, of any shape, valid until the connection is next used. Without one, the step says why. */

@@ -1,5 +1,6 @@
 /* Prepared statements and their parameters. */
 #include "client/library/convert.h"
+#include "client/library/regions.h"
 #include "client/library/result.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ struct counterdb_statement {
     Prepared *prepared;
     Binding *bindings;
     uint32_t parameter_count;
+    bool names_regions;
 };
 
 typedef struct {
@@ -46,6 +48,7 @@ counterdb_statement *counterdb_prepare(counterdb *db, const char *sql, counterdb
     counterdb_statement *statement = memory_zeroed(&library_budget, 1, sizeof *statement, &err);
     if (statement != NULL && library_call(db, prepare_one, &preparing, &err)) {
         handle_attach(&statement->handle, db, detach_statement);
+        statement->names_regions = sql_names_regions(sql);
         statement->prepared = preparing.prepared;
         uint32_t count = preparing.prepared->parameter_count;
         if ((statement->bindings = memory_zeroed(&library_budget, count, sizeof(Binding), &err)) != NULL) {
@@ -150,7 +153,7 @@ static bool copy_parameters(const counterdb_statement *statement, counterdb_resu
 
 counterdb_result *counterdb_run(counterdb_statement *statement, counterdb_error *error) {
     Error err;
-    counterdb_result *result = result_create(statement->handle.db, &err);
+    counterdb_result *result = result_create(statement->handle.db, statement->names_regions, &err);
     if (result == NULL || !copy_parameters(statement, result, &err)) {
         counterdb_result_free(result);
         report(&err, error);

@@ -5,13 +5,14 @@
 Connection *connection_open(Database *database, const ConnectionOptions *options, Error *err) {
     const char *user = string_or(options->user, string_or(getenv("USER"), "owner"));
     const char *root = string_or(options->file_root, "");
-    Connection *connection =
-        memory_zeroed(&database->budget, 1, sizeof *connection + strlen(user) + strlen(root) + 2, err);
+    Budget *budget = options->budget != NULL ? options->budget : &database->budget;
+    Connection *connection = memory_zeroed(budget, 1, sizeof *connection + strlen(user) + strlen(root) + 2, err);
     if (connection == NULL)
         return NULL;
     connection->database = database;
     connection->id = atomic_fetch_add(&database->last_connection_id, 1) + 1;
     connection->options = *options;
+    connection->options.budget = budget;
     connection->options.is_owner |= options->user == NULL;
     char *user_copy = (char *)(connection + 1), *root_copy = stpcpy(user_copy, user) + 1;
     stpcpy(root_copy, root);
@@ -43,6 +44,17 @@ void connection_restart_clock(Connection *connection) {
     int64_t timeout = connection->settings.current.statement_timeout;
     atomic_store_explicit(&connection->cancel.requested, false, memory_order_relaxed);
     connection->cancel.deadline_ns = timeout != 0 ? clock_ns() + timeout * 1000 : 0;
+}
+
+bool connection_check_cancel(const Connection *connection, Error *err) {
+    return cancel_check(&connection->cancel, err);
+}
+
+bool connection_check_eviction(const Connection *connection, Error *err) {
+    for (const Scope *scope = connection->reading_scopes; scope != NULL; scope = scope->next)
+        if (reader_is_evicted(&scope->reader))
+            return cancel_check(&(Cancel){.eviction = scope->reader.eviction}, err);
+    return true;
 }
 
 const Progress *connection_progress(const Connection *connection) { return &connection->progress; }

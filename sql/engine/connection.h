@@ -14,6 +14,7 @@
 #define SQLSTATE_DUPLICATE_CURSOR "42P03"
 #define SQLSTATE_DUPLICATE_PREPARED "42P05"
 #define SQLSTATE_WRONG_STATE "55000"
+#define SQLSTATE_LOCK_NOT_AVAILABLE "55P03"
 
 typedef struct Statement Statement;
 typedef struct Transaction Transaction;
@@ -28,6 +29,9 @@ typedef struct {
     Client *client; /* Or NULL. It must outlive the connection. */
     /* Optional: carries out CREATE, ALTER and DROP USER. */
     bool (*manage_user)(const Session *session, Transaction *transaction, const AstStatement *statement, Error *err);
+    /* Optional: pays for the connection and its parsed statements, in place of the database's budget, which must be
+     * its parent. Each running statement gets the same reserve. */
+    Budget *budget;
     int64_t fixed_time; /* If not 0, what now() always gives. */
 } ConnectionOptions;
 
@@ -41,6 +45,10 @@ void connection_close(Connection *connection);
 void connection_cancel(Connection *connection);
 /* Forgets a cancellation, and gives the whole of statement_timeout again: for a query that was set aside. */
 void connection_restart_clock(Connection *connection);
+/* For code that waits for the client. The first fails once the statement is cancelled or out of time, and the second
+ * once a write needs the memory of a query, even of one that is set aside. */
+MUST_USE bool connection_check_cancel(const Connection *connection, Error *err);
+MUST_USE bool connection_check_eviction(const Connection *connection, Error *err);
 /* Of the latest statement. Any thread may read it for as long as the connection is open. */
 const Progress *connection_progress(const Connection *connection);
 int64_t connection_id(const Connection *connection);

@@ -5,7 +5,15 @@
 #include <stdlib.h>
 
 /* The rest is for the program around us, and for what the allocator wastes. */
-enum { DEFAULT_MEMORY_PERCENT = 75 };
+enum { DEFAULT_MEMORY_PERCENT = 75, OVERDRAFT_PERCENT = 60 };
+
+/* An overdraft may double the limit, but takes only part of what the machine has left. */
+static void set_limits(Budget *budget, size_t limit) {
+    size_t machine = machine_memory();
+    budget->limit = limit != 0 ? limit : machine / 100 * DEFAULT_MEMORY_PERCENT;
+    size_t left = machine - MIN(budget->limit, machine);
+    budget->ceiling = budget->limit + MIN(budget->limit, left / 100 * OVERDRAFT_PERCENT);
+}
 
 static Store *open_store(Database *database, const DatabaseOptions *options, Error *err) {
     if (options->open_store != NULL)
@@ -22,18 +30,20 @@ Database *database_open(const DatabaseOptions *options, Error *err) {
         return NULL;
     }
     Budget *budget = &database->budget;
-    budget->limit =
-        options->memory_limit != 0 ? options->memory_limit : machine_memory() / 100 * DEFAULT_MEMORY_PERCENT;
+    set_limits(budget, options->memory_limit);
     database->log = (QueryLog){.budget = budget, .lock = PTHREAD_MUTEX_INITIALIZER};
     database->schemas = options->schemas;
     database->host = options->host;
+    database->warn = options->warn;
     database->pool = pool_create(budget, options->threads, err);
     database->profiles = database->pool != NULL ? profile_history_create(budget, err) : NULL;
     database->store = database->profiles != NULL ? open_store(database, options, err) : NULL;
-    if (database->store != NULL)
-        return database;
-    database_close(database);
-    return NULL;
+    if (database->store == NULL) {
+        database_close(database);
+        return NULL;
+    }
+    readers_init(&database->readers, budget, database->store);
+    return database;
 }
 
 size_t database_close(Database *database) {
@@ -49,6 +59,7 @@ size_t database_close(Database *database) {
 }
 
 Budget *database_budget(Database *database) { return &database->budget; }
+Budget *database_reader_budget(Database *database) { return &database->readers.budget; }
 Pool *database_pool(Database *database) { return database->pool; }
 Store *database_store(Database *database) { return database->store; }
 void *database_host(const Database *database) { return database->host; }

@@ -16,6 +16,8 @@ typedef struct {
     /* A program's own system tables, views and functions. The array ends with {0}, and outlives the database. */
     const SystemSchema *schemas;
     void *host; /* For those, through `database_host`. */
+    /* Optional: told of trouble that fails no statement. Without it, the connection that met it gets a notice. */
+    void (*warn)(void *host, const char *message);
     /* Optional: makes the store in place of `directory`. The database then owns it. */
     Store *(*open_store)(void *host, Budget *budget, Pool *pool, Error *err);
 } DatabaseOptions;
@@ -25,6 +27,8 @@ MUST_USE Database *database_open(const DatabaseOptions *options, Error *err);
 size_t database_close(Database *database);
 
 Budget *database_budget(Database *database);
+/* For rows that wait to be read. Writes come before it. */
+Budget *database_reader_budget(Database *database);
 Pool *database_pool(Database *database);
 Store *database_store(Database *database);
 void *database_host(const Database *database);

@@ -49,7 +49,7 @@ static bool keep_text(AstStatement *ast, Arena *arena, Error *err) {
 }
 
 Statement *statement_parse(Connection *connection, Text sql, size_t *offset, Error *err) {
-    Arena arena = {.budget = &connection->database->budget};
+    Arena arena = {.budget = connection->options.budget};
     AstStatement *ast = parse_statement(sql, offset, &arena, err);
     Statement *statement = ast != NULL && keep_text(ast, &arena, err) ? ARENA_NEW(&arena, Statement, err) : NULL;
     if (statement != NULL)

@@ -148,7 +148,8 @@ bool import_run(const Import *import, ImportResult *result, Error *err) {
     Importer self = {import, import->arena};
     bool force = false;
     bool ready = gather_files(&self, err) && import_fingerprint(&self, err) && import_recognise(&self, err) &&
-                 read_options(&self, &force, err) && choose_table(&self, err) && import_log(&self, force, err);
+                 read_options(&self, &force, err) && import->start_writing(import, err) && choose_table(&self, err) &&
+                 import_log(&self, force, err);
     if (!ready || !(self.reader->table != NULL ? load_fixed_columns(&self, err) : import_csv(&self, err)))
         return false;
     Buffer text = {.budget = import->session->budget};

@@ -17,6 +17,8 @@ struct Import {
 
     /* What the statement does for the import, all within its own transaction, each seeing the earlier ones' work. */
     void *context;
+    /* Waits for the turn to write. It comes before the rest, but after all waiting for input. */
+    bool (*start_writing)(const Import *self, Error *err);
     /* The table's schema, or NULL if there is no such table. */
     const Schema *(*find_table)(const Import *self, const char *table);
     /* Runs one statement. A query's rows go to `sink`, which is NULL for CREATE and INSERT. */

@@ -3,6 +3,7 @@
 #include "sql/exec/operators/source.h"
 #include "sql/exec/query.h"
 #include "sql/io/options.h"
+#include "sql/io/paths.h"
 
 /* All that this points to must outlive the statement. */
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     const Field *fields; /* The table's columns that are named, or all of them; or those of the query. */
     uint32_t field_count;
     const bool *required; /* COPY FROM: for each field, whether it refuses NULL. May be NULL. */
+    Files *files;         /* COPY FROM: what `path` names. They are found, unless they have been. */
     FileOptions options;
     const Session *session;
     Arena *arena; /* The statement's. The source or the sink lives here. */

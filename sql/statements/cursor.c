@@ -4,7 +4,10 @@
 
 struct Cursor {
     Receiver receiver;
-    KeptRows rows; /* Its arena holds the name and the fields too. */
+    Reader reader; /* Its budget pays for the rows. It is listed while the cursor is. */
+    Readers *readers;
+    KeptRows rows;
+    Arena arena; /* For the name and the fields, which outlast an eviction. */
     const char *name;
     bool with_hold, outlives_transaction;
     uint64_t savepoint; /* The latest when it was declared. */
@@ -15,10 +18,14 @@ struct Cursor {
     Cursor *next;
 };
 
-static void let_go(void *data) {
-    Cursor *cursor = data;
+static void drop_rows(Reader *reader) {
+    kept_rows_reset(&((Cursor *)((char *)reader - offsetof(Cursor, reader)))->rows);
+}
+
+static void let_go(Cursor *cursor) {
     if (--cursor->users == 0) {
         kept_rows_reset(&cursor->rows);
+        arena_reset(&cursor->arena);
         memory_free(cursor);
     }
 }
@@ -26,6 +33,7 @@ static void let_go(void *data) {
 static void unlink_cursor(Cursor **link) {
     Cursor *cursor = *link;
     *link = cursor->next;
+    readers_remove(cursor->readers, &cursor->reader);
     let_go(cursor);
 }
 
@@ -63,7 +71,7 @@ static bool no_such_cursor(AstName name, Error *err) {
 static bool keep_fields(Receiver *self, const Field *fields, uint32_t count, Error *err) {
     Cursor *cursor = (Cursor *)self;
     cursor->field_count = count;
-    return (cursor->fields = fields_copy(fields, count, &cursor->rows.arena, err)) != NULL;
+    return (cursor->fields = fields_copy(fields, count, &cursor->arena, err)) != NULL;
 }
 
 static bool keep_batch(Sink *self, Worker *worker, Batch *batch, Error *err) {
@@ -79,22 +87,29 @@ bool execute_declare(Execution *x, Error *err) {
     Cursor **link = find_link(x);
     if (*link != NULL)
         return error_set(err, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", x->ast->name.text);
-    Budget *budget = &x->connection->database->budget;
+    Readers *readers = &x->connection->database->readers;
+    Budget *budget = &readers->budget;
     Cursor *cursor = memory_alloc(budget, sizeof *cursor, err);
     if (cursor == NULL)
         return false;
     *cursor = (Cursor){{{.name = "Cursor", .ordered = true, .take = keep_batch}, keep_fields},
-                       {.arena.budget = budget},
+                       {{budget},
+                        .eviction = "the cursor's rows were dropped, because a write needed their memory",
+                        .let_go = drop_rows},
+                       readers,
+                       {.arena.budget = &cursor->reader.budget},
+                       {.budget = budget},
                        .with_hold = x->ast->with_hold,
                        .savepoint = connection_savepoint(x->connection),
                        .users = 1};
     x->receiver = &cursor->receiver;
-    cursor->name = arena_string(&cursor->rows.arena, text_of(x->ast->name.text), err);
+    cursor->name = arena_string(&cursor->arena, text_of(x->ast->name.text), err);
     if (cursor->name == NULL || !execute_query(x, err)) {
         let_go(cursor);
         return false;
     }
     *link = cursor;
+    readers_add(readers, &cursor->reader);
     return true;
 }
 
@@ -126,21 +141,29 @@ static bool run_fetch(const Source *self, Operator *op, Error *err) {
     Fetch fetch = *(const Fetch *)self;
     source_set_state(op, &fetch);
     while (fetch.wanted > 0 && fetch.cursor->batch < fetch.cursor->rows.count && operator_is_wanted(op))
-        if (!operator_produce(op, 1, fetch_piece, err))
+        if (!cancel_check(&fetch.cursor->reader.cancel, err) || !operator_produce(op, 1, fetch_piece, err))
             return false;
     return true;
+}
+
+static void end_fetch(void *data) {
+    Cursor *cursor = data;
+    readers_end_use(cursor->readers, &cursor->reader);
+    let_go(cursor);
 }
 
 bool execute_fetch(Execution *x, Error *err) {
     Cursor *cursor = *find_link(x);
     if (cursor == NULL)
         return no_such_cursor(x->ast->name, err);
+    if (!readers_use(cursor->readers, &cursor->reader, err))
+        return false;
     cursor->users++;
     Fetch fetch = {
         {.name = cursor->name, .fields = cursor->fields, .field_count = cursor->field_count, .run = run_fetch},
         cursor,
         x->ast->fetch_count};
-    return session_defer(x->session, let_go, cursor, err) && return_source(x, &fetch.source, err);
+    return session_defer(x->session, end_fetch, cursor, err) && return_source(x, &fetch.source, err);
 }
 
 bool execute_close(Execution *x, Error *err) {

@@ -26,10 +26,12 @@ static bool execute_user(Execution *x, Error *err) {
 
 enum {
     WRITES = 1,
-    COUNTS = 2,   /* Its tag ends in the number of rows. */
-    BINDS = 4,    /* Its handler serves every mode. The others only run. */
-    CONTROLS = 8, /* It takes no snapshot. */
-    RECOVERS = 16 /* It is allowed in a failed transaction. */
+    COUNTS = 2,    /* Its tag ends in the number of rows. */
+    BINDS = 4,     /* Its handler serves every mode. The others only run. */
+    CONTROLS = 8,  /* It takes no snapshot. */
+    RECOVERS = 16, /* It is allowed in a failed transaction. */
+    READS = 32,    /* It gives way to writes, unless its transaction is the one that writes. */
+    HAS_INPUT = 64 /* Its handler takes the turn to write, once it need not wait for that input. */
 };
 
 static const struct {
@@ -38,14 +40,14 @@ static const struct {
     unsigned traits;
 } kinds[STATEMENT_KIND_COUNT] = {
     [STATEMENT_EMPTY] = {"", execute_nothing, CONTROLS | RECOVERS},
-    [STATEMENT_QUERY] = {"SELECT", execute_query, COUNTS | BINDS},
+    [STATEMENT_QUERY] = {"SELECT", execute_query, READS | COUNTS | BINDS},
     [STATEMENT_INSERT] = {"INSERT 0", execute_insert, WRITES | COUNTS | BINDS},
     [STATEMENT_UPDATE] = {"UPDATE", execute_change, WRITES | COUNTS | BINDS},
     [STATEMENT_DELETE] = {"DELETE", execute_change, WRITES | COUNTS | BINDS},
     [STATEMENT_TRUNCATE] = {"TRUNCATE TABLE", execute_truncate, WRITES},
-    [STATEMENT_COPY_FROM] = {"COPY", execute_copy_from, WRITES | COUNTS | BINDS},
-    [STATEMENT_COPY_TO] = {"COPY", execute_copy_to, COUNTS | BINDS},
-    [STATEMENT_IMPORT] = {"IMPORT", execute_import, WRITES | COUNTS},
+    [STATEMENT_COPY_FROM] = {"COPY", execute_copy_from, WRITES | HAS_INPUT | COUNTS | BINDS},
+    [STATEMENT_COPY_TO] = {"COPY", execute_copy_to, READS | COUNTS | BINDS},
+    [STATEMENT_IMPORT] = {"IMPORT", execute_import, WRITES | HAS_INPUT | COUNTS},
     [STATEMENT_CREATE_TABLE] = {"CREATE TABLE", execute_create_table, WRITES},
     [STATEMENT_CREATE_TABLE_AS] = {"SELECT", execute_create_table, WRITES | COUNTS | BINDS},
     [STATEMENT_CREATE_VIEW] = {"CREATE VIEW", execute_create_view, WRITES},
@@ -68,8 +70,8 @@ static const struct {
     [STATEMENT_EXECUTE] = {"EXECUTE", execute_prepared, BINDS},
     [STATEMENT_DEALLOCATE] = {"DEALLOCATE", execute_deallocate, CONTROLS},
     [STATEMENT_DISCARD] = {"DISCARD ALL", execute_discard, CONTROLS},
-    [STATEMENT_DECLARE] = {"DECLARE CURSOR", execute_declare, BINDS},
-    [STATEMENT_FETCH] = {"FETCH", execute_fetch, COUNTS | BINDS},
+    [STATEMENT_DECLARE] = {"DECLARE CURSOR", execute_declare, READS | BINDS},
+    [STATEMENT_FETCH] = {"FETCH", execute_fetch, READS | COUNTS | BINDS},
     [STATEMENT_CLOSE] = {"CLOSE CURSOR", execute_close, CONTROLS},
     [STATEMENT_EXPLAIN] = {"EXPLAIN", execute_explain, BINDS},
     [STATEMENT_VACUUM] = {"VACUUM", execute_vacuum},
@@ -99,10 +101,15 @@ bool execution_admit(Execution *x, Error *err) {
                   "current transaction is aborted, commands ignored until end of transaction block");
         return error_hint(err, "An earlier statement failed. End the transaction with ROLLBACK.");
     }
-    bool writes = has_trait(x, WRITES) && execution_runs(x);
-    if (writes && !(execution_may_write(x, err) && block_start_writing(x->connection, err)))
-        return false;
+    if (has_trait(x, WRITES) && execution_runs(x))
+        return execution_may_write(x, err) && (has_trait(x, HAS_INPUT) || execution_start_writing(x, err));
+    if (has_trait(x, READS) && execution_writes(x) == NULL)
+        scope_become_reader(x->scope);
     return has_trait(x, CONTROLS) || scope_refresh(x->scope, err);
+}
+
+bool execution_start_writing(const Execution *x, Error *err) {
+    return block_start_writing(x->connection, err) && scope_refresh(x->scope, err);
 }
 
 bool execute(Execution *x, Error *err) {

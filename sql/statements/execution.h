@@ -9,19 +9,20 @@
 #define SQLSTATE_NO_TRANSACTION "25P01"
 #define SQLSTATE_UNDEFINED_SAVEPOINT "3B001"
 #define SQLSTATE_UNDEFINED_SCHEMA "3F000"
-#define SQLSTATE_LOCK_NOT_AVAILABLE "55P03"
 
 typedef struct Cleanup Cleanup;
 
 /* What a statement shares with those that it runs on the way. */
-typedef struct {
+struct Scope {
     Session session;
-    Budget budget;
+    Reader reader; /* It has the statement's budget. It is listed only if the statement turns out to read. */
+    bool reads;
     Arena arena;
     Cleanup *cleanups;
     int64_t query_id;
     const Source *input; /* What `query_of_source` reads. */
-} Scope;
+    Scope *next;
+};
 
 static inline Scope *scope_of(const Session *session) { return (Scope *)session; }
 
@@ -54,6 +55,8 @@ typedef bool Handler(Execution *x, Error *err);
 /* scope.c */
 void scope_begin(Scope *scope, Connection *connection, int64_t now);
 void scope_end(Scope *scope);
+/* From now on the statement gives way to writes. */
+void scope_become_reader(Scope *scope);
 /* Readies the session for a query, on the transaction's latest state. What it saw before stays valid. */
 MUST_USE bool scope_refresh(Scope *scope, Error *err);
 
@@ -61,6 +64,8 @@ MUST_USE bool scope_refresh(Scope *scope, Error *err);
 /* Checks that the transaction allows `x->ast`, and waits for the turn to write if it does that. */
 MUST_USE bool execution_admit(Execution *x, Error *err);
 MUST_USE bool execution_may_write(const Execution *x, Error *err);
+/* For a statement that has input: waits for the turn to write, and gives the session its snapshot. */
+MUST_USE bool execution_start_writing(const Execution *x, Error *err);
 /* Admits it, and hands it to its handler. */
 MUST_USE bool execute(Execution *x, Error *err);
 /* Runs a statement of our own making, within `x`. `sink` and `parameters` may be NULL. */

@@ -2,6 +2,7 @@
 #include "sql/engine/lookup.h"
 #include "sql/import/import.h"
 #include "sql/io/copy.h"
+#include "sql/io/keep.h"
 #include "sql/statements/execution.h"
 #include "storage/disk/disk.h"
 
@@ -31,12 +32,30 @@ static bool choose_fields(const Execution *x, const Schema *schema, Copy *copy, 
     return required != NULL;
 }
 
+static const Source *copy_source(const Execution *x, const Table *table, Files *files, Error *err) {
+    Copy copy = {.path = x->ast->path, .files = files, .session = x->session, .arena = x->arena};
+    return table != NULL && file_options(x, &copy.options, err) && choose_fields(x, table_schema(table), &copy, err)
+               ? copy_from(&copy, err)
+               : NULL;
+}
+
+/* Checks the statement, and saves any stream or pipe. No snapshot is held meanwhile, for that may take hours. */
+static bool receive_input(const Execution *x, Files *files, Error *err) {
+    Session session = *x->session;
+    session.catalog = store_latest(x->connection->database->store, session.cancel, err);
+    bool ok =
+        session.catalog != NULL && copy_source(x, lookup_table(&session, &x->ast->table, err), files, err) != NULL;
+    catalog_release(session.catalog);
+    return ok && files_keep(x->session, files, x->arena, err);
+}
+
 bool execute_copy_from(Execution *x, Error *err) {
-    const Table *table = lookup_table(x->session, &x->ast->table, err);
-    Copy copy = {.path = x->ast->path, .session = x->session, .arena = x->arena};
-    if (table == NULL || !file_options(x, &copy.options, err) || !choose_fields(x, table_schema(table), &copy, err))
+    Files files = {0};
+    bool has_turn = execution_writes(x) != NULL;
+    if (execution_runs(x) && !((has_turn || receive_input(x, &files, err)) && execution_start_writing(x, err)))
         return false;
-    const Source *source = copy_from(&copy, err);
+    const Table *table = lookup_table(x->session, &x->ast->table, err);
+    const Source *source = copy_source(x, table, &files, err);
     return source != NULL && insert_source(x, table, source, err);
 }
 
@@ -68,6 +87,10 @@ bool execute_copy_to(Execution *x, Error *err) {
     return ok;
 }
 
+static bool import_start_writing(const Import *import, Error *err) {
+    return execution_start_writing(import->context, err);
+}
+
 static const Schema *import_find_table(const Import *import, const char *name) {
     const Table *table = catalog_find_table(import->session->catalog, name);
     return table != NULL ? table_schema(table) : NULL;
@@ -88,13 +111,14 @@ static bool import_insert(const Import *import, const char *name, const Source *
 
 bool execute_import(Execution *x, Error *err) {
     const AstRelation *table = &x->ast->table;
-    if (!is_public(table) && lookup_table(x->session, table, err) == NULL)
+    if (!is_public(table) && (!scope_refresh(x->scope, err) || lookup_table(x->session, table, err) == NULL))
         return false;
     Import import = {.path = x->ast->path,
                      .table = table->name,
                      .session = x->session,
                      .arena = x->arena,
                      .context = x,
+                     .start_writing = import_start_writing,
                      .find_table = import_find_table,
                      .execute = import_execute,
                      .insert = import_insert};

@@ -22,8 +22,10 @@ void scope_begin(Scope *scope, Connection *connection, int64_t now) {
     block_enter(connection, now);
     reset_signals(connection);
     bool has_own_limit = settings->memory_limit != connection->default_settings.memory_limit;
-    *scope = (Scope){.budget = {&database->budget, has_own_limit ? (size_t)settings->memory_limit : 0},
-                     .arena = {.budget = &scope->budget}};
+    Budget *budget = &scope->reader.budget;
+    *scope = (Scope){.reader.budget = {&database->budget, has_own_limit ? (size_t)settings->memory_limit : 0,
+                                       .reserve = options->budget->reserve},
+                     .arena = {.budget = budget}};
     scope->session = (Session){.database = database,
                                .connection = connection,
                                .connection_id = connection->id,
@@ -34,7 +36,7 @@ void scope_begin(Scope *scope, Connection *connection, int64_t now) {
                                .statement_start = now,
                                .transaction_start = connection->block.started,
                                .pool = database->pool,
-                               .budget = &scope->budget,
+                               .budget = budget,
                                .cancel = &connection->cancel,
                                .progress = &connection->progress,
                                .profiles = database->profiles,
@@ -44,10 +46,30 @@ void scope_begin(Scope *scope, Connection *connection, int64_t now) {
                                .file_root = options->file_root};
 }
 
+void scope_become_reader(Scope *scope) {
+    if (scope->reads)
+        return;
+    scope->reads = true;
+    scope->reader.eviction = "the query was stopped, because a write needed its memory";
+    scope->reader.cancel.outer = scope->session.cancel;
+    scope->session.cancel = &scope->reader.cancel;
+    memory_yield(&scope->reader.budget);
+    readers_add(&scope->session.database->readers, &scope->reader);
+    scope->next = scope->session.connection->reading_scopes;
+    scope->session.connection->reading_scopes = scope;
+}
+
 void scope_end(Scope *scope) {
     for (Cleanup *cleanup = scope->cleanups; cleanup != NULL; cleanup = cleanup->next)
         cleanup->run(cleanup->data);
     arena_reset(&scope->arena);
+    if (!scope->reads)
+        return;
+    readers_remove(&scope->session.database->readers, &scope->reader);
+    Scope **link = &scope->session.connection->reading_scopes;
+    while (*link != scope)
+        link = &(*link)->next;
+    *link = scope->next;
 }
 
 bool session_defer(const Session *session, void (*run)(void *data), void *data, Error *err) {
@@ -68,6 +90,8 @@ bool scope_refresh(Scope *scope, Error *err) {
         return false;
     Session *session = &scope->session;
     session->catalog = catalog;
+    if (scope->reader.version == 0)
+        atomic_store_explicit(&scope->reader.version, catalog_version(catalog), memory_order_relaxed);
     size_t threads = (size_t)session->settings->threads;
     if (threads > 0 && threads < pool_size(session->pool))
         return (session->pool = pool_narrowed(session->pool, threads, &scope->arena, err)) != NULL;

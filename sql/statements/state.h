@@ -1,6 +1,7 @@
 /* The insides of a database, a connection and a statement, for the code that carries statements out. */
 #pragma once
 #include "sql/engine/connection.h"
+#include "sql/engine/readers.h"
 #include "sql/sys/query_log.h"
 #include "storage/catalog/catalog.h"
 
@@ -8,11 +9,14 @@ struct Database {
     Budget budget;
     Pool *pool;
     Store *store;
+    Readers readers;
     ProfileHistory *profiles;
     QueryLog log;
     const SystemSchema *schemas;
     void *host;
     atomic_int_fast64_t last_connection_id, last_query_id;
+    atomic_int_fast64_t commits, rows_written, write_wait_ns;
+    void (*warn)(void *host, const char *message);
 };
 
 struct Statement {
@@ -36,6 +40,14 @@ typedef struct {
 
 typedef struct Savepoint Savepoint;
 typedef struct Cursor Cursor;
+typedef struct Scope Scope;
+
+/* Above READ COMMITTED: what a transaction's first statement saw. */
+typedef struct {
+    Reader reader;
+    const Catalog *catalog; /* NULL once it has been evicted. */
+    uint64_t version;       /* 0 until there is one. */
+} PinnedSnapshot;
 
 /* A transaction as SQL sees it. It takes the store's turn to write only when it first writes. */
 typedef struct {
@@ -43,8 +55,8 @@ typedef struct {
     bool explicit; /* BEGIN started it. */
     bool failed;
     int64_t started;
-    Transaction *writes;   /* Or NULL. */
-    const Catalog *pinned; /* Above READ COMMITTED: what its first statement saw. */
+    Transaction *writes; /* Or NULL. */
+    int64_t rows_written;
     Savepoint *savepoints; /* The latest first. */
     uint64_t savepoints_made;
     bool settings_changed;
@@ -59,6 +71,8 @@ struct Connection {
     atomic_bool optimizations_used[MAX_OPTIMIZATIONS];
     bool grouping;
     TransactionBlock block;
+    PinnedSnapshot pinned;
+    Scope *reading_scopes; /* Of the query that runs, and of those that are set aside. */
     SettingsState settings;
     Settings committed_settings, default_settings;
     Statement *prepared;

@@ -3,6 +3,7 @@
  * Under READ COMMITTED each statement sees the latest commit; once it has written, nobody else can commit. The
  * stricter levels keep their first snapshot, and may write only while that is still the latest, so both serialise. */
 #include "sql/statements/execution.h"
+#include "storage/disk/disk.h"
 
 enum { MAX_SAVEPOINTS = 10000 };
 
@@ -11,6 +12,7 @@ struct Savepoint {
     size_t depth;
     uint64_t number;
     const Catalog *catalog; /* NULL if nothing had been written. */
+    int64_t rows_written;
     SettingsState settings;
     char name[];
 };
@@ -24,24 +26,59 @@ void block_enter(Connection *connection, int64_t now) {
     settings->transaction_read_only = settings->default_transaction_read_only;
 }
 
+static void release_snapshot(Reader *reader) {
+    PinnedSnapshot *pinned = (PinnedSnapshot *)reader;
+    catalog_release(pinned->catalog);
+    pinned->catalog = NULL;
+}
+
+static void pin_snapshot(Connection *connection, const Catalog *catalog) {
+    connection->pinned = (PinnedSnapshot){
+        {.eviction = "the transaction's snapshot was dropped, because a write needed the memory of its old rows",
+         .version = catalog_version(catalog),
+         .let_go = release_snapshot},
+        catalog_retain(catalog),
+        catalog_version(catalog)};
+    readers_add(&connection->database->readers, &connection->pinned.reader);
+}
+
+static void unpin_snapshot(Connection *connection) {
+    if (connection->pinned.version == 0)
+        return;
+    readers_remove(&connection->database->readers, &connection->pinned.reader);
+    release_snapshot(&connection->pinned.reader);
+    connection->pinned.version = 0;
+}
+
+static const Catalog *pinned_snapshot(Connection *connection, Error *err) {
+    Readers *readers = &connection->database->readers;
+    if (!readers_use(readers, &connection->pinned.reader, err))
+        return NULL;
+    const Catalog *catalog = catalog_retain(connection->pinned.catalog);
+    readers_end_use(readers, &connection->pinned.reader);
+    return catalog;
+}
+
 const Catalog *block_snapshot(Connection *connection, Error *err) {
-    TransactionBlock *block = &connection->block;
-    if (block->writes != NULL)
-        return catalog_retain(transaction_catalog(block->writes));
-    if (connection->settings.current.transaction_isolation == ISOLATION_READ_COMMITTED)
-        return store_latest(connection->database->store, &connection->cancel, err);
-    if (block->pinned == NULL)
-        block->pinned = store_latest(connection->database->store, &connection->cancel, err);
-    return block->pinned != NULL ? catalog_retain(block->pinned) : NULL;
+    if (connection->block.writes != NULL)
+        return catalog_retain(transaction_catalog(connection->block.writes));
+    bool pins = connection->settings.current.transaction_isolation != ISOLATION_READ_COMMITTED;
+    if (pins && connection->pinned.version != 0)
+        return pinned_snapshot(connection, err);
+    const Catalog *catalog = store_latest(connection->database->store, &connection->cancel, err);
+    if (pins && catalog != NULL)
+        pin_snapshot(connection, catalog);
+    return catalog;
 }
 
 static Transaction *wait_for_turn(Connection *connection, Error *err) {
     int64_t timeout = connection->settings.current.lock_timeout, usual = connection->cancel.deadline_ns;
-    int64_t deadline = timeout != 0 ? clock_ns() + timeout * 1000 : 0;
+    int64_t start = clock_ns(), deadline = timeout != 0 ? start + timeout * 1000 : 0;
     bool sooner = deadline != 0 && (usual == 0 || deadline < usual);
     connection->cancel.deadline_ns = sooner ? deadline : usual;
     Transaction *writes = transaction_begin(connection->database->store, &connection->cancel, err);
     connection->cancel.deadline_ns = usual;
+    connection->database->write_wait_ns += clock_ns() - start;
     if (writes == NULL && sooner && clock_ns() > deadline) {
         error_set(err, SQLSTATE_LOCK_NOT_AVAILABLE, "canceling statement due to lock timeout");
         error_hint(err, "Another transaction has written, and has not ended.");
@@ -61,7 +98,8 @@ bool block_start_writing(Connection *connection, Error *err) {
     block->writes = wait_for_turn(connection, err);
     if (block->writes == NULL)
         return false;
-    if (block->pinned == NULL || catalog_version(block->pinned) == catalog_version(transaction_catalog(block->writes)))
+    uint64_t pinned = connection->pinned.version;
+    if (pinned == 0 || pinned == catalog_version(transaction_catalog(block->writes)))
         return true;
     drop_writes(block);
     error_set(err, SQLSTATE_SERIALIZATION_FAILURE, "could not serialize access due to concurrent update");
@@ -84,7 +122,7 @@ static void pop_savepoints(TransactionBlock *block, const Savepoint *last_kept) 
 static void end_block(Connection *connection, bool committed) {
     TransactionBlock *block = &connection->block;
     pop_savepoints(block, NULL);
-    catalog_release(block->pinned);
+    unpin_snapshot(connection);
     drop_writes(block);
     if (committed)
         cursors_keep_held(connection);
@@ -99,10 +137,30 @@ static void end_block(Connection *connection, bool committed) {
 
 void block_rollback(Connection *connection) { end_block(connection, false); }
 
+static void report_failed_checkpoint(const Connection *connection) {
+    const Database *database = connection->database;
+    Client *client = connection->options.client;
+    Error failure = store_last_checkpoint(database->store).failure;
+    error_prefix(&failure, "a checkpoint failed, so the log keeps growing");
+    if (database->warn != NULL)
+        database->warn(database->host, failure.message);
+    else if (client != NULL && client->notice != NULL)
+        client->notice(client, failure.message);
+}
+
+static void count_commit(const Connection *connection) {
+    connection->database->commits++;
+    connection->database->rows_written += connection->block.rows_written;
+    if (store_checkpoint_failed_unasked(connection->database->store))
+        report_failed_checkpoint(connection);
+}
+
 static bool commit(Connection *connection, Error *err) {
     Transaction *writes = connection->block.writes;
     connection->block.writes = NULL;
     bool ok = writes == NULL || transaction_commit(writes, err);
+    if (ok && writes != NULL)
+        count_commit(connection);
     end_block(connection, ok);
     return ok;
 }
@@ -176,8 +234,9 @@ bool execute_savepoint(Execution *x, Error *err) {
     if (savepoint == NULL)
         return false;
     *savepoint =
-        (Savepoint){block->savepoints, depth, ++block->savepoints_made,
-                    block->writes != NULL ? block_snapshot(x->connection, err) : NULL, x->connection->settings};
+        (Savepoint){block->savepoints,        depth,
+                    ++block->savepoints_made, block->writes != NULL ? block_snapshot(x->connection, err) : NULL,
+                    block->rows_written,      x->connection->settings};
     memcpy(savepoint->name, x->ast->name.text, size);
     block->savepoints = savepoint;
     return true;
@@ -213,6 +272,7 @@ bool execute_rollback_to(Execution *x, Error *err) {
     else
         drop_writes(block);
     x->connection->settings = savepoint->settings;
+    block->rows_written = savepoint->rows_written;
     block->failed = false;
     return true;
 }

@@ -82,6 +82,7 @@ bool write_finish(Write *write, const QueryPlan *plan, Error *err) {
     bool may_repeat = ok && write->ranges != NULL && !writer_keys_are_new(write->writer);
     write_abandon(write);
     write->x->rows = write->rows;
+    write->x->connection->block.rows_written += (int64_t)write->rows;
     for (uint32_t i = 0; ok && may_repeat && i < write->schema->unique_count; i++)
         ok = !may_break(write, &write->schema->uniques[i]) ||
              unique_check(write->x, write->schema, &write->schema->uniques[i], write->ranges, err);

@@ -25,8 +25,21 @@ static size_t footprint(size_t size) {
 static Header *header_of(const void *memory) { return (Header *)memory - 1; }
 
 static void refund(Budget *budget, const Budget *end, size_t size) {
-    for (; budget != end; budget = budget->parent)
+    for (bool yields = false; budget != end; budget = budget->parent) {
+        yields |= budget->yields;
+        if (budget->parent == NULL && !yields)
+            atomic_fetch_sub_explicit(&budget->firm, size, memory_order_relaxed);
         atomic_fetch_sub_explicit(&budget->used, size, memory_order_relaxed);
+    }
+}
+
+void memory_yield(Budget *budget) {
+    Budget *root = budget;
+    for (; root->parent != NULL && !root->yields; root = root->parent) {
+    }
+    if (!root->yields)
+        root->firm -= budget->used;
+    budget->yields = true;
 }
 
 /* The countdown stops at zero, however many threads reach it together. */
@@ -48,10 +61,23 @@ static bool over_limit(const Budget *level, size_t size, size_t used, Error *err
                                : "Raise the limit with --memory-limit, or drop data that you no longer need.");
 }
 
+static bool may_pass_limit(const Budget *budget, Budget *level, bool yields) {
+    for (; budget != level; budget = budget->parent)
+        if (budget->used <= budget->reserve)
+            return true;
+    return !yields && ((level->make_room != NULL && level->make_room(level, level->context)) ||
+                       (level->overdrafts > 0 && level->firm <= memory_ceiling(level)));
+}
+
 static bool charge(Budget *budget, size_t size, Error *err) {
+    bool yields = false;
     for (Budget *level = budget; level != NULL; level = level->parent) {
+        yields |= level->yields;
+        if (level->parent == NULL && !yields)
+            atomic_fetch_add_explicit(&level->firm, size, memory_order_relaxed);
         size_t used = atomic_fetch_add_explicit(&level->used, size, memory_order_relaxed) + size;
-        if ((level->limit != 0 && used > level->limit) || fault_is_due(level)) {
+        if ((level->limit != 0 && used > level->limit && !may_pass_limit(budget, level, yields)) ||
+            fault_is_due(level)) {
             refund(budget, level->parent, size);
             return over_limit(level, size, used - size, err);
         }

@@ -9,7 +9,26 @@ typedef struct Budget {
     size_t limit; /* 0 for none. */
     atomic_size_t used, peak;
     atomic_size_t fail_in; /* For fault tests: when n > 0, the nth allocation from now fails. */
+    size_t reserve;        /* It may use so much, whatever the limits above it. */
+    bool yields;           /* It pays for reading, so it gets none of the room that is made for writes. */
+    /* The rest is for the root. */
+    atomic_size_t firm; /* What is used, but for the budgets that yield. */
+    size_t ceiling;     /* How far it may be overdrawn; 0 for twice the limit. */
+    atomic_uint overdrafts;
+    /* Optional: called when a budget that does not yield passes the limit. Says whether it may go on. It frees memory
+     * that others hold, so whoever frees a table's parts must not wait for a lock under which memory is allocated. */
+    bool (*make_room)(struct Budget *root, void *context);
+    void *context;
 } Budget;
+
+/* Has the budget yield from now on. No other thread may be using it. */
+void memory_yield(Budget *budget);
+
+static inline size_t memory_ceiling(const Budget *root) { return root->ceiling != 0 ? root->ceiling : 2 * root->limit; }
+/* Between these two, budgets that do not yield may go on to the root's ceiling. It is for work that frees memory in the
+ * end, or must not fail. They nest. */
+static inline void memory_overdraft_begin(Budget *root) { root->overdrafts++; }
+static inline void memory_overdraft_end(Budget *root) { root->overdrafts--; }
 
 /* Uninitialised, aligned to 16 bytes. `budget` must outlive the allocation. */
 MUST_USE void *memory_alloc(Budget *budget, size_t size, Error *err);

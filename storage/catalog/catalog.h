@@ -28,6 +28,8 @@ void store_close(Store *store);
 MUST_USE const Catalog *store_latest(Store *store, const Cancel *cancel, Error *err);
 /* The same, for a store that shares no directory, or for whoever has the turn to write. */
 const Catalog *store_snapshot(Store *store);
+/* Its `catalog_version`. */
+uint64_t store_version(Store *store);
 
 const Catalog *catalog_retain(const Catalog *catalog);
 /* Accepts NULL. */

@@ -55,6 +55,13 @@ const Catalog *store_snapshot(Store *store) {
     return catalog;
 }
 
+uint64_t store_version(Store *store) {
+    pthread_mutex_lock(&store->lock);
+    uint64_t version = store->visible->version;
+    pthread_mutex_unlock(&store->lock);
+    return version;
+}
+
 const Catalog *store_latest(Store *store, const Cancel *cancel, Error *err) {
     return store->disk != NULL ? disk_read(store->disk, cancel, err) : store_snapshot(store);
 }

@@ -22,11 +22,12 @@ static void link_block(SharedBlocks *set, SharedBlock *shared) {
     *bucket = shared;
 }
 
-static bool grow(SharedBlocks *set, Error *err) {
-    size_t old_count = set->bucket_count, count = MAX(2 * old_count, 64);
-    SharedBlock **old = set->buckets, **buckets = memory_zeroed(set->budget, count, sizeof(SharedBlock *), err);
-    if (buckets == NULL)
-        return false;
+/* Takes `buckets`, unless another thread has grown the set meanwhile. Gives back the array that is not needed. */
+static SharedBlock **rehash(SharedBlocks *set, SharedBlock **buckets, size_t count) {
+    size_t old_count = set->bucket_count;
+    SharedBlock **old = set->buckets;
+    if (count <= old_count)
+        return buckets;
     set->buckets = buckets;
     set->bucket_count = count;
     for (size_t i = 0; i < old_count; i++) {
@@ -35,33 +36,49 @@ static bool grow(SharedBlocks *set, Error *err) {
             link_block(set, shared);
         }
     }
-    memory_free(old);
-    return true;
+    return old;
 }
 
-static const SharedBlock *find_or_add(SharedBlocks *set, const Block *block, uint32_t hash, Error *err) {
-    if (set->count == set->bucket_count && !grow(set, err))
-        return NULL;
-    for (const SharedBlock *shared = *bucket_of(set, hash); shared != NULL; shared = shared->next)
+static const SharedBlock *find(const SharedBlocks *set, const Block *block, uint32_t hash) {
+    for (const SharedBlock *shared = set->count > 0 ? *bucket_of(set, hash) : NULL; shared != NULL;
+         shared = shared->next)
         if (shared->hash == hash && shared_block_values(shared)->size == block->size &&
             memcmp(shared->bytes, block, block->size) == 0)
             return shared_block_retain(shared);
-    SharedBlock *shared = memory_alloc(set->budget, sizeof *shared + block->size + CODEC_SLACK, err);
-    if (shared == NULL)
+    return NULL;
+}
+
+/* It allocates outside the lock, because an allocation may evict a reader, and so release blocks. */
+static const SharedBlock *add(SharedBlocks *set, const Block *block, uint32_t hash, size_t new_buckets, Error *err) {
+    SharedBlock *shared = memory_alloc(set->budget, sizeof *shared + block->size + CODEC_SLACK, err), **buckets = NULL;
+    if (shared == NULL ||
+        (new_buckets > 0 && (buckets = memory_zeroed(set->budget, new_buckets, sizeof(SharedBlock *), err)) == NULL)) {
+        memory_free(shared);
         return NULL;
+    }
     *shared = (SharedBlock){{1}, hash, set};
     memset(mempcpy(shared->bytes, block, block->size), 0, CODEC_SLACK);
-    link_block(set, shared);
-    set->count++;
-    return shared;
+    pthread_mutex_lock(&set->lock);
+    buckets = rehash(set, buckets, new_buckets);
+    const SharedBlock *twin = find(set, block, hash);
+    if (twin == NULL) {
+        link_block(set, shared);
+        set->count++;
+    }
+    pthread_mutex_unlock(&set->lock);
+    memory_free(buckets);
+    if (twin != NULL)
+        memory_free(shared);
+    return twin != NULL ? twin : shared;
 }
 
 const SharedBlock *shared_block_get(SharedBlocks *set, const Block *block, Error *err) {
     uint32_t hash = (uint32_t)hash_text((Text){(const char *)block, block->size});
     pthread_mutex_lock(&set->lock);
-    const SharedBlock *shared = find_or_add(set, block, hash, err);
+    const SharedBlock *shared = find(set, block, hash);
+    size_t new_buckets = set->count >= set->bucket_count ? MAX(2 * set->bucket_count, 64) : 0;
     pthread_mutex_unlock(&set->lock);
-    return shared;
+    return shared != NULL ? shared : add(set, block, hash, new_buckets, err);
 }
 
 const SharedBlock *shared_block_retain(const SharedBlock *shared) {

@@ -335,6 +335,15 @@ Test(library, regions_nest_and_survive_a_rollback) {
                 "inner,1,page-faults\ninner,1,task-clock\nouter,0,page-faults\nouter,0,task-clock\n");
 }
 
+Test(library, a_region_that_has_ended_does_not_make_a_query_wait_for_a_writer) {
+    counterdb *writer = counterdb_connect(db, &error);
+    MUST(counterdb_execute(writer, "BEGIN; CREATE TABLE t (a int)", &error));
+    MUST(counterdb_region_begin(db, "early", &error) && counterdb_region_end(db, &error));
+    expect_rows("SHOW lock_timeout", "0\n");
+    counterdb_close(writer);
+    expect_rows("SELECT DISTINCT region FROM regions", "early\n");
+}
+
 static ptrdiff_t give_rows(void *context, void *buffer, size_t capacity) {
     MUST_FAIL(counterdb_execute(db, "SELECT 1", &error), "55006");
     return (ptrdiff_t)fread(buffer, 1, capacity, context);

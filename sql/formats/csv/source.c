@@ -242,8 +242,9 @@ Source *copy_from(const Copy *copy, Error *err) {
     CsvColumn *columns = self == NULL ? NULL : ARENA_ARRAY(copy->arena, CsvColumn, copy->field_count, err);
     if (columns == NULL || !options_check(copy->options, csv_option_names, ignored, err) ||
         !csv_settings_read(copy->options, &self->settings, err) ||
-        !files_find(copy->session, copy->path, copy->arena, &self->files, err))
+        (copy->files->count == 0 && !files_find(copy->session, copy->path, copy->arena, copy->files, err)))
         return NULL;
+    self->files = *copy->files;
     for (uint32_t i = 0; i < copy->field_count; i++)
         columns[i] = (CsvColumn){copy->fields[i].type, .required = copy->required != NULL && copy->required[i]};
     self->files.items[0].stream_columns = copy->field_count;
