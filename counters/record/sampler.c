@@ -1,5 +1,6 @@
 #include "counters/record/sampler.h"
 #include "counters/kernel_file.h"
+#include "counters/record/setuid_watch.h"
 #include "counters/record/system.h"
 #include "storage/base/clock.h"
 #include <math.h>
@@ -32,10 +33,8 @@ struct Sampler {
     ProcessTree tree;
     int64_t given[MAX_EVENTS]; /* The total of each event that comes from /proc, as of the last reading. */
     Buffer note, warning;
-    struct {
-        int64_t next_check_ns, counted_ns, unseen_ns; /* The last two as of the latest check. */
-        bool is_blind;
-    } watch; /* For programs that the kernel stops counting. */
+    SetuidWatch watch;
+    int64_t next_look_ns;
 };
 
 static bool is_clock(const Event *event) {
@@ -342,21 +341,13 @@ static bool read_cpus(Sampler *sampler, Samples *out, Error *err) {
     return ok;
 }
 
-/* The kernel takes the events from a process that runs a setuid program, and they then read as if it slept. That shows
- * as CPU time, by /proc, for which they were not enabled. /proc then stands in for them where it can. */
+/* Once the events have been lost, /proc stands in for them where it can. */
 static void watch_for_setuid(Sampler *sampler, const Count *counts) {
-    enum { SLACK_NS = 100000 };
-    int64_t counted = 0, in_this_tick = 0;
-    for (size_t i = 0; i < sampler->counting.list.count; i++) {
-        counted = MAX(counted, (int64_t)sampler->probes[0].last[i].enabled);
-        in_this_tick = MAX(in_this_tick, (int64_t)counts[i].enabled);
-    }
-    int64_t unseen = sampler->tree.total.cpu_ns - counted, allowed = (counted - sampler->watch.counted_ns) / 4;
-    bool has_missed_time = sampler->tree.has_changed_user && unseen > sampler->watch.unseen_ns + allowed + SLACK_NS;
-    sampler->watch.is_blind = has_missed_time || (sampler->watch.is_blind && in_this_tick == 0);
-    sampler->watch.counted_ns = counted;
-    sampler->watch.unseen_ns = MAX(sampler->watch.unseen_ns, unseen);
-    for (size_t i = 0; has_missed_time && i < sampler->counting.list.count; i++)
+    uint64_t counted_ns = 0;
+    for (size_t i = 0; i < sampler->counting.list.count; i++)
+        counted_ns = MAX(counted_ns, sampler->probes[0].last[i].enabled);
+    setuid_watch_look(&sampler->watch, &sampler->tree, (int64_t)counted_ns);
+    for (size_t i = 0; sampler->watch.is_blind && i < sampler->counting.list.count; i++)
         if (sampler->supplies[i] == FROM_PERF && proc_has(sampler, &sampler->counting.list.events[i])) {
             sampler->supplies[i] = FROM_PROC;
             sampler->given[i] = (int64_t)(sampler->probes[0].last[i].value - counts[i].value);
@@ -368,7 +359,7 @@ static bool read_tree(Sampler *sampler, bool *alive, Error *err) {
     enum { THRIFT = 100 }; /* Merely watching may take one part in so many of the time. */
     int64_t start = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     bool ok = process_tree_read(&sampler->tree, sampler->target.pid, alive, err);
-    sampler->watch.next_check_ns = clock_ns() + THRIFT * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start);
+    sampler->next_look_ns = clock_ns() + THRIFT * (clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start);
     return ok;
 }
 
@@ -380,7 +371,7 @@ static bool read_processes(Sampler *sampler, const struct rusage *last_usage, Sa
     bool is_watched = sampler->subject == SUBJECT_COMMAND && sampler->probe_count > 0, alive = true;
     bool has_ended = sampler->subject == SUBJECT_COMMAND && last_usage != NULL;
     bool is_due = has_ended || sampler->uses_proc ||
-                  (is_watched && (sampler->tree.has_changed_user || clock_ns() >= sampler->watch.next_check_ns));
+                  (is_watched && (sampler->tree.has_changed_user || clock_ns() >= sampler->next_look_ns));
     if (has_ended)
         process_tree_settle(&sampler->tree, last_usage);
     else if (is_due && !read_tree(sampler, &alive, err))

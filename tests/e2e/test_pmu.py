@@ -251,7 +251,7 @@ def test_a_setuid_command_has_its_time_from_proc_and_no_false_zeros(machine):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs root to make a setuid program")
-@pytest.mark.parametrize("script", ["exec ./setuid touch 20000", "./setuid touch 200000; true"])
+@pytest.mark.parametrize("script", ["exec ./setuid touch 20000", "./setuid touch 100000; true"])
 def test_a_setuid_program_on_the_real_kernel(shell, build, script):
     program = shutil.copy(build / "tests/pmu/workload", shell.folder / "setuid")
     os.chown(program, 65534, -1)
