@@ -4,6 +4,7 @@
 #include "sql/functions/counter/rate_rule.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
+#include "sql/plan/node.h"
 #include "storage/base/value_text.h"
 #include "storage/read/reader.h"
 
@@ -255,12 +256,11 @@ static Expr *trace_column(Trace *trace, Plan *step, ColumnId column) {
                 return trace_lateral(trace, step->lateral.query->subquery.plan, column);
             step = step->children[0];
             continue;
-        case PLAN_FILTER:
-        case PLAN_WINDOW:
-        case PLAN_GENERATE_SERIES:
-        case PLAN_SORT:
-        case PLAN_LIMIT: step = step->children[0]; continue;
-        default: break;
+        default:
+            if (node_class(step)->passage == PASSES_NOTHING || step->kind == PLAN_GAPFILL)
+                break;
+            step = step->children[0];
+            continue;
         }
         if (index < 0)
             return fail_not_counter(trace, p->columns[column].name);

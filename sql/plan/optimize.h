@@ -7,6 +7,7 @@
  *       repeats.c    computes once what one step would compute twice
  *     physical.c     chooses each node's method, and what it asks of its inputs
  *       properties.c       works out what each node's rows keep of their series
+ *       rate_methods.c     chooses the aggregate for `rate`
  *       whole_partitions.c turns a window that needs no order into an aggregate and a join
  *
  * Subqueries have been turned into joins before that, clause by clause, by subqueries.c. A shared plan goes
@@ -43,6 +44,8 @@ MUST_USE bool share_repeats(Planner *p, Plan *step);
 
 /* For a pruned plan that will run on so many threads. */
 MUST_USE bool plan_physically(Planner *p, Plan *top, Request request, size_t threads);
+/* For an aggregation whose input has its properties. */
+void choose_rate_methods(const Planner *p, Plan *node);
 /* For a window whose input has its properties. The second changes it in place. */
 bool window_suits_join(const Planner *p, Plan *step);
 MUST_USE bool window_to_join(Planner *p, Plan *step);

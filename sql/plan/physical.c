@@ -82,6 +82,7 @@ static uint64_t partition_keys(const Planner *p, const Plan *node) {
 /* Its method depends on what is asked of it, and so is chosen on the way down. */
 static Request plan_aggregate(const Planner *p, Plan *node) {
     node->method = node->aggregate.key_ids.count > 0 ? METHOD_HASH : METHOD_ONLY;
+    choose_rate_methods(p, node);
     if (needs_rows_in_order(&node->aggregate))
         return (Request){.serial = true};
     if (totals_suffice(&node->aggregate, node->children[0]) && use_optimization(p->session, OPTIMIZE_TABLE_TOTALS))

@@ -104,7 +104,7 @@ static bool fixes(const ScanPlan *scan, const Expr *condition, uint32_t column) 
 }
 
 /* They are if every partition column is a key column, and an equality fixes every other key column. */
-static bool partitions_are_series(const Plan *input, ColumnList partition) {
+bool partitions_are_series(const Plan *input, ColumnList partition) {
     const ScanPlan *scan = &input->properties.scan->scan;
     const Schema *schema = table_schema(scan->table);
     for (uint32_t i = 0; i < partition.count; i++)

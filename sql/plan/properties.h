@@ -15,5 +15,7 @@ bool scan_fixes_by_series(const ScanPlan *scan, const Expr *expr);
 bool plan_gives_time(const Plan *node, ColumnId id);
 /* If one of a node's columns is one of the first 64 of its series key, that one's bit; else 0. */
 uint64_t plan_key_bit(const Plan *node, ColumnId id);
+/* Whether rows of `input`, which has a scan, are of one series exactly if they agree in these columns. */
+bool partitions_are_series(const Plan *input, ColumnList partition);
 /* How the order in which `input` comes serves a window. */
 SeriesOrder window_series_order(const Plan *input, const WindowPlan *window);

@@ -31,6 +31,9 @@
       "Adds up batches that share a grouping row by row, and groups only the total.") \
     X(OPTIMIZE_CODE_FOLDING, "code_folding", \
       "Adds up a batch's rows by their keys' small codes before it updates the groups.") \
+    X(OPTIMIZE_RATE_OF_SCAN, "rate_of_scan", \
+      "Keeps one sum for all series that last through a time bucket, and adds up those that line up.") \
+    X(OPTIMIZE_RATE_OF_ONE_SERIES, "rate_of_one_series", "Divides two sums for a group that holds one series.") \
     X(OPTIMIZE_SKIP_REPEATS, "skip_repeats", "Gives min, max and DISTINCT aggregates one row of each run.") \
     X(OPTIMIZE_EARLY_PARTITIONING, "early_partitioning", \
       "Moves groups into hash partitions whenever their table outgrows the cache.") \

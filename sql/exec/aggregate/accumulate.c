@@ -20,6 +20,11 @@ static Slices slices_of(const Accumulator *accumulator, Local *local, const Grou
 
 bool accumulate_lanes(const Accumulator *accumulator, Local *local, const Grouping *grouping, Lanes *lanes,
                       Error *err) {
+    if (lanes->memo != NULL) {
+        Slices slices = slices_of(accumulator, local, grouping, NULL);
+        slices.memo = &lanes->memo;
+        return accumulator->class->unfold(&slices, err);
+    }
     if (lanes->depth == 0)
         return true;
     Vector folded = vector_flat(accumulator->call.arg_type, lanes->values, NULL, grouping->rows);
@@ -229,9 +234,9 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
     }
     ArenaMark mark = arena_mark(&worker->scratch);
     for (uint32_t i = 0; i < plan->arg_count && class->fold != FOLD_COUNT; i++) {
-        args[i] = *vector_load(sources[i]);
+        args[i] = all && class->takes_vectors ? *sources[i] : *vector_load(sources[i]);
         if ((!all && !vector_filter(&args[i], rows->count, mask, kept, &worker->scratch, &args[i], err)) ||
-            !vector_flatten(&args[i], kept, &worker->scratch, &args[i], err))
+            (!class->takes_vectors && !vector_flatten(&args[i], kept, &worker->scratch, &args[i], err)))
             return false;
     }
     if (all && lanes != NULL && can_fold(class->fold, args) && use_optimization(session, OPTIMIZE_LANE_FOLDING))
@@ -247,6 +252,10 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
     if (!all && !narrow_grouping(&narrowed, mask, kept, &worker->scratch, err))
         return false;
     Slices slices = slices_of(accumulator, local, &narrowed, args);
+    slices.scratch = &worker->scratch;
+    slices.memo_arena = lanes_arena;
+    if (all && lanes != NULL && class->unfold != NULL && use_optimization(session, OPTIMIZE_LANE_FOLDING))
+        slices.memo = &lanes->memo;
     bool done = class->update(&slices, err);
     arena_rewind(&worker->scratch, mark);
     return done;

@@ -33,6 +33,7 @@ typedef struct {
     int64_t *values;
     uint32_t depth;
     uint64_t magnitude; /* No sum is further from 0. */
+    void *memo;         /* In place of those, for a class that folds by itself. */
 } Lanes;
 
 /* A grouping, and the inputs that gave it: each a constant, or known by its identity. */

@@ -6,8 +6,7 @@
 /* The class that suits a function, if it has one of its own for these types; else NULL. */
 static const WindowClass *special_class(const CallPlan *plan) {
     Type type = plan->aggregate_call.arg_type;
-    Computation computes =
-        strcmp(plan->call.function->name, "rate_of") == 0 ? COMPUTES_RATE : plan->call.function->computes;
+    Computation computes = plan->call.function->computes;
     if (plan->call.distinct && computes == COMPUTES_COUNT)
         return &distinct_count_window;
     if (plan->call.distinct)

@@ -71,9 +71,9 @@ static const AggregateClass planned = {sizeof(RateState), .update = refuse_rows,
     {TYPE_ANY_NUMBER, TYPE_DOUBLE, time, TYPE_BIGINT, TYPE_BOOLEAN, TYPE_BIGINT}, TYPE_DOUBLE, .hidden = true
 
 const Function counter_functions[] = {
-    {"rate_of", RATE_OF(TYPE_TIMESTAMP), .aggregate = &rate_class},
-    {"rate_of", RATE_OF(TYPE_INTEGER), .aggregate = &rate_class},
-    {"rate_of", RATE_OF(TYPE_BIGINT), .aggregate = &rate_class},
+    {"rate_of", RATE_OF(TYPE_TIMESTAMP), .computes = COMPUTES_RATE, .aggregate = &rate_class},
+    {"rate_of", RATE_OF(TYPE_INTEGER), .computes = COMPUTES_RATE, .aggregate = &rate_class},
+    {"rate_of", RATE_OF(TYPE_BIGINT), .computes = COMPUTES_RATE, .aggregate = &rate_class},
     {"rate_of_scan", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_scan},
     {"rate_of_one_series", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_one_series},
     {"timestamp_of_count", {TYPE_BIGINT, TYPE_BIGINT}, TYPE_TIMESTAMP, .hidden = true, .row = timestamp_of_count},

@@ -257,14 +257,22 @@ static bool start_folding(const Slices *in, Error *err) {
            log_visit(&s, folded->head, err) && (folded->tail.begin == in->rows || log_visit(&s, folded->tail, err));
 }
 
-static bool fold_batch(const Slices *in, Folded *folded, Error *err) {
+/* But for the first row. Where increments run from row to row, that follows from the equal times. */
+static bool covers_the_same(const Slices *in, const Folded *folded) {
+    if (vector_row(&in->args[RATE_CONTINUES], 0).as.i)
+        return true;
+    const double *micros = vector_load(&in->args[RATE_COVERED])->values;
+    return memcmp(micros + 1, folded->micros + 1, (in->rows - 1) * sizeof *micros) == 0;
+}
+
+static bool fold_batch(const Slices *in, Folded *folded, double first_micros, Error *err) {
     Vector *args = in->args;
     double room[BATCH_ROWS];
     if (!vector_flatten(&args[RATE_INCREMENT], in->rows, in->scratch, &args[RATE_INCREMENT], err))
         return false;
     Samples s = samples_of(in, folded, argument_as_floats(&args[RATE_INCREMENT], in->rows, room));
     statistics_kernels()->add(folded->increments, s.increments, in->rows);
-    folded->micros[0] = args[RATE_COVERED].deferred->first.f;
+    folded->micros[0] = first_micros;
     s.has_unknowns = folded->micros[0] == 0;
     folded->continues[in->rows - 1] = vector_row(&args[RATE_CONTINUES], in->rows - 1).as.i;
     folded->head.series = folded->tail.series = argument_word(&args[RATE_SERIES], 0);
@@ -288,10 +296,12 @@ static bool update(const Slices *in, Error *err) {
     if (in->slices == 1 && tally_block(in, &tally))
         return rate_log(slice_state(in, 0), argument_word(&in->args[RATE_SERIES], 0), &tally,
                         argument_word(&in->args[RATE_UNIT], 0), in->arena, err);
-    /* Where increments run from row to row, equal times mean that they cover the same. */
-    if (in->memo == NULL || !vector_row(&in->args[RATE_CONTINUES], 0).as.i)
+    if (in->memo == NULL)
         return take_rows(in, err);
-    return *in->memo == NULL ? start_folding(in, err) : fold_batch(in, *in->memo, err);
+    if (*in->memo == NULL)
+        return start_folding(in, err);
+    double first_micros = in->args[RATE_COVERED].deferred->first.f;
+    return covers_the_same(in, *in->memo) ? fold_batch(in, *in->memo, first_micros, err) : take_rows(in, err);
 }
 
 const AggregateClass rate_of_scan = {sizeof(RateState), .holistic = true,    .takes_vectors = true, .update = update,

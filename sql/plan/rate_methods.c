@@ -1,0 +1,93 @@
+/* Chooses a faster aggregate for `rate`, where the rows come straight from a scan and the group keys allow it. */
+#include "sql/functions/counter/rate.h"
+#include "sql/functions/registry.h"
+#include "sql/plan/optimize.h"
+#include "sql/plan/properties.h"
+#include "sql/session/optimizations.h"
+#include "storage/base/text_scan.h"
+
+static bool is_numeric(const Expr *expr) { return type_is_number(expr->type); }
+static bool is_instant(const Expr *expr) { return expr->type == TYPE_TIMESTAMP || expr->type == TYPE_DATE; }
+
+/* Which argument of the call its result moves steadily with, up or down, if the others are constant; or -1. */
+static int monotonic_argument(const Expr *call) {
+    static const char *const of_second[] = {"time_bucket", "date_bin", "date_trunc"};
+    static const char *const of_first[] = {"/", "floor", "ceil", "round", "trunc", "to_timestamp"};
+    static const char *const of_either[] = {"+", "-", "*"};
+    Text name = text_of(call->function->name);
+    Expr *const *args = call->args;
+    if (call->arg_count == 0)
+        return -1;
+    if (function_is_cast(call->function))
+        return (is_numeric(call) && is_numeric(args[0])) || (is_instant(call) && is_instant(args[0])) ? 0 : -1;
+    if (text_is_among(name, of_second, COUNT_OF(of_second))) /* A time zone's clocks may go back. */
+        return call->arg_count == 2 || args[2]->type != TYPE_TEXT ? 1 : -1;
+    if (text_is(name, "extract") || text_is(name, "date_part"))
+        return args[0]->kind == EXPR_CONSTANT && !args[0]->constant.null && text_is(args[0]->constant.as.text, "epoch")
+                   ? 1
+                   : -1;
+    if (text_is_among(name, of_first, COUNT_OF(of_first)))
+        return is_numeric(args[0]) ? 0 : -1;
+    if (text_is_among(name, of_either, COUNT_OF(of_either)) && is_numeric(call))
+        return call->arg_count == 2 && args[0]->kind == EXPR_CONSTANT;
+    return -1;
+}
+
+/* The expression that a projection beneath gives a column, or else `expr` itself. */
+static const Expr *definition_of(const Plan *input, const Expr *expr) {
+    for (; expr->kind == EXPR_COLUMN && input->kind != PLAN_SCAN; input = input->children[0]) {
+        int index = input->kind == PLAN_PROJECT ? column_list_find(input->project.ids, expr->column) : -1;
+        expr = index >= 0 ? input->project.exprs[index] : expr;
+    }
+    return expr;
+}
+
+/* Whether the times that give any one value form an unbroken stretch. */
+static bool follows_time(const Plan *input, const Expr *expr) {
+    expr = definition_of(input, expr);
+    if (expr->kind == EXPR_COLUMN)
+        return plan_gives_time(input, expr->column);
+    int moving = expr->kind == EXPR_CALL ? monotonic_argument(expr) : -1;
+    for (uint32_t i = 0; moving >= 0 && i < expr->arg_count; i++)
+        if ((int)i != moving && expr->args[i]->kind != EXPR_CONSTANT)
+            return false;
+    return moving >= 0 && follows_time(input, expr->args[moving]);
+}
+
+static bool groups_are_stretches(const Plan *node) {
+    const Plan *input = node->children[0];
+    for (uint32_t i = 0; i < node->aggregate.key_ids.count; i++) {
+        const Expr *key = definition_of(input, node->aggregate.keys[i]);
+        if (!scan_fixes_by_series(&input->properties.scan->scan, key) && !follows_time(input, key))
+            return false;
+    }
+    return true;
+}
+
+static bool groups_are_within_series(const Plan *node) {
+    ColumnId ids[64];
+    ColumnList keys = {ids};
+    for (uint32_t i = 0; i < node->aggregate.key_ids.count && keys.count < COUNT_OF(ids); i++) {
+        const Expr *key = node->aggregate.keys[i];
+        if (key->kind == EXPR_COLUMN && plan_key_bit(node->children[0], key->column) != 0)
+            ids[keys.count++] = key->column;
+    }
+    return partitions_are_series(node->children[0], keys);
+}
+
+void choose_rate_methods(const Planner *p, Plan *node) {
+    const Plan *input = node->children[0];
+    if (input->properties.order != ORDER_SERIES || !input->properties.row_wise)
+        return;
+    for (uint32_t i = 0; i < node->aggregate.aggregate_count; i++) {
+        Aggregate *call = &node->aggregate.aggregates[i];
+        if (call->function->computes != COMPUTES_RATE)
+            continue;
+        const Expr *time = call->args[RATE_TIME];
+        if (groups_are_within_series(node) && use_optimization(p->session, OPTIMIZE_RATE_OF_ONE_SERIES))
+            call->function = function_find("rate_of_one_series");
+        else if (time->kind == EXPR_COLUMN && plan_gives_time(input, time->column) && groups_are_stretches(node) &&
+                 use_optimization(p->session, OPTIMIZE_RATE_OF_SCAN))
+            call->function = function_find("rate_of_scan");
+    }
+}
