@@ -232,8 +232,11 @@ static void write_pages(ChangeWriter *writer, const Table *old, const Table *tab
         for (size_t i = 0; i < DIRECTORY_PAGES && !share_directory(old, table, directory) && !out->failed; i++) {
             size_t index = directory * DIRECTORY_PAGES + i;
             const Page *old_page = old != NULL ? table_page(old, index) : &EMPTY_PAGE;
-            if (table_page(table, index) != old_page)
-                write_page_change(writer, index, old_page);
+            if (table_page(table, index) == old_page)
+                continue;
+            for (size_t pack = 0; pack < MAX_PACKS; pack++)
+                pack_prefetch(table_page(table, index + 1)->packs[pack]);
+            write_page_change(writer, index, old_page);
         }
     }
     if (writer->diff != NULL && !out->failed)

@@ -113,7 +113,9 @@ static bool load_records(Recovery *recovery, StreamIn *in, Error *err) {
         return false;
     }
     bool ok = read_records(recovery, &replay, in, err);
+    size_t used = store->budget->used;
     const Catalog *catalog = replay_end(&replay, in, err);
+    give_memory_back(store->budget, used);
     if (catalog != NULL) {
         store_publish(store, catalog);
         catalog_release(catalog);

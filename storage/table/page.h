@@ -90,6 +90,12 @@ static inline Piece page_piece(const Page *page, size_t slot, size_t index) {
     }
     return page_head(page, slot);
 }
+/* For code that rewrites or compares one page after another. It does not look into the pack, which may be NULL or gone. */
+static ALWAYS_INLINE void pack_prefetch(const Chunk *pack) {
+    enum { USUAL_PACK_BYTES = 1536 };
+    for (size_t offset = 0; pack != NULL && offset < USUAL_PACK_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)pack + offset);
+}
 /* The first of a series' chunks that ends at or after `time`; their count if there is none. */
 uint32_t page_find_chunk(const Page *page, size_t slot, int64_t time);
 

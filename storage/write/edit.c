@@ -7,6 +7,7 @@ typedef struct {
     const Stretch *stretches;
     size_t stretch_count;
     RowSet deleted;
+    const Chunk *packs[MAX_PACKS]; /* Only to prefetch. */
 } PageJob;
 
 typedef struct {
@@ -136,6 +137,8 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
         return false;
     if (old->is_lost)
         return true;
+    for (size_t pack = 0; pack < MAX_PACKS && task + 1 < round->count; pack++)
+        pack_prefetch(round->pages[task + 1].packs[pack]);
     merger->pool = round->inner_pool;
     merger->saves_memory = round->edit->memory_is_short;
     if (!stretches_gather(job.stretches, job.stretch_count, merger->pool, merger->cancel, &merger->incoming, starts,
@@ -160,6 +163,7 @@ static bool list_pages(Round *round, const Stretch *stretches, size_t count, Row
         PageJob job = {MIN(with_rows, with_deletions), next < count ? &stretches[next] : NULL};
         for (; next < count && stretches[next].page == job.index; next++)
             job.stretch_count++;
+        memcpy(job.packs, table_page(draft, job.index)->packs, sizeof job.packs);
         job.deleted = take_series(&deleted, (job.index + 1) * PAGE_SERIES);
         if (!table_claim_page(draft, job.index, err) ||
             !ARRAY_RESERVE(draft->budget, round->pages, round->capacity, round->count + 1, err))
