@@ -229,9 +229,8 @@ bool row_diff_add_page(RowDiff *diff, size_t index, const Page *old, const Page 
     *fits = page->totals.rows <= old->totals.rows + most;
     for (uint32_t slot = 0; slot < PAGE_SERIES && *fits; slot++) {
         uint32_t series = (uint32_t)index * PAGE_SERIES + slot;
-        uint64_t count = page->lists == old->lists
-                             ? (uint64_t)page->head_rows[slot] - old->head_rows[slot]
-                             : page_series_rows(page, slot) - page_series_rows(old, slot);
+        uint64_t count = page->lists == old->lists ? (uint64_t)page->head_rows[slot] - old->head_rows[slot]
+                                                   : page_series_rows(page, slot) - page_series_rows(old, slot);
         if (!only_grew && !compare_series(diff, old, page, series, limit, &count, err))
             return false;
         *fits = row_diff_size(diff) + count <= limit;

@@ -90,7 +90,8 @@ static inline Piece page_piece(const Page *page, size_t slot, size_t index) {
     }
     return page_head(page, slot);
 }
-/* For code that rewrites or compares one page after another. It does not look into the pack, which may be NULL or gone. */
+/* For code that rewrites or compares one page after another. It does not look into the pack, which may be NULL or gone.
+ */
 static ALWAYS_INLINE void pack_prefetch(const Chunk *pack) {
     enum { USUAL_PACK_BYTES = 1536 };
     for (size_t offset = 0; pack != NULL && offset < USUAL_PACK_BYTES; offset += CACHE_LINE)

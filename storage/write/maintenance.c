@@ -67,7 +67,7 @@ static uint64_t overdue(Totals totals, int64_t horizon) {
 /* A sweep copies the first chunk of each series, and the old ones stay until the commit. So an insert sweeps only a
  * share of the pages, unless they have fallen far behind. */
 static SweepRule choose_rule(const Edit *edit) {
-    enum { SWEEP_FRACTION = 8, HASTY_FRACTION = 64, SMALLEST_QUOTA = 16 };
+    enum { SWEEP_FRACTION = 8, HASTY_FRACTION = 64, SMALLEST_QUOTA = 4 };
     const Table *draft = edit->draft;
     uint64_t retention = (uint64_t)table_schema(draft)->retention;
     if (edit->inserted == 0 || edit->deleted > 0 || draft->totals.rows <= SMALL_TABLE_ROWS)
