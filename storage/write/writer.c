@@ -86,6 +86,7 @@ static bool round_is_due(const Edit *edit) {
         rows += edit->stages[i].rows;
         bytes += edit->stages[i].bytes;
     }
+    most_bytes /= edit->memory_is_short ? 8 : 1;
     size_t enough = SMALLEST_ROUND_ROWS + 2 * (size_t)BATCH_ROWS * draft->series_count + draft->totals.rows / 128;
     return bytes >= most_bytes || (rows >= enough && edit->reopened <= edit->inserted);
 }
