@@ -118,6 +118,12 @@ Transaction *transaction_begin(Store *store, const Cancel *cancel, Error *err) {
     return &store->transaction;
 }
 
+void transaction_expect(Transaction *transaction, bool frees_memory) {
+    if (transaction->overdraws != frees_memory)
+        (frees_memory ? memory_overdraft_begin : memory_overdraft_end)(transaction->store->budget);
+    transaction->overdraws = frees_memory;
+}
+
 static void end_turn(Transaction *transaction) {
     Transaction ended = *transaction;
     give_up_turn(ended.store);
@@ -128,13 +134,14 @@ static void end_turn(Transaction *transaction) {
 void transaction_rollback(Transaction *transaction) {
     if (transaction == NULL)
         return;
+    transaction_expect(transaction, false);
     if (transaction->store->disk != NULL)
         disk_abandon(transaction->store->disk);
     end_turn(transaction);
 }
 
 /* The turn ends before the wait for the disk, so that the next commits can share one sync. */
-bool transaction_commit(Transaction *transaction, Error *err) {
+static bool publish(Transaction *transaction, Error *err) {
     Store *store = transaction->store;
     if (store->disk == NULL) {
         store_publish(store, transaction->catalog);
@@ -145,6 +152,13 @@ bool transaction_commit(Transaction *transaction, Error *err) {
     bool queued = disk_enqueue(store->disk, transaction->base, transaction->catalog, &commit, err);
     end_turn(transaction);
     return queued && disk_await(store->disk, &commit);
+}
+
+bool transaction_commit(Transaction *transaction, Error *err) {
+    Transaction ended = *transaction; /* The next may begin before this returns. */
+    bool ok = publish(transaction, err);
+    transaction_expect(&ended, false);
+    return ok;
 }
 
 const Catalog *transaction_catalog(const Transaction *transaction) { return transaction->catalog; }

@@ -17,6 +17,7 @@ struct Transaction {
     Store *store;
     const Catalog *base, *catalog; /* What it began with, and what it has made of that. */
     const Cancel *cancel;
+    bool overdraws;
 };
 
 struct Store {
@@ -61,6 +62,9 @@ MUST_USE bool catalog_remove_table(Catalog *draft, uint64_t id, Error *err);
 /* NULL `text` removes it. */
 MUST_USE bool catalog_set_object(Catalog *draft, CatalogObject object, Error *err);
 
+/* Call it before each change. Old rows stay until the commit, so a change that frees memory needs more at first, and
+ * may overdraw the limit until the transaction has ended or makes a change of the other kind. */
+void transaction_expect(Transaction *transaction, bool frees_memory);
 /* With an error if there is none. */
 const Table *transaction_find_table(const Transaction *transaction, const char *name, Error *err);
 MUST_USE bool transaction_put_table(Transaction *transaction, const Table *table, Error *err);

@@ -30,6 +30,7 @@ bool transaction_set_object(Transaction *transaction, CatalogObject object, Erro
 }
 
 bool transaction_drop_table(Transaction *transaction, const char *name, Error *err) {
+    transaction_expect(transaction, true);
     const Table *table = transaction_find_table(transaction, name, err);
     Catalog *draft = table != NULL ? store_draft(transaction->store, transaction->catalog, err) : NULL;
     return adopt_catalog(transaction, draft, draft != NULL && catalog_remove_table(draft, table->id, err));
@@ -53,6 +54,7 @@ bool transaction_create_table(Transaction *transaction, const Schema *schema, Er
 }
 
 bool transaction_truncate(Transaction *transaction, const char *name, Error *err) {
+    transaction_expect(transaction, true);
     Table *draft = draft_table(transaction, name, err);
     return adopt_table(transaction, draft, draft != NULL && table_clear(draft, err), err);
 }
@@ -62,6 +64,7 @@ bool transaction_alter_table(Transaction *transaction, const char *name, const S
     if (table == NULL)
         return false;
     ASSERT(schema->column_count == table_schema(table)->column_count && schema->time == table_schema(table)->time);
+    transaction_expect(transaction, schema->retention > 0 || table->horizon > INT64_MIN);
     Edit edit;
     bool ok = edit_begin(&edit, table, transaction->store->pool, transaction->cancel, err) &&
               table_redefine(edit.draft, schema, err) && maintenance_run(&edit, err) &&
@@ -177,6 +180,7 @@ static bool reshape_page(Reshape *reshape, Table *draft, size_t index, Error *er
 }
 
 static bool reshape_table(Reshape *reshape, Transaction *transaction, Error *err) {
+    transaction_expect(transaction, reshape->dropped_field != NO_COLUMN);
     Table *draft = table_draft(reshape->table, err);
     bool ok = draft != NULL && table_redefine(draft, &reshape->schema, err) &&
               (reshape->maker = chunk_maker_create(draft->shared, draft->budget, err)) != NULL;

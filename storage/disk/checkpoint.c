@@ -74,7 +74,9 @@ static bool try_to_start(Disk *disk) {
 }
 
 static bool run_and_note(Disk *disk, const Cancel *cancel, bool was_asked, Error *err) {
+    memory_overdraft_begin(disk->store->budget); /* For its buffers. */
     bool ok = checkpoint(disk, cancel, err);
+    memory_overdraft_end(disk->store->budget);
     disk->lacks_room |= !ok && strcmp(err->sqlstate, SQLSTATE_DISK_FULL) == 0;
     pthread_mutex_lock(&disk->lock);
     disk->checkpoints.ended = clock_timestamp();

@@ -246,7 +246,7 @@ static bool load_all(Recovery *recovery, Reach reach, Error *err) {
 
 /* A log is missing when another process's checkpoint has overtaken this one. It then asks that none be removed, or it
  * could be overtaken for ever. */
-bool recovery_catch_up(Recovery *recovery, Reach reach, Error *err) {
+static bool load_missing(Recovery *recovery, Reach reach, Error *err) {
     const Locks *locks = &recovery->held->locks;
     if ((recovery->log.file.descriptor >= 0 ? load_logs : load_all)(recovery, reach, err))
         return true;
@@ -256,6 +256,14 @@ bool recovery_catch_up(Recovery *recovery, Reach reach, Error *err) {
     locks_mark(locks, MARK_LOADING, true);
     bool ok = load_all(recovery, reach, err);
     locks_mark(locks, MARK_LOADING, false);
+    return ok;
+}
+
+/* A record's commit may have overdrawn the memory limit, and so may its replay. */
+bool recovery_catch_up(Recovery *recovery, Reach reach, Error *err) {
+    memory_overdraft_begin(recovery->store->budget);
+    bool ok = load_missing(recovery, reach, err);
+    memory_overdraft_end(recovery->store->budget);
     return ok;
 }
 

@@ -200,6 +200,13 @@ static bool load_last_record(Disk *disk, Error *err) {
     return ok;
 }
 
+/* Loading may overdraw the limit, but what is loaded must be within it. The budget words the error. */
+static bool fits_limit(Budget *budget, Error *err) {
+    void *probe = memory_alloc(budget, 1, err);
+    memory_free(probe);
+    return probe != NULL;
+}
+
 bool disk_open(Store *store, const char *path, Hold hold, Error *err) {
     Disk *disk = store->disk = memory_zeroed(store->budget, 1, sizeof *disk + strlen(path) + 1, err);
     if (disk == NULL)
@@ -209,7 +216,8 @@ bool disk_open(Store *store, const char *path, Hold hold, Error *err) {
     pthread_mutex_init(&disk->lock, NULL);
     pthread_cond_init(&disk->changed, NULL);
     return directory_hold(&disk->held, memcpy(disk->path, path, strlen(path) + 1), hold, err) &&
-           create_if_new(disk, err) && catch_up(disk, REACH_WHOLE, err) && load_last_record(disk, err);
+           create_if_new(disk, err) && catch_up(disk, REACH_WHOLE, err) && load_last_record(disk, err) &&
+           fits_limit(store->budget, err);
 }
 
 /* Unsealed, the log is just as a crash would leave it. */

@@ -20,6 +20,7 @@ struct Writer {
 };
 
 Writer *writer_create(Transaction *transaction, const char *name, WriteMode mode, const Cancel *cancel, Error *err) {
+    transaction_expect(transaction, mode == WRITE_DELETE);
     const Table *table = transaction_find_table(transaction, name, err);
     Writer *writer = table != NULL ? memory_alloc(table->budget, sizeof *writer, err) : NULL;
     if (writer == NULL)

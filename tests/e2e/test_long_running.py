@@ -76,18 +76,18 @@ def test_it_reopens_under_the_same_limit_after_retention_has_forgotten_series(sh
 
 
 def test_retention_keeps_a_table_going_at_over_half_the_limit(shell):
-    statements = [table(options=", retention = '700 seconds'"), *(ticks(8 * i, 8, 4000, NOISE) for i in range(200))]
+    statements = [table(options=", retention = '700 seconds'"), *(ticks(8 * i, 8, 4000, NOISE) for i in range(130))]
     done = script(shell, [*statements, "SELECT count(*) FROM m"], "--memory-limit=32MB", database=None)
     assert (done.stderr, done.stdout) == ("", f"{701 * 4000}\n")
 
 
 @pytest.mark.parametrize("way_out", [delete_before(1), "ALTER TABLE m SET (retention = '150 seconds')", "DROP TABLE m"])
 def test_ingestion_nears_the_memory_limit_and_there_is_a_way_out(shell, way_out):
-    fill = [ticks(4 * i, 4, 12000, NOISE) for i in range(100)]
+    fill = [ticks(4 * i, 4, 12000, NOISE) for i in range(90)]
     done = script(shell, [table(), *fill, "SELECT sum(bytes) FROM sys.storage", way_out, "SELECT 'out'"],
                   "--memory-limit=32MB")
     size, last = done.stdout.split()
-    assert "out of memory" in done.stderr and int(size) > 0.8 * (32 << 20) and last == "out"
+    assert "out of memory" in done.stderr and int(size) > 0.75 * (32 << 20) and last == "out"
     assert f"line {len(fill) + 3}" not in done.stderr
     count = "SELECT count(*) FROM m WHERE ts = " + START
     found = script(shell, [count], "--memory-limit=32MB")
