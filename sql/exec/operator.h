@@ -18,7 +18,7 @@ typedef struct Operator Operator;
 typedef struct Query Query;
 typedef struct Profiler Profiler;
 
-/* A batch within a query. `columns` has a place for every ColumnId, and is valid for the emitting step's outputs.
+/* A batch within a query. `columns` has a place for every ColumnId, and is valid for the emitting node's outputs.
  * A consumer may fill in the places of its own columns, and pass the same array on. `count` is never 0. */
 typedef struct {
     uint32_t count;
@@ -74,7 +74,7 @@ struct Operator {
     bool is_open, is_prepared;
     /* Whether `consume` keeps the running child's rows instead of passing them on. Set it before running the child. */
     bool keeps_rows;
-    atomic_bool satisfied; /* It wants no more rows. Steps beneath it stop early if they can. */
+    atomic_bool satisfied; /* It wants no more rows. Operators beneath it stop early if they can. */
     size_t wave_size;      /* Kept from one `operator_produce` to the next. */
     const char *method;    /* For the profile: its plan's, unless the data made it take another; or NULL. */
     Budget budget;

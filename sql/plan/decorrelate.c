@@ -1,7 +1,7 @@
 /* Pulls the conditions that use an outer row out of a subquery, so that it can run once for all outer rows.
  *
- * A condition rises freely through filters, projections, sorts and inner joins. Past a step that looks at many rows at
- * once, only `inner = outer` can: the step then works on each value of `inner` apart. An aggregation gains it as a
+ * A condition rises freely through filters, projections, sorts and inner joins. Past a node that looks at many rows at
+ * once, only `inner = outer` can: the node then works on each value of `inner` apart. An aggregation gains it as a
  * key, a window as a partition, and a limit becomes a window that numbers each partition's rows. */
 #include "sql/functions/aggregate.h"
 #include "sql/plan/node.h"
@@ -38,21 +38,21 @@ static Linkage condition_linkage(const Expr *condition, const Correlated *query)
     return linkage;
 }
 
-/* The most that can rise from one of a step's children past the step. */
-static Linkage what_passes(const Plan *step, uint32_t child) {
-    switch (step->kind) {
+/* The most that can rise from one of a node's children past the node. */
+static Linkage what_passes(const Plan *node, uint32_t child) {
+    switch (node->kind) {
     case PLAN_LATERAL: return LINK_NONE; /* Its query would run for rows that the condition guards it from. */
     case PLAN_SORT: return LINK_CONDITIONS;
-    case PLAN_AGGREGATE: return gives_one_row(step) ? LINK_NONE : LINK_KEYS;
+    case PLAN_AGGREGATE: return gives_one_row(node) ? LINK_NONE : LINK_KEYS;
     case PLAN_WINDOW:
     case PLAN_LIMIT: return LINK_KEYS;
     case PLAN_JOIN: {
-        JoinKind kind = step->join.kind;
+        JoinKind kind = node->join.kind;
         bool passes =
-            child == 0 ? kind != JOIN_RIGHT && kind != JOIN_FULL : kind == JOIN_INNER && step->join.asof == NULL;
+            child == 0 ? kind != JOIN_RIGHT && kind != JOIN_FULL : kind == JOIN_INNER && node->join.asof == NULL;
         return passes ? LINK_CONDITIONS : LINK_NONE;
     }
-    default: return node_commutes_with_filters(step) ? LINK_CONDITIONS : LINK_NONE;
+    default: return node_commutes_with_filters(node) ? LINK_CONDITIONS : LINK_NONE;
     }
 }
 

@@ -81,9 +81,9 @@ double estimate_equijoin(const Planner *p, const Expr *a, double a_rows, const E
     return fmax(a_rows * b_rows / fmax(keys, 1), fmin(a_rows, b_rows));
 }
 
-static double estimate_join(const Planner *p, const Plan *step) {
-    const JoinPlan *join = &step->join;
-    double left = step->children[0]->estimated_rows, right = step->children[1]->estimated_rows, rows = left * right;
+static double estimate_join(const Planner *p, const Plan *node) {
+    const JoinPlan *join = &node->join;
+    double left = node->children[0]->estimated_rows, right = node->children[1]->estimated_rows, rows = left * right;
     for (uint32_t i = 0; i < join->key_count; i++)
         rows = fmin(rows, estimate_equijoin(p, join->keys[i].left, left, join->keys[i].right, right));
     rows = join->asof != NULL ? left : rows * estimate_selectivity(p, join->condition);
@@ -118,27 +118,27 @@ static double estimate_scan(Planner *p, const ScanPlan *scan) {
     return (double)table_rows(scan->table) * estimate_selectivity(p, scan->filter);
 }
 
-static double estimate_rows(Planner *p, const Plan *step) {
+static double estimate_rows(Planner *p, const Plan *node) {
     enum { WORKING_ROWS = 10 };
     double input = 0;
-    for (uint32_t i = 0; i < step->child_count; i++)
-        input += step->children[i]->estimated_rows;
-    switch (step->kind) {
-    case PLAN_SCAN: return estimate_scan(p, &step->scan);
-    case PLAN_SOURCE: return step->source.source->estimated_rows;
-    case PLAN_VALUES: return (double)step->values.row_count;
-    case PLAN_SHARED: return step->shared.plan->estimated_rows;
+    for (uint32_t i = 0; i < node->child_count; i++)
+        input += node->children[i]->estimated_rows;
+    switch (node->kind) {
+    case PLAN_SCAN: return estimate_scan(p, &node->scan);
+    case PLAN_SOURCE: return node->source.source->estimated_rows;
+    case PLAN_VALUES: return (double)node->values.row_count;
+    case PLAN_SHARED: return node->shared.plan->estimated_rows;
     case PLAN_WORKING_TABLE: return WORKING_ROWS;
-    case PLAN_FILTER: return input * estimate_selectivity(p, step->filter);
-    case PLAN_AGGREGATE: return estimate_groups(p, &step->aggregate, input);
-    case PLAN_JOIN: return estimate_join(p, step);
-    case PLAN_LIMIT: return fmin(input, (double)step->limit.count);
-    default: return input * node_class(step)->fan_out;
+    case PLAN_FILTER: return input * estimate_selectivity(p, node->filter);
+    case PLAN_AGGREGATE: return estimate_groups(p, &node->aggregate, input);
+    case PLAN_JOIN: return estimate_join(p, node);
+    case PLAN_LIMIT: return fmin(input, (double)node->limit.count);
+    default: return input * node_class(node)->fan_out;
     }
 }
 
-Plan *estimate_step(Planner *p, Plan *step) {
-    if (step != NULL)
-        step->estimated_rows = fmin(fmax(estimate_rows(p, step), 1), 1e18);
-    return step;
+Plan *estimate_node(Planner *p, Plan *node) {
+    if (node != NULL)
+        node->estimated_rows = fmin(fmax(estimate_rows(p, node), 1), 1e18);
+    return node;
 }

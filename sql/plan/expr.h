@@ -3,8 +3,8 @@
 #include "sql/functions/function.h"
 #include "sql/parse/clauses.h"
 
-/* Names one column of one step of a statement's plan. Ids are dense from 0 and unique within the statement, so
- * steps can be moved about without renumbering. */
+/* Names one column of one node of a statement's plan. Ids are dense from 0 and unique within the statement, so
+ * nodes can be moved about without renumbering. */
 typedef uint32_t ColumnId;
 
 typedef struct Expr Expr;

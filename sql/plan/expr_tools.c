@@ -49,7 +49,7 @@ static bool same_constant(Type type, const Value *a, const Value *b) {
     return type_is_varlen(type) ? text_equal(a->as.text, b->as.text) : memcmp(&a->as, &b->as, type_width(type)) == 0;
 }
 
-static bool same_node(const Expr *a, const Expr *b) {
+static bool same_top(const Expr *a, const Expr *b) {
     if (a->kind != b->kind || a->type != b->type || a->arg_count != b->arg_count)
         return false;
     switch (a->kind) {
@@ -66,7 +66,7 @@ static bool same_node(const Expr *a, const Expr *b) {
 bool expr_equal(const Expr *a, const Expr *b) {
     if (a == b)
         return true;
-    if (a == NULL || b == NULL || !same_node(a, b))
+    if (a == NULL || b == NULL || !same_top(a, b))
         return false;
     for (uint32_t i = 0; i < a->arg_count; i++)
         if (!expr_equal(a->args[i], b->args[i]))
@@ -161,16 +161,16 @@ Comparison comparison_opposite(Comparison comparison) {
     return opposites[comparison];
 }
 
-static bool walk_steps(const Plan *step, bool (*visit)(const Plan *step, void *context), void *context) {
-    bool going = visit(step, context);
-    for (uint32_t i = 0; i < step->child_count && going; i++)
-        going = walk_steps(step->children[i], visit, context);
+static bool walk_nodes(const Plan *node, bool (*visit)(const Plan *node, void *context), void *context) {
+    bool going = visit(node, context);
+    for (uint32_t i = 0; i < node->child_count && going; i++)
+        going = walk_nodes(node->children[i], visit, context);
     return going;
 }
 
-bool plan_walk(const QueryPlan *query, bool (*visit)(const Plan *step, void *context), void *context) {
+bool plan_walk(const QueryPlan *query, bool (*visit)(const Plan *node, void *context), void *context) {
     for (uint32_t i = 0; i < query->top_count; i++)
-        if (!walk_steps(query->tops[i], visit, context))
+        if (!walk_nodes(query->tops[i], visit, context))
             return false;
     return true;
 }

@@ -8,21 +8,21 @@ typedef struct {
     uint32_t count;
 } ExprList;
 
-/* A node with room for its arguments, which the caller fills in. */
+/* An expression with room for its arguments, which the caller fills in. */
 MUST_USE Expr *expr_new(Arena *arena, ExprKind kind, Type type, uint32_t arg_count, Error *err);
 MUST_USE Expr *expr_column(Arena *arena, ColumnId column, Type type, Error *err);
 MUST_USE Expr *expr_constant(Arena *arena, Type type, Value value, Error *err);
-/* A copy of one node, with its own array of the same arguments. */
+/* A shallow copy, with its own array of the same arguments. */
 MUST_USE Expr *expr_clone(Arena *arena, const Expr *expr, Error *err);
 
 /* Visits parents before their arguments, until `visit` returns false; then so does this. */
 bool expr_walk(const Expr *expr, bool (*visit)(const Expr *expr, void *context), void *context);
-/* Whether they are the same tree. Two calls of a `per_row` function are never equal, unless they are one node. */
+/* Whether they are the same tree. Two calls of a `per_row` function are never equal, unless they are one object. */
 bool expr_equal(const Expr *a, const Expr *b);
 bool expr_has_kind(const Expr *expr, ExprKind kind);
 /* Whether it calls a `per_row` function, so that it must be neither moved, repeated nor shared. */
 bool expr_is_volatile(const Expr *expr);
-/* The nodes that a walk would visit, without the constants of IN lists. It stops counting soon after `limit`. */
+/* The expressions that a walk would visit, without the constants of IN lists. It stops counting soon after `limit`. */
 size_t expr_size(const Expr *expr, size_t limit);
 
 static inline bool expr_is_equality(const Expr *expr) {
@@ -46,8 +46,8 @@ Comparison comparison_mirrored(Comparison comparison);
 /* The one that gives the opposite answer; not for COMPARE_NOT_DISTINCT. */
 Comparison comparison_opposite(Comparison comparison);
 
-/* Calls `visit` on the place of each expression of one step, until it returns false. */
+/* Calls `visit` on the place of each expression of one node, until it returns false. */
 typedef bool SlotVisitor(Expr **slot, void *context);
-bool step_each_expr(Plan *step, SlotVisitor *visit, void *context);
-/* Visits each step once, those of subqueries and shared plans too, until `visit` returns false. */
-bool plan_walk(const QueryPlan *query, bool (*visit)(const Plan *step, void *context), void *context);
+bool step_each_expr(Plan *node, SlotVisitor *visit, void *context);
+/* Visits each node once, those of subqueries and shared plans too, until `visit` returns false. */
+bool plan_walk(const QueryPlan *query, bool (*visit)(const Plan *node, void *context), void *context);

@@ -11,7 +11,7 @@ enum { MAX_INPUTS = 128 };
 typedef struct {
     Expr *condition;
     InputSet inputs;
-    InputSet sides[2]; /* For an equality, those of each argument. */
+    InputSet sides[2]; /* For an equality, the inputs that each argument uses. */
     bool applied;
 } Link;
 
@@ -163,7 +163,7 @@ static bool optimize_inputs(JoinGraph *graph) {
         bool links = (inputs & (inputs - 1)) != 0;
         if (links && !add_link(graph, condition, inputs, filters))
             return false;
-        /* One that is constant empties every input, so that none of them is joined to another in vain. */
+        /* A constant condition goes to every input, so that if it is false no two are joined in vain. */
         InputSet takers = inputs != 0 ? inputs : condition->kind == EXPR_CONSTANT ? ~(InputSet)0 : 1;
         for (uint32_t i = 0; i < count && !links; i++)
             if ((takers >> i & 1) != 0 && !push_expr(p, &filters[i], condition))
@@ -238,8 +238,8 @@ static bool join_pair(JoinGraph *graph, Pair pair) {
     bool swaps = parts[second]->estimated_rows > parts[first]->estimated_rows;
     uint32_t left = swaps ? second : first, right = swaps ? first : second;
     InputSet both = graph->covered[left] | graph->covered[right];
-    Plan *step = make_join(p, JOIN_INNER, parts[left], parts[right], (ExprList){0});
-    if (step == NULL)
+    Plan *node = make_join(p, JOIN_INNER, parts[left], parts[right], (ExprList){0});
+    if (node == NULL)
         return false;
     ExprList rest = {0};
     for (uint32_t i = 0; i < graph->link_count; i++) {
@@ -250,17 +250,17 @@ static bool join_pair(JoinGraph *graph, Pair pair) {
         Expr *condition = link->condition;
         int side = key_side(link, graph->covered[left], graph->covered[right]);
         if (side < 0 ? !push_expr(p, &rest, condition)
-                     : !ARENA_PUSH(p->arena, step->join.keys, step->join.key_count,
+                     : !ARENA_PUSH(p->arena, node->join.keys, node->join.key_count,
                                    ((JoinKey){condition->args[side], condition->args[!side], condition->comparison}),
                                    p->err))
             return false;
     }
-    if (!expr_join_conjuncts(p->arena, rest, &step->join.condition, p->err))
+    if (!expr_join_conjuncts(p->arena, rest, &node->join.condition, p->err))
         return false;
     for (InputSet moved = graph->covered[second]; moved != 0; moved &= moved - 1)
         graph->part_of[first_input(moved)] = (uint8_t)first;
     graph->covered[first] = both;
-    parts[first] = estimate_step(p, step);
+    parts[first] = estimate_node(p, node);
     parts[second] = NULL;
     return true;
 }

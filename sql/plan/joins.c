@@ -73,7 +73,7 @@ static bool is_over(const Planner *p, const Expr *expr, uint32_t label) {
     return uses_only_label(p, expr, label) && uses_label(p, expr, label);
 }
 
-/* The side each of whose rows comes out or not on its own account, and never as NULLs. */
+/* The side whose rows are never replaced by NULLs, and each kept or dropped regardless of the others. */
 static int leading_side(JoinKind kind) {
     return kind == JOIN_RIGHT || kind == JOIN_RIGHT_SEMI || kind == JOIN_RIGHT_ANTI;
 }
@@ -144,18 +144,18 @@ static bool is_series_time(const Planner *p, const Expr *key) {
 }
 
 /* The executor then reads the right table's series in step with the left's, and holds neither. */
-static bool joins_series(const Planner *p, const Plan *step) {
-    for (uint32_t i = 0; i < step->join.key_count && step->children[1]->kind == PLAN_SCAN; i++)
-        if (is_series_time(p, step->join.keys[i].left) && is_series_time(p, step->join.keys[i].right))
-            return step->join.kind != JOIN_RIGHT && step->join.kind != JOIN_FULL;
+static bool joins_series(const Planner *p, const Plan *node) {
+    for (uint32_t i = 0; i < node->join.key_count && node->children[1]->kind == PLAN_SCAN; i++)
+        if (is_series_time(p, node->join.keys[i].left) && is_series_time(p, node->join.keys[i].right))
+            return node->join.kind != JOIN_RIGHT && node->join.kind != JOIN_FULL;
     return false;
 }
 
 /* The kind that gives the same rows from swapped inputs, if that is no more work; else JOIN_INNER. */
-static JoinKind mirrored_kind(const Planner *p, const Plan *step) {
-    const JoinPlan *join = &step->join;
+static JoinKind mirrored_kind(const Planner *p, const Plan *node) {
+    const JoinPlan *join = &node->join;
     /* Once swapped, a semi-join tries a row's other pairs even after one has met the condition. */
-    double left = step->children[0]->estimated_rows, right = step->children[1]->estimated_rows;
+    double left = node->children[0]->estimated_rows, right = node->children[1]->estimated_rows;
     bool few_pairs = join->key_count > 0 &&
                      (join->condition == NULL ||
                       estimate_equijoin(p, join->keys[0].left, left, join->keys[0].right, right) <= 2 * right);
@@ -170,16 +170,16 @@ static JoinKind mirrored_kind(const Planner *p, const Plan *step) {
 }
 
 /* Small joins are left as written, so that their rows come in the order that their author expects. */
-static void put_smaller_right(const Planner *p, Plan *step) {
+static void put_smaller_right(const Planner *p, Plan *node) {
     enum { WORTH_SWAPPING = 1000 };
-    JoinPlan *join = &step->join;
-    Plan *left = step->children[0], *right = step->children[1];
-    JoinKind kind = mirrored_kind(p, step);
+    JoinPlan *join = &node->join;
+    Plan *left = node->children[0], *right = node->children[1];
+    JoinKind kind = mirrored_kind(p, node);
     if (kind == JOIN_INNER || right->estimated_rows < 2 * left->estimated_rows + WORTH_SWAPPING ||
-        joins_series(p, step))
+        joins_series(p, node))
         return;
-    step->children[0] = right;
-    step->children[1] = left;
+    node->children[0] = right;
+    node->children[1] = left;
     join->kind = kind;
     for (uint32_t i = 0; i < join->key_count; i++)
         join->keys[i] = (JoinKey){join->keys[i].right, join->keys[i].left, join->keys[i].comparison};
@@ -196,9 +196,9 @@ static bool repeats_keys_often(const Planner *p, const JoinPlan *join, double ro
 }
 
 /* A join that only asks whether a key is there need hold each key once. */
-static bool drop_repeated_keys(Planner *p, Plan *step) {
-    JoinPlan *join = &step->join;
-    Plan **right = &step->children[1];
+static bool drop_repeated_keys(Planner *p, Plan *node) {
+    JoinPlan *join = &node->join;
+    Plan **right = &node->children[1];
     bool only_tests = join->kind == JOIN_SEMI || join->kind == JOIN_ANTI || join_has_mark(join->kind);
     if (!only_tests || join->condition != NULL || !repeats_keys_often(p, join, (*right)->estimated_rows))
         return true;
@@ -206,7 +206,7 @@ static bool drop_repeated_keys(Planner *p, Plan *step) {
     for (uint32_t i = 0; i < join->key_count; i++)
         if ((join->keys[i].right = add_group_key(p, &distinct, join->keys[i].right, "key")) == NULL)
             return false;
-    return (*right = estimate_step(p, make_aggregate(p, *right, distinct))) != NULL;
+    return (*right = estimate_node(p, make_aggregate(p, *right, distinct))) != NULL;
 }
 
 Plan *push_into_join(Planner *p, Plan *join, ExprList conditions) {
@@ -223,5 +223,5 @@ Plan *push_into_join(Planner *p, Plan *join, ExprList conditions) {
         (inputs[second] = push_down(p, inputs[second], s.sides[second])) == NULL || !drop_repeated_keys(p, join))
         return NULL;
     put_smaller_right(p, join);
-    return filter_above(p, estimate_step(p, join), s.above);
+    return filter_above(p, estimate_node(p, join), s.above);
 }

@@ -3,10 +3,10 @@
 #include "sql/plan/subqueries.h"
 #include "sql/session/session.h"
 
-/* What the executor may have to recurse through. Running a subquery takes the stack of many steps. */
+/* What the executor may have to recurse through. Running a subquery takes the stack of many nodes. */
 enum { MAX_LEVELS = 4000, SUBQUERY_LEVELS = 32 };
 /* It also walks a subquery once for each mention, and BETWEEN, for one, mentions its operand twice. */
-enum { MAX_SUBQUERY_NODES = 10000000 };
+enum { MAX_SUBQUERY_PARTS = 10000000 };
 
 static bool simplify_slot(Expr **slot, void *planner) { return (*slot = simplify(planner, *slot)) != NULL; }
 
@@ -30,7 +30,7 @@ static Plan *prepare(Planner *p, Plan *plan) {
 static bool rewrite(Planner *p, Plan *top) {
     Plan *plan = prepare(p, top->children[0]);
     top->children[0] = plan != NULL ? push_down(p, plan, (ExprList){0}) : NULL;
-    return top->children[0] != NULL && estimate_step(p, top);
+    return top->children[0] != NULL && estimate_node(p, top);
 }
 
 static bool prune_top(Planner *p, Plan *top) {
@@ -99,11 +99,11 @@ static bool gather_readers_needs(Planner *p, Plan *shared) {
 
 /* The depth check keeps each shared plan's levels in its `height`, so as to visit it only once. */
 typedef struct {
-    uint32_t above, deepest, subqueries_above, subquery_nodes;
+    uint32_t above, deepest, subqueries_above, subquery_parts;
 } Depth;
 
 static bool is_too_much(const Depth *depth) {
-    return depth->deepest > MAX_LEVELS || depth->subquery_nodes > MAX_SUBQUERY_NODES;
+    return depth->deepest > MAX_LEVELS || depth->subquery_parts > MAX_SUBQUERY_PARTS;
 }
 
 static void measure_plan(Plan *plan, Depth *depth);
@@ -112,7 +112,7 @@ static bool measure_expr(Expr **slot, void *context) {
     Depth *depth = context;
     const Expr *expr = *slot;
     depth->deepest = MAX(depth->deepest, depth->above);
-    depth->subquery_nodes += depth->subqueries_above > 0;
+    depth->subquery_parts += depth->subqueries_above > 0;
     if (is_too_much(depth))
         return false;
     depth->above++;
@@ -132,7 +132,7 @@ static bool measure_expr(Expr **slot, void *context) {
 static void measure_plan(Plan *plan, Depth *depth) {
     uint32_t beneath = plan->kind == PLAN_SHARED ? SUBQUERY_LEVELS + plan->shared.plan->height : 0;
     depth->deepest = MAX(depth->deepest, depth->above + beneath);
-    depth->subquery_nodes += depth->subqueries_above > 0;
+    depth->subquery_parts += depth->subqueries_above > 0;
     if (is_too_much(depth))
         return;
     depth->above++;

@@ -3,8 +3,8 @@
  *     simplify.c     folds constants, and puts conditions into the forms that the executor can prune by
  *     push_down.c    moves each condition as near to the scans as it may go, and estimates rows on the way back up
  *       joins.c      orders inner joins, finds keys, and carries conditions across them
- *     prune.c        drops the columns and steps that nothing uses, and fills in `outputs`
- *       repeats.c    computes once what one step would compute twice
+ *     prune.c        drops the columns and nodes that nothing uses, and fills in `outputs`
+ *       repeats.c    computes once what one node would compute twice
  *     physical.c     chooses each node's method, and what it asks of its inputs
  *       properties.c       works out what each node's rows keep of their series
  *       rate_methods.c     chooses the aggregate for `rate`
@@ -34,21 +34,21 @@ MUST_USE Plan *filter_above(Planner *p, Plan *plan, ExprList conditions);
 
 /* The rows of an inner join on one equality. */
 double estimate_equijoin(const Planner *p, const Expr *a, double a_rows, const Expr *b, double b_rows);
-/* Sets `estimated_rows` from the step's children, and gives the step. Accepts NULL. */
-Plan *estimate_step(Planner *p, Plan *step);
+/* Sets `estimated_rows` from the node's children, and gives the node. Accepts NULL. */
+Plan *estimate_node(Planner *p, Plan *node);
 
 /* `needed` has each column once. */
 MUST_USE Plan *prune(Planner *p, Plan *plan, ColumnList needed);
 /* May put a projection beneath a projection or an aggregation. */
-MUST_USE bool share_repeats(Planner *p, Plan *step);
+MUST_USE bool share_repeats(Planner *p, Plan *node);
 
 /* For a pruned plan that will run on so many threads. */
 MUST_USE bool plan_physically(Planner *p, Plan *top, Request request, size_t threads);
 /* For an aggregation whose input has its properties. */
 void choose_rate_methods(const Planner *p, Plan *node);
 /* For a window whose input has its properties. The second changes it in place. */
-bool window_suits_join(const Planner *p, Plan *step);
-MUST_USE bool window_to_join(Planner *p, Plan *step);
+bool window_suits_join(const Planner *p, Plan *node);
+MUST_USE bool window_to_join(Planner *p, Plan *node);
 
 typedef enum { STAGE_LOGICAL, STAGE_PRUNED, STAGE_PHYSICAL } PlanStage;
 /* Asserts what must hold of a plan at that stage. It changes the columns' labels. */

@@ -6,6 +6,7 @@
 #include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/properties.h"
+#include "sql/plan/source.h"
 #include "sql/session/optimizations.h"
 #include "storage/table/table.h"
 
@@ -13,7 +14,7 @@ enum {
     MAX_TOP_N = 1 << 17,   /* Beyond this limit, filtering costs as much as it saves. */
     MAX_GROUP_LIMIT = 100, /* A partition's best rows are kept in a sorted array. */
     MIN_JOINED_SERIES = 3, /* Rows. Shorter series cost more to seek than to hash. */
-    LONG_SERIES = 1 << 18  /* Rows, of which one thread's share is worth dividing. */
+    LONG_SERIES = 1 << 18  /* Rows. A longer series fills several morsels. */
 };
 
 const char *method_name(Method method) {
@@ -192,11 +193,17 @@ static Method choose_sort(const Planner *p, const SortPlan *sort) {
     return few && use_optimization(p->session, OPTIMIZE_TOP_N) ? METHOD_TOP_N : METHOD_RADIX;
 }
 
-/* Rows are mostly stored in the order of their timestamps, even where those are not a series' time. */
+/* An ordinary table is mostly filled in the order of its timestamps. But where series are many, each morsel spans all
+ * times, and running them backwards only makes the sort keep more ties. */
 static bool wants_latest(const Planner *p, const Plan *node) {
     const SortKey *key = node->sort.keys;
-    return node->method == METHOD_TOP_N && node->sort.key_count > 0 && key->descending &&
-           p->columns[key->column].type == TYPE_TIMESTAMP && use_optimization(p->session, OPTIMIZE_LATEST_FIRST);
+    const Plan *input = node->children[0];
+    if (node->method != METHOD_TOP_N || node->sort.key_count == 0 || !key->descending ||
+        p->columns[key->column].type != TYPE_TIMESTAMP)
+        return false;
+    const Table *table = plan_gives_time(input, key->column) ? input->properties.scan->scan.table : NULL;
+    return (table == NULL || table_rows(table) >= threshold(p->session, LONG_SERIES, 1) * table_series_count(table)) &&
+           use_optimization(p->session, OPTIMIZE_LATEST_FIRST);
 }
 
 /* The two walks */
@@ -216,7 +223,7 @@ static bool choose_methods(Planner *p, Plan *node, size_t threads) {
         node->method = choose_sort(p, &node->sort);
     else if (node->kind == PLAN_FILTER && input->method == METHOD_SORTED)
         limit_groups(p, input, node->filter);
-    else if (node->kind == PLAN_FILTER && input->kind == PLAN_SOURCE &&
+    else if (node->kind == PLAN_FILTER && input->kind == PLAN_SOURCE && input->source.source->table != NULL &&
              use_optimization(p->session, OPTIMIZE_SOURCE_FILTER))
         input->source.filter = node->filter;
     return derive_properties(p, node);

@@ -1,5 +1,5 @@
-/* A plan: the tree of steps that answers a query. It lives in the statement's arena, and running it changes nothing
- * in it. Each step becomes one operator, and one line of EXPLAIN. */
+/* A plan: the tree of nodes that answers a query. It lives in the statement's arena, and running it changes nothing
+ * in it. Each node becomes one operator, and one line of EXPLAIN. */
 #pragma once
 #include "sql/plan/expr.h"
 #include "storage/base/time_zone.h"
@@ -49,7 +49,7 @@ typedef struct {
 typedef struct {
     Source *source;
     ColumnList ids;
-    Expr *filter; /* Or NULL. The node above drops the rows that fail it, so the source need not give them. */
+    Expr *filter; /* Or NULL. A source that reads a table may skip rows that fail it; the node above drops them. */
 } SourcePlan;
 
 /* `cells` go row by row and use no column. A SELECT without FROM is one row of no columns. */
@@ -200,7 +200,7 @@ typedef struct {
 typedef struct {
     Plan *plan;
     ColumnList inputs, ids;
-    Expr *wanted; /* For the optimiser: what the steps above ask of the rows; or NULL. */
+    Expr *wanted; /* For the optimiser: what the nodes above ask of the rows; or NULL. */
 } SharedPlan;
 
 /* generate_series with arguments that depend on the row: repeats each input row for each value, given as `id`. The
@@ -275,8 +275,8 @@ struct Plan {
     PlanKind kind;
     Plan **children;
     uint32_t child_count;
-    uint32_t height; /* Roughly, the steps on the longest path down; the planner's guard against deep recursion. */
-    /* The columns that steps above use, each once, in no special order except at the top of a query or subquery. */
+    uint32_t height; /* Roughly, the nodes on the longest path down; the planner's guard against deep recursion. */
+    /* The columns that nodes above use, each once, in no special order except at the top of a query or subquery. */
     ColumnList outputs;
     double estimated_rows;
     /* These three are set by the physical pass. */

@@ -1,7 +1,7 @@
 /* The state that one statement's binding and optimising share, and the constructors that both use.
  *
  * A NULL result means that `err` is set, and every constructor gives NULL when handed one, so calls may nest and be
- * checked once. Expressions may be shared, so a change makes a copy; steps have one parent, and change in place. */
+ * checked once. Expressions may be shared, so a change makes a copy; nodes have one parent, and change in place. */
 #pragma once
 #include "sql/plan/expr_tools.h"
 
@@ -35,8 +35,8 @@ typedef struct {
     uint32_t column_count, last_label;
     Type *parameter_types; /* Set while a statement is only being described. */
     PlanList subqueries;   /* The plans of finished EXPR_SUBQUERYs. */
-    PlanList shared;       /* The plans of PLAN_SHARED steps, each after those that it reads. */
-    PlanList readers;      /* Those steps. */
+    PlanList shared;       /* The plans of PLAN_SHARED nodes, each after those that it reads. */
+    PlanList readers;      /* Those nodes. */
 } Planner;
 
 #define PLANNER_ARRAY(p, T, count) ARENA_ARRAY((p)->arena, T, count, (p)->err)
@@ -90,14 +90,14 @@ MUST_USE Expr *make_operator(Planner *p, const char *symbol, Expr *a, Expr *b);
 /* `expr` with each argument passed through `change`; a copy only if one changed. */
 typedef Expr *ExprChange(Planner *p, Expr *expr, void *context);
 MUST_USE Expr *map_arguments(Planner *p, Expr *expr, ExprChange *change, void *context);
-/* Puts `values[i]` in place of each node of `kind`, EXPR_COLUMN or EXPR_OUTER, that names `ids.ids[i]`. */
+/* Puts `values[i]` in place of each expression of `kind`, EXPR_COLUMN or EXPR_OUTER, that names `ids.ids[i]`. */
 MUST_USE Expr *substitute(Planner *p, Expr *expr, ExprKind kind, ColumnList ids, Expr *const *values);
 
-/* Steps. */
+/* Nodes. */
 
 MUST_USE Plan *make_step(Planner *p, PlanKind kind, Plan *const *children, uint32_t count);
 /* The top of the statement's plan, a subquery's or a shared one. Others may point to it, and in the end the optimiser
- * puts the real top step in its place. */
+ * puts the real top node in its place. */
 MUST_USE Plan *make_top(Planner *p, Plan *plan, ColumnList outputs);
 /* One row of no columns. */
 MUST_USE Plan *make_single_row(Planner *p);
@@ -108,7 +108,7 @@ MUST_USE Plan *make_join(Planner *p, JoinKind kind, Plan *left, Plan *right, Exp
 MUST_USE Plan *make_limit(Planner *p, Plan *input, uint64_t offset, uint64_t count);
 MUST_USE Plan *make_sort(Planner *p, Plan *input, SortKey *keys, uint32_t count);
 
-/* These build up a step's contents, starting from zero, and give a reference to the column that has the value. They
+/* These build up a node's contents, starting from zero, and give a reference to the column that has the value. They
  * reuse an equal one; a projection also passes a plain column through. */
 MUST_USE Expr *add_projected(Planner *p, ProjectPlan *project, Expr *expr, const char *name);
 MUST_USE Expr *add_group_key(Planner *p, AggregatePlan *aggregate, Expr *key, const char *name);

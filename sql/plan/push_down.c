@@ -1,35 +1,35 @@
-/* Moves conditions towards the scans, through every step but a join. Those that were written nearer the scan stay
+/* Moves conditions towards the scans, through every node but a join. Those that were written nearer the scan stay
  * first, since they may guard the others against errors. */
 #include "sql/functions/aggregate.h"
 #include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
 
-/* Copying an expression into its uses, step after step, could otherwise double it each time. */
+/* Copying an expression into its uses, node after node, could otherwise double it each time. */
 enum { LARGEST_INLINED = 200 };
 
-static bool is_movable_node(const Expr *expr, void *unused) {
+static bool is_movable(const Expr *expr, void *unused) {
     return !(expr->kind == EXPR_CALL && expr->function->per_row) &&
            !(expr->kind == EXPR_SUBQUERY && expr->arg_count > 0);
 }
 
-bool is_pinned(const Expr *condition) { return !expr_walk(condition, is_movable_node, NULL); }
+bool is_pinned(const Expr *condition) { return !expr_walk(condition, is_movable, NULL); }
 
 Plan *filter_above(Planner *p, Plan *plan, ExprList conditions) {
-    return conditions.count == 0 ? plan : estimate_step(p, make_filters(p, plan, conditions));
+    return conditions.count == 0 ? plan : estimate_node(p, make_filters(p, plan, conditions));
 }
 
-/* Optimises a step's only child, which takes `below`, and filters the step's own rows by `above`. */
-static Plan *push_past(Planner *p, Plan *step, ExprList below, ExprList above) {
-    if ((step->children[0] = push_down(p, step->children[0], below)) == NULL)
+/* Optimises a node's only child, which takes `below`, and filters the node's own rows by `above`. */
+static Plan *push_past(Planner *p, Plan *node, ExprList below, ExprList above) {
+    if ((node->children[0] = push_down(p, node->children[0], below)) == NULL)
         return NULL;
-    return filter_above(p, estimate_step(p, step), above);
+    return filter_above(p, estimate_node(p, node), above);
 }
 
-static Plan *push_no_further(Planner *p, Plan *step, ExprList conditions) {
-    for (uint32_t i = 0; i < step->child_count; i++)
-        if ((step->children[i] = push_down(p, step->children[i], (ExprList){0})) == NULL)
+static Plan *push_no_further(Planner *p, Plan *node, ExprList conditions) {
+    for (uint32_t i = 0; i < node->child_count; i++)
+        if ((node->children[i] = push_down(p, node->children[i], (ExprList){0})) == NULL)
             return NULL;
-    return filter_above(p, estimate_step(p, step), conditions);
+    return filter_above(p, estimate_node(p, node), conditions);
 }
 
 static Plan *push_into_scan(Planner *p, Plan *scan, ExprList conditions) {
@@ -44,7 +44,7 @@ static Plan *push_into_scan(Planner *p, Plan *scan, ExprList conditions) {
         if (!repeated && !push_expr(p, &distinct, conditions.items[i]))
             return NULL;
     }
-    return expr_join_conjuncts(p->arena, distinct, &scan->scan.filter, p->err) ? estimate_step(p, scan) : NULL;
+    return expr_join_conjuncts(p->arena, distinct, &scan->scan.filter, p->err) ? estimate_node(p, scan) : NULL;
 }
 
 static Plan *push_through_filter(Planner *p, Plan *filter, ExprList conditions) {
@@ -60,14 +60,14 @@ static Plan *push_through_filter(Planner *p, Plan *filter, ExprList conditions) 
     return filter_above(p, push_down(p, filter->children[0], below), pinned);
 }
 
-/* The columns that a step computes, and from what. */
+/* The columns that a node computes, and from what. */
 typedef struct {
     ColumnList ids;
     Expr **exprs;
     size_t growth;
 } Definitions;
 
-static bool is_inlinable_node(const Expr *expr, void *context) {
+static bool is_inlinable(const Expr *expr, void *context) {
     Definitions *definitions = context;
     int index = expr->kind == EXPR_COLUMN ? column_list_find(definitions->ids, expr->column) : -1;
     if (index < 0)
@@ -80,7 +80,7 @@ static bool is_inlinable_node(const Expr *expr, void *context) {
 }
 
 static bool can_inline(const Expr *expr, Definitions definitions) {
-    return expr_walk(expr, is_inlinable_node, &definitions) &&
+    return expr_walk(expr, is_inlinable, &definitions) &&
            (definitions.growth == 0 || expr_size(expr, LARGEST_INLINED) <= LARGEST_INLINED);
 }
 
@@ -94,8 +94,8 @@ static bool push_inlined(Planner *p, ExprList *conditions, Expr *condition, Defi
     return inlined != NULL && push_condition(p, conditions, inlined);
 }
 
-static Plan *push_through_project(Planner *p, Plan *step, ExprList conditions) {
-    Definitions definitions = {step->project.ids, step->project.exprs};
+static Plan *push_through_project(Planner *p, Plan *node, ExprList conditions) {
+    Definitions definitions = {node->project.ids, node->project.exprs};
     ExprList below = {0}, above = {0};
     for (uint32_t i = 0; i < conditions.count; i++) {
         Expr *condition = conditions.items[i];
@@ -103,7 +103,7 @@ static Plan *push_through_project(Planner *p, Plan *step, ExprList conditions) {
                                                  : push_expr(p, &above, condition)))
             return NULL;
     }
-    return push_past(p, step, below, above);
+    return push_past(p, node, below, above);
 }
 
 typedef struct {
@@ -134,19 +134,19 @@ static bool inline_projections(Planner *p, Plan *aggregate) {
 }
 
 /* Sorting is in vain beneath an aggregation that takes no notice of the order. */
-static void drop_needless_sort(Plan *step) {
-    for (uint32_t i = 0; i < step->aggregate.aggregate_count; i++)
-        if (step->aggregate.aggregates[i].function->aggregate->order_matters)
+static void drop_needless_sort(Plan *node) {
+    for (uint32_t i = 0; i < node->aggregate.aggregate_count; i++)
+        if (node->aggregate.aggregates[i].function->aggregate->order_matters)
             return;
-    while (step->children[0]->kind == PLAN_PROJECT || step->children[0]->kind == PLAN_FILTER)
-        step = step->children[0];
-    if (step->children[0]->kind == PLAN_SORT)
-        step->children[0] = step->children[0]->children[0];
+    while (node->children[0]->kind == PLAN_PROJECT || node->children[0]->kind == PLAN_FILTER)
+        node = node->children[0];
+    if (node->children[0]->kind == PLAN_SORT)
+        node->children[0] = node->children[0]->children[0];
 }
 
-static Plan *push_through_aggregate(Planner *p, Plan *step, ExprList conditions) {
-    Definitions keys = {step->aggregate.key_ids, step->aggregate.keys};
-    drop_needless_sort(step);
+static Plan *push_through_aggregate(Planner *p, Plan *node, ExprList conditions) {
+    Definitions keys = {node->aggregate.key_ids, node->aggregate.keys};
+    drop_needless_sort(node);
     ExprList below = {0}, above = {0};
     for (uint32_t i = 0; i < conditions.count; i++) {
         Expr *condition = conditions.items[i];
@@ -154,18 +154,18 @@ static Plan *push_through_aggregate(Planner *p, Plan *step, ExprList conditions)
         if (!(moves ? push_inlined(p, &below, condition, keys) : push_expr(p, &above, condition)))
             return NULL;
     }
-    if ((step->children[0] = push_down(p, step->children[0], below)) == NULL || !inline_projections(p, step))
+    if ((node->children[0] = push_down(p, node->children[0], below)) == NULL || !inline_projections(p, node))
         return NULL;
-    return filter_above(p, estimate_step(p, step), above);
+    return filter_above(p, estimate_node(p, node), above);
 }
 
 /* Passes down the conditions that use only columns with the label. */
-static Plan *push_labelled(Planner *p, Plan *step, ExprList conditions, uint32_t label) {
+static Plan *push_labelled(Planner *p, Plan *node, ExprList conditions, uint32_t label) {
     ExprList below = {0}, above = {0};
     for (uint32_t i = 0; i < conditions.count; i++)
         if (!push_expr(p, uses_only_label(p, conditions.items[i], label) ? &below : &above, conditions.items[i]))
             return NULL;
-    return push_past(p, step, below, above);
+    return push_past(p, node, below, above);
 }
 
 static Plan *push_into_branch(Planner *p, const Plan *append, uint32_t branch, ExprList conditions) {
@@ -182,25 +182,25 @@ static Plan *push_into_branch(Planner *p, const Plan *append, uint32_t branch, E
     return push_down(p, append->children[branch], below);
 }
 
-static Plan *push_through_append(Planner *p, Plan *step, ExprList conditions) {
+static Plan *push_through_append(Planner *p, Plan *node, ExprList conditions) {
     ExprList below = {0}, above = {0};
     for (uint32_t i = 0; i < conditions.count; i++)
         if (!push_expr(p, expr_has_kind(conditions.items[i], EXPR_SUBQUERY) ? &above : &below, conditions.items[i]))
             return NULL;
-    for (uint32_t i = 0; i < step->child_count; i++)
-        if ((step->children[i] = push_into_branch(p, step, i, below)) == NULL)
+    for (uint32_t i = 0; i < node->child_count; i++)
+        if ((node->children[i] = push_into_branch(p, node, i, below)) == NULL)
             return NULL;
-    return filter_above(p, estimate_step(p, step), above);
+    return filter_above(p, estimate_node(p, node), above);
 }
 
-static Plan *push_into_limit(Planner *p, Plan *step, ExprList conditions) {
-    Plan *result = push_no_further(p, step, conditions), *input = step->children[0];
+static Plan *push_into_limit(Planner *p, Plan *node, ExprList conditions) {
+    Plan *result = push_no_further(p, node, conditions), *input = node->children[0];
     if (result == NULL)
         return NULL;
     while (input->kind == PLAN_PROJECT)
         input = input->children[0];
-    if (input->kind == PLAN_SORT && step->limit.count != UINT64_MAX)
-        input->sort.limit = step->limit.offset + step->limit.count;
+    if (input->kind == PLAN_SORT && node->limit.count != UINT64_MAX)
+        input->sort.limit = node->limit.offset + node->limit.count;
     return result;
 }
 

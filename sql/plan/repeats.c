@@ -1,4 +1,4 @@
-/* Finds the calls that one step would make twice for each row, and moves them to a projection beneath it. Only calls
+/* Finds the calls that one node would make twice for each row, and moves them to a projection beneath it. Only calls
  * that every row reaches count, so none is made that could fail where the original would not. */
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
@@ -13,7 +13,7 @@ typedef struct {
     ProjectPlan repeated;
 } Repeats;
 
-/* A cast of a column, or a call on nothing, costs less than another step. */
+/* A cast of a column, or a call on nothing, costs less than another node. */
 static bool is_worth_sharing(const Expr *expr) {
     return expr->kind == EXPR_CALL && expr->arg_count > 0 &&
            !(function_is_cast(expr->function) && expr->args[0]->arg_count == 0) && expr_has_kind(expr, EXPR_COLUMN);
@@ -52,11 +52,11 @@ static bool use_in_slot(Expr **slot, void *context) {
 }
 
 /* Group keys stay as they are, for the executor to recognise. Only some rows reach the arguments of a FILTER. */
-static bool each_shareable(Plan *step, SlotVisitor *visit, Repeats *repeats) {
-    if (step->kind == PLAN_PROJECT)
-        return step_each_expr(step, visit, repeats);
-    for (uint32_t a = 0; a < step->aggregate.aggregate_count; a++) {
-        Aggregate *call = &step->aggregate.aggregates[a];
+static bool each_shareable(Plan *node, SlotVisitor *visit, Repeats *repeats) {
+    if (node->kind == PLAN_PROJECT)
+        return step_each_expr(node, visit, repeats);
+    for (uint32_t a = 0; a < node->aggregate.aggregate_count; a++) {
+        Aggregate *call = &node->aggregate.aggregates[a];
         for (uint32_t i = 0; i < call->arg_count && call->filter == NULL; i++)
             if (!visit(&call->args[i], repeats))
                 return false;
@@ -64,11 +64,11 @@ static bool each_shareable(Plan *step, SlotVisitor *visit, Repeats *repeats) {
     return true;
 }
 
-bool share_repeats(Planner *p, Plan *step) {
+bool share_repeats(Planner *p, Plan *node) {
     Repeats repeats = {.planner = p};
-    if (!each_shareable(step, find_in_slot, &repeats))
+    if (!each_shareable(node, find_in_slot, &repeats))
         return false;
     return repeats.repeated.ids.count == 0 || !use_optimization(p->session, OPTIMIZE_COMMON_EXPRESSIONS) ||
-           (each_shareable(step, use_in_slot, &repeats) &&
-            (step->children[0] = make_project(p, step->children[0], repeats.repeated)) != NULL);
+           (each_shareable(node, use_in_slot, &repeats) &&
+            (node->children[0] = make_project(p, node->children[0], repeats.repeated)) != NULL);
 }

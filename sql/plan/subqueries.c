@@ -28,62 +28,62 @@ typedef struct {
     bool wanted;
 } Place;
 
-static bool become(Expr *node, const Expr *value) {
+static bool become(Expr *expr, const Expr *value) {
     if (value != NULL)
-        *node = *value;
+        *expr = *value;
     return value != NULL;
 }
 
-static Correlated correlated_of(const Expr *node) {
-    uint32_t outer_count = node->arg_count - (node->subquery.form == SUBQUERY_IN);
+static Correlated correlated_of(const Expr *expr) {
+    uint32_t outer_count = expr->arg_count - (expr->subquery.form == SUBQUERY_IN);
     return (Correlated){
-        .plan = node->subquery.plan, .outer = {(ColumnId *)node->subquery.outer, outer_count}, .args = node->args};
+        .plan = expr->subquery.plan, .outer = {(ColumnId *)expr->subquery.outer, outer_count}, .args = expr->args};
 }
 
 /* Leaves the subquery to the executor, as a plan that gives `value`. */
-static bool finish(Planner *p, Expr *node, Plan *plan, Expr *value) {
+static bool finish(Planner *p, Expr *expr, Plan *plan, Expr *value) {
     if (p->subqueries.count >= MAX_CALLS)
         return fail_too_complex(p);
     Expr *column = project_one(p, &plan, value, "subquery");
     if (column == NULL || (plan = make_top(p, plan, (ColumnList){0})) == NULL)
         return false;
-    node->subquery.plan = plan;
-    node->subquery.form = SUBQUERY_READY;
+    expr->subquery.plan = plan;
+    expr->subquery.form = SUBQUERY_READY;
     return push_column(p, &plan->outputs, column->column) && LIST_PUSH(p, p->subqueries, plan);
 }
 
-static bool finish_exists(Planner *p, Expr *node, Plan *plan) {
+static bool finish_exists(Planner *p, Expr *expr, Plan *plan) {
     AggregatePlan aggregate = {0};
     Expr *found =
         make_compare(p, COMPARE_GREATER, add_named_aggregate(p, &aggregate, "count", NULL), make_bigint(p, 0));
-    return finish(p, node, make_aggregate(p, make_limit(p, plan, 0, 1), aggregate), found);
+    return finish(p, expr, make_aggregate(p, make_limit(p, plan, 0, 1), aggregate), found);
 }
 
 /* The best of the rows' answers decides: 2 for a match, 1 for an unknown, and 0 or no row for neither. */
-static bool finish_in(Planner *p, Expr *node, Expr *item) {
+static bool finish_in(Planner *p, Expr *expr, Expr *item) {
     Expr *tested = new_column(p, "value", item->type);
     if (tested == NULL)
         return false;
     tested->kind = EXPR_OUTER;
-    ((ColumnId *)node->subquery.outer)[node->arg_count - 1] = tested->column;
+    ((ColumnId *)expr->subquery.outer)[expr->arg_count - 1] = tested->column;
     Expr *equal = make_compare(p, COMPARE_EQUAL, item, tested), *one = make_bigint(p, 1), *two = make_bigint(p, 2);
     Expr *answer = make_case(p, equal, two, make_case(p, make_not(p, equal), make_bigint(p, 0), one));
     AggregatePlan aggregate = {0};
     Expr *best = answer != NULL ? add_named_aggregate(p, &aggregate, "max", answer) : NULL;
     Expr *result = make_case(p, make_compare(p, COMPARE_EQUAL, best, one), make_null(p, TYPE_BOOLEAN),
                              make_compare(p, COMPARE_NOT_DISTINCT, best, two));
-    return finish(p, node, make_aggregate(p, node->subquery.plan, aggregate), result);
+    return finish(p, expr, make_aggregate(p, expr->subquery.plan, aggregate), result);
 }
 
-static bool join_with_mark(Planner *p, Expr *node, Plan **input, JoinKind kind, const Correlated *query) {
+static bool join_with_mark(Planner *p, Expr *expr, Plan **input, JoinKind kind, const Correlated *query) {
     Expr *mark = new_column(p, kind == JOIN_IN ? "in" : "exists", TYPE_BOOLEAN);
     if (mark == NULL || (*input = make_join(p, kind, *input, query->plan, query->conditions)) == NULL)
         return false;
     (*input)->join.mark = mark->column;
-    return become(node, mark);
+    return become(expr, mark);
 }
 
-/* The steps at the top that cannot change whether there is a row. */
+/* The nodes at the top that cannot change whether there is a row. */
 static Plan *without_trimmings(Plan *plan) {
     while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_SORT ||
            (plan->kind == PLAN_LIMIT && plan->limit.offset == 0 && plan->limit.count > 0))
@@ -91,20 +91,20 @@ static Plan *without_trimmings(Plan *plan) {
     return plan;
 }
 
-static bool plan_exists(Planner *p, Expr *node, Place place) {
-    Correlated query = correlated_of(node);
+static bool plan_exists(Planner *p, Expr *expr, Place place) {
+    Correlated query = correlated_of(expr);
     query.plan = without_trimmings(query.plan);
     if (gives_one_row(query.plan))
-        return become(node, make_boolean(p, true));
+        return become(expr, make_boolean(p, true));
     Linkage linkage = find_linkage(&query);
     if (place.input == NULL || linkage == LINK_NONE || linkage == LINK_TANGLED)
-        return finish_exists(p, node, query.plan);
+        return finish_exists(p, expr, query.plan);
     if (!decorrelate(p, &query))
         return false;
     if (!place.required)
-        return join_with_mark(p, node, place.input, JOIN_EXISTS, &query);
+        return join_with_mark(p, expr, place.input, JOIN_EXISTS, &query);
     *place.input = make_join(p, place.wanted ? JOIN_SEMI : JOIN_ANTI, *place.input, query.plan, query.conditions);
-    return *place.input != NULL && become(node, make_boolean(p, place.wanted));
+    return *place.input != NULL && become(expr, make_boolean(p, place.wanted));
 }
 
 /* A JOIN_IN has only keys, so a condition on the outer row alone must equal TRUE. */
@@ -115,19 +115,19 @@ static JoinKey as_key(Planner *p, Expr *condition, uint32_t inner_label) {
     return (JoinKey){condition->args[inner_first], condition->args[!inner_first], condition->comparison};
 }
 
-static bool plan_in(Planner *p, Expr *node, Place place) {
-    Correlated query = correlated_of(node);
-    JoinKey key = {node->args[node->arg_count - 1], make_column(p, query.plan->outputs.ids[0]), COMPARE_EQUAL};
+static bool plan_in(Planner *p, Expr *expr, Place place) {
+    Correlated query = correlated_of(expr);
+    JoinKey key = {expr->args[expr->arg_count - 1], make_column(p, query.plan->outputs.ids[0]), COMPARE_EQUAL};
     if (key.right == NULL)
         return false;
     Linkage linkage = find_linkage(&query);
     if (place.input == NULL || linkage > LINK_KEYS || (linkage == LINK_KEYS && gives_one_row(query.plan)))
-        return finish_in(p, node, key.right);
+        return finish_in(p, expr, key.right);
     if (!decorrelate(p, &query))
         return false;
     ExprList conditions = query.conditions;
     query.conditions = (ExprList){0};
-    if (!join_with_mark(p, node, place.input, JOIN_IN, &query))
+    if (!join_with_mark(p, expr, place.input, JOIN_IN, &query))
         return false;
     JoinPlan *join = &(*place.input)->join;
     uint32_t inner = label_plan(p, query.plan);
@@ -145,8 +145,8 @@ static bool gives_at_most_one_row(const Plan *plan) {
     return gives_one_row(plan) || (plan->kind == PLAN_LIMIT && plan->limit.count <= 1);
 }
 
-static bool plan_scalar(Planner *p, Expr *node, Place place) {
-    Correlated query = correlated_of(node);
+static bool plan_scalar(Planner *p, Expr *expr, Place place) {
+    Correlated query = correlated_of(expr);
     Plan *whole = query.plan;
     Expr *output = make_column(p, whole->outputs.ids[0]), *value = output;
     if (output == NULL)
@@ -160,19 +160,19 @@ static bool plan_scalar(Planner *p, Expr *node, Place place) {
     Linkage linkage = find_linkage(&query);
     bool joins = linkage == LINK_KEYS || (linkage == LINK_NONE && query.outer.count > 0 && gives_one_row(query.plan));
     if (place.input == NULL || !joins || (place.sometimes && !gives_at_most_one_row(whole)))
-        return finish(p, node, whole, output);
+        return finish(p, expr, whole, output);
     JoinKind kind = gives_at_most_one_row(whole) ? JOIN_LEFT : JOIN_SINGLE;
     return decorrelate(p, &query) &&
            (*place.input = make_join(p, kind, *place.input, query.plan, query.conditions)) != NULL &&
-           become(node, value);
+           become(expr, value);
 }
 
-static bool plan_subquery(Planner *p, Expr *node, Place place) {
-    switch (node->subquery.form) {
-    case SUBQUERY_EXISTS: return plan_exists(p, node, place);
-    case SUBQUERY_RARE_EXISTS: return finish_exists(p, node, node->subquery.plan);
-    case SUBQUERY_IN: return plan_in(p, node, place);
-    case SUBQUERY_SCALAR: return plan_scalar(p, node, place);
+static bool plan_subquery(Planner *p, Expr *expr, Place place) {
+    switch (expr->subquery.form) {
+    case SUBQUERY_EXISTS: return plan_exists(p, expr, place);
+    case SUBQUERY_RARE_EXISTS: return finish_exists(p, expr, expr->subquery.plan);
+    case SUBQUERY_IN: return plan_in(p, expr, place);
+    case SUBQUERY_SCALAR: return plan_scalar(p, expr, place);
     default: return true;
     }
 }

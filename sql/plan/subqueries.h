@@ -5,7 +5,7 @@
 /* Adds the EXPR_OUTER columns that `outer` lacks. */
 MUST_USE bool collect_outer_columns(Planner *p, Plan *plan, ColumnList *outer);
 
-/* Plans each subquery in `expr`, which is evaluated over the rows of `*input`. The nodes change in place, and joins are
+/* Plans each subquery in `expr`, which is evaluated over the rows of `*input`. They change in place, and joins are
  * put on top of `*input`. With a NULL `input` there are no joins. */
 MUST_USE bool plan_subqueries(Planner *p, Plan **input, Expr *expr);
 /* The same, then keeps the rows that meet `condition`. */

@@ -25,13 +25,13 @@ static bool spans_partition(const WindowPlan *window, const WindowCall *call) {
            (call->end.kind == BOUND_UNBOUNDED || (call->end.kind == BOUND_CURRENT && all_are_peers));
 }
 
-bool window_suits_join(const Planner *p, Plan *step) {
-    for (uint32_t i = 0; i < step->window.call_count; i++)
-        if (!spans_partition(&step->window, &step->window.calls[i]))
+bool window_suits_join(const Planner *p, Plan *node) {
+    for (uint32_t i = 0; i < node->window.call_count; i++)
+        if (!spans_partition(&node->window, &node->window.calls[i]))
             return false;
-    return step->children[0]->estimated_rows > (double)threshold(p->session, ROWS_WORTH_REREADING, 4) &&
-           can_reread(step->children[0]) &&
-           window_series_order(step->children[0], &step->window) == SERIES_ORDER_NONE &&
+    return node->children[0]->estimated_rows > (double)threshold(p->session, ROWS_WORTH_REREADING, 4) &&
+           can_reread(node->children[0]) &&
+           window_series_order(node->children[0], &node->window) == SERIES_ORDER_NONE &&
            use_optimization(p->session, OPTIMIZE_WINDOW_AS_JOIN);
 }
 
@@ -67,27 +67,27 @@ static Plan *copy_chain(Planner *p, const Plan *plan) {
                                                                                                             : NULL;
 }
 
-bool window_to_join(Planner *p, Plan *step) {
-    Plan *input = step->children[0], *grouped = make_aggregate(p, copy_chain(p, input), (AggregatePlan){0});
+bool window_to_join(Planner *p, Plan *node) {
+    Plan *input = node->children[0], *grouped = make_aggregate(p, copy_chain(p, input), (AggregatePlan){0});
     Plan **children = PLANNER_ARRAY(p, Plan *, 2);
     JoinPlan join = {JOIN_LEFT};
     if (grouped == NULL || children == NULL)
         return false;
     grouped->estimated_rows = 1;
-    for (uint32_t i = 0; i < step->window.partition.count; i++) {
-        ColumnId id = step->window.partition.ids[i];
+    for (uint32_t i = 0; i < node->window.partition.count; i++) {
+        ColumnId id = node->window.partition.ids[i];
         grouped->estimated_rows = MIN(grouped->estimated_rows * MAX(p->facts[id].distinct, 1), input->estimated_rows);
         if (!add_key(p, grouped, &join, id))
             return false;
     }
-    for (uint32_t i = 0; i < step->window.call_count; i++)
-        if (!add_call(p, grouped, &step->window.calls[i]))
+    for (uint32_t i = 0; i < node->window.call_count; i++)
+        if (!add_call(p, grouped, &node->window.calls[i]))
             return false;
     children[0] = input;
     children[1] = grouped;
-    step->kind = PLAN_JOIN;
-    step->children = children;
-    step->child_count = 2;
-    step->join = join;
+    node->kind = PLAN_JOIN;
+    node->children = children;
+    node->child_count = 2;
+    node->join = join;
     return true;
 }

@@ -151,23 +151,25 @@ static bool narrow_grouping(Grouping *grouping, const uint64_t *mask, uint32_t k
 
 /* Evaluates the arguments, and clears the rows that FILTER or a NULL leaves out. */
 static bool select_rows(const Aggregate *plan, Worker *worker, const Rows *rows, Vector **args, uint64_t *mask,
-                        bool *all, Error *err) {
-    *all = plan->filter == NULL;
+                        uint32_t *kept, Error *err) {
+    bool all = plan->filter == NULL;
+    ASSERT(plan->arg_count <= MAX_DECLARED_ARGS);
     mask_fill(mask, rows->count);
     if (plan->filter != NULL && !evaluate_condition(plan->filter, worker, rows, mask, err))
         return false;
-    for (uint32_t i = 0; i < plan->arg_count && (*all || mask_any(mask, rows->count)); i++) {
+    for (uint32_t i = 0; i < plan->arg_count && (all || mask_any(mask, rows->count)); i++) {
         args[i] =
-            *all ? evaluate(plan->args[i], worker, rows, err) : evaluate_some(plan->args[i], worker, rows, mask, err);
+            all ? evaluate(plan->args[i], worker, rows, err) : evaluate_some(plan->args[i], worker, rows, mask, err);
         if (args[i] == NULL)
             return false;
         uint64_t nulls[MASK_WORDS];
         if (plan->function->sees_nulls || !vector_null_rows(args[i], rows->count, nulls))
             continue;
-        *all = false;
+        all = false;
         for (size_t word = 0; word < mask_words(rows->count); word++)
             mask[word] &= ~nulls[word];
     }
+    *kept = all ? rows->count : mask_count(mask, rows->count);
     return true;
 }
 
@@ -194,69 +196,99 @@ static void drop_repeats(const Vector *arg, const Grouping *grouping, bool is_co
         mask_set(mask, grouping->ends[slice] - 1U);
 }
 
-static bool absorb(const Accumulator *accumulator, Local *local, const Grouping *grouping, Vector *const *sources,
-                   Vector *args) {
+/* One batch on its way to one aggregate. */
+typedef struct {
+    const Accumulator *accumulator;
+    Local *local;
+    Worker *worker;
+    Grouping *grouping;
+    Vector *sources[MAX_DECLARED_ARGS], args[MAX_DECLARED_ARGS]; /* As evaluated, and as the class takes them. */
+    uint64_t mask[MASK_WORDS];                                   /* The rows that count, of which there are `kept`. */
+    uint32_t kept;
+} Input;
+
+static bool is_whole(const Input *in) { return in->kept == in->grouping->rows; }
+
+/* False if the rows themselves are needed. */
+static bool try_summary(Input *in) {
+    const Accumulator *accumulator = in->accumulator;
+    const AggregateClass *class = accumulator->class;
+    if (!is_whole(in) || in->grouping->slices != 1 || class->absorb == NULL ||
+        !use_optimization(in->worker->query->session, OPTIMIZE_BLOCK_SUMMARIES))
+        return false;
     for (uint32_t i = 0; i < accumulator->plan->arg_count; i++)
-        args[i] = *sources[i];
-    char *state = (char *)key_table_payload(&local->groups, grouping->groups[0]) + accumulator->offset;
-    return accumulator->class->absorb(state, args, grouping->rows, &local->states);
+        in->args[i] = *in->sources[i];
+    char *state = (char *)key_table_payload(&in->local->groups, in->grouping->groups[0]) + accumulator->offset;
+    if (!class->absorb(state, in->args, in->kept, &in->local->states))
+        return false;
+    /* Only the first aggregate counts the block, so that it is counted once. */
+    in->local->counts->blocks_summarised += accumulator->offset == 0 && !class->holistic &&
+                                            accumulator->plan->arg_count > 0 && in->args[0].deferred != NULL;
+    return true;
+}
+
+static bool load_arguments(Input *in, Error *err) {
+    const Aggregate *plan = in->accumulator->plan;
+    const AggregateClass *class = in->accumulator->class;
+    Arena *scratch = &in->worker->scratch;
+    uint32_t rows = in->grouping->rows;
+    bool ignores_repeats =
+        plan->arg_count == 1 && (plan->distinct || class->fold == FOLD_MIN || class->fold == FOLD_MAX);
+    if (is_whole(in) && ignores_repeats && in->grouping->ends != NULL && in->grouping->coded == NULL &&
+        use_optimization(in->worker->query->session, OPTIMIZE_SKIP_REPEATS)) {
+        drop_repeats(vector_load(in->sources[0]), in->grouping, plan->distinct, in->mask);
+        in->kept = mask_count(in->mask, rows);
+    }
+    for (uint32_t i = 0; i < plan->arg_count && class->fold != FOLD_COUNT; i++) {
+        Vector *arg = &in->args[i];
+        *arg = is_whole(in) && class->takes_vectors ? *in->sources[i] : *vector_load(in->sources[i]);
+        if ((!is_whole(in) && !vector_filter(arg, rows, in->mask, in->kept, scratch, arg, err)) ||
+            (!class->takes_vectors && !vector_flatten(arg, in->kept, scratch, arg, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool update_slices(Input *in, void **memo, Arena *memo_arena, Error *err) {
+    Grouping narrowed = *in->grouping;
+    if (!is_whole(in) && !narrow_grouping(&narrowed, in->mask, in->kept, &in->worker->scratch, err))
+        return false;
+    Slices slices = slices_of(in->accumulator, in->local, &narrowed, in->args);
+    slices.scratch = &in->worker->scratch;
+    slices.memo = memo;
+    slices.memo_arena = memo_arena;
+    return in->accumulator->class->update(&slices, err);
 }
 
 bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, const Rows *rows, Grouping *grouping,
                 Lanes *lanes, Arena *lanes_arena, Error *err) {
-    const Aggregate *plan = accumulator->plan;
     const AggregateClass *class = accumulator->class;
     const Session *session = worker->query->session;
-    Vector *sources[MAX_DECLARED_ARGS], args[MAX_DECLARED_ARGS];
-    uint64_t mask[MASK_WORDS];
-    bool all = false;
-    ASSERT(plan->arg_count <= MAX_DECLARED_ARGS);
-    if (!select_rows(plan, worker, rows, sources, mask, &all, err))
+    Input in; /* Too large to clear for every batch. */
+    in.accumulator = accumulator;
+    in.local = local;
+    in.worker = worker;
+    in.grouping = grouping;
+    if (!select_rows(accumulator->plan, worker, rows, in.sources, in.mask, &in.kept, err))
         return false;
-    uint32_t kept = all ? rows->count : mask_count(mask, rows->count);
-    all = kept == rows->count;
-    if (kept == 0)
+    if (in.kept == 0 || try_summary(&in))
         return true;
-    if (all && grouping->slices == 1 && class->absorb != NULL && use_optimization(session, OPTIMIZE_BLOCK_SUMMARIES) &&
-        absorb(accumulator, local, grouping, sources, args)) {
-        bool undecoded =
-            accumulator->offset == 0 && !class->holistic && plan->arg_count > 0 && args[0].deferred != NULL;
-        local->counts->blocks_summarised += undecoded;
-        return true;
-    }
-    bool ignores_repeats =
-        plan->arg_count == 1 && (plan->distinct || class->fold == FOLD_MIN || class->fold == FOLD_MAX);
-    if (all && ignores_repeats && grouping->ends != NULL && grouping->coded == NULL &&
-        use_optimization(session, OPTIMIZE_SKIP_REPEATS)) {
-        drop_repeats(vector_load(sources[0]), grouping, plan->distinct, mask);
-        kept = mask_count(mask, rows->count);
-        all = kept == rows->count;
-    }
     ArenaMark mark = arena_mark(&worker->scratch);
-    for (uint32_t i = 0; i < plan->arg_count && class->fold != FOLD_COUNT; i++) {
-        args[i] = all && class->takes_vectors ? *sources[i] : *vector_load(sources[i]);
-        if ((!all && !vector_filter(&args[i], rows->count, mask, kept, &worker->scratch, &args[i], err)) ||
-            (!class->takes_vectors && !vector_flatten(&args[i], kept, &worker->scratch, &args[i], err)))
-            return false;
-    }
-    if (all && lanes != NULL && can_fold(class->fold, args) && use_optimization(session, OPTIMIZE_LANE_FOLDING))
-        return fold_into(accumulator, local, grouping, args, lanes, lanes_arena, err);
-    if (all && pays_to_fold_codes(class->fold, grouping, args) && use_optimization(session, OPTIMIZE_CODE_FOLDING))
-        return accumulate_codes(accumulator, local, grouping, args, err);
+    if (!load_arguments(&in, err))
+        return false;
+    bool by_lanes = is_whole(&in) && lanes != NULL && (class->unfold != NULL || can_fold(class->fold, in.args)) &&
+                    use_optimization(session, OPTIMIZE_LANE_FOLDING);
+    if (by_lanes && class->unfold == NULL)
+        return fold_into(accumulator, local, grouping, in.args, lanes, lanes_arena, err);
+    if (is_whole(&in) && pays_to_fold_codes(class->fold, grouping, in.args) &&
+        use_optimization(session, OPTIMIZE_CODE_FOLDING))
+        return accumulate_codes(accumulator, local, grouping, in.args, err);
     if (grouping->coded != NULL) { /* The other aggregates will need it too, so the scratch space is kept. */
         if (!grouping_spread(grouping, &worker->scratch, err))
             return false;
         mark = arena_mark(&worker->scratch);
     }
-    Grouping narrowed = *grouping;
-    if (!all && !narrow_grouping(&narrowed, mask, kept, &worker->scratch, err))
-        return false;
-    Slices slices = slices_of(accumulator, local, &narrowed, args);
-    slices.scratch = &worker->scratch;
-    slices.memo_arena = lanes_arena;
-    if (all && lanes != NULL && class->unfold != NULL && use_optimization(session, OPTIMIZE_LANE_FOLDING))
-        slices.memo = &lanes->memo;
-    bool done = class->update(&slices, err);
+    bool done = update_slices(&in, by_lanes ? &lanes->memo : NULL, lanes_arena, err);
     arena_rewind(&worker->scratch, mark);
     return done;
 }

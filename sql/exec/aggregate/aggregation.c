@@ -49,8 +49,8 @@ static bool aggregation_open(Operator *self, Error *err) {
         local->groups = local->combined = key_table(key_layout(types, plan->key_ids.count), state_size, &self->budget);
         local->counts = &self->counts[local - aggregation->locals];
         local->states.budget = local->constant.arena.budget = &self->budget;
-        for (size_t i = 0; i < RECENT_GROUPINGS; i++)
-            local->recent[i].arena.budget = &self->budget;
+        for (size_t i = 0; i < CACHED_GROUPINGS; i++)
+            local->cache[i].arena.budget = &self->budget;
     }
     return true;
 }
@@ -101,52 +101,52 @@ static bool group_rows(const Aggregation *aggregation, Local *local, Worker *wor
     return groups != NULL && key_table_add_rows(&local->groups, columns, rows->count, &worker->scratch, groups, err);
 }
 
-static bool retire_groupings(const Aggregation *aggregation, Local *local, Error *err) {
-    for (size_t i = 0; i < RECENT_GROUPINGS; i++)
-        if (!recent_retire(aggregation, local, &local->recent[i], err))
+static bool empty_grouping_cache(const Aggregation *aggregation, Local *local, Error *err) {
+    for (size_t i = 0; i < CACHED_GROUPINGS; i++)
+        if (!grouping_cache_evict(aggregation, local, &local->cache[i], err))
             return false;
-    return recent_retire(aggregation, local, &local->constant, err);
+    return grouping_cache_evict(aggregation, local, &local->constant, err);
 }
 
 static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Error *err) {
     Aggregation *aggregation = (Aggregation *)self;
     Local *local = &aggregation->locals[worker->index];
-    Recent *recent = NULL;
+    CachedGrouping *cached = NULL;
     const Session *session = self->query->session;
     if (UNLIKELY(local->groups.count > threshold(session, GROUPS_IN_CACHE, 8)) && !local->keeps_growing &&
         !self->plan->children[0]->request.serial && self->keeps_rows &&
         use_optimization(session, OPTIMIZE_EARLY_PARTITIONING) &&
-        !(retire_groupings(aggregation, local, err) && spill_groups(session, local, err)))
+        !(empty_grouping_cache(aggregation, local, err) && partition_groups(session, local, err)))
         return false;
     local->rows += rows->count;
-    if (!recent_find(aggregation, local, rows, &recent, err))
+    if (!grouping_cache_find(aggregation, local, rows, &cached, err))
         return false;
-    bool repeated = recent != NULL && recent->grouping.rows > 0 && use_optimization(session, OPTIMIZE_GROUPING_CACHE);
+    bool repeated = cached != NULL && cached->grouping.rows > 0 && use_optimization(session, OPTIMIZE_GROUPING_CACHE);
     Grouping grouping;
     uint16_t only_end = (uint16_t)rows->count;
     if (repeated)
         grouping =
-            recent->identity != 0 ? recent->grouping : (Grouping){rows->count, 1, &only_end, recent->grouping.groups};
+            cached->identity != 0 ? cached->grouping : (Grouping){rows->count, 1, &only_end, cached->grouping.groups};
     else if (!group_rows(aggregation, local, worker, rows, &grouping, err) ||
-             (recent != NULL &&
-              !(grouping_spread(&grouping, &worker->scratch, err) && recent_keep(aggregation, recent, &grouping, err))))
+             (cached != NULL && !(grouping_spread(&grouping, &worker->scratch, err) &&
+                                  grouping_cache_keep(aggregation, cached, &grouping, err))))
         return false;
     bool folds = repeated && grouping.slices > 1;
     for (uint32_t i = 0; i < aggregation->accumulator_count; i++)
-        if (!accumulate(&aggregation->accumulators[i], local, worker, rows, &grouping, folds ? &recent->lanes[i] : NULL,
-                        folds ? &recent->arena : NULL, err))
+        if (!accumulate(&aggregation->accumulators[i], local, worker, rows, &grouping, folds ? &cached->lanes[i] : NULL,
+                        folds ? &cached->arena : NULL, err))
             return false;
     return true;
 }
 
-static bool settle_worker(Operator *self, Worker *worker, size_t index, Error *err) {
+static bool finish_worker(Operator *self, Worker *worker, size_t index, Error *err) {
     const Aggregation *aggregation = (Aggregation *)self;
-    return retire_groupings(aggregation, &aggregation->locals[index], err);
+    return empty_grouping_cache(aggregation, &aggregation->locals[index], err);
 }
 
 static bool aggregation_end_morsel(Operator *self, Worker *worker, Error *err) {
     Aggregation *aggregation = (Aggregation *)self;
-    return self->keeps_rows || (retire_groupings(aggregation, &aggregation->locals[worker->index], err) &&
+    return self->keeps_rows || (empty_grouping_cache(aggregation, &aggregation->locals[worker->index], err) &&
                                 emit_and_forget(aggregation, worker, err));
 }
 
@@ -171,7 +171,7 @@ static bool aggregation_run(Operator *self, Error *err) {
     size_t busy = self->query->worker_count;
     while (busy > 1 && aggregation->locals[busy - 1].groups.count == 0)
         busy--;
-    return operator_parallel(self, busy, settle_worker, err) && combine_and_emit(aggregation, err);
+    return operator_parallel(self, busy, finish_worker, err) && combine_and_emit(aggregation, err);
 }
 
 static void aggregation_close(Operator *self) {
@@ -183,8 +183,8 @@ static void aggregation_close(Operator *self) {
         dense_map_reset(&local->dense);
         arena_reset(&local->states);
         arena_reset(&local->constant.arena);
-        for (size_t i = 0; i < RECENT_GROUPINGS; i++)
-            arena_reset(&local->recent[i].arena);
+        for (size_t i = 0; i < CACHED_GROUPINGS; i++)
+            arena_reset(&local->cache[i].arena);
     }
 }
 

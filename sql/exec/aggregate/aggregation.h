@@ -1,16 +1,16 @@
-/* GROUP BY. Each worker folds its rows into a hash table of its own, and the tables are combined at the end. A table
- * that outgrows the cache is set aside, sorted into partitions, unless the same groups keep coming back. With series
- * keys among its keys, it asks the scan for morsels that share no group; each is then finished and forgotten by itself.
+/* GROUP BY. Each worker adds its rows to a hash table of its own, and the tables are combined at the end. A table that
+ * outgrows the cache is emptied into hash partitions, unless the same groups keep coming back. If the scan can give
+ * morsels that share no group, each is instead finished and forgotten by itself.
  *
  * A batch is grouped as cheaply as its keys allow: once if they are constant, once a run, or once a combination.
  * Its aggregates then reduce slices of rows, fold rows by their codes, or take a whole block from its summary.
  *
- * Series that share a time block fall into the same groups, so a worker remembers its recent groupings. While one
+ * Series that share a time block fall into the same groups, so a worker caches its latest groupings. While one
  * repeats, sums and extremes are folded lane by lane, and cut into slices only once, at the end. */
 #pragma once
 #include "sql/exec/aggregate/dense_map.h"
 #include "sql/exec/hash/key_table.h"
-#include "sql/exec/operator.h"
+#include "sql/exec/scan/scan.h"
 #include "sql/functions/aggregate.h"
 
 typedef struct {
@@ -43,22 +43,24 @@ typedef struct {
     Vector *inputs;
     Lanes *lanes;
     Arena arena;
-} Recent;
+} CachedGrouping;
 
-enum { RECENT_GROUPINGS = 16, SKETCH_SIZE = 256 };
+enum { CACHED_GROUPINGS = 16, SKETCH_SIZE = 256 };
+_Static_assert((int)TILE_BLOCKS < CACHED_GROUPINGS, "each block of a tile has a grouping of its own");
 
+/* One worker's state. */
 typedef struct {
     _Alignas(CACHE_LINE) KeyTable groups;
     DenseMap dense;
     Arena states;
     OperatorCounts *counts;
-    Recent constant, recent[RECENT_GROUPINGS];
+    CachedGrouping constant, cache[CACHED_GROUPINGS];
     size_t last_hit, next_victim;
-    struct Spill *spills;
-    size_t spilled, spill_count;
-    size_t rows;                 /* Since the last spill. */
-    uint8_t sketch[SKETCH_SIZE]; /* A HyperLogLog of the spilled groups. */
-    bool keeps_growing;
+    struct PartitionedGroups *partitioned;
+    size_t partitioned_count, rounds;
+    size_t rows;                 /* Since the table was last partitioned. */
+    uint8_t sketch[SKETCH_SIZE]; /* A HyperLogLog of the partitioned groups. */
+    bool keeps_growing;          /* Partitioning early does not pay. */
     KeyTable combined;
 } Local;
 
@@ -83,18 +85,20 @@ MUST_USE bool grouping_spread(Grouping *grouping, Arena *scratch, Error *err);
 MUST_USE bool accumulate_lanes(const Accumulator *accumulator, Local *local, const Grouping *grouping, Lanes *lanes,
                                Error *err);
 
-/* recent.c. Finds the place for the batch's grouping: NULL if it cannot be recognised again, and with no rows if it
- * is new. Then `recent_keep` fills it in. */
-MUST_USE bool recent_find(const Aggregation *aggregation, Local *local, const Rows *rows, Recent **out, Error *err);
-MUST_USE bool recent_keep(const Aggregation *aggregation, Recent *recent, const Grouping *grouping, Error *err);
+/* grouping_cache.c. Finds the place for the batch's grouping: NULL if it cannot be recognised again, and with no rows
+ * if it is new. Then `grouping_cache_keep` fills it in. */
+MUST_USE bool grouping_cache_find(const Aggregation *aggregation, Local *local, const Rows *rows, CachedGrouping **out,
+                                  Error *err);
+MUST_USE bool grouping_cache_keep(const Aggregation *aggregation, CachedGrouping *cached, const Grouping *grouping,
+                                  Error *err);
 /* Adds what was folded to the groups' states, and empties the place. */
-MUST_USE bool recent_retire(const Aggregation *aggregation, Local *local, Recent *recent, Error *err);
+MUST_USE bool grouping_cache_evict(const Aggregation *aggregation, Local *local, CachedGrouping *cached, Error *err);
 
 /* totals.c */
 
 Morsel totals_emit;
 
-/* combine.c. No recent grouping may be in use for the first two. */
-MUST_USE bool spill_groups(const Session *session, Local *local, Error *err);
+/* combine.c. The first two need an empty grouping cache. */
+MUST_USE bool partition_groups(const Session *session, Local *local, Error *err);
 MUST_USE bool emit_and_forget(Aggregation *aggregation, Worker *worker, Error *err);
 MUST_USE bool combine_and_emit(Aggregation *aggregation, Error *err);

@@ -1,18 +1,18 @@
 /* Combines the workers' groups and gives their results. A few groups are merged into the largest table. Many are
- * spilled: sorted by hash into partitions that fit the cache, each of which is merged and emitted as one morsel. */
+ * sorted by hash into partitions that fit the cache, each of which is merged and emitted as one morsel. */
 #include "sql/exec/aggregate/aggregation.h"
 #include "sql/functions/call.h"
 #include "sql/session/optimizations.h"
 #include <math.h>
 
-enum { FEW_GROUPS = 4096, STATES_AHEAD = 16, SPILLS_PER_TRY = 8, PARTITION_BITS = 8, PARTITIONS = 1 << PARTITION_BITS };
+enum { FEW_GROUPS = 4096, STATES_AHEAD = 16, ROUNDS_PER_TRY = 8, PARTITION_BITS = 8, PARTITIONS = 1 << PARTITION_BITS };
 
 /* What a table held, partition by partition. */
-typedef struct Spill {
-    struct Spill *next;
+typedef struct PartitionedGroups {
+    struct PartitionedGroups *next;
     uint32_t starts[PARTITIONS + 2];
     uint64_t entries[];
-} Spill;
+} PartitionedGroups;
 
 static double estimate_groups(const uint8_t *sketch) {
     double sum = 0;
@@ -21,34 +21,35 @@ static double estimate_groups(const uint8_t *sketch) {
     return 0.718 * SKETCH_SIZE * SKETCH_SIZE / sum;
 }
 
-bool spill_groups(const Session *session, Local *local, Error *err) {
+bool partition_groups(const Session *session, Local *local, Error *err) {
     KeyTable *table = &local->groups;
     size_t stride = table->stride, count = table->count;
-    Spill *spill = arena_alloc(&local->states, sizeof *spill + count * stride * sizeof *spill->entries, err);
-    if (spill == NULL)
+    PartitionedGroups *groups =
+        arena_alloc(&local->states, sizeof *groups + count * stride * sizeof *groups->entries, err);
+    if (groups == NULL)
         return false;
-    *spill = (Spill){local->spills};
+    *groups = (PartitionedGroups){local->partitioned};
     const uint64_t *end = table->entries + count * stride;
     for (const uint64_t *entry = table->entries; entry < end; entry += stride) {
         size_t partition = key_partition(entry, PARTITION_BITS);
         uint8_t zeros = (uint8_t)(__builtin_ctz(key_hash(entry) | 1U << (32 - PARTITION_BITS)) + 1);
-        spill->starts[partition + 2]++;
+        groups->starts[partition + 2]++;
         if (UNLIKELY(zeros > local->sketch[partition]))
             local->sketch[partition] = zeros;
     }
     for (size_t partition = 2; partition < PARTITIONS + 2; partition++)
-        spill->starts[partition] += spill->starts[partition - 1];
+        groups->starts[partition] += groups->starts[partition - 1];
     for (const uint64_t *entry = table->entries; entry < end; entry += stride)
-        words_copy(spill->entries + spill->starts[key_partition(entry, PARTITION_BITS) + 1]++ * stride, entry, stride);
+        words_copy(groups->entries + groups->starts[key_partition(entry, PARTITION_BITS) + 1]++ * stride, entry,
+                   stride);
     key_table_clear(table);
     dense_map_reset(&local->dense);
-    local->spills = spill;
-    local->spilled += count;
-    /* Once groups have come back twice over, spilling would take memory for each row instead of each group. */
-    local->keeps_growing = (double)local->spilled > 2.5 * estimate_groups(local->sketch);
+    local->partitioned = groups;
+    local->partitioned_count += count;
+    /* Once groups have come back twice over, partitioning would take memory for each row instead of each group. */
+    local->keeps_growing = (double)local->partitioned_count > 2.5 * estimate_groups(local->sketch);
     /* If nearly every row made a group, looking them up was wasted. That is tried again now and then. */
-    table->appends = !local->keeps_growing && count > local->rows / 4 * 3 &&
-                     ++local->spill_count % SPILLS_PER_TRY != 0 &&
+    table->appends = !local->keeps_growing && count > local->rows / 4 * 3 && ++local->rounds % ROUNDS_PER_TRY != 0 &&
                      use_optimization(session, OPTIMIZE_SKIP_PREAGGREGATION);
     local->rows = 0;
     return true;
@@ -173,9 +174,9 @@ static bool combine_few(Aggregation *aggregation, KeyTable *largest, Error *err)
     return operator_produce(self, divide_up(largest->count, aggregation->groups_per_morsel), emit_range, err);
 }
 
-static bool spill_rest(Operator *self, Worker *worker, size_t index, Error *err) {
+static bool partition_rest(Operator *self, Worker *worker, size_t index, Error *err) {
     Local *local = &((Aggregation *)self)->locals[index];
-    return local->groups.count == 0 || spill_groups(self->query->session, local, err);
+    return local->groups.count == 0 || partition_groups(self->query->session, local, err);
 }
 
 static bool emit_partition(Operator *self, Worker *worker, size_t partition, Error *err) {
@@ -183,13 +184,14 @@ static bool emit_partition(Operator *self, Worker *worker, size_t partition, Err
     KeyTable *combined = &aggregation->locals[worker->index].combined;
     key_table_clear(combined);
     for (size_t i = 0; i < self->query->worker_count; i++) {
-        for (const Spill *spill = aggregation->locals[i].spills; spill != NULL; spill = spill->next) {
-            uint32_t begin = spill->starts[partition], end = spill->starts[partition + 1];
-            const Spill *next = spill->next;
+        for (const PartitionedGroups *groups = aggregation->locals[i].partitioned; groups != NULL;
+             groups = groups->next) {
+            uint32_t begin = groups->starts[partition], end = groups->starts[partition + 1];
+            const PartitionedGroups *next = groups->next;
             for (size_t word = 0; next != NULL && word < 128; word += CACHE_LINE / 8)
                 __builtin_prefetch(next->entries + (size_t)next->starts[partition] * combined->stride + word);
             if (!cancel_check(self->query->cancel, err) ||
-                !merge_groups(aggregation, combined, spill->entries + (size_t)begin * combined->stride, end - begin,
+                !merge_groups(aggregation, combined, groups->entries + (size_t)begin * combined->stride, end - begin,
                               &worker->scratch, err))
                 return false;
         }
@@ -200,15 +202,15 @@ static bool emit_partition(Operator *self, Worker *worker, size_t partition, Err
 bool combine_and_emit(Aggregation *aggregation, Error *err) {
     Operator *self = &aggregation->base;
     KeyTable *largest = &aggregation->locals->groups;
-    size_t total = 0, spilled = 0;
+    size_t total = 0, partitioned_count = 0;
     for (Local *local = aggregation->locals; local < aggregation->locals + self->query->worker_count; local++) {
         total += local->groups.count;
-        spilled += local->spilled;
+        partitioned_count += local->partitioned_count;
         largest = local->groups.count > largest->count ? &local->groups : largest;
     }
-    if (spilled == 0 && total - largest->count <= FEW_GROUPS)
+    if (partitioned_count == 0 && total - largest->count <= FEW_GROUPS)
         return combine_few(aggregation, largest, err);
     self->method = "partitioned";
-    return operator_parallel(self, self->query->worker_count, spill_rest, err) &&
+    return operator_parallel(self, self->query->worker_count, partition_rest, err) &&
            operator_produce(self, PARTITIONS, emit_partition, err);
 }

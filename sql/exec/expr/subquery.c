@@ -140,7 +140,7 @@ static Vector *evaluate_correlated(const Expr *expr, Worker *worker, const Rows 
 
 Vector *evaluate_subquery(const Expr *expr, Worker *worker, const Rows *rows, Error *err) {
     const OnceResult *once = expr->arg_count == 0 ? once_result_of(worker->query, expr->subquery.plan) : NULL;
-    if (once == NULL || !once->done) /* It is shared with an operator that has not run. */
+    if (once == NULL || !once->done) /* It has arguments, or belongs to an operator that has not run. */
         return evaluate_correlated(expr, worker, rows, err);
     if (!error_is_set(&once->error))
         return scratch_constant(worker, expr->type, once->value, err);

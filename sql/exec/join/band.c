@@ -1,5 +1,5 @@
 /* Range joins, such as samples to the phases that hold them: `ts >= start AND ts < stop`. Where the left column
- * ascends, each right row can match only one stretch of the batch, which a binary search finds. The whole condition is
+ * ascends, each right row can match only one range of the batch, which a binary search finds. The whole condition is
  * still checked on the pairs that this leaves. */
 #include "sql/exec/join/join.h"
 #include "sql/plan/expr_tools.h"
@@ -48,9 +48,9 @@ static ALWAYS_INLINE uint16_t count_below(const int64_t *values, size_t count, i
 /* For each right row, the left rows from `begins` up to `ends`. */
 typedef struct {
     uint16_t begins[BATCH_ROWS], ends[BATCH_ROWS];
-} Stretches;
+} RowRanges;
 
-static bool narrow_by(const Probe *probe, BandBound bound, Matches right, Stretches *out, Error *err) {
+static bool narrow_by(const Probe *probe, BandBound bound, Matches right, RowRanges *out, Error *err) {
     Arena *scratch = &probe->worker->scratch;
     Vector left, limits;
     if (!vector_flatten(probe->left->columns[bound.left], probe->left->count, scratch, &left, err) ||
@@ -70,7 +70,7 @@ static bool narrow_by(const Probe *probe, BandBound bound, Matches right, Stretc
     return true;
 }
 
-static bool find_stretches(const Probe *probe, Matches right, Stretches *out, Error *err) {
+static bool find_ranges(const Probe *probe, Matches right, RowRanges *out, Error *err) {
     for (size_t i = 0; i < right.count; i++) {
         out->begins[i] = 0;
         out->ends[i] = (uint16_t)probe->left->count;
@@ -85,8 +85,8 @@ static bool find_stretches(const Probe *probe, Matches right, Stretches *out, Er
     return cancel_check(probe->worker->query->cancel, err);
 }
 
-static bool pair_stretch(Probe *probe, PairList *list, uint32_t begin, uint32_t end, const uint32_t *right_row,
-                         Error *err) {
+static bool pair_range(Probe *probe, PairList *list, uint32_t begin, uint32_t end, const uint32_t *right_row,
+                       Error *err) {
     if (end - begin >= BATCH_ROWS / 4) { /* Long enough to be worth keeping the left vectors' shapes. */
         uint64_t mask[MASK_WORDS] = {0};
         mask_set_range(mask, begin, end);
@@ -103,18 +103,18 @@ static bool pair_stretch(Probe *probe, PairList *list, uint32_t begin, uint32_t 
 }
 
 bool band_probe(Probe *probe, Matches matches, Error *err) {
-    Stretches *stretches = arena_alloc(&probe->worker->scratch, sizeof *stretches, err);
+    RowRanges *ranges = arena_alloc(&probe->worker->scratch, sizeof *ranges, err);
     PairList *list = arena_alloc(&probe->worker->scratch, sizeof *list, err);
-    if (stretches == NULL || list == NULL)
+    if (ranges == NULL || list == NULL)
         return false;
     list->count = 0;
     for (uint32_t first = 0; first < matches.count && operator_is_wanted(&probe->join->base); first += BATCH_ROWS) {
         Matches some = {matches.rows + first, MIN(matches.count - first, BATCH_ROWS)};
-        if (!find_stretches(probe, some, stretches, err))
+        if (!find_ranges(probe, some, ranges, err))
             return false;
         for (size_t i = 0; i < some.count; i++)
-            if (stretches->begins[i] < stretches->ends[i] &&
-                !pair_stretch(probe, list, stretches->begins[i], stretches->ends[i], &some.rows[i], err))
+            if (ranges->begins[i] < ranges->ends[i] &&
+                !pair_range(probe, list, ranges->begins[i], ranges->ends[i], &some.rows[i], err))
                 return false;
     }
     return probe_offer_list(probe, list, err);

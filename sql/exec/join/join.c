@@ -210,7 +210,7 @@ static bool emit_right_rows(Operator *self, Worker *worker, size_t index, Error 
 }
 
 /* A left row whose key lies outside the right ones' bounds has no match. */
-static bool zone_filter_left(Join *join, Error *err) {
+static bool filter_left_scan(Join *join, Error *err) {
     Operator *self = &join->base;
     for (uint32_t i = 0; i < join->plan->key_count; i++) {
         JoinKey key = join->plan->keys[i];
@@ -231,8 +231,9 @@ static bool join_run(Operator *self, Error *err) {
     if (!series_join_prepare(join, err) || (join->series == NULL && !take_in_right(join, err)))
         return false;
     bool needs_match = kind == JOIN_INNER || kind == JOIN_RIGHT || kind == JOIN_SEMI || kind >= JOIN_RIGHT_SEMI;
-    bool narrows = needs_match && join->series == NULL, hopeless = narrows && join->index.longest == 0;
-    return (hopeless || ((!narrows || zone_filter_left(join, err)) && operator_run(self->children[0], err))) &&
+    bool filters_left = needs_match && join->series == NULL, none_can_match = filters_left && join->index.longest == 0;
+    return (none_can_match ||
+            ((!filters_left || filter_left_scan(join, err)) && operator_run(self->children[0], err))) &&
            (join->right_matched == NULL ||
             operator_produce(self, divide_up(relation_size(join->right), BATCH_ROWS), emit_right_rows, err));
 }

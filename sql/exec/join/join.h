@@ -1,5 +1,5 @@
-/* Joins. The left input streams past, and something proposes right rows for each batch: an index of the right input,
- * held in memory, or the right table's own series, read in step. What is then done with the pairs is the same. */
+/* Joins. The left input streams past, and each batch gets candidate right rows either from an index of the right input,
+ * held in memory, or from the right table's own series, read in step. What is then done with the pairs is the same. */
 #pragma once
 #include "sql/exec/hash/key_table.h"
 #include "sql/exec/relation/relation.h"

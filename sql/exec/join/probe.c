@@ -37,7 +37,7 @@ static bool read_right(const Probe *probe, const uint32_t *rows, const BatchKeys
     return vectors != NULL;
 }
 
-/* Returns whether that is news. Looking first keeps threads from fighting over the cache line. */
+/* Returns whether the row was unmarked. Looking first keeps threads from fighting over the cache line. */
 static bool mark_right(const Join *join, uint32_t row) {
     if (atomic_load_explicit(&join->right_matched[row], memory_order_relaxed))
         return false;

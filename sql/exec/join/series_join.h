@@ -1,8 +1,8 @@
 /* Joins series to series on their keys and their time, without holding any rows.
  *
- * Only the right table's series keys are indexed. For each stretch of a left series, the matching right series are
- * read over the same time; short ones are read many at once. If both sides have the same times the rows pair up as
- * they lie; otherwise the times are merged. */
+ * Only the right table's series keys are indexed. For each segment, a run of left rows with one key and rising times,
+ * the matching right series are read over the same time; short ones are read many at once. If both sides have the same
+ * times the rows pair up as they lie; otherwise the times are merged. */
 #pragma once
 #include "sql/exec/join/join.h"
 #include "sql/exec/scan/scan.h"

@@ -7,13 +7,13 @@
 typedef struct {
     uint32_t begin, end;
     Matches matches;
-} Stretch;
+} Segment;
 
-/* One read of the right table: series `series[i]` is for `stretches[i]`. */
+/* One read of the right table: series `series[i]` is for `segments[i]`. */
 typedef struct {
     Probe *probe;
     Vector *time; /* The left one. */
-    Stretch *stretches;
+    Segment *segments;
     const uint32_t *series;
     uint32_t count, next;
 } Pass;
@@ -23,17 +23,17 @@ typedef struct {
     uint32_t count;
 } RowPairs;
 
-/* Pairs equal times, and moves the stretch's start past those that no later right batch can have. */
-static void merge_times(Stretch *stretch, const int64_t *left, const int64_t *right, uint32_t other, uint32_t end,
+/* Pairs equal times, and moves the segment's start past those that no later right batch can have. */
+static void merge_times(Segment *segment, const int64_t *left, const int64_t *right, uint32_t other, uint32_t end,
                         RowPairs *pairs) {
-    uint32_t count = pairs->count, at = stretch->begin;
-    if (stretch->end - at == end - other && memcmp(left + at, right + other, (end - other) * sizeof *left) == 0) {
+    uint32_t count = pairs->count, at = segment->begin;
+    if (segment->end - at == end - other && memcmp(left + at, right + other, (end - other) * sizeof *left) == 0) {
         while (other < end) {
             pairs->left[count] = (uint16_t)at++;
             pairs->right[count++] = (uint16_t)other++;
         }
     }
-    while (at < stretch->end && other < end) {
+    while (at < segment->end && other < end) {
         int64_t mine = left[at], theirs = right[other];
         pairs->left[count] = (uint16_t)at;
         pairs->right[count] = (uint16_t)other;
@@ -41,15 +41,15 @@ static void merge_times(Stretch *stretch, const int64_t *left, const int64_t *ri
         at += mine <= theirs;
         other += mine > theirs;
     }
-    stretch->begin = at;
+    segment->begin = at;
     pairs->count = count;
 }
 
 /* A series without rows has no run. A long one is alone in its pass, and has a run in many batches. */
-static Stretch *stretch_for(Pass *pass, uint32_t series) {
+static Segment *segment_for(Pass *pass, uint32_t series) {
     while (pass->count > 1 && pass->series[pass->next++] != series)
         continue;
-    return &pass->stretches[pass->count > 1 ? pass->next - 1 : 0];
+    return &pass->segments[pass->count > 1 ? pass->next - 1 : 0];
 }
 
 static bool pair_by_merging(Pass *pass, SeriesRuns runs, Vector *time, Rows *right, uint64_t *mask, Error *err) {
@@ -63,7 +63,7 @@ static bool pair_by_merging(Pass *pass, SeriesRuns runs, Vector *time, Rows *rig
         return false;
     pairs->count = 0;
     for (uint32_t run = 0, begin = 0; run < runs.count; begin = runs.ends[run++])
-        merge_times(stretch_for(pass, runs.series[run]), left_time.values, right_time.values, begin, runs.ends[run],
+        merge_times(segment_for(pass, runs.series[run]), left_time.values, right_time.values, begin, runs.ends[run],
                     pairs);
     uint32_t count = pairs->count;
     if (count == probe->left->count && count == right->count &&
@@ -109,7 +109,7 @@ static bool pair_batch(Pass *pass, Batch *batch, SeriesRuns runs, Error *err) {
     if (pass->count > 1)
         return pair_by_merging(pass, runs, time, &right, mask, err);
     bool lined_up = time->identity != 0 && time->identity == pass->time->identity &&
-                    batch->rows == probe->left->count && pass->stretches->end - pass->stretches->begin == batch->rows;
+                    batch->rows == probe->left->count && pass->segments->end - pass->segments->begin == batch->rows;
     return eligible == 0 || (lined_up ? probe_offer(probe, NULL, &right, mask, err)
                                       : pair_by_merging(pass, runs, time, &right, mask, err));
 }
@@ -131,36 +131,36 @@ static bool run_pass(Pass pass, TimeRange range, Error *err) {
         if (!reader_next(*reader, &batch, err) ||
             (batch.rows > 0 && !pair_batch(&pass, &batch, reader_runs(*reader), err)))
             return false;
-    /* Blocks outside the range are not skipped: they belong to other stretches. */
+    /* Blocks outside the range are not skipped: they belong to other segments. */
     join->base.children[1]->counts[worker->index].blocks_read += reader_take_counts(*reader).read;
     return true;
 }
 
-static TimeRange range_of(const Vector *time, Stretch stretch) {
+static TimeRange range_of(const Vector *time, Segment segment) {
     if (time->deferred != NULL || time->shape != SHAPE_FLAT)
         return (TimeRange){time->min, time->max};
-    return (TimeRange){((const int64_t *)time->values)[stretch.begin],
-                       ((const int64_t *)time->values)[stretch.end - 1]};
+    return (TimeRange){((const int64_t *)time->values)[segment.begin],
+                       ((const int64_t *)time->values)[segment.end - 1]};
 }
 
-/* Pairs each stretch with its first match, then each with its second, and so on. */
-static bool pair_stretches(Probe *probe, Vector *time, const Stretch *all, uint32_t count, Error *err) {
+/* Pairs each segment with its first match, then each with its second, and so on. */
+static bool pair_segments(Probe *probe, Vector *time, const Segment *all, uint32_t count, Error *err) {
     const Table *table = probe->join->series->scan->table;
-    Stretch *stretches = arena_alloc(&probe->worker->scratch, count * (sizeof *stretches + sizeof(uint32_t)), err);
-    if (stretches == NULL)
+    Segment *segments = arena_alloc(&probe->worker->scratch, count * (sizeof *segments + sizeof(uint32_t)), err);
+    if (segments == NULL)
         return false;
-    uint32_t *series = (uint32_t *)(stretches + count);
+    uint32_t *series = (uint32_t *)(segments + count);
     for (uint32_t match = 0; match < probe->join->index.longest; match++) {
-        Pass together = {probe, time, stretches, series};
-        for (const Stretch *stretch = all; stretch < all + count; stretch++) {
-            if (match >= stretch->matches.count)
+        Pass together = {probe, time, segments, series};
+        for (const Segment *segment = all; segment < all + count; segment++) {
+            if (match >= segment->matches.count)
                 continue;
-            Pass alone = {probe, time, &stretches[together.count], &series[together.count], 1};
-            *alone.stretches = *stretch;
-            series[together.count] = stretch->matches.rows[match];
+            Pass alone = {probe, time, &segments[together.count], &series[together.count], 1};
+            *alone.segments = *segment;
+            series[together.count] = segment->matches.rows[match];
             if (count > 1 && table_series_is_short(table, *alone.series))
                 together.count++;
-            else if (!run_pass(alone, range_of(time, *stretch), err))
+            else if (!run_pass(alone, range_of(time, *segment), err))
                 return false;
         }
         if (!run_pass(together, ALL_TIME, err))
@@ -169,8 +169,8 @@ static bool pair_stretches(Probe *probe, Vector *time, const Stretch *all, uint3
     return true;
 }
 
-/* A stretch ends where the key changes or the time falls. A row with no time is in none. */
-static uint32_t find_stretches(const Vector *time, const BatchKeys *keys, const Matches *matches, Stretch *stretches) {
+/* A segment ends where the key changes or the time falls. A row with no time is in none. */
+static uint32_t find_segments(const Vector *time, const BatchKeys *keys, const Matches *matches, Segment *segments) {
     uint32_t rows = time->size, count = 0, begin = 0, run = 0;
     uint64_t last_rows[MASK_WORDS] = {0};
     if (rows > 1)
@@ -185,7 +185,7 @@ static uint32_t find_stretches(const Vector *time, const BatchKeys *keys, const 
     FOR_MASK (last, last_rows, rows) {
         run += keys->shape == SHAPE_RUNS && keys->map[run] == begin;
         size_t key = keys->shape == SHAPE_DICTIONARY ? keys->map[last] : keys->shape == SHAPE_FLAT ? last : run;
-        stretches[count] = (Stretch){begin, (uint32_t)last + 1, matches[key]};
+        segments[count] = (Segment){begin, (uint32_t)last + 1, matches[key]};
         count += !vector_is_null(time, last) && matches[key].count > 0;
         begin = (uint32_t)last + 1;
     }
@@ -195,11 +195,11 @@ static uint32_t find_stretches(const Vector *time, const BatchKeys *keys, const 
 static bool pair_rows(Probe *probe, Vector *time, const BatchKeys *keys, const Matches *matches, Error *err) {
     uint32_t rows = probe->left->count;
     if (keys->count == 1 && time->ascending && time->bounded && time->identity != 0)
-        return pair_stretches(probe, time, &(Stretch){0, rows, matches[0]}, 1, err);
+        return pair_segments(probe, time, &(Segment){0, rows, matches[0]}, 1, err);
     Vector flat;
-    Stretch *stretches = arena_alloc(&probe->worker->scratch, rows * sizeof *stretches, err);
-    return stretches != NULL && vector_flatten(time, rows, &probe->worker->scratch, &flat, err) &&
-           pair_stretches(probe, &flat, stretches, find_stretches(&flat, keys, matches, stretches), err);
+    Segment *segments = arena_alloc(&probe->worker->scratch, rows * sizeof *segments, err);
+    return segments != NULL && vector_flatten(time, rows, &probe->worker->scratch, &flat, err) &&
+           pair_segments(probe, &flat, segments, find_segments(&flat, keys, matches, segments), err);
 }
 
 bool series_join_probe(Probe *probe, Error *err) {

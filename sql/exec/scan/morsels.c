@@ -15,7 +15,7 @@ static bool add_morsel(Cutter *cutter, Tile tile, Error *err) {
     return tile.count == 0 || ARENA_PUSH(&cutter->scan->arena, cutter->out->tiles, cutter->out->count, tile, err);
 }
 
-/* Cuts series of up to `blocks` blocks across, so that blocks of the same time are read close together. */
+/* Cuts series of up to `blocks` blocks into tiles, so that blocks of the same time are read close together. */
 static bool add_tiles(Cutter *cutter, const uint32_t *series, uint32_t count, uint32_t blocks, Error *err) {
     uint32_t morsel_blocks = (uint32_t)(cutter->morsel_rows / BATCH_ROWS);
     uint32_t depth = count > 1 ? cutter->tile_blocks : morsel_blocks, width = MAX(morsel_blocks / depth, 1);
@@ -57,19 +57,19 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
     const void *time_block = NULL;
     for (uint32_t i = 0; i < page->count;) {
         SeriesInfo info = table_series_info(table, page->series[i]);
-        uint32_t across = 0;
+        uint32_t tiled = 0;
         if (cutter->request.any_order && info.blocks > cutter->tile_blocks &&
             use_optimization(cutter->scan->query->session, OPTIMIZE_SCAN_TILES))
-            across = count_lined_up(table, page->series + i, page->count - i, &info);
+            tiled = count_lined_up(table, page->series + i, page->count - i, &info);
         else if (!cutter->request.whole_series && info.rows > cutter->morsel_rows)
-            across = 1;
+            tiled = 1;
         /* Series that line up are worth keeping on one thread. */
         bool continues = cutter->request.any_order && time_block != NULL && info.time_block == time_block;
         time_block = info.time_block;
-        if (across > 0 || open_rows >= cutter->morsel_rows * (continues ? 3 : 1)) {
-            if (!add_morsel(cutter, open, err) || !add_tiles(cutter, page->series + i, across, info.blocks, err))
+        if (tiled > 0 || open_rows >= cutter->morsel_rows * (continues ? 3 : 1)) {
+            if (!add_morsel(cutter, open, err) || !add_tiles(cutter, page->series + i, tiled, info.blocks, err))
                 return false;
-            i += across;
+            i += tiled;
             open = (Tile){page->series + i, 0, 0, ALL_BLOCKS};
             open_rows = 0;
         } else {

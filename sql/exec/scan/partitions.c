@@ -93,7 +93,7 @@ static bool make_morsels(Partitioner *self, ScanMorsels *out, Error *err) {
 
 bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err) {
     const Session *session = scan->query->session;
-    /* Longer series gain more from tiles, which keep one stretch of time in the cache. */
+    /* Longer series gain more from tiles, which keep one range of time in the cache. */
     if (target->rows < threshold(session, MIN_PARTITIONED_ROWS, 1) ||
         target->rows > (uint64_t)target->series_count * LONGEST_SERIES)
         return true;

@@ -1,4 +1,4 @@
-/* Reads a table morsel by morsel, with what is left of its filter and the zone-map filters of the steps above. */
+/* Reads a table morsel by morsel, with what is left of its filter and the runtime filters of the operators above. */
 #include "sql/exec/scan/scan.h"
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/evaluate.h"

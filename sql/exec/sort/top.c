@@ -1,6 +1,6 @@
 /* Each worker keeps the keys of the best N rows that it has seen in a heap. The worst of those is a cut-off, and the
  * best cut-off of any worker is shared by all. A batch is held against it key by key: first by its bounds, so that most
- * batches are never decoded, and by later keys only while some rows are tied. The scan has it too, as a zone-map
+ * batches are never decoded, and by later keys only while some rows are tied. The scan has it too, as a runtime
  * filter. */
 #include "sql/exec/sort/top.h"
 #include "sql/exec/expr/compare_kernels.h"
@@ -9,7 +9,7 @@
 #include "storage/base/vector_kernels.h"
 
 typedef struct {
-    uint64_t morsel; /* The N rows that it stands for came no later. */
+    uint64_t morsel; /* The N rows that beat it are in this morsel or earlier ones. */
     Value keys[];
 } Cutoff;
 
@@ -261,7 +261,7 @@ bool top_filter_apply(TopFilter *filter, Worker *worker, const Rows *rows, uint6
                     filter->key_count < filter->plan->key_count || worker->morsel < cutoff->morsel, mask);
     /* Any N rows make a sound cut-off, so when nearly every row is a new best the heap sees only a sample. */
     bool overworked = best->rows_offered > 8 * filter->plan->limit + best->rows_seen / 32 + BATCH_ROWS;
-    bool too_few = best->rows_seen <= 4 * filter->plan->limit; /* To be worth thinning out, if they are all. */
+    bool too_few = best->rows_seen <= 4 * filter->plan->limit; /* If no more come, sorting them all is cheaper. */
     if (overworked || too_few || !mask_any(mask, rows->count))
         return true;
     if (!offer_rows(filter, best, worker, rows, mask, err))

@@ -1,5 +1,5 @@
-/* A row's merit is its first order key as an unsigned number, higher for an earlier row. Each worker remembers the best
- * few merits that it has seen in each partition, and drops the rows that are below them all. */
+/* Each worker remembers the few highest scores that it has seen in each partition, and drops the rows that score below
+ * them all. A row's score is its first order key as an unsigned number, higher for a row that sorts earlier. */
 #include "sql/exec/window/group_limit.h"
 #include "sql/exec/hash/key_table.h"
 #include "sql/functions/holistic/bag.h"
@@ -7,46 +7,46 @@
 enum { TRIAL_ROWS = 1 << 17 };
 
 typedef struct {
-    _Alignas(CACHE_LINE) KeyTable partitions; /* With the best merits, falling. */
+    _Alignas(CACHE_LINE) KeyTable partitions; /* Each with its highest scores, in descending order. */
     uint64_t seen, kept;
-} Board;
+} Local;
 
 struct GroupLimit {
     const Operator *op;
     size_t wanted;
     SortKey key;
-    Board *boards;
+    Local *locals;
 };
 
 GroupLimit *group_limit_create(Operator *op, Error *err) {
     const WindowPlan *plan = &op->plan->window;
     GroupLimit *group_limit = ARENA_NEW(&op->arena, GroupLimit, err);
     Type *types = group_limit != NULL ? ARENA_ARRAY(&op->arena, Type, plan->partition.count, err) : NULL;
-    Board *boards = types != NULL ? operator_locals(op, sizeof(Board), err) : NULL;
-    if (boards == NULL)
+    Local *locals = types != NULL ? operator_locals(op, sizeof(Local), err) : NULL;
+    if (locals == NULL)
         return NULL;
     for (uint32_t i = 0; i < plan->partition.count; i++)
         types[i] = query_column_type(op->query, plan->partition.ids[i]);
     for (size_t i = 0; i < op->query->worker_count; i++)
-        boards[i].partitions =
+        locals[i].partitions =
             key_table(key_layout(types, plan->partition.count), plan->group_limit * sizeof(uint64_t), &op->budget);
-    *group_limit = (GroupLimit){op, plan->group_limit, plan->order[0], boards};
+    *group_limit = (GroupLimit){op, plan->group_limit, plan->order[0], locals};
     return group_limit;
 }
 
 void group_limit_destroy(GroupLimit *group_limit) {
     for (size_t i = 0; group_limit != NULL && i < group_limit->op->query->worker_count; i++)
-        key_table_reset(&group_limit->boards[i].partitions);
+        key_table_reset(&group_limit->locals[i].partitions);
 }
 
-static uint64_t merit_of(SortKey key, int64_t ordinal) {
+static uint64_t score_of(SortKey key, int64_t ordinal) {
     return (uint64_t)(ordinal ^ (key.descending ? INT64_MIN : INT64_MAX));
 }
 
 /* Gives each row the number of its partition, as a vector. */
 static bool find_partitions(const GroupLimit *group_limit, Worker *worker, const Rows *rows, Vector *out, Error *err) {
     ColumnList partition = group_limit->op->plan->window.partition;
-    KeyTable *table = &group_limit->boards[worker->index].partitions;
+    KeyTable *table = &group_limit->locals[worker->index].partitions;
     Vector **columns = arena_alloc(&worker->scratch, partition.count * sizeof(Vector *), err);
     if (columns == NULL)
         return false;
@@ -65,53 +65,54 @@ static bool find_partitions(const GroupLimit *group_limit, Worker *worker, const
     return true;
 }
 
-/* Whether the bounds of a batch within one partition show that none of its rows can lead. */
+/* Whether the bounds of a batch within one partition show that none of its rows is among the first. */
 static bool is_beaten(const GroupLimit *group_limit, const Vector *order, uint32_t count, const uint64_t *best) {
     SortKey key = group_limit->key;
     return order->bounded && (!key.nulls_first || vector_has_no_nulls(order, count)) &&
-           merit_of(key, key.descending ? order->max : order->min) < best[group_limit->wanted - 1];
+           score_of(key, key.descending ? order->max : order->min) < best[group_limit->wanted - 1];
 }
 
 /* Rows often come in the reverse of the wanted order, as with the latest times; so this starts from the better end. */
-static void compete(const GroupLimit *group_limit, const KeyTable *table, const Vector *order,
-                    const int64_t *partitions, uint64_t *mask) {
+static void keep_best(const GroupLimit *group_limit, const KeyTable *table, const Vector *order,
+                      const int64_t *partitions, uint64_t *mask) {
     int64_t buffer[BATCH_ROWS];
     const int64_t *ordinals = vector_ordinals(order, buffer);
     SortKey key = group_limit->key;
     size_t count = order->size, last = group_limit->wanted - 1, stride = table->stride;
-    bool backwards = merit_of(key, ordinals[count - 1]) > merit_of(key, ordinals[0]);
-    uint64_t *boards = key_table_payload(table, 0);
+    bool backwards = score_of(key, ordinals[count - 1]) > score_of(key, ordinals[0]);
+    uint64_t *scores = key_table_payload(table, 0);
     for (size_t i = 0; i < count; i++) {
         size_t row = backwards ? count - 1 - i : i, at = last;
-        uint64_t merit = vector_is_null(order, row) ? -(uint64_t)key.nulls_first : merit_of(key, ordinals[row]);
-        uint64_t *best = boards + (size_t)partitions[row] * stride;
-        if (LIKELY(merit < best[last]))
+        uint64_t score = vector_is_null(order, row) ? -(uint64_t)key.nulls_first : score_of(key, ordinals[row]);
+        uint64_t *best = scores + (size_t)partitions[row] * stride;
+        if (LIKELY(score < best[last]))
             continue;
         mask_set(mask, row);
-        for (; at > 0 && best[at - 1] < merit; at--)
+        for (; at > 0 && best[at - 1] < score; at--)
             best[at] = best[at - 1];
-        best[at] = merit;
+        best[at] = score;
     }
 }
 
 bool group_limit_filter(GroupLimit *group_limit, Worker *worker, const Rows *rows, uint64_t *mask, Error *err) {
-    Board *board = &group_limit->boards[worker->index];
-    if (board->seen > TRIAL_ROWS && board->kept > board->seen / 2) { /* It does not pay. */
+    Local *local = &group_limit->locals[worker->index];
+    if (local->seen > TRIAL_ROWS &&
+        local->kept > local->seen / 2) { /* Most rows get through, so the test costs more than it saves. */
         mask_fill(mask, rows->count);
         return true;
     }
     Vector partitions, order, *key = rows->columns[group_limit->key.column];
     memset(mask, 0, MASK_WORDS * sizeof *mask);
-    board->seen += rows->count;
+    local->seen += rows->count;
     if (!find_partitions(group_limit, worker, rows, &partitions, err))
         return false;
     if (partitions.size == 1 && is_beaten(group_limit, key, rows->count,
-                                          key_table_payload(&board->partitions, vector_value(&partitions, 0).as.u)))
+                                          key_table_payload(&local->partitions, vector_value(&partitions, 0).as.u)))
         return true;
     if (!vector_flatten(&partitions, rows->count, &worker->scratch, &partitions, err) ||
         !vector_flatten(key, rows->count, &worker->scratch, &order, err))
         return false;
-    compete(group_limit, &board->partitions, &order, partitions.values, mask);
-    board->kept += mask_count(mask, rows->count);
+    keep_best(group_limit, &local->partitions, &order, partitions.values, mask);
+    local->kept += mask_count(mask, rows->count);
     return true;
 }

@@ -106,7 +106,8 @@ def run_round(shell, seed, count, large, settings):
 
 def run_listed(shell):
     """Like `run_round` for fast_paths.sql, whose reference is counterdb itself with every optimization off."""
-    text = re.sub(r"^--.*", "", Path(__file__).with_name("fast_paths.sql").read_text(), flags=re.M)
+    folder = Path(__file__).parent
+    text = re.sub(r"^--.*", "", (folder / "fast_paths.sql").read_text(), flags=re.M).replace("$FOLDER", str(folder))
     statements = [sql.strip() for sql in text.split(";\n") if sql.strip()]
     queries = [sql for sql in statements if sql.startswith(("SELECT", "WITH"))]
     setup = [sql for sql in statements if sql not in queries]

@@ -32,3 +32,8 @@ SELECT sum(top), sum(middle) FROM (
   WINDOW w AS (PARTITION BY host ORDER BY ts ROWS 9 PRECEDING));
 SELECT * FROM (SELECT host, v, rank() OVER (PARTITION BY host ORDER BY v DESC) AS place FROM s) WHERE place <= 3;
 SELECT * FROM s ORDER BY ts DESC, host, cpu LIMIT 5;
+SELECT * FROM phases ORDER BY start DESC LIMIT 2;
+
+-- Recordings
+IMPORT '$FOLDER/perf_stat.csv';
+SELECT cpu, elapsed, cycles, ipc FROM metrics WHERE cpu = 1;

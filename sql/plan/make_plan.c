@@ -1,4 +1,4 @@
-/* Constructors of steps. */
+/* Constructors of nodes. */
 #include "sql/functions/aggregate.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/planner.h"
@@ -12,17 +12,17 @@ Plan *make_step(Planner *p, PlanKind kind, Plan *const *children, uint32_t count
     }
     if (height > MAX_PLAN_HEIGHT)
         return fail_too_complex(p);
-    Plan *step = arena_zeroed(p->arena, 1, sizeof(Plan) + count * sizeof(Plan *), p->err);
-    if (step == NULL)
+    Plan *node = arena_zeroed(p->arena, 1, sizeof(Plan) + count * sizeof(Plan *), p->err);
+    if (node == NULL)
         return NULL;
-    step->kind = kind;
-    step->children = (Plan **)(step + 1);
-    step->child_count = count;
-    step->height = height;
-    step->estimated_rows = count > 0 ? children[0]->estimated_rows : 1;
+    node->kind = kind;
+    node->children = (Plan **)(node + 1);
+    node->child_count = count;
+    node->height = height;
+    node->estimated_rows = count > 0 ? children[0]->estimated_rows : 1;
     for (uint32_t i = 0; i < count; i++)
-        step->children[i] = children[i];
-    return step;
+        node->children[i] = children[i];
+    return node;
 }
 
 Plan *make_top(Planner *p, Plan *plan, ColumnList outputs) {
@@ -33,17 +33,17 @@ Plan *make_top(Planner *p, Plan *plan, ColumnList outputs) {
 }
 
 Plan *make_single_row(Planner *p) {
-    Plan *step = make_step(p, PLAN_VALUES, NULL, 0);
-    if (step != NULL)
-        step->values.row_count = 1;
-    return step;
+    Plan *node = make_step(p, PLAN_VALUES, NULL, 0);
+    if (node != NULL)
+        node->values.row_count = 1;
+    return node;
 }
 
 Plan *make_filter(Planner *p, Plan *input, Expr *condition) {
-    Plan *step = condition != NULL ? make_step(p, PLAN_FILTER, &input, 1) : NULL;
-    if (step != NULL)
-        step->filter = condition;
-    return step;
+    Plan *node = condition != NULL ? make_step(p, PLAN_FILTER, &input, 1) : NULL;
+    if (node != NULL)
+        node->filter = condition;
+    return node;
 }
 
 Plan *make_filters(Planner *p, Plan *input, ExprList conditions) {
@@ -51,25 +51,25 @@ Plan *make_filters(Planner *p, Plan *input, ExprList conditions) {
 }
 
 Plan *make_join(Planner *p, JoinKind kind, Plan *left, Plan *right, ExprList conditions) {
-    Plan *step = make_step(p, PLAN_JOIN, (Plan *[]){left, right}, 2);
-    if (step == NULL || !expr_join_conjuncts(p->arena, conditions, &step->join.condition, p->err))
+    Plan *node = make_step(p, PLAN_JOIN, (Plan *[]){left, right}, 2);
+    if (node == NULL || !expr_join_conjuncts(p->arena, conditions, &node->join.condition, p->err))
         return NULL;
-    step->join.kind = kind;
-    return step;
+    node->join.kind = kind;
+    return node;
 }
 
 Plan *make_limit(Planner *p, Plan *input, uint64_t offset, uint64_t count) {
-    Plan *step = make_step(p, PLAN_LIMIT, &input, 1);
-    if (step != NULL)
-        step->limit = (LimitPlan){offset, count};
-    return step;
+    Plan *node = make_step(p, PLAN_LIMIT, &input, 1);
+    if (node != NULL)
+        node->limit = (LimitPlan){offset, count};
+    return node;
 }
 
 Plan *make_sort(Planner *p, Plan *input, SortKey *keys, uint32_t count) {
-    Plan *step = make_step(p, PLAN_SORT, &input, 1);
-    if (step != NULL)
-        step->sort = (SortPlan){keys, count, UINT64_MAX};
-    return step;
+    Plan *node = make_step(p, PLAN_SORT, &input, 1);
+    if (node != NULL)
+        node->sort = (SortPlan){keys, count, UINT64_MAX};
+    return node;
 }
 
 static bool append_named(Planner *p, Expr ***exprs, ColumnList *ids, Expr *expr, ColumnId id) {
@@ -135,17 +135,17 @@ Expr *add_named_aggregate(Planner *p, AggregatePlan *aggregate, const char *name
 Plan *make_project(Planner *p, Plan *input, ProjectPlan project) {
     if (project.ids.count == 0)
         return input;
-    Plan *step = make_step(p, PLAN_PROJECT, &input, 1);
-    if (step != NULL)
-        step->project = project;
-    return step;
+    Plan *node = make_step(p, PLAN_PROJECT, &input, 1);
+    if (node != NULL)
+        node->project = project;
+    return node;
 }
 
 Plan *make_aggregate(Planner *p, Plan *input, AggregatePlan aggregate) {
-    Plan *step = make_step(p, PLAN_AGGREGATE, &input, 1);
-    if (step != NULL)
-        step->aggregate = aggregate;
-    return step;
+    Plan *node = make_step(p, PLAN_AGGREGATE, &input, 1);
+    if (node != NULL)
+        node->aggregate = aggregate;
+    return node;
 }
 
 Expr *project_one(Planner *p, Plan **plan, Expr *expr, const char *name) {
