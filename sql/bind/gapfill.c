@@ -112,6 +112,23 @@ static void narrow_range(const Expr *condition, const Expr *time, Value *start, 
         *finish = (Value){.as.i = high};
 }
 
+/* Filling only up to the last row would pass for the whole range that such a condition gives. */
+static bool check_bound_is_constant(Planner *p, const Expr *condition, const Expr *time, const GapfillPlan *gapfill) {
+    for (uint32_t side = 0; condition->kind == EXPR_COMPARE && side < 2; side++) {
+        const Expr *bound = condition->args[1 - side];
+        Comparison comparison = side == 0 ? condition->comparison : comparison_mirrored(condition->comparison);
+        bool starts = comparison == COMPARE_GREATER || comparison == COMPARE_GREATER_EQUAL;
+        bool finishes = comparison == COMPARE_LESS || comparison == COMPARE_LESS_EQUAL;
+        if (bound->kind != EXPR_CONSTANT && units_in(condition->args[side], time) > 0 &&
+            ((starts && gapfill->start.null) || (finishes && gapfill->finish.null))) {
+            fail_at(p, bound->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "the range to fill must be constant");
+            return error_hint(p->err, "Give the %s as a value or a parameter, or join to generate_series instead.",
+                              starts ? "start" : "finish");
+        }
+    }
+    return true;
+}
+
 static bool take_range_from(Planner *p, Expr *where, const Expr *time, GapfillPlan *gapfill) {
     ExprList conjuncts = {0};
     Value start = {.null = true}, finish = {.null = true};
@@ -121,6 +138,9 @@ static bool take_range_from(Planner *p, Expr *where, const Expr *time, GapfillPl
         narrow_range(conjuncts.items[i], time, &start, &finish);
     gapfill->start = gapfill->start.null ? start : gapfill->start;
     gapfill->finish = gapfill->finish.null ? finish : gapfill->finish;
+    for (uint32_t i = 0; i < conjuncts.count && p->parameter_types == NULL; i++)
+        if (!check_bound_is_constant(p, conjuncts.items[i], time, gapfill))
+            return false;
     return true;
 }
 

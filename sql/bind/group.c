@@ -13,10 +13,68 @@ typedef struct {
 
 static bool add_key(Scope *scope, Expr *key, const char *name, uint64_t *keys) {
     AggregatePlan *aggregate = &scope->select->aggregate;
-    const Expr *column = add_group_key(scope->planner, aggregate, settle_type(scope->planner, key), name);
+    bool is_key = key != NULL && key->kind == EXPR_COLUMN && column_list_find(aggregate->key_ids, key->column) >= 0;
+    const Expr *column =
+        is_key ? key : add_group_key(scope->planner, aggregate, settle_type(scope->planner, key), name);
     if (column != NULL)
         *keys |= UINT64_C(1) << MIN(column_list_find(aggregate->key_ids, column->column), 63);
     return column != NULL;
+}
+
+/* The target that an item of GROUP BY names by its alias or position; or NULL. */
+static bool find_named_target(Scope *scope, const Ast *item, const Target **target) {
+    *target = NULL;
+    return (item->kind == AST_COLUMN && scope_has_column(scope, item->column.name)) ||
+           find_target(scope, item, "GROUP BY", target);
+}
+
+static bool makes_sets(const Ast *item) {
+    return is_call_of(item, "rollup") || is_call_of(item, "cube") || is_call_of(item, "grouping sets");
+}
+
+static int key_index(const AggregatePlan *aggregate, const Expr *expr) {
+    for (uint32_t i = 0; i < aggregate->key_ids.count; i++)
+        if (expr_equal(aggregate->keys[i], expr))
+            return (int)i;
+    return -1;
+}
+
+/* A grouping set may have one of two targets with equal expressions and lack the other. So the second to be named gets
+ * a key of its own, and becomes that key's column. `named` has a flag for each target. */
+static bool separate_equal_targets(Scope *scope, const Ast *item, bool *named) {
+    Planner *p = scope->planner;
+    Select *select = scope->select;
+    const Target *found = NULL;
+    if (item->kind == AST_ROW || makes_sets(item)) {
+        for (uint32_t i = 0; i < item->args.count; i++)
+            if (!separate_equal_targets(scope, item->args.items[i], named))
+                return false;
+        return true;
+    }
+    if (!find_named_target(scope, item, &found))
+        return false;
+    if (found == NULL || found->many_rows || named[found - select->targets.items])
+        return true;
+    Target *target = &select->targets.items[found - select->targets.items];
+    AggregatePlan *aggregate = &select->aggregate;
+    named[found - select->targets.items] = true;
+    Expr *key = settle_type(p, target->expr);
+    if (key == NULL || key_index(aggregate, key) < 0)
+        return add_group_key(p, aggregate, key, target->name) != NULL;
+    uint32_t count = aggregate->key_ids.count;
+    return (target->expr = new_column(p, target->name, key->type)) != NULL &&
+           ARENA_PUSH(p->arena, aggregate->keys, count, key, p->err) &&
+           push_column(p, &aggregate->key_ids, target->expr->column);
+}
+
+static bool separate_targets(Scope *scope, AstList items) {
+    bool any_sets = false;
+    for (uint32_t i = 0; i < items.count; i++)
+        any_sets |= makes_sets(items.items[i]);
+    if (!any_sets)
+        return true;
+    bool *named = ARENA_ARRAY(scope->planner->arena, bool, scope->select->targets.count, scope->planner->err);
+    return named != NULL && separate_equal_targets(scope, &(Ast){AST_ROW, .args = items}, named);
 }
 
 static bool bind_keys(Scope *scope, const Ast *item, uint64_t *keys) {
@@ -27,8 +85,7 @@ static bool bind_keys(Scope *scope, const Ast *item, uint64_t *keys) {
         return true;
     }
     const Target *target = NULL;
-    bool is_input = item->kind == AST_COLUMN && scope_has_column(scope, item->column.name);
-    if (!is_input && !find_target(scope, item, "GROUP BY", &target))
+    if (!find_named_target(scope, item, &target))
         return false;
     if (target == NULL)
         return add_key(scope, bind_expr(scope, item), "key", keys);
@@ -101,6 +158,8 @@ bool bind_group_by(Scope *outer) {
     select->grouped |= select->ast->group_by_all || items.count > 0;
     if (select->ast->group_by_all)
         return group_by_all(&scope);
+    if (!separate_targets(&scope, items))
+        return false;
     Sets product = {&(uint64_t){0}, 1};
     for (uint32_t i = 0; i < items.count; i++) {
         Sets own = {0}, combined = {0};
@@ -112,13 +171,6 @@ bool bind_group_by(Scope *outer) {
         product = combined;
     }
     return product.count == 1 || keep_sets(p, select, product);
-}
-
-static int key_index(const AggregatePlan *aggregate, const Expr *expr) {
-    for (uint32_t i = 0; i < aggregate->key_ids.count; i++)
-        if (expr_equal(aggregate->keys[i], expr))
-            return (int)i;
-    return -1;
 }
 
 /* GROUP BY may not be bound yet, so the call stands as a marker that `regroup` works out. */

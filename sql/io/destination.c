@@ -1,6 +1,7 @@
 #include "sql/io/destination.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -76,13 +77,31 @@ static bool name_draft(const Destination *self, Error *err) {
            error_set_errno(err, "could not write \"%s\"", self->name);
 }
 
+/* So that the new name outlasts a crash. A folder that may be written need not be one that may be read or synced. */
+static void sync_folder(const Destination *self) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(file_base_name(self->path) - self->path), self->path);
+    int descriptor = file_open(self->session, folder, O_RDONLY | O_DIRECTORY);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
 bool destination_finish(Destination *self, Error *err) {
-    if (!send_bytes(self, (Text){0}, true, err) || (self->unnamed && !name_draft(self, err)))
+    if (!send_bytes(self, (Text){0}, true, err))
+        return false;
+    /* Otherwise a crash could leave an empty file in place of the old one. */
+    if (self->draft != NULL && fsync(self->descriptor) != 0)
+        return error_set_errno(err, "could not write \"%s\"", self->name);
+    if (self->unnamed && !name_draft(self, err))
         return false;
     int descriptor = self->descriptor;
     self->descriptor = -1;
     if ((descriptor >= 0 && close(descriptor) != 0) || (self->draft != NULL && rename(self->draft, self->path) != 0))
         return error_set_errno(err, "could not write \"%s\"", self->name);
+    if (self->draft != NULL)
+        sync_folder(self);
     self->draft = NULL;
     return true;
 }

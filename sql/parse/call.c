@@ -146,8 +146,18 @@ static void parse_null_treatment(Parser *p, AstCall *call) {
     call->ignores_nulls |= ignores;
 }
 
+/* As in lead(abs(x) IGNORE NULLS), where it belongs to the outer call. */
+static bool null_treatment_ends_argument(const Parser *p) {
+    if (!at(p, "ignore") && !at(p, "respect"))
+        return false;
+    Parser ahead = *p;
+    advance(&ahead);
+    return take(&ahead, "nulls") && at(&ahead, ")");
+}
+
 static void parse_call_clauses(Parser *p, AstCall *call) {
-    parse_null_treatment(p, call);
+    if (!null_treatment_ends_argument(p))
+        parse_null_treatment(p, call);
     if (call->order.count == 0 && take_phrase(p, "within group (")) {
         call->within_group = true;
         call->order = parse_order(p);

@@ -151,10 +151,11 @@ static bool run_to_file(Shell *shell, const char *sql, const char *path) {
     int fd = open(draft.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (fd < 0)
         return shell_fail(shell, "could not create \"%s\": %m", path);
+    bool succeeded =
+        run_into(shell, sql, draft.data) &&
+        (((!exists || chmod(draft.data, mode) == 0) && fsync(fd) == 0 && rename(draft.data, target) == 0) ||
+         shell_fail(shell, "could not write \"%s\": %m", path));
     close(fd);
-    bool succeeded = run_into(shell, sql, draft.data) &&
-                     (((!exists || chmod(draft.data, mode) == 0) && rename(draft.data, target) == 0) ||
-                      shell_fail(shell, "could not write \"%s\": %m", path));
     if (!succeeded)
         unlink(draft.data);
     return succeeded;

@@ -37,7 +37,7 @@ static bool read_picture(Text text, Picture *picture, Error *err) {
             i += (c | 0x20) == 'm';
         } else if (is_point(c) && !after_point) {
             after_point = true;
-        } else if (is_point(c) || (scan_at_letter(text_from(picture->text, i)) && (c | 0x20) != 'g')) {
+        } else if (is_point(c) || c == '"' || (scan_at_letter(text_from(picture->text, i)) && (c | 0x20) != 'g')) {
             error_set(err, SQLSTATE_INVALID_PARAMETER, "invalid number pattern \"%.*s\"", TEXT_ARGS(text));
             return error_hint(err, "Use FM, 9, 0, one . or D, a comma or G, and S or MI. Join other words on with ||.");
         }

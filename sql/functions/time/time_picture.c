@@ -17,6 +17,7 @@ typedef enum {
     CODE_WEEKS_BEGUN, /* In the days of a year or a month. */
     CODE_NAME,
     CODE_MERIDIEM,
+    CODE_ERA,
     CODE_ZONE,
     CODE_ZONE_MINUTES,
     CODE_UNSUPPORTED /* PostgreSQL has it, so it must not pass for text. */
@@ -65,14 +66,16 @@ static const Code codes[] = {
     {"Q", CODE_NUMBER, UNIT_QUARTER, 1},
     {"AM", CODE_MERIDIEM, UNIT_HOUR, 2},
     {"PM", CODE_MERIDIEM, UNIT_HOUR, 2},
-    {"A.M.", CODE_UNSUPPORTED},
-    {"P.M.", CODE_UNSUPPORTED},
+    {"A.M.", CODE_MERIDIEM, UNIT_HOUR, 4},
+    {"P.M.", CODE_MERIDIEM, UNIT_HOUR, 4},
     {"TZH", CODE_ZONE, FIELD_ZONE, 3},
     {"TZM", CODE_ZONE_MINUTES, FIELD_ZONE, 2},
     {"TZ", CODE_ZONE, FIELD_ZONE, 3},
     {"OF", CODE_ZONE, FIELD_ZONE, 3},
-    {"AD", CODE_UNSUPPORTED},
-    {"BC", CODE_UNSUPPORTED},
+    {"AD", CODE_ERA, UNIT_YEAR, 2},
+    {"BC", CODE_ERA, UNIT_YEAR, 2},
+    {"A.D.", CODE_ERA, UNIT_YEAR, 4},
+    {"B.C.", CODE_ERA, UNIT_YEAR, 4},
     {"CC", CODE_UNSUPPORTED},
     {"FX", CODE_UNSUPPORTED},
     {"RM", CODE_UNSUPPORTED},
@@ -101,16 +104,16 @@ static bool take_word(Text *rest, const char *word) {
     return found;
 }
 
-static Piece take_piece(Text *rest) {
-    Piece piece = {.unpadded = take_word(rest, "FM")};
-    piece.text = *rest;
+/* Within quotes every character is text, and a backslash makes the next one so. Outside, it does that to a quote. */
+static Piece take_piece(Text *rest, bool *quoted) {
+    Piece piece = {.unpadded = !*quoted && take_word(rest, "FM")};
     if (scan_one_of(rest, "\"")) {
-        size_t end = text_find(*rest, text_of("\""));
-        piece.text = (Text){rest->data, MIN(end, rest->size)};
-        *rest = text_from(*rest, piece.text.size + (end != SIZE_MAX));
-        return piece;
+        *quoted = !*quoted;
+        return (Piece){.text = {rest->data, 0}};
     }
-    for (size_t i = 0; i < COUNT_OF(codes) && piece.code == NULL && scan_at_letter(*rest); i++)
+    bool escaped = rest->size > 1 && rest->data[0] == '\\' && (*quoted || rest->data[1] == '"');
+    piece.text = *rest = text_from(*rest, escaped);
+    for (size_t i = 0; i < COUNT_OF(codes) && piece.code == NULL && !*quoted && scan_at_letter(*rest); i++)
         piece.code = take_word(rest, codes[i].name) ? &codes[i] : NULL;
     if (piece.code == NULL)
         *rest = utf8_skip(*rest, 1);
@@ -126,14 +129,15 @@ static bool picture_for_row(Call *call, size_t row, Picture *picture, Error *err
     if (picture->count > 0 && call->args[1].shape == SHAPE_CONSTANT)
         return true;
     *picture = (Picture){0};
+    bool quoted = false;
     for (Text rest = argument_text(&call->args[1], row); rest.size > 0;) {
-        Piece piece = take_piece(&rest);
+        Piece piece = take_piece(&rest, &quoted);
         if (piece.code != NULL && piece.code->kind == CODE_UNSUPPORTED) {
             error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "\"%.*s\" in a pattern is not supported",
                       TEXT_ARGS(piece.text));
             return error_hint(err, "If it is meant as text, put it in double quotes.");
         }
-        if (!ARENA_PUSH(call->arena, picture->pieces, picture->count, piece, err))
+        if (piece.text.size > 0 && !ARENA_PUSH(call->arena, picture->pieces, picture->count, piece, err))
             return false;
     }
     return true;
@@ -158,11 +162,15 @@ static bool append_name(TextBuilder *builder, const Piece *piece, const char *na
 
 static bool append_field(TextBuilder *builder, const Piece *piece, int64_t value, Error *err) {
     const Code *code = piece->code;
+    bool dotted = code->name[1] == '.';
     switch (code->kind) {
     case CODE_NAME:
         return append_name(builder, piece,
                            code->field == UNIT_MONTH ? month_name((int)value) : weekday_name((int)value - 1), err);
-    case CODE_MERIDIEM: return append_name(builder, piece, value % 24 < 12 ? "AM" : "PM", err);
+    case CODE_MERIDIEM:
+        return append_name(builder, piece, value % 24 < 12 ? (dotted ? "A.M." : "AM") : (dotted ? "P.M." : "PM"), err);
+    case CODE_ERA:
+        return append_name(builder, piece, value > 0 ? (dotted ? "A.D." : "AD") : (dotted ? "B.C." : "BC"), err);
     case CODE_ZONE: return append_name(builder, piece, strcmp(code->name, "TZ") == 0 ? "UTC" : "+00", err);
     case CODE_LAST_DIGITS: value %= 100; break;
     case CODE_HOUR_OF_12: value = value % 12 == 0 ? 12 : value % 12; break;
@@ -187,8 +195,10 @@ static bool write_by_picture(const Picture *picture, Type type, Datum time, Text
         }
         double value = type == TYPE_INTERVAL ? interval_field(time.interval, piece->code->field)
                                              : timestamp_field(time.i, piece->code->field);
-        if (type == TYPE_INTERVAL && (isnan(value) || piece->code->kind == CODE_NAME))
+        if (type == TYPE_INTERVAL && (isnan(value) || piece->code->kind == CODE_NAME || piece->code->kind == CODE_ERA))
             return error_set(err, SQLSTATE_INVALID_DATETIME, "an interval has no \"%.*s\"", TEXT_ARGS(piece->text));
+        if (type != TYPE_INTERVAL && piece->code->field == UNIT_YEAR && piece->code->kind != CODE_ERA)
+            value = fabs(value); /* The era is its sign. */
         if (!append_field(builder, piece, (int64_t)value, err))
             return false;
     }
@@ -212,7 +222,7 @@ static bool times_to_text(Call *call, Vector *out, Error *err) {
 
 typedef struct {
     int64_t fields[FIELD_ZONE + 1];
-    bool twelve_hours, afternoon;
+    bool twelve_hours, afternoon, before_christ;
 } Reading;
 
 static bool read_zone(Text *rest, int64_t *offset) {
@@ -233,7 +243,12 @@ static bool read_field(Text *rest, const Code *code, Reading *reading) {
     case CODE_WEEKS_BEGUN: return false;
     case CODE_ZONE: return read_zone(rest, value);
     case CODE_ZONE_MINUTES: return true; /* They were read with the hours. */
-    case CODE_MERIDIEM: return (reading->afternoon = take_word(rest, "PM")) || take_word(rest, "AM");
+    case CODE_MERIDIEM:
+        reading->afternoon = take_word(rest, "PM") || take_word(rest, "P.M.");
+        return reading->afternoon || take_word(rest, "AM") || take_word(rest, "A.M.");
+    case CODE_ERA:
+        reading->before_christ = take_word(rest, "BC") || take_word(rest, "B.C.");
+        return reading->before_christ || take_word(rest, "AD") || take_word(rest, "A.D.");
     case CODE_NAME:
         *value = code->field == UNIT_MONTH ? month_from_name(scan_word(rest)) : weekday_from_name(scan_word(rest)) + 1;
         return *value > 0;
@@ -253,7 +268,8 @@ static bool read_field(Text *rest, const Code *code, Reading *reading) {
 
 static bool reading_to_timestamp(const Reading *reading, int64_t *out) {
     const int64_t *fields = reading->fields;
-    CivilDate date = {(int32_t)fields[UNIT_YEAR], (int32_t)fields[UNIT_MONTH], (int32_t)fields[UNIT_DAY]};
+    int64_t year = reading->before_christ ? 1 - fields[UNIT_YEAR] : fields[UNIT_YEAR]; /* Year 0 is 1 BC. */
+    CivilDate date = {(int32_t)year, (int32_t)fields[UNIT_MONTH], (int32_t)fields[UNIT_DAY]};
     int64_t hour = fields[UNIT_HOUR];
     if (!civil_is_valid(date) || hour > (reading->twelve_hours ? 12 : 23) || fields[UNIT_MINUTE] > 59 ||
         fields[UNIT_SECOND] > 59 || fields[FIELD_DOY] > 337 + days_in_month(date.year, 2))
