@@ -36,7 +36,7 @@ static int try_alone(Counting *counting, size_t event, bool with_kernel, Target 
     uint32_t bit = UINT32_C(1) << event;
     GroupPlan *plan = &counting->plan;
     groups_plan(counting->machine, &counting->list, (GroupRequest){bit, with_kernel ? bit : 0, 1}, plan);
-    int least = EOPNOTSUPP;
+    int least = ENOENT;
     for (const PlannedCounter *counter = plan->counters; counter < plan->counters + plan->count; counter++) {
         if (counter->event == TIMEKEEPER)
             continue;
@@ -45,7 +45,7 @@ static int try_alone(Counting *counting, size_t event, bool with_kernel, Target 
             failure = REFUSAL_FILTERED;
         uint32_t *refused = &counting->request.refused[counter->pmu];
         *refused = failure != 0 ? *refused | bit : *refused & ~bit;
-        least = least == EOPNOTSUPP || least == ENOENT || failure == 0 ? failure : least;
+        least = least == ENOENT || failure == 0 ? failure : least;
     }
     return least;
 }
