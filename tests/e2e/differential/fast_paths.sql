@@ -13,6 +13,8 @@ SELECT count(*), min(ts), max(ts) FROM s;
 SELECT host, count(*), sum(v), min(x), max(v) FROM s GROUP BY host;
 SELECT time_bucket('10 seconds', ts), count(*), sum(v), min(v), max(v), sum(x) FROM s GROUP BY 1;
 SELECT host, time_bucket('1 minute', ts), sum(v + 1), max(v + 1), count(DISTINCT ts) FROM s GROUP BY 1, 2;
+SELECT time_bucket('1 minute', ts), round(rate(v)::numeric, 3) FROM s GROUP BY 1;
+SELECT host, cpu, round(rate(v)::numeric, 3) FROM s GROUP BY 1, 2;
 SELECT v % 7, count(*), sum(v), min(v), max(v) FROM s GROUP BY 1;
 SELECT v, count(*), max(cpu) FROM s GROUP BY v;
 SELECT count(*), sum(k % 1000), max(n) FROM (SELECT v * 2500 + extract(epoch FROM ts)::bigint AS k, count(*) AS n FROM s GROUP BY 1);
