@@ -54,6 +54,7 @@
       "Computes count, sum, avg, min and max over frames by loops of their own.") \
     X(OPTIMIZE_WINDOW_SLIDING, "window_sliding", \
       "Computes percentiles, modes, rates and DISTINCT over frames without rereading each.") \
+    X(OPTIMIZE_HEAD_APPEND, "head_append", "Adds rows that only extend their series without a look at older chunks.") \
     X(OPTIMIZE_TOP_N, "top_n", "Sorts only the rows that may be within the LIMIT.") \
     X(OPTIMIZE_LATEST_FIRST, "latest_first", "Reads the last morsels first for a top-N by descending time.")
 /* clang-format on */

@@ -1,5 +1,6 @@
 #include "sql/statements/write.h"
 #include "sql/parse/parser.h"
+#include "sql/session/optimizations.h"
 
 static bool stage(Write *write, size_t worker, uint64_t morsel, Batch *batch, Error *err) {
     return (write->ranges == NULL || ranges_widen(write->ranges, write->schema, batch, write->x->arena, err)) &&
@@ -68,6 +69,8 @@ bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode,
     if (mode != WRITE_DELETE && !watch_uniques(write, err))
         return false;
     write->writer = writer_create(execution_writes(x), write->schema->name, mode, x->session->cancel, err);
+    if (write->writer != NULL && !use_optimization(x->session, OPTIMIZE_HEAD_APPEND))
+        writer_always_merge(write->writer);
     return write->writer != NULL;
 }
 
