@@ -106,7 +106,9 @@ typedef enum {
     COUNTERDB_TEXT,      /* counterdb_text */
     COUNTERDB_DATE,      /* int64_t: days since 1970-01-01 */
     COUNTERDB_TIMESTAMP, /* int64_t: microseconds since then, in UTC */
-    COUNTERDB_INTERVAL   /* counterdb_interval */
+    COUNTERDB_INTERVAL,  /* counterdb_interval */
+    /* Added to the type of its elements, as in COUNTERDB_ARRAY | COUNTERDB_TEXT. */
+    COUNTERDB_ARRAY = 0x40 /* counterdb_array */
 } counterdb_type;
 
 /* UTF-8 that need not end in a NUL. */
@@ -131,6 +133,12 @@ typedef struct {
     const void *values;
     const uint64_t *nulls; /* Row i is NULL if bit i % 64 of nulls[i / 64] is set. NULL if no row is. */
 } counterdb_column;
+
+/* One array: its elements are the `count` rows of a column. */
+typedef struct {
+    counterdb_column elements;
+    size_t count;
+} counterdb_array;
 
 /* In lower case, as SQL spells it. */
 const char *counterdb_type_name(counterdb_type type);
@@ -162,6 +170,8 @@ bool counterdb_get_double(counterdb_result *result, size_t column, double *value
 /* Of a timestamp or a date. */
 bool counterdb_get_timestamp(counterdb_result *result, size_t column, int64_t *microseconds, counterdb_error *error);
 bool counterdb_get_interval(counterdb_result *result, size_t column, counterdb_interval *value, counterdb_error *error);
+/* Its elements last until the result moves. */
+bool counterdb_get_array(counterdb_result *result, size_t column, counterdb_array *value, counterdb_error *error);
 /* A value of any type, as SQL spells it. It ends in a NUL, and lasts until the result moves. */
 bool counterdb_get_text(counterdb_result *result, size_t column, const char **value, counterdb_error *error);
 
@@ -179,7 +189,8 @@ counterdb_step counterdb_next_lines(counterdb_result *result, counterdb_format f
 struct ArrowArrayStream;
 /* Hands the rest of the rows, and the result itself, to `stream`. Releasing the stream frees the result; so does a
  * failure here. The stream counts as the connection for the rule on threads, but the arrays that it gives are free of
- * both. NUMERIC becomes decimal128(38, 0), TIMESTAMP is in microseconds and UTC, and INTERVAL is month-day-nano. */
+ * both. NUMERIC becomes decimal128(38, 0), TIMESTAMP is in microseconds and UTC, INTERVAL is month-day-nano, and an
+ * array is a list. */
 bool counterdb_export_arrow(counterdb_result *result, struct ArrowArrayStream *stream, counterdb_error *error);
 
 /* ---- Prepared statements. Parameters are $1, $2 and so on, and are counted from 1. ---- */
@@ -195,6 +206,8 @@ bool counterdb_bind_double(counterdb_statement *statement, size_t parameter, dou
 bool counterdb_bind_timestamp(counterdb_statement *statement, size_t parameter, int64_t microseconds,
                               counterdb_error *error);
 bool counterdb_bind_text(counterdb_statement *statement, size_t parameter, const char *value, counterdb_error *error);
+bool counterdb_bind_array(counterdb_statement *statement, size_t parameter, const counterdb_array *value,
+                          counterdb_error *error);
 /* Runs it, as often as you like. Every parameter must be bound. */
 counterdb_result *counterdb_run(counterdb_statement *statement, counterdb_error *error);
 void counterdb_statement_free(counterdb_statement *statement);
@@ -212,6 +225,7 @@ bool counterdb_append_int64(counterdb_appender *appender, int64_t value, counter
 bool counterdb_append_uint64(counterdb_appender *appender, uint64_t value, counterdb_error *error);
 bool counterdb_append_double(counterdb_appender *appender, double value, counterdb_error *error);
 bool counterdb_append_timestamp(counterdb_appender *appender, int64_t microseconds, counterdb_error *error);
+bool counterdb_append_array(counterdb_appender *appender, const counterdb_array *value, counterdb_error *error);
 /* Text for a column of another type is read as SQL would read it. */
 bool counterdb_append_text(counterdb_appender *appender, const char *value, counterdb_error *error);
 /* By column: `rows` rows of each of the table's `count` columns. If a value is refused, none of them is taken. */

@@ -77,7 +77,7 @@ static bool is_undeclared(uint32_t oid) { return oid == 0 || oid == OID_UNKNOWN;
 
 static uint32_t described_oid(const Parsed *parsed, uint32_t index) {
     uint32_t oid = parsed->oids[index];
-    return is_undeclared(oid) ? pg_type_of(parsed->description.parameter_types[index])->oid : oid;
+    return is_undeclared(oid) ? pg_oid_of(parsed->description.parameter_types[index]) : oid;
 }
 
 bool parsed_parameter_oid(Parsed *parsed, uint32_t index, uint32_t *oid, Error *err) {
@@ -124,15 +124,10 @@ static bool read_parse(Peer *peer, Message *message, Parsed *parsed, Error *err)
     if (!parse_single(peer, parsed, err))
         return false;
     parsed->parameter_count = MAX(declared, statement_parameter_count(parsed->statement));
-    Type *element_types = ARENA_ARRAY(&parsed->arena, Type, parsed->parameter_count, err);
-    if (element_types == NULL ||
-        (parsed->oids = ARENA_ARRAY(&parsed->arena, uint32_t, parsed->parameter_count, err)) == NULL)
+    if ((parsed->oids = ARENA_ARRAY(&parsed->arena, uint32_t, parsed->parameter_count, err)) == NULL)
         return false;
-    for (uint32_t i = 0; i < declared; i++) {
+    for (uint32_t i = 0; i < declared; i++)
         parsed->oids[i] = get_32(&oids);
-        element_types[i] = parameter_element_type(parsed->oids[i]);
-    }
-    statement_declare_elements(parsed->statement, element_types);
     /* One without a name is about to run, which will show its faults as well. */
     return name[0] == '\0' || describe_once(parsed, err);
 }

@@ -26,12 +26,11 @@ bool send_description(Peer *peer, const Description *description, Formats format
     put_16(channel, description->field_count);
     for (uint32_t i = 0; i < description->field_count; i++) {
         const Field *field = &description->fields[i];
-        const PgType *type = pg_type_of(field->type);
         put_string(channel, field->name);
         put_32(channel, 0); /* No table, and no column of it. */
         put_16(channel, 0);
-        put_32(channel, type->oid);
-        put_16(channel, (uint32_t)type->size);
+        put_32(channel, pg_oid_of(field->type));
+        put_16(channel, (uint32_t)pg_type_of(field->type)->size);
         put_32(channel, (uint32_t)pg_type_modifier(field->type, 0));
         put_16(channel, format_at(formats, i));
     }
@@ -48,7 +47,7 @@ static bool keeps_promise(const RowSender *self, const Field *fields, uint32_t c
     bool same = self->promised->field_count == count;
     for (uint32_t i = 0; same && i < count; i++) {
         Type told = self->promised->fields[i].type;
-        same = pg_type_of(told) == pg_type_of(fields[i].type) || converts(told, fields[i].type);
+        same = pg_oid_of(told) == pg_oid_of(fields[i].type) || converts(told, fields[i].type);
     }
     return same;
 }
@@ -130,9 +129,15 @@ static bool send_rows(RowSender *self, Batch *batch, Error *err) {
     Arena *arena = &self->coder.arena;
     arena_rewind(arena, (ArenaMark){0});
     Batch flat = {batch->rows, batch->column_count, arena_alloc(arena, batch->column_count * sizeof(Vector), err)};
-    for (uint32_t i = 0; i < flat.column_count; i++)
-        if (flat.columns == NULL || !vector_flatten(&batch->columns[i], batch->rows, arena, &flat.columns[i], err))
+    if (flat.columns == NULL)
+        return false;
+    for (uint32_t i = 0; i < flat.column_count; i++) {
+        Vector *column = &flat.columns[i];
+        *column = *vector_load(&batch->columns[i]);
+        if ((type_is_array(column->type) && !arrays_write(column, format_at(self->formats, i) != 0, arena, err)) ||
+            !vector_flatten(column, batch->rows, arena, column, err))
             return false;
+    }
     for (uint32_t row = 0; row < flat.rows; row++, self->sent++) {
         if (self->coroutine != NULL && self->sent == self->wanted)
             coroutine_yield(self->coroutine);

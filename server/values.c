@@ -1,5 +1,6 @@
 #include "server/values.h"
 #include "server/channel.h"
+#include "sql/functions/registry.h"
 #include "sql/wire/types.h"
 #include "storage/base/value_range.h"
 #include "storage/base/value_text_parts.h"
@@ -90,7 +91,7 @@ char *value_write(char *out, const Vector *vector, size_t index, bool binary) {
     const int64_t *words = vector->values;
     if (!binary && type == TYPE_TIMESTAMP)
         return write_zoned(out, words[index]);
-    if (!binary && type >= TYPE_SMALLINT && type <= TYPE_BIGINT)
+    if (!binary && type_is_signed_word(type))
         return write_integer(out, words[index]);
     Datum datum = vector_value(vector, index).as;
     return binary ? write_binary(out, type, datum) : out + datum_format(type, datum, out).size;
@@ -103,8 +104,54 @@ char *value_write_converted(char *out, const Vector *vector, size_t index) {
     return write_binary(out, TYPE_DOUBLE, (Datum){.f = (double)datum_to_integer(vector->type, datum)});
 }
 
+static Text format_element(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {
+    return type == TYPE_TIMESTAMP ? text_written(buffer, write_zoned(buffer, datum.i))
+                                  : datum_format(type, datum, buffer);
+}
+
+static bool append_32(TextBuilder *bytes, uint64_t number, Error *err) {
+    char room[sizeof(uint32_t)];
+    return builder_append(bytes, text_written(room, write_big_endian(room, number, sizeof room)), err);
+}
+
+static bool write_binary_array(Type type, Datum datum, Arena *arena, Text *out, Error *err) {
+    enum { LAST_BYTE_OF_NULL_FLAG = 7 };
+    TextBuilder bytes = {arena};
+    Array array = array_open(type, datum);
+    /* The dimensions, whether it has NULLs and the elements' type; then the dimension's length and first place. */
+    bool ok = append_32(&bytes, array.count > 0, err) && append_32(&bytes, 0, err) &&
+              append_32(&bytes, pg_oid_of(array.element), err) &&
+              (array.count == 0 || (append_32(&bytes, array.count, err) && append_32(&bytes, 1, err)));
+    for (Value value; ok && array_next(&array, &value);) {
+        char room[WIRE_VALUE_MAX];
+        Text element = value.null || array.element == TYPE_TEXT
+                           ? value.as.text
+                           : text_written(room, write_binary(room, array.element, value.as));
+        if (value.null)
+            bytes.data[LAST_BYTE_OF_NULL_FLAG] = 1;
+        ok = append_32(&bytes, value.null ? UINT32_MAX : element.size, err) && builder_append(&bytes, element, err);
+    }
+    *out = (Text){bytes.data, bytes.size};
+    return ok;
+}
+
+bool arrays_write(Vector *vector, bool binary, Arena *arena, Error *err) {
+    Text *texts = ARENA_ARRAY(arena, Text, vector->size, err);
+    for (uint32_t i = 0; texts != NULL && i < vector->size; i++) {
+        Value array = vector_value(vector, i);
+        if (!array.null && !(binary ? write_binary_array(vector->type, array.as, arena, &texts[i], err)
+                                    : array_format(vector->type, array.as, format_element, arena, &texts[i], err)))
+            return false;
+    }
+    vector->type = TYPE_TEXT;
+    vector->values = texts;
+    return texts != NULL;
+}
+
 Type parameter_type(uint32_t oid) {
-    const PgType *known = pg_type_by_oid(oid);
+    const PgType *known = pg_type_by_oid(oid), *element = known == NULL ? pg_element_by_oid(oid) : NULL;
+    if (element != NULL)
+        return TYPE_ARRAY | element->type;
     return known != NULL && known->type != TYPE_TEXT ? known->type : TYPE_NULL;
 }
 
@@ -124,10 +171,11 @@ static bool read_text(Type type, Text text, Arena *arena, Parameter *out, Error 
     *out = (Parameter){type, {.as.text = text}};
     if (type == TYPE_NULL)
         return value_keep(TYPE_TEXT, &out->value, arena, err);
-    if (type == TYPE_NUMERIC && datum_parse(type, without_zero_fraction(text), &out->value.as, &(Error){0}))
+    if (type_element(type) == TYPE_NUMERIC &&
+        datum_from_text(type, without_zero_fraction(text), arena, &out->value.as, &(Error){0}))
         return true;
-    *out = (Parameter){type == TYPE_NUMERIC ? TYPE_DOUBLE : type};
-    return datum_parse(out->type, text, &out->value.as, err);
+    *out = (Parameter){cast_target(TYPE_TEXT, type)};
+    return datum_from_text(out->type, text, arena, &out->value.as, err);
 }
 
 static bool spell_numeric(Message *in, Buffer *text, Error *err) {
@@ -165,45 +213,31 @@ static bool read_fixed(const PgType *type, Message *in, Datum *out, Error *err) 
            error_out_of_range(type->type, err);
 }
 
-static bool spell_element(uint32_t oid, Text bytes, Arena *arena, Buffer *text, Error *err) {
-    Parameter element;
-    char room[DATUM_TEXT_MAX];
-    if (!parameter_read(oid, bytes, true, arena, &element, err) || !buffer_append(text, "\"", 1, err))
-        return false;
-    Text spelt = datum_format(element.type != TYPE_NULL ? element.type : TYPE_TEXT, element.value.as, room);
-    for (const char *at = spelt.data; at < spelt.data + spelt.size; at++)
-        if (((*at == '"' || *at == '\\') && !buffer_append(text, "\\", 1, err)) || !buffer_append(text, at, 1, err))
-            return false;
-    return buffer_append(text, "\"", 1, err);
-}
-
-/* The binder takes an array as its literal. */
-static bool spell_array(Message *in, Arena *arena, Buffer *text, Error *err) {
+/* Numerics are read one by one, and all become doubles if any has a fraction. */
+static bool read_array(const PgType *element, Message *in, Arena *arena, Parameter *out, Error *err) {
     uint32_t dimensions = get_32(in);
     get_32(in); /* Whether it has NULLs. */
     uint32_t oid = get_32(in), count = dimensions == 1 ? (uint32_t)(get_unsigned(in, 8) >> 32) : 0;
-    if (dimensions > 1 || pg_type_by_oid(oid) == NULL)
+    if (dimensions > 1)
+        return error_array_of_arrays(err);
+    if (pg_type_by_oid(oid) == NULL || pg_type_by_oid(oid)->type != element->type || count > in->rest.size / 4)
         return bad_binary(err);
-    bool ok = buffer_append(text, "{", 1, err);
-    for (uint32_t i = 0; ok && i < count && !in->overrun; i++) {
+    Parameter *items = ARENA_ARRAY(arena, Parameter, count, err);
+    Type type = element->type;
+    for (uint32_t i = 0; items != NULL && i < count; i++) {
         uint32_t size = get_32(in);
-        ok = (i == 0 || buffer_append(text, ",", 1, err)) &&
-             (size == UINT32_MAX ? buffer_append(text, "NULL", 4, err)
-                                 : spell_element(oid, get_bytes(in, size), arena, text, err));
+        items[i].value.null = size == UINT32_MAX;
+        if (!items[i].value.null && !parameter_read(oid, get_bytes(in, size), true, arena, &items[i], err))
+            return false;
+        type = items[i].type == TYPE_DOUBLE ? TYPE_DOUBLE : type;
     }
-    return ok && buffer_append(text, "}", 1, err);
-}
-
-static const PgType *element_of(uint32_t oid) {
-    size_t i = 0;
-    while (pg_type_at(i) != NULL && pg_type_at(i)->array_oid != oid)
-        i++;
-    return pg_type_at(i);
-}
-
-Type parameter_element_type(uint32_t oid) {
-    const PgType *element = element_of(oid);
-    return element != NULL ? parameter_type(element->oid) : TYPE_NULL;
+    ArrayBuilder builder = array_builder(out->type = TYPE_ARRAY | type, arena);
+    for (Parameter *item = items; items != NULL && item < items + count; item++)
+        if ((item->type == TYPE_NUMERIC &&
+             !cast_datum(item->type, type, item->value.as, arena, &item->value.as, err)) ||
+            !array_add(&builder, item->value, err))
+            return false;
+    return items != NULL && array_finish(&builder, &out->value.as, err);
 }
 
 bool parameter_read(uint32_t oid, Text bytes, bool binary, Arena *arena, Parameter *out, Error *err) {
@@ -211,15 +245,15 @@ bool parameter_read(uint32_t oid, Text bytes, bool binary, Arena *arena, Paramet
     Type type = parameter_type(oid);
     if (!binary || (known != NULL && known->type == TYPE_TEXT))
         return read_text(type, bytes, arena, out, err);
-    if (known == NULL && element_of(oid) == NULL)
+    if (known == NULL && !type_is_array(type))
         return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "the type with OID %u is not supported", oid);
     Message in = {.rest = bytes};
     Buffer text = {.budget = arena->budget};
     *out = (Parameter){type};
-    bool ok = known != NULL && known->size > 0
+    bool ok = known == NULL ? read_array(pg_element_by_oid(oid), &in, arena, out, err)
+              : known->size > 0
                   ? read_fixed(known, &in, &out->value.as, err)
-                  : (known != NULL ? spell_numeric(&in, &text, err) : spell_array(&in, arena, &text, err)) &&
-                        read_text(type, buffer_text(&text), arena, out, err);
+                  : spell_numeric(&in, &text, err) && read_text(type, buffer_text(&text), arena, out, err);
     buffer_reset(&text);
     return ok && (message_check_end(&in, err) || bad_binary(err));
 }

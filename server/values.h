@@ -13,12 +13,12 @@ static inline char *write_big_endian(char *out, uint64_t value, size_t size) {
 
 /* A value that is not NULL, by its index. Gives the end of what it wrote. */
 char *value_write(char *out, const Vector *vector, size_t index, bool binary);
+/* Turns a loaded vector of arrays into TEXT: the bytes to send for each. */
+MUST_USE bool arrays_write(Vector *vector, bool binary, Arena *arena, Error *err);
 /* In binary: a DOUBLE as a numeric, or a NUMERIC as a double. */
 char *value_write_converted(char *out, const Vector *vector, size_t index);
 
 /* The type that a parameter is bound with. TYPE_NULL leaves it to its place, as for any string or unknown type. */
 Type parameter_type(uint32_t oid);
-/* The same for an array's elements; TYPE_NULL if it is no array. */
-Type parameter_element_type(uint32_t oid);
 /* Text in the result is copied to `arena`. */
 MUST_USE bool parameter_read(uint32_t oid, Text bytes, bool binary, Arena *arena, Parameter *out, Error *err);

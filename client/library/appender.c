@@ -141,18 +141,24 @@ static bool advance(counterdb_appender *self) {
     return true;
 }
 
+static bool make_room(counterdb_appender *self, Error *err) {
+    return check_open(self, err) &&
+           (self->column > 0 || !is_batch_full(self) || (seal_batch(self, err) && flush_if_full(self, err)));
+}
+
+static bool refuse_row(counterdb_appender *self, const Error *err, counterdb_error *error) {
+    self->column = 0;
+    self->refused_rows++;
+    return report(err, error);
+}
+
 static bool append_slowly(counterdb_appender *self, Type type, Value value, counterdb_error *error) {
     Error err;
-    if (!check_open(self, &err))
+    if (!make_room(self, &err))
         return report(&err, error);
-    if (self->column == 0 && is_batch_full(self) && !(seal_batch(self, &err) && flush_if_full(self, &err)))
-        return report(&err, error);
-    if (!column_builder_store(&self->columns[self->column], self->row, type, value, &err)) {
-        self->column = 0;
-        self->refused_rows++;
-        return report(&err, error);
-    }
-    return advance(self);
+    return column_builder_store(&self->columns[self->column], self->row, type, value, &err)
+               ? advance(self)
+               : refuse_row(self, &err, error);
 }
 
 static bool has_room(const counterdb_appender *self) { return self->handle.db != NULL && !is_batch_full(self); }
@@ -189,6 +195,17 @@ bool counterdb_append_timestamp(counterdb_appender *self, int64_t microseconds, 
     return append_number(self, TYPE_TIMESTAMP, (Datum){.i = microseconds}, error);
 }
 
+bool counterdb_append_array(counterdb_appender *self, const counterdb_array *value, counterdb_error *error) {
+    Error err;
+    if (value == NULL)
+        return counterdb_append_null(self, error);
+    if (!make_room(self, &err))
+        return report(&err, error);
+    return column_builder_store_array(&self->columns[self->column], self->row, value, &err)
+               ? advance(self)
+               : refuse_row(self, &err, error);
+}
+
 bool counterdb_append_text(counterdb_appender *self, const char *value, counterdb_error *error) {
     if (value == NULL)
         return counterdb_append_null(self, error);
@@ -203,7 +220,8 @@ static bool check_columns(const counterdb_appender *self, const counterdb_column
         return error_set(err, SQLSTATE_INVALID_PARAMETER, "table \"%s\" has %u columns, not %zu", self->table,
                          self->column_count, count);
     for (size_t i = 0; i < count; i++)
-        if ((unsigned)columns[i].type >= TYPE_COUNT || (columns[i].values == NULL && columns[i].type != COUNTERDB_NULL))
+        if (!type_is_valid((unsigned)columns[i].type) ||
+            (columns[i].values == NULL && columns[i].type != COUNTERDB_NULL))
             return error_set(err, SQLSTATE_INVALID_PARAMETER, "column \"%s\" was given no type or no values",
                              self->columns[i].name);
     return true;

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 /* Consumers pay for each array, so several batches go into one. */
-enum { ARRAY_ROWS = 64 * BATCH_ROWS, ARRAY_TEXT_BYTES = 64 << 20 };
+enum { ARRAY_ROWS = 64 * BATCH_ROWS, ARRAY_BYTES = 64 << 20 };
 
 typedef struct {
     counterdb_result *result;
@@ -47,22 +47,32 @@ static void *make_children(size_t count, size_t size, Error *err) {
     return children;
 }
 
+static bool describe_column(const char *name, Type type, ArrowSchema *schema, Error *err) {
+    char *copy = memory_alloc(&library_budget, strlen(name) + 1, err);
+    if (copy == NULL)
+        return false;
+    *schema = (ArrowSchema){.format = type_info(type)->arrow,
+                            .name = memcpy(copy, name, strlen(name) + 1),
+                            .flags = ARROW_NULLABLE,
+                            .release = release_schema,
+                            .private_data = copy};
+    if (!type_is_array(type))
+        return true;
+    if ((schema->children = make_children(1, sizeof *schema, err)) == NULL)
+        return false;
+    schema->n_children = 1;
+    return describe_column("item", type_element(type), schema->children[0], err);
+}
+
 static bool describe(const counterdb_result *result, ArrowSchema *schema, Error *err) {
     size_t count = counterdb_column_count(result);
     if ((schema->children = make_children(count, sizeof *schema, err)) == NULL)
         return false;
     schema->n_children = (int64_t)count;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = counterdb_column_name(result, i);
-        char *copy = memory_alloc(&library_budget, strlen(name) + 1, err);
-        if (copy == NULL)
+    for (size_t i = 0; i < count; i++)
+        if (!describe_column(counterdb_column_name(result, i), (Type)counterdb_column_type(result, i),
+                             schema->children[i], err))
             return false;
-        *schema->children[i] = (ArrowSchema){.format = type_info((Type)counterdb_column_type(result, i))->arrow,
-                                             .name = memcpy(copy, name, strlen(name) + 1),
-                                             .flags = ARROW_NULLABLE,
-                                             .release = release_schema,
-                                             .private_data = copy};
-    }
     return true;
 }
 
@@ -85,16 +95,30 @@ static bool start_array(ArrowArray *array, int64_t buffer_count, Error *err) {
     return true;
 }
 
+/* Text and lists begin with an offset of 0. */
+static bool start_column(Type type, ArrowArray *array, Error *err) {
+    if (!start_array(array, type == TYPE_NULL ? 0 : type == TYPE_TEXT ? 3 : 2, err))
+        return false;
+    ArrayData *data = array->private_data;
+    if (type_is_varlen(type) && !buffer_append(&data->values, &(int32_t){0}, sizeof(int32_t), err))
+        return false;
+    data->buffers[1] = data->values.data;
+    if (!type_is_array(type))
+        return true;
+    if ((array->children = make_children(1, sizeof *array, err)) == NULL)
+        return false;
+    array->n_children = 1;
+    return start_column(type_element(type), array->children[0], err);
+}
+
 static bool start_columns(const counterdb_result *result, ArrowArray *array, Error *err) {
     size_t count = counterdb_column_count(result);
     if (!start_array(array, 1, err) || (array->children = make_children(count, sizeof *array, err)) == NULL)
         return false;
     array->n_children = (int64_t)count;
-    for (size_t i = 0; i < count; i++) {
-        counterdb_type type = counterdb_column_type(result, i);
-        if (!start_array(array->children[i], type == COUNTERDB_NULL ? 0 : type == COUNTERDB_TEXT ? 3 : 2, err))
+    for (size_t i = 0; i < count; i++)
+        if (!start_column((Type)counterdb_column_type(result, i), array->children[i], err))
             return false;
-    }
     return true;
 }
 
@@ -131,8 +155,6 @@ static bool add_booleans(ArrayData *data, size_t held, const int64_t *values, si
 }
 
 static bool add_texts(ArrayData *data, const Text *values, size_t rows, Error *err) {
-    if (data->values.size == 0 && !buffer_append(&data->values, &(int32_t){0}, sizeof(int32_t), err))
-        return false;
     for (size_t row = 0; row < rows; row++) {
         if (values[row].size > INT32_MAX - data->text.size)
             return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a batch holds more text than Arrow's 2 GB");
@@ -182,9 +204,25 @@ static bool add_narrowed(ArrayData *data, const counterdb_column *column, size_t
     return true;
 }
 
-static bool add_values(ArrayData *data, size_t held, const counterdb_column *column, size_t rows, Error *err) {
+static bool add_column(ArrowArray *array, const counterdb_column *column, size_t rows, Error *err);
+
+static bool add_lists(ArrayData *data, ArrowArray *items, const counterdb_array *values, size_t rows, Error *err) {
+    for (size_t row = 0; row < rows; row++) {
+        if (values[row].count > (size_t)(INT32_MAX - items->length))
+            return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a batch holds more elements than an Arrow list can");
+        if ((values[row].count > 0 && !add_column(items, &values[row].elements, values[row].count, err)) ||
+            !buffer_append(&data->values, &(int32_t){(int32_t)items->length}, sizeof(int32_t), err))
+            return false;
+    }
+    return true;
+}
+
+static bool add_values(ArrowArray *array, const counterdb_column *column, size_t rows, Error *err) {
+    ArrayData *data = array->private_data;
+    if (type_is_array((Type)column->type))
+        return add_lists(data, array->children[0], column->values, rows, err);
     switch (column->type) {
-    case COUNTERDB_BOOLEAN: return add_booleans(data, held, column->values, rows, err);
+    case COUNTERDB_BOOLEAN: return add_booleans(data, (size_t)array->length, column->values, rows, err);
     case COUNTERDB_TEXT: return add_texts(data, column->values, rows, err);
     case COUNTERDB_INTERVAL: return add_intervals(data, column->values, rows, err);
     case COUNTERDB_NUMERIC: return add_decimals(data, column->values, rows, err);
@@ -200,13 +238,18 @@ static bool add_column(ArrowArray *array, const counterdb_column *column, size_t
     ArrayData *data = array->private_data;
     if (column->type == COUNTERDB_NULL)
         array->null_count += (int64_t)rows;
-    else if (!add_validity(array, column, rows, err) || !add_values(data, (size_t)array->length, column, rows, err))
+    else if (!add_validity(array, column, rows, err) || !add_values(array, column, rows, err))
         return false;
     array->length += (int64_t)rows;
     data->buffers[0] = data->validity.data;
     data->buffers[1] = data->values.data;
     data->buffers[2] = data->text.data;
     return true;
+}
+
+static bool is_full(const ArrowArray *array) {
+    const ArrayData *data = array->private_data;
+    return data->text.size + data->values.size >= ARRAY_BYTES || (array->n_children > 0 && is_full(array->children[0]));
 }
 
 static bool fill_array(Stream *self, ArrowArray *array) {
@@ -222,7 +265,7 @@ static bool fill_array(Stream *self, ArrowArray *array) {
         for (int64_t i = 0; i < array->n_children; i++) {
             if (!add_column(array->children[i], &columns[i], rows, &self->err))
                 return false;
-            full |= ((ArrayData *)array->children[i]->private_data)->text.size >= ARRAY_TEXT_BYTES;
+            full |= is_full(array->children[i]);
         }
         array->length += (int64_t)rows;
     }

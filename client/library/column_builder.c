@@ -21,7 +21,7 @@ void column_builder_clear(ColumnBuilder *column) {
 
 bool column_builder_seal(ColumnBuilder *column, uint32_t rows, Vector *out, Error *err) {
     Arena *arena = column->arena;
-    bool coded = column->type == TYPE_TEXT;
+    bool coded = type_is_varlen(column->type);
     uint32_t size = coded ? column->entries : rows;
     *out =
         vector_flat(column->type, arena_copy(arena, column->values, size * type_width(column->type), err), NULL, size);
@@ -44,10 +44,11 @@ static bool store_text(ColumnBuilder *column, uint32_t row, Value value, Error *
     if (*slot == 0) {
         if (value.null)
             mask_set(column->nulls, column->entries);
-        else if (!check_text(text, err) || (text.data = arena_string(column->arena, text, err)) == NULL)
+        else if ((column->type == TYPE_TEXT && !check_text(text, err)) ||
+                 (text.data = arena_string(column->arena, text, err)) == NULL)
             return false;
         column->text_bytes += text.size;
-        column->ends[column->entries] = text_ends(text);
+        column->ends[column->entries] = ends_of(text);
         column->values[column->entries].text = text;
         *slot = (uint16_t)++column->entries;
     }
@@ -55,11 +56,30 @@ static bool store_text(ColumnBuilder *column, uint32_t row, Value value, Error *
     return true;
 }
 
+bool column_builder_store_array(ColumnBuilder *column, uint32_t row, const counterdb_array *given, Error *err) {
+    Arena scratch = {.budget = column->arena->budget};
+    Value array = {0};
+    bool stored = convert_array(given, column->type, &scratch, &array.as, err) && store_text(column, row, array, err);
+    arena_reset(&scratch);
+    return stored || error_prefix(err, "column \"%s\"", column->name);
+}
+
+static bool store_array_literal(ColumnBuilder *column, uint32_t row, Text literal, Error *err) {
+    Arena scratch = {.budget = column->arena->budget};
+    Value array = {0};
+    bool stored = check_text(literal, err) && array_parse(column->type, literal, &scratch, &array.as, err) &&
+                  store_text(column, row, array, err);
+    arena_reset(&scratch);
+    return stored || error_prefix(err, "column \"%s\"", column->name);
+}
+
 bool column_builder_store(ColumnBuilder *column, uint32_t row, Type type, Value value, Error *err) {
+    if (!value.null && type == TYPE_TEXT && type_is_array(column->type))
+        return store_array_literal(column, row, value.as.text, err);
     bool valid = value.null || (type == TYPE_TEXT && column->type == TYPE_TEXT) ||
                  (type == TYPE_TEXT ? datum_parse(column->type, value.as.text, &value.as, err)
                                     : convert_exactly(type, value.as, column->type, &value.as, err));
-    if (valid && column->type == TYPE_TEXT) {
+    if (valid && type_is_varlen(column->type)) {
         valid = store_text(column, row, value, err);
     } else if (valid) {
         mask_unset(column->nulls, row);
@@ -102,16 +122,24 @@ static uint32_t try_texts(ColumnBuilder *column, uint32_t row, const Vector *giv
     return count;
 }
 
+static bool store_given(ColumnBuilder *column, uint32_t row, const Vector *given, size_t index, Error *err) {
+    if (given->type == TYPE_NULL || vector_is_null(given, index))
+        return column_builder_store(column, row, TYPE_NULL, (Value){.null = true}, err);
+    if (type_is_array(given->type))
+        return column_builder_store_array(column, row, (const counterdb_array *)given->values + index, err);
+    return column_builder_store(column, row, given->type, vector_value(given, index), err);
+}
+
 bool column_builder_store_many(ColumnBuilder *column, uint32_t row, const counterdb_column *given, size_t first,
                                uint32_t count, Error *err) {
     Vector vector = vector_flat((Type)given->type, given->values, given->nulls, 0);
     if (try_numbers(column, row, &vector, first, count))
         return true;
     for (uint32_t i = 0; i < count; i++) {
-        if (vector.type == TYPE_TEXT && (i += try_texts(column, row + i, &vector, first + i, count - i)) == count)
+        if (vector.type == TYPE_TEXT && column->type == TYPE_TEXT &&
+            (i += try_texts(column, row + i, &vector, first + i, count - i)) == count)
             break;
-        Value value = vector.type == TYPE_NULL ? (Value){.null = true} : vector_value(&vector, first + i);
-        if (!column_builder_store(column, row + i, vector.type, value, err))
+        if (!store_given(column, row + i, &vector, first + i, err))
             return error_prefix(err, "row %zu", first + i);
     }
     return true;

@@ -33,8 +33,9 @@ void column_builder_init(ColumnBuilder *column, const char *name, Type type, Are
 MUST_USE bool column_builder_seal(ColumnBuilder *column, uint32_t rows, Vector *out, Error *err);
 void column_builder_clear(ColumnBuilder *column);
 
-/* Both convert to the column's type. A row may be stored again, but at most BATCH_ROWS values between clears. */
+/* These convert to the column's type. A row may be stored again, but at most BATCH_ROWS values between clears. */
 MUST_USE bool column_builder_store(ColumnBuilder *column, uint32_t row, Type type, Value value, Error *err);
+MUST_USE bool column_builder_store_array(ColumnBuilder *column, uint32_t row, const counterdb_array *given, Error *err);
 /* Stores `count` of the given rows, from `first` on, at `row` and after. */
 MUST_USE bool column_builder_store_many(ColumnBuilder *column, uint32_t row, const counterdb_column *given,
                                         size_t first, uint32_t count, Error *err);
@@ -58,7 +59,7 @@ static ALWAYS_INLINE bool column_builder_try_number(ColumnBuilder *column, uint3
     return fits;
 }
 
-static ALWAYS_INLINE Ends text_ends(Text text) {
+static ALWAYS_INLINE Ends ends_of(Text text) {
     Ends ends = {0};
     if (text.size >= 8) {
         memcpy(&ends.head, text.data, 8);
@@ -77,7 +78,7 @@ static ALWAYS_INLINE Ends text_ends(Text text) {
 
 /* The slot that holds the text, or the empty one that should. */
 static ALWAYS_INLINE uint16_t *column_builder_find(ColumnBuilder *column, Text text) {
-    Ends ends = text_ends(text);
+    Ends ends = ends_of(text);
     size_t slot = text.size <= SHORT_TEXT ? hash_word(ends.head * 31 + text.size, ends.tail) : hash_text(text);
     for (;; slot++) {
         uint16_t *place = &column->slots[slot % DICTIONARY_SLOTS];
@@ -91,9 +92,8 @@ static ALWAYS_INLINE uint16_t *column_builder_find(ColumnBuilder *column, Text t
     }
 }
 
-/* A column that is not TEXT has no entries, so this finds nothing there. */
 static ALWAYS_INLINE bool column_builder_try_text(ColumnBuilder *column, uint32_t row, Text text) {
     uint16_t found = *column_builder_find(column, text);
     column->map[row] = (uint16_t)(found - 1);
-    return found != 0;
+    return found != 0 && column->type == TYPE_TEXT;
 }

@@ -60,3 +60,35 @@ bool check_text(Text text, Error *err) {
            error_set(err, SQLSTATE_INVALID_ENCODING, "text is not valid UTF-8: byte %zu is 0x%02x", valid + 1,
                      (unsigned char)text.data[valid]);
 }
+
+static bool convert_element(Type from, Value *value, Type to, Error *err) {
+    if (from != TYPE_TEXT)
+        return convert_exactly(from, value->as, to, &value->as, err);
+    return check_text(value->as.text, err) && datum_parse(to, value->as.text, &value->as, err);
+}
+
+bool convert_array(const counterdb_array *given, Type to, Arena *arena, Datum *out, Error *err) {
+    const counterdb_column *elements = &given->elements;
+    if (!type_is_array(to))
+        return error_set(err, SQLSTATE_DATATYPE_MISMATCH, "type %s cannot hold an array", type_name(to));
+    if (given->count > 0 &&
+        ((unsigned)elements->type >= TYPE_COUNT || (elements->values == NULL && elements->type != COUNTERDB_NULL)))
+        return error_set(err, SQLSTATE_INVALID_PARAMETER, "an array needs values, of a type that is not an array");
+    Vector vector = vector_flat((Type)elements->type, elements->values, elements->nulls, 0);
+    ArrayBuilder builder = array_builder(to, arena);
+    for (size_t i = 0; i < given->count; i++) {
+        Value value = vector.type == TYPE_NULL ? (Value){.null = true} : vector_value(&vector, i);
+        if ((!value.null && !convert_element(vector.type, &value, builder.element, err)) ||
+            !array_add(&builder, value, err))
+            return error_prefix(err, "element %zu", i + 1);
+    }
+    return array_finish(&builder, out, err);
+}
+
+bool unpack_array(Type type, Datum array, Arena *arena, counterdb_array *out, Error *err) {
+    Vector elements;
+    if (!array_to_vector(type, array, arena, &elements, err))
+        return false;
+    *out = (counterdb_array){{(counterdb_type)elements.type, elements.values, elements.nulls}, elements.size};
+    return true;
+}

@@ -4,11 +4,12 @@
 #include "storage/base/value_text.h"
 
 static_assert((int)COUNTERDB_INTERVAL == (int)TYPE_INTERVAL && COUNTERDB_INTERVAL + 1 == TYPE_COUNT &&
-                  sizeof(counterdb_text) == sizeof(Text) && sizeof(counterdb_interval) == sizeof(Interval),
+                  (int)COUNTERDB_ARRAY == (int)TYPE_ARRAY && sizeof(counterdb_text) == sizeof(Text) &&
+                  sizeof(counterdb_interval) == sizeof(Interval),
               "columns are handed over as they are");
 
 const char *counterdb_type_name(counterdb_type type) {
-    return (unsigned)type < TYPE_COUNT ? type_name((Type)type) : NULL;
+    return type_is_valid((unsigned)type) ? type_name((Type)type) : NULL;
 }
 
 size_t counterdb_column_count(const counterdb_result *result) { return result->field_count; }
@@ -71,6 +72,19 @@ static bool check_between_batches(const counterdb_result *result, counterdb_erro
     return report(&err, error);
 }
 
+static bool hand_over(const Vector *vector, Arena *arena, counterdb_column *out, Error *err) {
+    *out = (counterdb_column){(counterdb_type)vector->type, vector->values, vector->nulls};
+    if (!type_is_array(vector->type))
+        return true;
+    counterdb_array *arrays = ARENA_ARRAY(arena, counterdb_array, vector->size, err);
+    for (uint32_t row = 0; arrays != NULL && row < vector->size; row++)
+        if (!vector_is_null(vector, row) &&
+            !unpack_array(vector->type, vector_value(vector, row).as, arena, &arrays[row], err))
+            return false;
+    out->values = arrays;
+    return arrays != NULL;
+}
+
 counterdb_step counterdb_next_batch(counterdb_result *result, size_t *rows, const counterdb_column **columns,
                                     counterdb_error *error) {
     *rows = 0;
@@ -84,8 +98,8 @@ counterdb_step counterdb_next_batch(counterdb_result *result, size_t *rows, cons
     if (list == NULL)
         return fail_result(result, &err, error);
     for (uint32_t i = 0; i < result->field_count; i++)
-        list[i] =
-            (counterdb_column){counterdb_column_type(result, i), result->vectors[i].values, result->vectors[i].nulls};
+        if (!hand_over(&result->vectors[i], &result->scratch, &list[i], &err))
+            return fail_result(result, &err, error);
     *columns = list;
     return COUNTERDB_MORE;
 }
@@ -164,12 +178,28 @@ bool counterdb_get_interval(counterdb_result *result, size_t column, counterdb_i
     return get_as(result, column, TYPE_INTERVAL, value, sizeof *value, error);
 }
 
+bool counterdb_get_array(counterdb_result *result, size_t column, counterdb_array *value, counterdb_error *error) {
+    Error err;
+    Datum datum = {0};
+    if (!current_datum(result, column, &datum, &err))
+        return report(&err, error);
+    const Field *field = &result->fields[column];
+    return (type_is_array(field->type)
+                ? unpack_array(field->type, datum, &result->scratch, value, &err)
+                : error_set(&err, SQLSTATE_DATATYPE_MISMATCH, "column \"%s\" is not an array", field->name)) ||
+           report(&err, error);
+}
+
 bool counterdb_get_text(counterdb_result *result, size_t column, const char **value, counterdb_error *error) {
     Error err;
     Datum datum = {0};
     char buffer[DATUM_TEXT_MAX];
     if (!current_datum(result, column, &datum, &err))
         return report(&err, error);
-    *value = arena_string(&result->scratch, datum_format(result->fields[column].type, datum, buffer), &err);
+    Type type = result->fields[column].type;
+    Text text = type_is_array(type) ? (Text){0} : datum_format(type, datum, buffer);
+    if (type_is_array(type) && !datum_to_text(type, datum, &result->scratch, &text, &err))
+        return report(&err, error);
+    *value = arena_string(&result->scratch, text, &err);
     return *value != NULL || report(&err, error);
 }

@@ -61,7 +61,9 @@ counterdb_statement *counterdb_prepare(counterdb *db, const char *sql, counterdb
     return NULL;
 }
 
-static bool holds_text(const Parameter *parameter) { return parameter->type == TYPE_NULL && !parameter->value.null; }
+static bool holds_text(const Parameter *parameter) {
+    return (parameter->type == TYPE_NULL || type_is_varlen(parameter->type)) && !parameter->value.null;
+}
 
 static void unbind(Binding *binding) {
     if (binding->bound && holds_text(&binding->parameter))
@@ -81,26 +83,50 @@ void counterdb_statement_free(counterdb_statement *statement) {
 
 size_t counterdb_parameter_count(const counterdb_statement *statement) { return statement->parameter_count; }
 
-static bool own_text(Text *text, Error *err) {
-    char *copy = check_text(*text, err) ? memory_alloc(&library_budget, text->size + 1, err) : NULL;
+static bool own_bytes(Text *bytes, Error *err) {
+    char *copy = memory_alloc(&library_budget, bytes->size + 1, err);
     if (copy != NULL)
-        text->data = memcpy(copy, text->data, text->size + 1);
+        bytes->data = memcpy(copy, bytes->data, bytes->size);
     return copy != NULL;
 }
 
-/* After a failure the parameter is unbound, so that the statement cannot run with an old value. */
+/* It leaves the parameter unbound, so that after a failure the statement cannot run with an old value. */
+static Binding *start_binding(counterdb_statement *statement, size_t number, Error *err) {
+    if (number < 1 || number > statement->parameter_count) {
+        error_set(err, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%zu", number);
+        return NULL;
+    }
+    unbind(&statement->bindings[number - 1]);
+    return &statement->bindings[number - 1];
+}
+
 static bool bind_value(counterdb_statement *statement, size_t number, Type type, Value value, counterdb_error *error) {
     Error err;
-    if (number < 1 || number > statement->parameter_count) {
-        error_set(&err, SQLSTATE_UNDEFINED_PARAMETER, "there is no parameter $%zu", number);
+    Binding *binding = start_binding(statement, number, &err);
+    if (binding == NULL)
         return report(&err, error);
-    }
-    Binding *binding = &statement->bindings[number - 1];
-    unbind(binding);
     binding->parameter = (Parameter){type, value};
     Datum *datum = &binding->parameter.value.as;
-    binding->bound = holds_text(&binding->parameter) ? own_text(&datum->text, &err)
+    binding->bound = holds_text(&binding->parameter) ? check_text(datum->text, &err) && own_bytes(&datum->text, &err)
                                                      : convert_exactly(type, value.as, type, datum, &err);
+    return binding->bound || report(&err, error);
+}
+
+bool counterdb_bind_array(counterdb_statement *statement, size_t parameter, const counterdb_array *value,
+                          counterdb_error *error) {
+    if (value == NULL)
+        return counterdb_bind_null(statement, parameter, error);
+    Error err;
+    Binding *binding = start_binding(statement, parameter, &err);
+    if (binding == NULL)
+        return report(&err, error);
+    Type element = (Type)value->elements.type;
+    Arena scratch = {.budget = &library_budget};
+    binding->parameter = (Parameter){TYPE_ARRAY | (element != TYPE_NULL && element < TYPE_COUNT ? element : TYPE_TEXT)};
+    Datum *datum = &binding->parameter.value.as;
+    binding->bound =
+        convert_array(value, binding->parameter.type, &scratch, datum, &err) && own_bytes(&datum->text, &err);
+    arena_reset(&scratch);
     return binding->bound || report(&err, error);
 }
 

@@ -23,10 +23,11 @@ static bool send_statement(Exchange *x, Arena *arena, Error *err) {
     for (uint32_t i = 0; i < x->parameter_count; i++) {
         Type type = x->parameters[i].type;
         Value value = x->parameters[i].value;
-        char room[DATUM_TEXT_MAX];
-        types[i] = type == TYPE_NULL ? 0 : type_info(type)->pg.oid;
-        if (!value.null &&
-            !(values[i] = arena_string(arena, datum_format(type != TYPE_NULL ? type : TYPE_TEXT, value.as, room), err)))
+        const PgType *pg = &type_info(type_element(type))->pg;
+        types[i] = type == TYPE_NULL ? 0 : type_is_array(type) ? pg->array_oid : pg->oid;
+        Text text;
+        if (!value.null && (!datum_to_text(type != TYPE_NULL ? type : TYPE_TEXT, value.as, arena, &text, err) ||
+                            (values[i] = arena_string(arena, text, err)) == NULL))
             return false;
     }
     return pq.sendQueryParams(x->remote->connection, x->sql.data, (int)x->parameter_count, types, values, NULL, NULL,

@@ -2,16 +2,17 @@
 #include "server/pg_catalog/pg_catalog.h"
 #include "sql/functions/registry.h"
 #include "sql/wire/types.h"
+#include "storage/base/text_scan.h"
 
 static Type type_named(Text name) {
-    Type type = TYPE_COUNT - 1;
-    while (type > TYPE_NULL && !text_is(name, type_name(type)))
-        type--;
-    return type;
+    for (Type type = TYPE_NULL + 1; type < TYPE_COUNT; type++)
+        if (text_is(name, type_name(type)) || text_is(name, type_name(TYPE_ARRAY | type)))
+            return text_is(name, type_name(type)) ? type : TYPE_ARRAY | type;
+    return TYPE_NULL;
 }
 
 static bool column_type(Call *call, const Value *args, Value *out, Error *err) {
-    return result_is(out, (Datum){.i = args[1].as.i > 0 ? OID_VARCHAR : pg_type_of(type_named(args[0].as.text))->oid});
+    return result_is(out, (Datum){.i = args[1].as.i > 0 ? OID_VARCHAR : pg_oid_of(type_named(args[0].as.text))});
 }
 
 static bool column_modifier(Call *call, const Value *args, Value *out, Error *err) {
@@ -20,6 +21,9 @@ static bool column_modifier(Call *call, const Value *args, Value *out, Error *er
 
 static bool format_type(Call *call, const Value *args, Value *out, Error *err) {
     const PgType *type = pg_type_by_oid((uint32_t)args[0].as.i);
+    const PgType *element = pg_element_by_oid((uint32_t)args[0].as.i);
+    if (element != NULL)
+        return result_string(out, arena_printf(call->arena, err, "%s[]", element->sql_name));
     if (args[0].null || type == NULL)
         return args[0].null ? result_null(out) : result_string(out, "-");
     int modifier = call->arg_count > 1 && !args[1].null && args[1].as.i > 4 ? (int)(args[1].as.i - 4) : 0;
@@ -31,10 +35,13 @@ static bool format_type(Call *call, const Value *args, Value *out, Error *err) {
 }
 
 static bool regtype_of_name(Call *call, const Value *args, Value *out, Error *err) {
+    Text name = args[0].as.text;
+    bool is_array = text_ends(name, "[]");
+    name.size -= is_array ? strlen("[]") : 0;
     const PgType *type = NULL;
     for (size_t i = 0; (type = pg_type_at(i)) != NULL; i++)
-        if (text_is(args[0].as.text, type->name) || text_is(args[0].as.text, type->sql_name))
-            return result_is(out, (Datum){.i = type->oid});
+        if (text_is(name, type->name) || text_is(name, type->sql_name))
+            return result_is(out, (Datum){.i = is_array ? type->array_oid : type->oid});
     return result_null(out);
 }
 
@@ -70,18 +77,17 @@ bool pg_list_functions(const Source *source, const Session *session, RowList *ro
     for (size_t i = 0; i < function_count(); i++) {
         const Function *function = function_at(i);
         bool is_named = !function->hidden && function->name[0] >= 'a' && function->name[0] <= 'z';
-        Value row[] = {value_of_int(FIRST_FUNCTION + (int64_t)i),
-                       value_of_string(function->name),
-                       value_of_string(function->aggregate != NULL ? "a"
-                                       : function->window != NULL  ? "w"
-                                                                   : "f"),
-                       value_of_string(function->per_row     ? "v"
-                                       : function->per_query ? "s"
-                                                             : "i"),
-                       value_of_int(declared_arg_count(function)),
-                       value_of_int(function->table == NULL && function->result < TYPE_COUNT
-                                        ? pg_type_of(function->result)->oid
-                                        : 0)};
+        Value row[] = {
+            value_of_int(FIRST_FUNCTION + (int64_t)i),
+            value_of_string(function->name),
+            value_of_string(function->aggregate != NULL ? "a"
+                            : function->window != NULL  ? "w"
+                                                        : "f"),
+            value_of_string(function->per_row     ? "v"
+                            : function->per_query ? "s"
+                                                  : "i"),
+            value_of_int(declared_arg_count(function)),
+            value_of_int(function->table == NULL && type_is_valid(function->result) ? pg_oid_of(function->result) : 0)};
         if (is_named && !row_list_add(rows, row, err))
             return false;
     }
@@ -122,10 +128,6 @@ static bool may_use_database(Call *call, const Value *args, Value *out, Error *e
     return result_is(out, (Datum){.i = text_is(args[1].as.text, "connect") || !call->session->read_only});
 }
 
-static bool search_path(Call *call, const Value *args, Value *out, Error *err) {
-    return result_string(out, args[0].as.i != 0 ? "{pg_catalog,public}" : "{public}");
-}
-
 const Function pg_catalog_functions[] = {
     {"pg_column_type", {TYPE_TEXT, TYPE_INTEGER}, OID, .row = column_type},
     {"pg_column_modifier", {TYPE_TEXT, TYPE_INTEGER}, TYPE_INTEGER, .row = column_modifier},
@@ -142,7 +144,6 @@ const Function pg_catalog_functions[] = {
     {"pg_get_expr", {TYPE_TEXT, OID}, TYPE_TEXT, .row = first_argument},
     {"pg_get_expr", {TYPE_TEXT, OID, TYPE_BOOLEAN}, TYPE_TEXT, .row = first_argument},
     {"pg_encoding_to_char", {TYPE_INTEGER}, TYPE_TEXT, .row = encoding_name},
-    {"current_schemas", {TYPE_BOOLEAN}, TYPE_TEXT, .row = search_path},
     /* About things that counterdb does not have. */
     {"shobj_description", {OID, TYPE_TEXT}, TYPE_TEXT, .row = nothing},
     {"pg_get_ruledef", {OID, TYPE_BOOLEAN}, TYPE_TEXT, .row = nothing},

@@ -30,7 +30,7 @@ static const Field base_key_fields[] = {{"oid", OID},
 
 const SystemTable pg_catalog_tables[] = {
     {"pg_namespace", "The schemas.",
-     .sql = "SELECT regnamespace(nspname) AS oid, nspname, " OWNER " AS nspowner, NULL::text AS nspacl "
+     .sql = "SELECT regnamespace(nspname) AS oid, nspname, " OWNER " AS nspowner, NULL::text[] AS nspacl "
             "FROM (VALUES ('public'), ('sys'), ('pg_catalog'), ('information_schema')) AS names (nspname)"},
     {"pg_class", "The tables, views and keys.",
      .sql = "SELECT oid, name AS relname, regnamespace(schema_name) AS relnamespace, 0::oid AS reltype, "
@@ -39,37 +39,36 @@ const SystemTable pg_catalog_tables[] = {
             "oid IN (SELECT table_oid FROM pg_catalog.pg_base_keys) AS relhasindex, false AS relisshared, "
             "'p' AS relpersistence, kind AS relkind, 0::smallint AS relchecks, false AS relhasrules, "
             "false AS relhastriggers, false AS relhassubclass, false AS relrowsecurity, false AS relforcerowsecurity, "
-            "true AS relispopulated, 'd' AS relreplident, false AS relispartition, NULL::text AS relacl, "
+            "true AS relispopulated, 'd' AS relreplident, false AS relispartition, NULL::text[] AS relacl, "
             "NULL::text AS relpartbound, options AS reloptions "
             "FROM (SELECT pg_relation_oid(schema_name, table_name) AS oid, schema_name, table_name AS name, "
             "CASE kind WHEN 'table' THEN 'r' ELSE 'v' END AS kind, rows, "
-            "array_of(nullif(concat_ws(',', CASE WHEN series IS NOT NULL THEN array_item('series=' || series) END, "
-            "CASE WHEN time IS NOT NULL THEN array_item('time=' || time) END, "
-            "CASE WHEN time_unit IS NOT NULL THEN array_item('time_unit=' || time_unit) END, "
-            "CASE WHEN retention IS NOT NULL THEN array_item('retention=' || retention::text) END), '')) AS options "
+            "nullif(array_remove(ARRAY['series=' || series, 'time=' || time, 'retention=' || retention], NULL), '{}') "
+            "AS options "
             "FROM sys.tables UNION ALL "
-            "SELECT oid, 'public', name, 'i', NULL, '{}' FROM pg_catalog.pg_base_keys WHERE place = 1) AS relations"},
+            "SELECT oid, 'public', name, 'i', NULL, NULL FROM pg_catalog.pg_base_keys WHERE place = 1) AS relations"},
     {"pg_base_keys", "Each column of each PRIMARY KEY and UNIQUE constraint.", SYSTEM_FIELDS(base_key_fields),
      .list = pg_list_keys},
     {"pg_index", "The keys, as the indexes that PostgreSQL would build for them.",
      .sql = "SELECT oid AS indexrelid, table_oid AS indrelid, count(*)::smallint AS indnatts, "
             "count(*)::smallint AS indnkeyatts, true AS indisunique, false AS indnullsnotdistinct, "
             "is_primary AS indisprimary, true AS indimmediate, false AS indisclustered, true AS indisvalid, "
-            "false AS indisreplident, array_of(string_agg(column_number::text, ',' ORDER BY place)) AS indkey, "
-            "NULL::smallint AS indoption, NULL::text AS indexprs, NULL::text AS indpred "
+            "false AS indisreplident, array_agg(column_number ORDER BY place) AS indkey, "
+            "array_agg(0::smallint) AS indoption, NULL::text AS indexprs, NULL::text AS indpred "
             "FROM pg_catalog.pg_base_keys GROUP BY oid, table_oid, is_primary"},
-    {"pg_constraint", "The keys. pg_index has their columns.",
+    {"pg_constraint", "The keys.",
      .sql = "SELECT oid, name AS conname, regnamespace('public') AS connamespace, "
             "CASE WHEN is_primary THEN 'p' ELSE 'u' END AS contype, false AS condeferrable, false AS condeferred, "
             "true AS convalidated, table_oid AS conrelid, 0::oid AS contypid, oid AS conindid, 0::oid AS confrelid, "
-            "' ' AS confupdtype, ' ' AS confdeltype, NULL::smallint AS conkey, NULL::smallint AS confkey "
-            "FROM pg_catalog.pg_base_keys WHERE place = 1"},
+            "' ' AS confupdtype, ' ' AS confdeltype, "
+            "array_agg(column_number ORDER BY place) AS conkey, NULL::smallint[] AS confkey "
+            "FROM pg_catalog.pg_base_keys GROUP BY oid, name, is_primary, table_oid"},
     {"pg_base_functions", "Each overload of each function.", SYSTEM_FIELDS(base_function_fields),
      .list = pg_list_functions},
     {"pg_proc", "The functions.",
      .sql = "SELECT oid, name AS proname, regnamespace('pg_catalog') AS pronamespace, " OWNER " AS proowner, " INTERNAL
             " AS prolang, kind AS prokind, false AS prosecdef, volatility AS provolatile, "
-            "'s' AS proparallel, arguments AS pronargs, result AS prorettype, name AS prosrc, NULL::text AS proacl "
+            "'s' AS proparallel, arguments AS pronargs, result AS prorettype, name AS prosrc, NULL::text[] AS proacl "
             "FROM pg_catalog.pg_base_functions"},
     {"pg_language", "The one that functions are written in.",
      .sql = "SELECT " INTERNAL " AS oid, 'internal' AS lanname"},
@@ -78,12 +77,12 @@ const SystemTable pg_catalog_tables[] = {
     {"pg_attribute", "The columns.",
      .sql = "SELECT pg_relation_oid(schema_name, table_name) AS attrelid, column_name AS attname, "
             "pg_column_type(type, coalesce(max_length, 0)) AS atttypid, -1 AS attstattarget, "
-            "(-1)::smallint AS attlen, position::smallint AS attnum, 0 AS attndims, "
+            "(-1)::smallint AS attlen, position::smallint AS attnum, (type LIKE '%[]')::integer AS attndims, "
             "pg_column_modifier(type, coalesce(max_length, 0)) AS atttypmod, 'p' AS attstorage, '' AS attcompression, "
             "not_null OR role IS NOT DISTINCT FROM 'time' AS attnotnull, default_value IS NOT NULL AS atthasdef, "
             "'' AS attidentity, '' AS attgenerated, false AS attisdropped, true AS attislocal, "
-            "CASE type WHEN 'text' THEN " DEFAULT_COLLATION " ELSE 0 END AS attcollation, NULL::text AS attacl, "
-            "NULL::text AS attoptions, NULL::text AS attfdwoptions FROM sys.columns"},
+            "CASE type WHEN 'text' THEN " DEFAULT_COLLATION " ELSE 0 END AS attcollation, NULL::text[] AS attacl, "
+            "NULL::text[] AS attoptions, NULL::text[] AS attfdwoptions FROM sys.columns"},
     {"pg_attrdef", "The columns' defaults.",
      .sql = "SELECT pg_relation_oid(schema_name, table_name) AS adrelid, position::smallint AS adnum, "
             "default_value AS adbin FROM sys.columns WHERE default_value IS NOT NULL"},
@@ -111,7 +110,7 @@ const SystemTable pg_catalog_tables[] = {
          "SELECT 1::oid AS oid, current_database() AS datname, " OWNER " AS datdba, " UTF8 " AS encoding, "
          "'c' AS datlocprovider, false AS datistemplate, true AS datallowconn, -1 AS datconnlimit, " DEFAULT_TABLESPACE
          " AS dattablespace, 'C' AS datcollate, 'C' AS datctype, NULL::text AS daticulocale, "
-         "NULL::text AS daticurules, NULL::text AS datacl"},
+         "NULL::text AS daticurules, NULL::text[] AS datacl"},
     {"pg_roles", "The users.",
      .sql = "SELECT CASE WHEN is_owner THEN " OWNER " ELSE pg_relation_oid('public', user_name) END AS oid, "
             "user_name AS rolname, is_owner AS rolsuper, true AS rolinherit, is_owner AS rolcreaterole, "
@@ -133,14 +132,14 @@ const SystemTable pg_catalog_tables[] = {
     NONE("pg_extension", "0::oid AS oid, '' AS extname, 0::oid AS extnamespace, '' AS extversion"),
     NONE("pg_inherits", "0::oid AS inhrelid, 0::oid AS inhparent, 0 AS inhseqno, false AS inhdetachpending"),
     NONE("pg_policy", "0::oid AS oid, '' AS polname, 0::oid AS polrelid, '' AS polcmd, false AS polpermissive, "
-                      "'' AS polroles, '' AS polqual, '' AS polwithcheck"),
+                      "NULL::oid[] AS polroles, '' AS polqual, '' AS polwithcheck"),
     NONE("pg_publication", "0::oid AS oid, '' AS pubname, false AS puballtables"),
     NONE("pg_publication_namespace", "0::oid AS oid, 0::oid AS pnpubid, 0::oid AS pnnspid"),
     NONE("pg_publication_rel", "0::oid AS oid, 0::oid AS prpubid, 0::oid AS prrelid, '' AS prqual, "
-                               "0::smallint AS prattrs"),
+                               "NULL::smallint[] AS prattrs"),
     NONE("pg_rewrite", "0::oid AS oid, '' AS rulename, 0::oid AS ev_class, '' AS ev_enabled"),
     NONE("pg_statistic_ext", "0::oid AS oid, 0::oid AS stxrelid, '' AS stxname, 0::oid AS stxnamespace, "
-                             "0 AS stxstattarget, '' AS stxkind"),
+                             "0 AS stxstattarget, NULL::text[] AS stxkind"),
     {0}};
 
 #define KEY_NAMES                                                                                        \
@@ -167,10 +166,11 @@ const SystemTable information_schema_tables[] = {
      .sql = "SELECT current_database() AS table_catalog, schema_name AS table_schema, table_name, column_name, "
             "position AS ordinal_position, default_value AS column_default, "
             "CASE WHEN not_null OR role = 'time' THEN 'NO' ELSE 'YES' END AS is_nullable, "
-            "format_type(oid, -1) AS data_type, max_length AS character_maximum_length, "
+            "CASE typcategory WHEN 'A' THEN 'ARRAY' ELSE format_type(oid, -1) END AS data_type, "
+            "max_length AS character_maximum_length, "
             "CASE type WHEN 'smallint' THEN 16 WHEN 'integer' THEN 32 WHEN 'bigint' THEN 64 WHEN 'ubigint' THEN 20 "
             "WHEN 'numeric' THEN 38 WHEN 'real' THEN 24 WHEN 'double precision' THEN 53 END AS numeric_precision, "
             "CASE WHEN type LIKE '%int' OR type IN ('integer', 'numeric') THEN 0 END AS numeric_scale, "
-            "'pg_catalog' AS udt_schema, name AS udt_name "
-            "FROM sys.columns JOIN pg_catalog.pg_base_types ON oid = pg_column_type(type, coalesce(max_length, 0))"},
+            "'pg_catalog' AS udt_schema, typname AS udt_name "
+            "FROM sys.columns JOIN pg_catalog.pg_type ON oid = pg_column_type(type, coalesce(max_length, 0))"},
     {0}};

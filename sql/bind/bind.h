@@ -11,8 +11,6 @@ typedef struct {
     /* NULL to describe the statement: binding then replaces each TYPE_NULL above with the type that the context asks
      * for, or else TEXT, and the plan is good only for its `fields`. */
     const Value *values;
-    /* For each that the client declared as an array, its elements' type, else TYPE_NULL. May be NULL. */
-    const Type *element_types;
 } Parameters;
 
 typedef struct {

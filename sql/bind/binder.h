@@ -69,7 +69,7 @@ typedef struct Scope {
     Cte *ctes; /* The nearest first. */
     Select *select;
     const char *clause; /* For errors. */
-    bool allows_aggregates, allows_windows, allows_fills, allows_aliases;
+    bool allows_aggregates, allows_windows, allows_series, allows_fills, allows_aliases;
 } Scope;
 
 /* scope.c */
@@ -138,13 +138,10 @@ MUST_USE Expr *bind_null_test(Scope *scope, const Ast *operand, bool negated);
 
 /* array.c */
 
-/* The elements of an array that is written out or is a parameter. Any other goes to `as_text`, unless that is NULL. */
-MUST_USE bool bind_array(Scope *scope, const Ast *ast, ExprList *elements, Expr **as_text);
-/* An AST_ARRAY, or a cast to an array. */
-MUST_USE Expr *bind_array_value(Scope *scope, const Ast *ast);
-/* NULL unless the host program keeps arrays as text. */
-const Function *find_array_holds(const Scope *scope);
-void *fail_on_array(Planner *p, uint32_t position);
+/* An AST_ARRAY. `cast` is the array type written after it, which its elements then take; or NULL. */
+MUST_USE Expr *bind_array(Scope *scope, const Ast *ast, const AstType *cast);
+/* Adds a constant array's elements, or one NULL for a NULL. `untyped` makes its strings like string literals. */
+MUST_USE bool list_elements(Planner *p, const Expr *array, bool untyped, ExprList *elements);
 
 /* time_zone.c */
 

@@ -31,7 +31,7 @@ const Function *find_function(const Scope *scope, const char *name) {
 static bool takes(const Function *function, ExprList args) {
     bool fits = args.count == declared_arg_count(function);
     for (uint32_t i = 0; fits && i < args.count; i++)
-        fits = function->args[i] >= TYPE_ANY || cast_kind(args.items[i]->type, function->args[i]) == CAST_IMPLICIT;
+        fits = !type_is_valid(function->args[i]) || cast_kind(args.items[i]->type, function->args[i]) == CAST_IMPLICIT;
     return fits;
 }
 
@@ -42,7 +42,7 @@ static const Function *choose_host_overload(Planner *p, const Function *first, E
             continue;
         for (uint32_t i = 0; i < args.count; i++)
             if ((args.items[i] = make_cast(p, args.items[i],
-                                           function->args[i] < TYPE_COUNT ? function->args[i] : TYPE_TEXT)) == NULL)
+                                           type_is_valid(function->args[i]) ? function->args[i] : TYPE_TEXT)) == NULL)
                 return NULL;
         return function;
     }
@@ -107,26 +107,6 @@ static Expr *bind_make_interval(Scope *scope, const Ast *ast) {
     return make_call(p, "make_interval", args, COUNT_OF(parts));
 }
 
-/* The one use of regexp_match that needs no array: (regexp_match(text, pattern))[n]. */
-static bool takes_matched_group(const Ast *ast) {
-    const Ast *match = is_call_of(ast, "array_element") && ast->args.count == 2 ? ast->args.items[0] : NULL;
-    return match != NULL && is_call_of(match, "regexp_match") && match->args.count == 2 &&
-           ast->args.items[1]->kind == AST_LITERAL && ast->args.items[1]->type == TYPE_INTEGER &&
-           ast->args.items[1]->literal.i >= 1;
-}
-
-/* In a pattern without groups, the whole match is the first element, as it is for `substring`. */
-static Expr *bind_matched_group(Scope *scope, const Ast *ast) {
-    Planner *p = scope->planner;
-    int64_t group = ast->args.items[1]->literal.i;
-    ExprList args = {0};
-    if (!bind_arguments(scope, ast->args.items[0]->args, &args))
-        return NULL;
-    if (group == 1)
-        return make_operator(p, "substring", args.items[0], require_type(p, args.items[1], TYPE_TEXT, "regexp_match"));
-    return push_expr(p, &args, make_bigint(p, group)) ? make_call(p, "regexp_extract", args.items, args.count) : NULL;
-}
-
 static bool check_plain(Planner *p, const Ast *ast) {
     const AstCall *call = ast->call;
     const char *extra = call->star              ? "*"
@@ -156,7 +136,6 @@ static const struct {
     {"time_bucket", bind_time_bucket},
     {"time_bucket_gapfill", bind_gapfill},
     {"timezone", bind_at_time_zone},
-    {"unnest", bind_series_target},
 };
 
 static SpecialCall *find_special(const char *name) {
@@ -175,7 +154,11 @@ static const char *substitute_for(const char *name) {
         {" count_if countif ", "count(*) FILTER (WHERE condition)"},
         {" max_by min_by argmax argmin ", "arg_max or arg_min"},
         {" geomean ", "exp(avg(ln(x)))"},
-        {" group_concat listagg list ", "string_agg"},
+        {" group_concat listagg ", "string_agg"},
+        {" list grouparray ", "array_agg"},
+        {" string_to_table regexp_split_to_table ",
+         "unnest(string_to_array(...)) or unnest(regexp_split_to_array(...))"},
+        {" regexp_matches ", "regexp_match"},
         {" if iif ", "CASE WHEN condition THEN a ELSE b END"},
         {" ifnull nvl ", "coalesce"},
         {" epoch epoch_ms year month day hour minute second ", "extract(field FROM ts)"},
@@ -191,8 +174,6 @@ void *fail_unknown_function(Planner *p, const Ast *call) {
     const char *name = call->call->name, *substitute = substitute_for(name);
     if (call->call->is_operator)
         return fail_at(p, call->position, SQLSTATE_UNDEFINED_FUNCTION, "operator does not exist: %s", name);
-    if (strstr(name, "array") != NULL || strstr(name, "regexp_match") != NULL)
-        return fail_on_array(p, call->position);
     fail_at(p, call->position, SQLSTATE_UNDEFINED_FUNCTION, "function %s does not exist", name);
     if (substitute != NULL) {
         error_hint(p->err, "Use %s.", substitute);
@@ -224,8 +205,6 @@ Expr *bind_call(Scope *scope, const Ast *ast) {
     SpecialCall *special = call->is_operator ? NULL : find_special(call->name);
     if (special != NULL)
         return check_plain(p, ast) ? special(scope, ast) : NULL;
-    if (takes_matched_group(ast))
-        return bind_matched_group(scope, ast);
     const Function *function = find_function(scope, call->name);
     if (is_counter_function(call->name) || (function != NULL && function->aggregate != NULL))
         return call->over != NULL ? bind_window_call(scope, ast) : bind_aggregate(scope, ast);
@@ -235,8 +214,8 @@ Expr *bind_call(Scope *scope, const Ast *ast) {
         return bind_window_call(scope, ast);
     if (!check_plain(p, ast))
         return NULL;
-    if (function->table != NULL || strcmp(call->name, "_pg_expandarray") == 0)
-        return bind_series_target(scope, ast);
+    if (function->table != NULL || function->per_element)
+        return bind_series_target(scope, ast, function);
     ExprList args = {0};
     Expr *expr = bind_arguments(scope, ast->args, &args) ? call_function(p, function, args) : NULL;
     scope->binder->volatile_calls += expr != NULL && expr->function->per_row;

@@ -32,13 +32,14 @@ bool widen_type(Planner *p, Type *type, const Expr *expr, const char *what) {
 }
 
 /* NUMERIC holds only whole numbers, so a string that spells another number makes it a DOUBLE. */
-static Type numeric_type_for(const Expr *expr) {
+static Type numeric_type_for(Planner *p, const Expr *expr, Type numeric) {
     Datum whole;
     Error not_whole;
     if (expr->type == TYPE_NULL && !expr->constant.null &&
-        !datum_parse(TYPE_NUMERIC, expr->constant.as.text, &whole, &not_whole))
-        return TYPE_DOUBLE;
-    return cast_target(expr->type, TYPE_NUMERIC);
+        !datum_from_text(numeric, expr->constant.as.text, p->arena, &whole, &not_whole) &&
+        error_is_about_data(&not_whole))
+        return cast_target(TYPE_DOUBLE, numeric);
+    return cast_target(expr->type, numeric);
 }
 
 bool unify_types(Planner *p, Expr **exprs, uint32_t count, const char *what) {
@@ -46,8 +47,8 @@ bool unify_types(Planner *p, Expr **exprs, uint32_t count, const char *what) {
     for (uint32_t i = 0; i < count; i++)
         if (exprs[i] == NULL || !widen_type(p, &type, exprs[i], what))
             return false;
-    for (uint32_t i = 0; i < count && type == TYPE_NUMERIC; i++)
-        type = numeric_type_for(exprs[i]);
+    for (uint32_t i = 0; i < count && type_element(type) == TYPE_NUMERIC; i++)
+        type = numeric_type_for(p, exprs[i], type);
     for (uint32_t i = 0; i < count; i++)
         if ((exprs[i] = make_cast(p, exprs[i], type != TYPE_NULL ? type : TYPE_TEXT)) == NULL)
             return false;
@@ -91,7 +92,7 @@ Expr *cast_as_written(Scope *scope, Expr *expr, const AstType *type, uint32_t po
         return NULL;
     if (type->type == TYPE_NULL)
         return cast_by_function(scope, expr, type);
-    Type target = type->type == TYPE_NUMERIC ? numeric_type_for(expr) : type->type;
+    Type target = type_element(type->type) == TYPE_NUMERIC ? numeric_type_for(p, expr, type->type) : type->type;
     if (casts_by(expr, target, CAST_EXPLICIT))
         return mark_wall_clock(p, apply_modifiers(p, make_cast(p, expr, target), type), !type->with_zone);
     fail_at(p, position, SQLSTATE_CANNOT_COERCE, "cannot cast type %s to %s", type_name(expr->type), type_name(target));

@@ -152,18 +152,48 @@ Expr *bind_in_list(Scope *scope, const Ast *ast) {
     return make_junction(scope->planner, EXPR_OR, terms);
 }
 
+/* Adds the elements of an array that is written out or constant. Any other goes to `*array`. */
+static bool bind_elements(Scope *scope, const Ast *ast, ExprList *all, Expr **array) {
+    Planner *p = scope->planner;
+    if (ast->kind == AST_ARRAY && ast->query == NULL)
+        return bind_arguments(scope, ast->args, all);
+    Expr *given = bind_expr(scope, ast);
+    if (given == NULL)
+        return false;
+    /* Clients send lists of strings for times too, so those adapt as a string does. */
+    bool untyped = given->type == TYPE_NULL || (ast->kind == AST_PARAMETER && given->type == (TYPE_ARRAY | TYPE_TEXT));
+    if (given->type == TYPE_NULL) {
+        Type element = given->constant.null && all->items[0]->type != TYPE_NULL ? all->items[0]->type : TYPE_TEXT;
+        given = make_cast(p, given, TYPE_ARRAY | element);
+    } else if (!type_is_array(given->type)) {
+        return fail_at(p, ast->position, SQLSTATE_WRONG_OBJECT_TYPE, "ANY and ALL take a subquery or an array");
+    } else if (!expr_has_kind(given, EXPR_COLUMN) && !expr_has_kind(given, EXPR_SUBQUERY)) {
+        given = simplify(p, given);
+    }
+    return given != NULL &&
+           (given->kind == EXPR_CONSTANT ? list_elements(p, given, untyped, all) : (*array = given) != NULL);
+}
+
+static Expr *test_varying_array(Planner *p, const Ast *ast, Expr *value, Expr *array) {
+    if (ast->args.count > 2)
+        return fail_at(p, ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                       "with this operator, ANY and ALL need a constant array; use EXISTS over unnest()");
+    Expr *args[] = {value, array, make_bigint(p, ast->comparison), make_boolean(p, ast->kind == AST_ANY)};
+    return check_comparable(p, ast->comparison, value->type, type_element(array->type), ast->position)
+               ? make_call(p, "quantified", args, COUNT_OF(args))
+               : NULL;
+}
+
 Expr *bind_array_test(Scope *scope, const Ast *ast) {
     Planner *p = scope->planner;
     ExprList all = {0}, terms = {0};
     bool any = ast->kind == AST_ANY;
-    const Function *holds =
-        any && ast->args.count == 2 && ast->comparison == COMPARE_EQUAL ? find_array_holds(scope) : NULL;
-    Expr *as_text = NULL;
+    Expr *array = NULL;
     if (!push_expr(p, &all, bind_expr(scope, ast->args.items[0])) ||
-        !bind_array(scope, ast->args.items[1], &all, holds != NULL ? &as_text : NULL))
+        !bind_elements(scope, ast->args.items[1], &all, &array))
         return NULL;
-    if (as_text != NULL)
-        return call_function(p, holds, (ExprList){(Expr *[]){as_text, all.items[0]}, 2});
+    if (array != NULL)
+        return test_varying_array(p, ast, all.items[0], array);
     const Ast *written = ast->args.count > 2 ? ast->args.items[2] : NULL;
     const Function *function = written != NULL ? find_function(scope, written->call->name) : NULL;
     if (written != NULL && function == NULL)

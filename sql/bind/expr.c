@@ -75,9 +75,10 @@ static Expr *bind_case(Scope *scope, const Ast *ast) {
 }
 
 static Expr *bind_cast(Scope *scope, const Ast *ast) {
-    if (ast->cast->array)
-        return bind_array_value(scope, ast);
-    return cast_as_written(scope, bind_expr(scope, ast->args.items[0]), ast->cast, ast->position);
+    const Ast *operand = ast->args.items[0];
+    bool casts_elements = operand->kind == AST_ARRAY && type_is_array(ast->cast->type);
+    Expr *value = casts_elements ? bind_array(scope, operand, ast->cast) : bind_expr(scope, operand);
+    return cast_as_written(scope, value, ast->cast, ast->position);
 }
 
 static Expr *bind_by_kind(Scope *scope, const Ast *ast, bool truth_only) {
@@ -102,7 +103,7 @@ static Expr *bind_by_kind(Scope *scope, const Ast *ast, bool truth_only) {
     case AST_EXISTS: return bind_exists(scope, ast->query);
     case AST_ANY:
     case AST_ALL: return ast->query != NULL ? bind_quantified(scope, ast, truth_only) : bind_array_test(scope, ast);
-    case AST_ARRAY: return bind_array_value(scope, ast);
+    case AST_ARRAY: return bind_array(scope, ast, NULL);
     case AST_ROW: return fail_at(p, ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "a row can only be compared");
     case AST_NAMED:
         return fail_at(p, ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "only table functions take named arguments");
@@ -130,7 +131,11 @@ static Expr *bind_node(Scope *scope, const Ast *ast, bool truth_only) {
 static const char *own_name(const Ast *ast) {
     switch (ast->kind) {
     case AST_COLUMN: return ast->column.name;
-    case AST_CALL: return ast->call->is_operator ? NULL : ast->call->name;
+    case AST_CALL:
+        if (ast->args.count > 0 && (is_call_of(ast, "array_element") || is_call_of(ast, "array_slice")))
+            return own_name(ast->args.items[0]);
+        return ast->call->is_operator ? NULL : ast->call->name;
+    case AST_ARRAY: return "array";
     case AST_CAST: return own_name(ast->args.items[0]);
     case AST_CASE:
     case AST_CASE_OF: return own_name(ast->args.items[ast->args.count - 1]);
@@ -156,6 +161,6 @@ const char *default_name(const Ast *ast) {
         return ast->kind == AST_CASE || ast->kind == AST_CASE_OF ? "case" : "?column?";
     if (ast->cast->digits > 0)
         return "numeric";
-    Type type = ast->cast->type;
+    Type type = type_element(ast->cast->type);
     return type == TYPE_BOOLEAN || type_is_number(type) ? type_info(type)->pg.name : ast->cast->name.text;
 }

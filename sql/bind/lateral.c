@@ -87,15 +87,27 @@ static bool use_left_columns(Expr **slot, void *context) {
                                lateral->query.args)) != NULL;
 }
 
+/* What lies beneath a function's generate_series, and beneath the arrays that it expands. */
+static const Plan *series_input(const Plan *series) {
+    const Plan *input = series->children[0];
+    return input->kind == PLAN_PROJECT ? input->children[0] : input;
+}
+
 /* A generate_series takes the left input in place of its single row. */
 static Plan *plan_as_series(Planner *p, Lateral *lateral, const AstJoin *join, Input left, JoinTerms *terms) {
-    Plan *series = lateral->result.plan;
+    Result *result = &lateral->result;
+    Plan *series = result->plan, *arrays = series->children[0];
     Input right = {0};
-    if (!step_each_expr(series, use_left_columns, lateral) ||
-        !name_result(p, lateral->item, &lateral->result, &right) ||
-        !bind_join_terms(lateral->scope, join, left, right, terms))
+    if (!step_each_expr(series, use_left_columns, lateral) || !step_each_expr(arrays, use_left_columns, lateral))
         return NULL;
-    return filter_with_subqueries(p, plan_generate_series(p, series->series, left.plan), terms->condition);
+    for (uint32_t i = 0; i < result->count; i++)
+        if (!use_left_columns(&result->items[i].expr, lateral))
+            return NULL;
+    Expansion expansion = {series->series, arrays->kind == PLAN_PROJECT ? arrays->project : (ProjectPlan){0}};
+    if ((result->plan = plan_expansion(p, expansion, left.plan)) == NULL || !materialize(p, result) ||
+        !name_result(p, lateral->item, result, &right) || !bind_join_terms(lateral->scope, join, left, right, terms))
+        return NULL;
+    return filter_with_subqueries(p, result->plan, terms->condition);
 }
 
 static Plan *plan_row_by_row(Planner *p, Lateral *lateral, const AstJoin *join, Input left, JoinTerms *terms) {
@@ -128,8 +140,7 @@ bool join_lateral(Scope *outer, const AstJoin *join, const AstFrom *item, Input 
         return fail_at(p, item->position, "42P10", "a LATERAL reference needs an inner or a left join");
     JoinTerms terms = {0};
     bool is_series = item->kind == FROM_FUNCTION && lateral.result.plan->kind == PLAN_GENERATE_SERIES &&
-                     lateral.result.items[0].expr->kind == EXPR_COLUMN &&
-                     lateral.result.plan->children[0]->kind == PLAN_VALUES;
+                     series_input(lateral.result.plan)->kind == PLAN_VALUES;
     Plan *plan = is_series && join->kind == JOIN_INNER          ? plan_as_series(p, &lateral, join, *left, &terms)
                  : find_linkage(&lateral.query) != LINK_TANGLED ? plan_as_join(p, &lateral, join, *left, &terms)
                                                                 : plan_row_by_row(p, &lateral, join, *left, &terms);

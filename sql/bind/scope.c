@@ -15,7 +15,7 @@ Scope scope_within(Scope *parent, bool deeper) {
 Scope scope_for(const Scope *scope, const char *clause) {
     Scope copy = *scope;
     copy.clause = clause;
-    copy.allows_aggregates = copy.allows_windows = copy.allows_fills = false;
+    copy.allows_aggregates = copy.allows_windows = copy.allows_series = copy.allows_fills = false;
     return copy;
 }
 

@@ -77,7 +77,7 @@ static bool bind_clauses(Scope *scope, AstOrder order, Clauses *c) {
     Scope where = scope_for(scope, "WHERE");
     if (ast->where != NULL && (c->where = bind_condition(&where, ast->where, "WHERE")) == NULL)
         return false;
-    scope->allows_aggregates = scope->allows_windows = scope->allows_fills = true;
+    scope->allows_aggregates = scope->allows_windows = scope->allows_series = scope->allows_fills = true;
     for (uint32_t i = 0; i < ast->target_count; i++) {
         if (!bind_target(scope, ast->targets[i]))
             return false;
@@ -143,8 +143,11 @@ static bool plan_grouping(Clauses *c) {
     Select *select = c->select;
     if (!select->grouped)
         return true;
-    SeriesPlan *series = &select->series;
+    SeriesPlan *series = &select->expansion.series;
     select->input_label = label_plan(p, c->plan);
+    for (uint32_t i = 0; i < select->expansion.arrays.ids.count; i++)
+        if (!regroup_slot(&select->expansion.arrays.exprs[i], c))
+            return false;
     if ((c->having != NULL && !regroup_slot(&c->having, c)) || (c->qualify != NULL && !regroup_slot(&c->qualify, c)) ||
         !each_fill(c, regroup_slot) || !each_window_part(c, regroup_slot) || !each_result_part(c, regroup_slot) ||
         (select->has_series &&
@@ -254,7 +257,7 @@ static bool plan_clauses(Clauses *c, Result *result) {
     if (!each_window_part(c, plan_slot) ||
         (c->plan = plan_windows(p, select->windows.items, select->windows.count, c->plan)) == NULL)
         return false;
-    if (select->has_series && (c->plan = plan_generate_series(p, select->series, c->plan)) == NULL)
+    if (select->has_series && (c->plan = plan_expansion(p, select->expansion, c->plan)) == NULL)
         return false;
     return plan_condition(c, c->qualify) && each_result_part(c, plan_slot) && plan_result(c, result);
 }

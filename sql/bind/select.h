@@ -49,6 +49,13 @@ typedef struct {
     ColumnId id;
 } FillUse;
 
+/* A generate_series. For unnest and its kin it counts the places of arrays, which are computed beneath it. */
+typedef struct {
+    SeriesPlan series;
+    ProjectPlan arrays;
+    Expr *place; /* NULL for a plain generate_series. */
+} Expansion;
+
 struct Select {
     const AstSelect *ast;
     struct {
@@ -87,7 +94,7 @@ struct Select {
     } fills;
 
     bool has_series;
-    SeriesPlan series;
+    Expansion expansion;
 };
 
 /* select.c. The first two accept a NULL `select`. */
@@ -143,5 +150,5 @@ MUST_USE Plan *plan_gapfill(Planner *p, Select *select, Plan *input);
 /* table_function.c */
 
 /* A table function in the select list. */
-MUST_USE Expr *bind_series_target(Scope *scope, const Ast *call);
-MUST_USE Plan *plan_generate_series(Planner *p, SeriesPlan series, Plan *input);
+MUST_USE Expr *bind_series_target(Scope *scope, const Ast *call, const Function *function);
+MUST_USE Plan *plan_expansion(Planner *p, Expansion expansion, Plan *input);

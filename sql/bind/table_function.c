@@ -40,71 +40,63 @@ static Expr *bind_series(Scope *scope, ExprList args, SeriesPlan *series) {
     return reuse(scope, start, 2) && reuse(scope, step, 2) ? series_of_doubles(p, start, stop, step, series) : NULL;
 }
 
-static bool bind_elements(Scope *scope, const Ast *call, ExprList *elements, Expr **as_text) {
-    if (call->args.count != 1)
-        return fail_at(scope->planner, call->position, SQLSTATE_UNDEFINED_FUNCTION, "unnest takes one array");
-    const Ast *array = call->args.items[0];
-    if (!bind_array(scope, array, elements, as_text))
-        return false;
-    const Type *declared = array->kind == AST_PARAMETER ? scope->binder->parameters.element_types : NULL;
-    for (uint32_t i = 0; declared != NULL && declared[array->parameter] != TYPE_NULL && i < elements->count; i++)
-        if ((elements->items[i] = make_cast(scope->planner, elements->items[i], declared[array->parameter])) == NULL)
-            return false;
-    return unify_types(scope->planner, elements->items, elements->count, "ARRAY");
+/* Makes the series long enough for one more array, which it gives in a form that costs nothing to evaluate again. */
+static Expr *expand_array(Planner *p, Expansion *expansion, Expr *array) {
+    if (array->kind != EXPR_CONSTANT) {
+        Expr *column = mark_wall_clock(p, new_column(p, "array", array->type), array->wall_clock);
+        if (column == NULL || !add_projected_as(p, &expansion->arrays, array, column->column))
+            return NULL;
+        array = column;
+    }
+    Expr *stop = make_cast(p, make_call(p, "cardinality", &array, 1), TYPE_BIGINT);
+    if (expansion->place == NULL)
+        expansion->place = make_series(p, make_bigint(p, 1), stop, make_bigint(p, 1), &expansion->series);
+    else
+        expansion->series.stop = make_operator(p, "greatest", expansion->series.stop, stop);
+    return expansion->place != NULL && expansion->series.stop != NULL ? array : NULL;
 }
 
-/* Over each place in one of pg_catalog's arrays, which are text. */
-static Expr *series_of_places(Scope *scope, Expr *array, SeriesPlan *series) {
+/* A call of a `per_element` function. All those of one expansion go in step. */
+static Expr *bind_per_element(Scope *scope, const Function *function, AstList asts, Expansion *expansion) {
     Planner *p = scope->planner;
-    Expr *sized[] = {array, make_constant(p, TYPE_INTEGER, (Datum){.i = 1})};
-    Expr *size = sized[1] != NULL ? call_function(p, find_function(scope, "array_upper"), (ExprList){sized, 2}) : NULL;
-    return make_series(p, make_bigint(p, 1), make_cast(p, size, TYPE_BIGINT), make_bigint(p, 1), series);
-}
-
-/* JDBC expands one array twice in a select list, and both calls go in step. */
-static Expr *bind_expansion(Scope *scope, const Ast *call) {
-    Planner *p = scope->planner;
-    Select *select = scope->select;
-    SeriesPlan series = {0};
-    Expr *array = bind_typed(scope, call->args.items[0]);
-    if (array == NULL || !reuse(scope, array, 2) || series_of_places(scope, array, &series) == NULL)
+    ExprList args = {0};
+    if (!bind_arguments(scope, asts, &args) || !push_expr(p, &args, make_bigint(p, 0)))
         return NULL;
-    if (select->has_series && !expr_equal(select->series.stop, series.stop))
-        return fail_at(p, call->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "a select list can expand only one array");
-    select->series = select->has_series ? select->series : series;
-    select->has_series = true;
-    select->many_row_calls++;
-    Expr *args[] = {array, make_column(p, select->series.id)};
-    return args[1] != NULL ? call_function(p, find_function(scope, call->call->name), (ExprList){args, 2}) : NULL;
+    Expr *call = call_function(p, function, args);
+    if (call == NULL || (call->args[0] = expand_array(p, expansion, call->args[0])) == NULL)
+        return NULL;
+    return (call->args[args.count - 1] = make_column(p, expansion->series.id)) != NULL ? call : NULL;
 }
 
-Expr *bind_series_target(Scope *scope, const Ast *call) {
+Expr *bind_series_target(Scope *scope, const Ast *call, const Function *function) {
     Planner *p = scope->planner;
     Select *select = scope->select;
     const char *name = call->call->name;
-    if (scope->allows_windows && call->args.count == 1 && strcmp(name, "_pg_expandarray") == 0)
-        return bind_expansion(scope, call);
-    bool counts = strcmp(name, "generate_series") == 0;
-    if (!scope->allows_windows || select->has_series || (!counts && strcmp(name, "unnest") != 0)) {
+    bool fits =
+        scope->allows_series && (function->per_element ? !select->has_series || select->expansion.place != NULL
+                                                       : !select->has_series && strcmp(name, "generate_series") == 0);
+    if (!fits) {
         fail_at(p, call->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "table function %s cannot be called here", name);
         error_hint(p->err, "Write SELECT * FROM %s(...).", name);
         return NULL;
     }
-    select->has_series = true;
     select->many_row_calls++;
     ExprList args = {0};
-    if (counts)
-        return bind_arguments(scope, call->args, &args) ? bind_series(scope, args, &select->series) : NULL;
-    if (!bind_elements(scope, call, &args, NULL))
-        return NULL;
-    Expr *number =
-        make_series(p, make_bigint(p, 0), make_bigint(p, (int64_t)args.count - 1), make_bigint(p, 1), &select->series);
-    if (number == NULL)
-        return NULL;
-    return args.count > 0 ? choose_by_number(p, number, args.items, args.count, 1) : make_null(p, TYPE_TEXT);
+    Scope inner = *scope;
+    inner.allows_series = false;
+    Expr *value = function->per_element ? bind_per_element(&inner, function, call->args, &select->expansion)
+                  : bind_arguments(&inner, call->args, &args) ? bind_series(scope, args, &select->expansion.series)
+                                                              : NULL;
+    select->has_series = true;
+    return value;
 }
 
-Plan *plan_generate_series(Planner *p, SeriesPlan series, Plan *input) {
+Plan *plan_expansion(Planner *p, Expansion expansion, Plan *input) {
+    SeriesPlan series = expansion.series;
+    for (uint32_t i = 0; i < expansion.arrays.ids.count; i++)
+        if (!plan_subqueries(p, &input, expansion.arrays.exprs[i]))
+            return NULL;
+    input = make_project(p, input, expansion.arrays);
     if (!plan_subqueries(p, &input, series.start) || !plan_subqueries(p, &input, series.stop) ||
         !plan_subqueries(p, &input, series.step))
         return NULL;
@@ -114,40 +106,28 @@ Plan *plan_generate_series(Planner *p, SeriesPlan series, Plan *input) {
     return step;
 }
 
+static bool add_output(Planner *p, const char *name, Expr *value, Result *out) {
+    return value != NULL && LIST_PUSH(p, *out, ((Output){name, value, value->wall_clock}));
+}
+
 static bool give_column(Planner *p, Plan *plan, const char *name, Expr *value, Result *out) {
     *out = (Result){.plan = plan};
-    return plan != NULL && value != NULL && LIST_PUSH(p, *out, ((Output){name, value, value->wall_clock}));
+    return plan != NULL && add_output(p, name, value, out);
 }
 
-/* One of pg_catalog's arrays, which are text. */
-static bool unnest_text(Scope *scope, Expr *array, Result *out) {
+/* In FROM, unnest takes several arrays, and gives a column for each. */
+static bool expand_in_from(Scope *scope, const Ast *call, const Function *function, Result *out) {
     Planner *p = scope->planner;
-    if (!reuse(scope, array, 2) || !plan_subqueries(p, NULL, array))
-        return false;
-    SeriesPlan series = {0};
-    Expr *picked[] = {array, series_of_places(scope, array, &series)};
-    return picked[1] != NULL &&
-           give_column(p, plan_generate_series(p, series, make_single_row(p)), "unnest",
-                       call_function(p, find_function(scope, "array_element"), (ExprList){picked, 2}), out);
-}
-
-static bool bind_unnest(Scope *scope, const Ast *call, Result *out) {
-    Planner *p = scope->planner;
-    ExprList elements = {0};
-    Expr *as_text = NULL;
-    if (!bind_elements(scope, call, &elements, find_array_holds(scope) != NULL ? &as_text : NULL))
-        return false;
-    if (as_text != NULL)
-        return unnest_text(scope, as_text, out);
-    for (uint32_t i = 0; i < elements.count; i++)
-        if (!plan_subqueries(p, NULL, elements.items[i]))
+    Expansion expansion = {0};
+    bool several = declared_arg_count(function) == 2 && call->args.count > 1;
+    *out = (Result){0};
+    for (uint32_t i = 0; i < (several ? call->args.count : 1); i++) {
+        Expr *value =
+            bind_per_element(scope, function, several ? (AstList){&call->args.items[i], 1} : call->args, &expansion);
+        if (!plan_subqueries(p, NULL, value) || !add_output(p, function->name, value, out))
             return false;
-    Expr *column = new_column(p, "unnest", elements.count > 0 ? elements.items[0]->type : TYPE_TEXT);
-    Plan *values = column != NULL ? make_step(p, PLAN_VALUES, NULL, 0) : NULL;
-    if (values == NULL)
-        return false;
-    values->values = (ValuesPlan){elements.items, elements.count, {&column->column, 1}};
-    return give_column(p, values, "unnest", column, out);
+    }
+    return (out->plan = plan_expansion(p, expansion, make_single_row(p))) != NULL;
 }
 
 static bool open_source(Scope *scope, const Ast *call, const Function *function, ExprList args, Result *out) {
@@ -179,8 +159,8 @@ static bool bind_function_rows(Scope *scope, const Ast *call, Result *out) {
     Planner *p = scope->planner;
     const char *name = call->call->name;
     const Function *function = find_function(scope, name);
-    if (strcmp(name, "unnest") == 0)
-        return bind_unnest(scope, call, out);
+    if (function != NULL && function->per_element)
+        return expand_in_from(scope, call, function, out);
     if (function == NULL || function->table == NULL)
         return bind_scalar(scope, call, out);
     AstList positional = {call->args.items, 0};
@@ -201,9 +181,9 @@ static bool bind_function_rows(Scope *scope, const Ast *call, Result *out) {
         out->items->wall_clock = wall_clock;
         return true;
     }
-    SeriesPlan series = {0};
-    Expr *value = bind_series(scope, args, &series);
-    return value != NULL && give_column(p, plan_generate_series(p, series, make_single_row(p)), name, value, out);
+    Expansion expansion = {0};
+    Expr *value = bind_series(scope, args, &expansion.series);
+    return value != NULL && give_column(p, plan_expansion(p, expansion, make_single_row(p)), name, value, out);
 }
 
 bool bind_table_function(Scope scope, const AstFrom *item, Result *out) {
@@ -219,6 +199,9 @@ bool bind_table_function(Scope scope, const AstFrom *item, Result *out) {
     }
     if (!item->with_ordinality)
         return true;
-    Expr *number = number_rows(p, &out->plan, (WindowPlan){0});
-    return number != NULL && LIST_PUSH(p, *out, ((Output){"ordinality", number}));
+    const Function *function = find_function(&scope, item->function->call->name);
+    return add_output(p, "ordinality",
+                      function != NULL && function->per_element ? make_column(p, out->plan->series.id)
+                                                                : number_rows(p, &out->plan, (WindowPlan){0}),
+                      out);
 }

@@ -9,7 +9,7 @@ bool are_wall_clock(Expr *const *exprs, size_t count, size_t stride) {
     bool any = false;
     for (size_t i = 0; i < count; i++) {
         const Expr *expr = exprs[i * stride];
-        if (expr->type == TYPE_TIMESTAMP && !expr->wall_clock)
+        if (type_element(expr->type) == TYPE_TIMESTAMP && !expr->wall_clock)
             return false;
         any |= expr->wall_clock;
     }
@@ -25,7 +25,7 @@ bool gives_wall_clock(const char *function, ExprList args) {
 }
 
 Expr *mark_wall_clock(Planner *p, Expr *expr, bool wall_clock) {
-    if (expr == NULL || expr->wall_clock == (wall_clock && expr->type == TYPE_TIMESTAMP))
+    if (expr == NULL || expr->wall_clock == (wall_clock && type_element(expr->type) == TYPE_TIMESTAMP))
         return expr;
     Expr *marked = expr_clone(p->arena, expr, p->err);
     if (marked != NULL)

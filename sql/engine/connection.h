@@ -78,8 +78,6 @@ const AstStatement *statement_syntax(const Statement *statement);
 /* STATEMENT_EMPTY if there were only comments and space. */
 StatementKind statement_kind(const Statement *statement);
 uint32_t statement_parameter_count(const Statement *statement);
-/* For each parameter that is an array, the type of its elements; else TYPE_NULL. `types` must outlive the statement. */
-void statement_declare_elements(Statement *statement, const Type *types);
 
 /* Valid until the statement is described again or freed. */
 typedef struct {

@@ -92,8 +92,6 @@ const AstStatement *statement_syntax(const Statement *statement) { return statem
 StatementKind statement_kind(const Statement *statement) { return statement->ast->kind; }
 uint32_t statement_parameter_count(const Statement *statement) { return statement->ast->parameter_count; }
 
-void statement_declare_elements(Statement *statement, const Type *types) { statement->element_types = types; }
-
 static Execution execution_in(Scope *scope, const AstStatement *ast) {
     return (Execution){scope, &scope->session, scope->session.connection, &scope->arena, ast, .tag = ""};
 }
@@ -128,7 +126,7 @@ bool statement_describe(Statement *statement, const Type *types, uint32_t type_c
     Execution x = execution_in(&scope, statement->ast);
     x.mode = MODE_DESCRIBE;
     x.receiver = &keeper.receiver;
-    x.parameters = (Parameters){count, inferred, .element_types = statement->element_types};
+    x.parameters = (Parameters){count, inferred};
     bool ok = execute(&x, err);
     scope_end(&scope);
     for (uint32_t i = 0; i < count; i++)
@@ -177,7 +175,6 @@ typedef struct {
     const Parameter *parameters;
     uint32_t count;
     Receiver *receiver;
-    const Type *element_types;
 } Arguments;
 
 static bool run_with_arguments(Execution *x, const void *context, Error *err) {
@@ -192,18 +189,18 @@ static bool run_with_arguments(Execution *x, const void *context, Error *err) {
     for (uint32_t i = 0; i < arguments->count; i++) {
         types[i] = arguments->parameters[i].type;
         values[i] = arguments->parameters[i].value.null ? (Value){.null = true} : arguments->parameters[i].value;
-        bool is_text = type_is_varlen(types[i]) || types[i] == TYPE_NULL;
+        bool is_text = types[i] == TYPE_TEXT || types[i] == TYPE_NULL;
         if (is_text && text_valid_prefix(values[i].as.text) < values[i].as.text.size)
             return error_set(err, SQLSTATE_INVALID_ENCODING, "parameter $%u is not valid UTF-8", i + 1);
     }
-    x->parameters = (Parameters){arguments->count, types, values, arguments->element_types};
+    x->parameters = (Parameters){arguments->count, types, values};
     x->receiver = arguments->receiver;
     return execute(x, err);
 }
 
 bool statement_execute(Statement *statement, const Parameter *parameters, uint32_t parameter_count, Receiver *receiver,
                        Outcome *outcome, Error *err) {
-    Arguments arguments = {parameters, parameter_count, receiver, statement->element_types};
+    Arguments arguments = {parameters, parameter_count, receiver};
     return run_statement(statement->connection, statement->ast, run_with_arguments, &arguments, outcome, err);
 }
 

@@ -128,7 +128,9 @@ static bool verify_rows(const Operator *self, Worker *worker, const Rows *rows, 
     ASSERT(rows->count > 0 && rows->count <= BATCH_ROWS);
     for (uint32_t i = 0; i < self->plan->outputs.count; i++) {
         const Vector *vector = rows->columns[self->plan->outputs.ids[i]];
-        const char *broken = vector_verify(vector, rows->count, &worker->identities);
+        const char *broken = vector->type != query_column_type(self->query, self->plan->outputs.ids[i])
+                                 ? "its column has another type"
+                                 : vector_verify(vector, rows->count, &worker->identities);
         if (broken != NULL)
             return error_set(err, SQLSTATE_INTERNAL, "%s emitted a bad %s vector as output %u: %s", self->class->name,
                              type_name(vector->type), i + 1, broken);

@@ -2,10 +2,9 @@
 #pragma once
 #include "sql/functions/function.h"
 #include "sql/functions/numeric/arithmetic_kernels.h"
+#include "storage/base/array.h"
 #include "storage/base/value_range.h"
 #include "storage/base/vector_kernels.h"
-
-enum { MAX_TEXT_RESULT = 1 << 30 };
 
 /* Where an argument of a VectorFunction has its value for result `i`. */
 static inline size_t argument_index(const Vector *arg, size_t i) { return arg->shape == SHAPE_CONSTANT ? 0 : i; }
@@ -76,9 +75,6 @@ static inline bool result_is(Value *out, Datum datum) {
 MUST_USE static inline bool result_integer(const Call *call, Int128 value, Value *out, Error *err) {
     return datum_from_integer(call->result_type, value, &out->as) || error_out_of_range(call->result_type, err);
 }
-MUST_USE static inline bool check_text_size(UInt128 size, Error *err) {
-    return size <= MAX_TEXT_RESULT || error_set(err, SQLSTATE_LIMIT_EXCEEDED, "text result is longer than 1 GB");
-}
 /* Room for `size` bytes of text, which the caller fills, and may shorten. */
 MUST_USE static inline char *result_room(Call *call, UInt128 size, Value *out, Error *err) {
     char *room = check_text_size(size, err) ? arena_alloc(call->arena, (size_t)size + 1, err) : NULL;
@@ -87,15 +83,6 @@ MUST_USE static inline char *result_room(Call *call, UInt128 size, Value *out, E
 }
 MUST_USE bool result_copy(Call *call, Text text, Value *out, Error *err);
 
-/* Text of unknown length, as it is put together. Start from `(TextBuilder){.arena = a}`. */
-typedef struct {
-    Arena *arena;
-    char *data;
-    size_t size, capacity;
-} TextBuilder;
-
-MUST_USE bool builder_append(TextBuilder *builder, Text text, Error *err);
-MUST_USE bool builder_repeat(TextBuilder *builder, char c, size_t count, Error *err);
 static inline bool result_built(Value *out, const TextBuilder *builder) {
     return result_is(out, (Datum){.text = {builder->data, builder->size}});
 }

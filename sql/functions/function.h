@@ -13,6 +13,8 @@ typedef struct SourceCall SourceCall;
 
 /* Stands, among a function's arguments, for any one type that they share; as its result, for that type. */
 #define TYPE_ANY TYPE_COUNT
+/* Likewise, for an array of that type. */
+#define TYPE_ANY_ARRAY (TYPE_ARRAY | TYPE_ANY)
 
 enum { MAX_DECLARED_ARGS = 6 };
 
@@ -63,7 +65,9 @@ struct Function {
     bool sees_nulls; /* Otherwise a NULL argument gives NULL, and an aggregate skips the row. */
     bool per_query;  /* Depends on the session or the time, so the planner must not fold it. */
     bool per_row;    /* Gives another value at each call. */
-    bool hidden;     /* Only the planner calls it. */
+    /* Gives a row for each element of its first argument. The binder supplies its last: the element's place. */
+    bool per_element;
+    bool hidden; /* Only the planner calls it. */
     Computation computes;
     /* Exactly one of these is set. An aggregate serves as a window function too. */
     RowFunction *row;

@@ -44,8 +44,8 @@ const Function *cast_function(Type from, Type to);
 bool function_is_cast(const Function *function);
 /* The type that a written cast gives. NUMERIC holds no fraction, so `x::numeric` is a DOUBLE where x may have one. */
 static inline Type cast_target(Type from, Type written) {
-    bool may_have_fraction = from == TYPE_REAL || from == TYPE_DOUBLE || from == TYPE_TEXT;
-    return written == TYPE_NUMERIC && may_have_fraction ? TYPE_DOUBLE : written;
+    bool may_have_fraction = type_class(type_element(from)) == CLASS_FLOAT || type_element(from) == TYPE_TEXT;
+    return type_element(written) == TYPE_NUMERIC && may_have_fraction ? TYPE_DOUBLE | (written & TYPE_ARRAY) : written;
 }
 /* Converts one value that is not NULL. Text in the result lives in `arena`. */
 MUST_USE bool cast_datum(Type from, Type to, Datum in, Arena *arena, Datum *out, Error *err);

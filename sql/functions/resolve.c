@@ -1,5 +1,6 @@
 /* Chooses among a name's overloads. Each argument has a cost to convert, and the first cheapest overload wins. */
 #include "sql/functions/registry.h"
+#include "storage/base/array.h"
 #include <stdio.h>
 
 enum { COST_GUESS = 20, COST_AS_TEXT = 60, COST_LAST_RESORT = 1000, COST_IMPOSSIBLE = 1 << 20 };
@@ -10,12 +11,16 @@ static int guess_cost(Type wanted, Type known) {
         [TYPE_TEXT] = 0,   [TYPE_DOUBLE] = 1,  [TYPE_TIMESTAMP] = 2, [TYPE_INTERVAL] = 3,
         [TYPE_BIGINT] = 6, [TYPE_INTEGER] = 7, [TYPE_NUMERIC] = 8,   [TYPE_BOOLEAN] = 9,
         [TYPE_DATE] = 9,   [TYPE_REAL] = 9,    [TYPE_SMALLINT] = 9,  [TYPE_UBIGINT] = 9};
-    return wanted == known ? 0 : COST_GUESS + reluctance[wanted];
+    return wanted == known ? 0 : type_is_array(wanted) ? COST_LAST_RESORT : COST_GUESS + reluctance[wanted];
 }
 
 static int conversion_cost(Type given, Type wanted, Type known) {
     if (wanted == TYPE_ANY)
         return 1;
+    if (wanted == TYPE_ANY_ARRAY && given == TYPE_NULL)
+        return type_is_array(known) ? 1 : COST_LAST_RESORT;
+    if (wanted == TYPE_ANY_ARRAY)
+        return type_is_array(given) ? 1 : COST_IMPOSSIBLE;
     if (wanted == TYPE_AS_TEXT)
         return given == TYPE_TEXT ? 0 : COST_AS_TEXT;
     if (wanted == TYPE_ANY_NUMBER)
@@ -33,6 +38,11 @@ static Type declared_type(const Function *function, uint32_t declared, uint32_t 
     return function->args[MIN(index, declared - 1)];
 }
 
+/* Whether TYPE_ANY stands for an element, and so cannot be an array. */
+static bool has_any_array(const Function *function) {
+    return function->result == TYPE_ANY_ARRAY || memchr(function->args, TYPE_ANY_ARRAY, sizeof function->args) != NULL;
+}
+
 /* Also finds the type that TYPE_ANY stands for. */
 static int64_t overload_cost(const Function *function, const Type *types, uint32_t count, Type known, Type *any) {
     uint32_t declared = declared_arg_count(function);
@@ -42,18 +52,28 @@ static int64_t overload_cost(const Function *function, const Type *types, uint32
     *any = TYPE_NULL;
     for (uint32_t i = 0; i < count; i++) {
         Type wanted = declared_type(function, declared, i);
-        if (wanted == TYPE_ANY && !common_type(*any, types[i], any))
+        if (type_element(wanted) == TYPE_ANY &&
+            !common_type(*any, wanted == TYPE_ANY ? types[i] : type_element(types[i]), any))
             return COST_IMPOSSIBLE;
         if (count == 1 && types[i] == TYPE_TEXT && wanted == TYPE_INTERVAL) /* sum() of numbers kept as text. */
+            return COST_IMPOSSIBLE;
+        if (wanted == TYPE_AS_TEXT && type_is_array(types[i]) && function->name[0] == '|') /* It joins arrays. */
             return COST_IMPOSSIBLE;
         cost += conversion_cost(types[i], wanted, known);
     }
     *any = *any == TYPE_NULL ? TYPE_TEXT : *any;
-    return cost;
+    return type_is_array(*any) && has_any_array(function) ? COST_IMPOSSIBLE : cost;
+}
+
+static Type with_any(Type declared, Type any) {
+    return type_element(declared) == TYPE_ANY ? any | (declared & TYPE_ARRAY) : declared;
 }
 
 const char *declared_type_name(Type type) {
-    return type == TYPE_ANY_NUMBER ? "number" : type >= TYPE_ANY ? "any" : type_name(type);
+    return type_is_valid(type)       ? type_name(type)
+           : type == TYPE_ANY_NUMBER ? "number"
+           : type == TYPE_ANY_ARRAY  ? "any[]"
+                                     : "any";
 }
 
 static void append(char *buffer, size_t capacity, const char *separator, const char *word) {
@@ -69,7 +89,7 @@ static const char *list_types(const Type *types, uint32_t count, char buffer[SIG
 }
 
 const char *function_arguments(const Function *function, char buffer[SIGNATURE_MAX]) {
-    list_types(function->args, declared_arg_count(function), buffer);
+    list_types(function->args, declared_arg_count(function) - function->per_element, buffer);
     if (function->variadic)
         append(buffer, SIGNATURE_MAX, ", ", "...");
     return buffer;
@@ -95,11 +115,17 @@ static void report_mismatch(const char *name, const Type *types, uint32_t count,
         hint_conversion(types[0], types[count > 1], "You might need to add a cast, such as ::bigint or ::text.", err);
         return;
     }
+    const Function *first = function_find(name);
+    if (first != NULL && first->result == TYPE_ANY_ARRAY && first->args[0] == TYPE_ANY && count > 0 &&
+        type_is_array(types[0])) {
+        error_array_of_arrays(err);
+        return;
+    }
     char given[SIGNATURE_MAX];
     error_set(err, SQLSTATE_UNDEFINED_FUNCTION, "function %s(%s) does not exist", name,
-              list_types(types, count, given));
-    if (function_find(name) != NULL)
-        suggest_overloads(function_find(name), err);
+              list_types(types, count - (first != NULL && first->per_element), given));
+    if (first != NULL)
+        suggest_overloads(first, err);
 }
 
 const Function *function_resolve(const char *name, Type *types, uint32_t count, Type *result, Error *err) {
@@ -126,8 +152,8 @@ const Function *function_resolve(const char *name, Type *types, uint32_t count, 
         Type wanted = declared_type(best, declared, i);
         if (wanted == TYPE_ANY_NUMBER)
             wanted = types[i] == TYPE_NULL ? TYPE_DOUBLE : types[i];
-        types[i] = wanted == TYPE_ANY ? best_any : wanted == TYPE_AS_TEXT ? TYPE_TEXT : wanted;
+        types[i] = wanted == TYPE_AS_TEXT ? TYPE_TEXT : with_any(wanted, best_any);
     }
-    *result = best->result == TYPE_ANY ? best_any : best->result;
+    *result = with_any(best->result, best_any);
     return best;
 }

@@ -130,12 +130,46 @@ static char *put_datum(const RowFormat *format, bool plain, Type type, Datum dat
     return out + text.size;
 }
 
+static char *put_json_array(const RowFormat *format, Type type, Datum datum, char *out) {
+    Array array = array_open(type, datum);
+    char *start = out;
+    *out++ = '[';
+    for (Value value; array_next(&array, &value);) {
+        if (out > start + 1)
+            *out++ = ',';
+        out = value.null ? put(out, format->null) : put_datum(format, false, array.element, value.as, out);
+    }
+    *out++ = ']';
+    return out;
+}
+
+static size_t json_array_room(const RowFormat *format, Type type, Datum datum) {
+    enum { WIDEST_TEXT_PER_BYTE = 6, PUNCTUATION = sizeof "null," };
+    Array array = array_open(type, datum);
+    size_t bytes = array.rest.size;
+    return (array.count + 1) * PUNCTUATION + DATUM_TEXT_MAX +
+           (array.element == TYPE_TEXT ? text_room(format, bytes) : bytes * WIDEST_TEXT_PER_BYTE);
+}
+
+/* Outside JSON, an array is written as the text of its literal. */
+static bool arrays_as_text(Vector *vector, Arena *arena, Error *err) {
+    Text *texts = ARENA_ARRAY(arena, Text, vector->size, err);
+    for (uint32_t i = 0; texts != NULL && i < vector->size; i++)
+        if (!vector_is_null(vector, i) &&
+            !datum_to_text(vector->type, vector_value(vector, i).as, arena, &texts[i], err))
+            return false;
+    vector->type = TYPE_TEXT;
+    vector->values = texts;
+    return texts != NULL;
+}
+
 static size_t column_room(const RowFormat *format, const Vector *vector, size_t around) {
     size_t room = vector->size * (around + format->null.size) + PASTE_BYTES;
-    if (vector->type != TYPE_TEXT)
+    if (!type_is_varlen(vector->type))
         return room + vector->size * (DATUM_TEXT_MAX + 3) + text_room(format, DATUM_TEXT_MAX);
     for (uint32_t i = 0; i < vector->size; i++)
-        room += text_room(format, ((const Text *)vector->values)[i].size);
+        room += vector->type == TYPE_TEXT ? text_room(format, ((const Text *)vector->values)[i].size)
+                                          : json_array_room(format, vector->type, vector_value(vector, i).as);
     return room;
 }
 
@@ -158,13 +192,16 @@ static ALWAYS_INLINE void spell_words(const Vector *vector, bool are_times, char
 
 static const Text *spell_values(const RowFormat *format, const Vector *vector, Text before, Text after, Arena *arena,
                                 Error *err) {
+    Vector literals = *vector;
+    if (type_is_array(vector->type) && format->syntax != ROWS_JSON)
+        return arrays_as_text(&literals, arena, err) ? spell_values(format, &literals, before, after, arena, err)
+                                                     : NULL;
     Text *cells = arena_alloc(arena, vector->size * sizeof *cells, err);
     char *out = cells == NULL ? NULL : arena_alloc(arena, column_room(format, vector, before.size + after.size), err);
     if (out == NULL)
         return NULL;
     bool plain = is_plain(format), narrow = type_width(vector->type) == 8;
-    bool are_times = vector->type == TYPE_TIMESTAMP,
-         are_integers = vector->type >= TYPE_SMALLINT && vector->type <= TYPE_BIGINT;
+    bool are_times = vector->type == TYPE_TIMESTAMP, are_integers = type_is_signed_word(vector->type);
     if (plain && format->syntax != ROWS_JSON && vector->nulls == NULL && (are_times || are_integers)) {
         spell_words(vector, are_times, after.data[0], out, cells);
         return cells;
@@ -178,7 +215,9 @@ static const Text *spell_values(const RowFormat *format, const Vector *vector, T
         char *start = out;
         Value value = vector_value(vector, i);
         out = put(out, before);
-        out = value.null ? put(out, format->null) : put_datum(format, plain, vector->type, value.as, out);
+        out = value.null                    ? put(out, format->null)
+              : type_is_array(vector->type) ? put_json_array(format, vector->type, value.as, out)
+                                            : put_datum(format, plain, vector->type, value.as, out);
         for (size_t j = 0; j < after.size; j++)
             *out++ = after.data[j];
         cells[i] = (Text){start, (size_t)(out - start)};

@@ -20,7 +20,7 @@
  *     CURRENT_SCHEMA, CURRENT_CATALOG                current_schema(), current_database()
  *     GROUPING SETS (a, ())                          a call of that name; () is an empty AST_ROW
  *     a LIKE | ILIKE | ~ ANY | ALL (b)               AST_ANY or AST_ALL on (a, b, the call with no arguments)
- *     a[b]                                           array_element(a, b)
+ *     a[b], a[b:c]                                   array_element(a, b), array_slice(a, b, c)
  *     TYPE 'a', INTERVAL '1' DAY                     a cast of a string
  *     INTERVAL 5 DAY, INTERVAL (a) DAY               a * INTERVAL '1 day', under a cast that names it
  *     a IS [NOT] TRUE | FALSE | UNKNOWN              IS [NOT] DISTINCT FROM, IS [NOT] NULL
@@ -64,7 +64,6 @@ typedef struct {
 typedef struct {
     /* TYPE_NULL for a name that is none of ours, such as regclass. NUMERIC(p, s) with s above 0 is TYPE_DOUBLE. */
     Type type;
-    bool array;
     bool with_zone;  /* TIMESTAMPTZ. */
     uint32_t length; /* The n of VARCHAR(n) or CHAR(n); else 0. */
     uint32_t digits; /* The p of NUMERIC(p, s); else 0. */

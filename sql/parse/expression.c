@@ -237,9 +237,13 @@ static Ast *parse_suffix(Parser *p, Ast *left) {
     if (take(p, ".")) /* As in PostgreSQL, (value).name is name(value). */
         return ast_call(p, parse_label(p).text, position, 1, &left);
     advance(p);
-    Ast *index = parse_expression(p);
+    Ast *args[] = {left, at(p, ":") ? ast_literal(p, TYPE_INTEGER, (Datum){.i = 1}, position) : parse_expression(p),
+                   NULL};
+    bool slices = take(p, ":");
+    if (slices)
+        args[2] = at(p, "]") ? ast_literal(p, TYPE_INTEGER, (Datum){.i = INT32_MAX}, position) : parse_expression(p);
     expect(p, "]");
-    return ast_call(p, "array_element", position, 2, (Ast *[]){left, index});
+    return ast_call(p, slices ? "array_slice" : "array_element", position, slices ? 3 : 2, args);
 }
 
 static Ast *parse_infix(Parser *p, Ast *left, Binding binding) {

@@ -42,10 +42,6 @@ static const char *substitute_for(const char *name) {
 }
 
 bool sql_unknown_type(const AstType *type, Error *err) {
-    if (type->array) {
-        error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "array types are not supported");
-        return error_at(err, type->name.position);
-    }
     error_set(err, SQLSTATE_UNDEFINED_OBJECT, "type \"%s\" does not exist", type->name.text);
     Nearest nearest = {.wanted = text_of(type->name.text)};
     for (Type known = TYPE_NULL + 1; known < TYPE_COUNT; known++) {
@@ -61,7 +57,7 @@ bool sql_unknown_type(const AstType *type, Error *err) {
         error_hint(err, "Did you mean \"%s\"?", nearest.best);
     else
         error_hint(err, "The types are BOOLEAN, SMALLINT, INTEGER, BIGINT, UBIGINT, NUMERIC, REAL, DOUBLE PRECISION, "
-                        "TEXT, DATE, TIMESTAMP and INTERVAL.");
+                        "TEXT, DATE, TIMESTAMP and INTERVAL, and arrays of those.");
     return error_at(err, type->name.position);
 }
 
@@ -118,8 +114,14 @@ AstType parse_type(Parser *p) {
     AstType type = parse_type_after(p, take(p, ".") ? parse_label(p) : name);
     if (type.type == TYPE_INTERVAL && is_unit(&p->token)) /* It must not pass for an alias. */
         unsupported(p, "a unit after the type INTERVAL", "Write INTERVAL '90' MINUTE, or n * INTERVAL '1 minute'.");
-    while (take_phrase(p, "[ ]"))
-        type.array = true;
+    bool is_array = take(p, "array");
+    for (; take(p, "["); expect(p, "]")) { /* As in PostgreSQL, sizes and further dimensions mean nothing. */
+        is_array = true;
+        if (!at(p, "]"))
+            parse_unsigned(p, INT32_MAX);
+    }
+    if (is_array && type.type != TYPE_NULL)
+        return (AstType){type.type | TYPE_ARRAY, .with_zone = type.with_zone, .scale = -1, .name = type.name};
     return type;
 }
 

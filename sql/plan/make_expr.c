@@ -82,7 +82,7 @@ static Expr *give_type(Planner *p, const Expr *untyped, Type type) {
     if (!value.null && (type == TYPE_TIMESTAMP || type == TYPE_DATE) &&
         (!read_relative_time(p, text_trim(untyped->constant.as.text), type, &relative) || relative != NULL))
         return relative;
-    if (!value.null && !datum_parse(type, untyped->constant.as.text, &value.as, p->err))
+    if (!value.null && !datum_from_text(type, untyped->constant.as.text, p->arena, &value.as, p->err))
         return place_error(p, untyped->position);
     Expr *typed = expr_constant(p->arena, type, value, p->err);
     if (typed != NULL)

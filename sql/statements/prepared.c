@@ -41,7 +41,7 @@ static bool infer_types(const Execution *x, Statement *statement, Error *err) {
         return false;
     for (uint32_t i = 0; i < x->ast->parameter_type_count; i++) {
         const AstType *declared = &x->ast->parameter_types[i];
-        if (declared->type == TYPE_NULL || declared->array)
+        if (declared->type == TYPE_NULL)
             return sql_unknown_type(declared, err);
         types[i] = declared->type;
     }

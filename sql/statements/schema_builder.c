@@ -18,7 +18,7 @@ static bool check_default(const Execution *x, const AstColumn *ast, const Column
 }
 
 bool schema_make_column(const Execution *x, const AstColumn *ast, ColumnSchema *out, Error *err) {
-    if (ast->type.type == TYPE_NULL || ast->type.array)
+    if (ast->type.type == TYPE_NULL)
         return sql_unknown_type(&ast->type, err);
     *out = (ColumnSchema){.name = ast->name.text,
                           .type = ast->type.type,

@@ -24,7 +24,6 @@ struct Statement {
     Arena arena;
     const AstStatement *ast;
     Arena description;
-    const Type *element_types; /* As in Parameters. */
     /* For one that PREPARE made. */
     const char *name;
     const Type *declared_types;

@@ -13,7 +13,7 @@ typedef struct {
 /* False unless the node is a literal or a parameter, perhaps with a cast to the column's own type. */
 static inline bool read_cell(const Execution *x, const Ast *node, Type column, Cell *cell) {
     if (node->kind == AST_CAST && node->cast->type == column && node->cast->length == 0 && node->cast->scale < 0 &&
-        !node->cast->array && column != TYPE_NUMERIC)
+        type_element(column) != TYPE_NUMERIC)
         node = node->args.items[0];
     if (node->kind == AST_LITERAL)
         *cell = (Cell){node->type != TYPE_TEXT ? node->type : TYPE_NULL, {node->literal, node->type == TYPE_NULL}};
@@ -58,7 +58,7 @@ bool values_are_plain(const Execution *x, const AstQuery *query, const BindTarge
 static bool convert(Cell *cell, Type type, Arena *arena, Error *err) {
     if (cell->value.null || needs_no_cast(cell->type, type) || (cell->type == TYPE_NULL && type == TYPE_TEXT))
         return true;
-    return cell->type == TYPE_NULL ? datum_parse(type, cell->value.as.text, &cell->value.as, err)
+    return cell->type == TYPE_NULL ? datum_from_text(type, cell->value.as.text, arena, &cell->value.as, err)
                                    : cast_datum(cell->type, type, cell->value.as, arena, &cell->value.as, err);
 }
 

@@ -1,4 +1,5 @@
 #include "sql/wire/batches.h"
+#include "storage/base/array.h"
 #include "storage/base/value_range.h"
 #include "storage/codec/block.h"
 #include <lz4.h>
@@ -104,18 +105,39 @@ bool batch_pack(BatchCoder *coder, Batch *batch, Buffer *out, Error *err) {
     return true;
 }
 
-static bool has_valid_values(const Vector *column, const Block *block) {
-    bool valid = true;
-    for (uint32_t i = 0; column->type == TYPE_TEXT && i < column->size; i++) {
-        Text text = ((const Text *)column->values)[i];
-        valid &= text_valid_prefix(text) == text.size;
+static bool is_valid_scalar(Type type, Datum value) {
+    if (type == TYPE_TEXT)
+        return text_valid_prefix(value.text) == value.text.size;
+    if (type == TYPE_REAL)
+        return isnan(value.f) || (double)(float)value.f == value.f;
+    return type_layout(type) != LAYOUT_INT || type_holds(type, (IntegerRange){value.i, value.i});
+}
+
+/* It must be just what its elements encode to, or equal arrays could differ. */
+static bool check_array(Type type, Datum given, Arena *arena, Error *err) {
+    ArenaMark mark = arena_mark(arena);
+    ArrayBuilder builder = array_builder(type, arena);
+    Array array = array_open(type, given);
+    for (Value value; array_next(&array, &value);)
+        if (!(is_valid_scalar(array.element, value.as) || malformed(err)) || !array_add(&builder, value, err))
+            return false;
+    Datum rebuilt;
+    bool valid = array_finish(&builder, &rebuilt, err) && (text_equal(rebuilt.text, given.text) || malformed(err));
+    arena_rewind(arena, mark);
+    return valid;
+}
+
+static bool check_values(const Vector *column, const Block *block, Arena *arena, Error *err) {
+    Type type = column->type;
+    if (type_layout(type) == LAYOUT_INT)
+        return block->present == 0 || type_holds(type, (IntegerRange){block->min, block->max}) || malformed(err);
+    for (uint32_t i = 0; (type_is_varlen(type) || type == TYPE_REAL) && i < column->size; i++) {
+        Datum value = vector_value(column, i).as;
+        if (type_is_array(type) ? !check_array(type, value, arena, err)
+                                : !is_valid_scalar(type, value) && !malformed(err))
+            return false;
     }
-    for (uint32_t i = 0; column->type == TYPE_REAL && i < column->size; i++) {
-        double value = ((const double *)column->values)[i];
-        valid &= isnan(value) || (double)(float)value == value;
-    }
-    return valid && (type_layout(column->type) != LAYOUT_INT || block->present == 0 ||
-                     type_holds(column->type, (IntegerRange){block->min, block->max}));
+    return true;
 }
 
 static bool decode_block(BatchCoder *coder, const Block *block, Vector *out, Error *err) {
@@ -151,7 +173,7 @@ static bool unpack_column(BatchCoder *coder, Text *bytes, uint32_t rows, Vector 
             return false;
         out->map = map;
     }
-    return (vector_has_valid_shape(out, rows) && has_valid_values(out, block)) || malformed(err);
+    return (vector_has_valid_shape(out, rows) || malformed(err)) && check_values(out, block, &coder->arena, err);
 }
 
 static bool unpack_frame(BatchCoder *coder, Text *bytes, Error *err) {

@@ -8,8 +8,11 @@ enum { OID_OID = 26, OID_UNKNOWN = 705, OID_VARCHAR = 1043 };
 const PgType *pg_type_at(size_t index);
 /* NULL for one that we lack. */
 const PgType *pg_type_by_oid(uint32_t oid);
+const PgType *pg_element_by_oid(uint32_t array_oid);
 /* What clients are told that a column is. A UBIGINT passes as numeric(20, 0); its own OID is for parameters. */
 const PgType *pg_type_of(Type type);
+/* The same, but it tells arrays apart. */
+uint32_t pg_oid_of(Type type);
 /* Its letter in pg_type.typcategory. */
 const char *pg_type_category(Type type);
 /* Its precision or greatest length, as PostgreSQL packs them; -1 for none. */

@@ -17,7 +17,8 @@ typedef enum __attribute__((packed)) {
     TYPE_DATE,      /* Days since 1970-01-01. */
     TYPE_TIMESTAMP, /* Microseconds since then, in UTC. */
     TYPE_INTERVAL,
-    TYPE_COUNT
+    TYPE_COUNT,
+    TYPE_ARRAY = 0x40 /* Added to any of those but TYPE_NULL: an array of it. */
 } Type;
 
 /* Narrow integers are widened to 64 bits in flight, so each loop is written once; blocks pack them again. */
@@ -38,7 +39,8 @@ typedef enum __attribute__((packed)) {
     CLASS_FLOAT,
     CLASS_TEXT,
     CLASS_DATETIME,
-    CLASS_INTERVAL
+    CLASS_INTERVAL,
+    CLASS_ARRAY
 } TypeClass;
 
 enum { MICROS_PER_SECOND = 1000000 };
@@ -99,7 +101,7 @@ typedef struct {
 } PgType;
 
 typedef struct {
-    const char *name; /* In lower case, as messages spell it. */
+    const char *name, *array_name; /* In lower case, as messages spell them. */
     TypeClass class;
     Layout layout;
     ParseFunction *parse;
@@ -111,9 +113,18 @@ typedef struct {
 
 extern const TypeInfo type_table[] __attribute__((visibility("hidden")));
 
-static inline const TypeInfo *type_info(Type type) { return &type_table[type]; }
-static inline bool type_is_valid(unsigned code) { return code < TYPE_COUNT; }
-static inline const char *type_name(Type type) { return type_info(type)->name; }
+static inline bool type_is_array(Type type) { return (type & TYPE_ARRAY) != 0; }
+/* Any other type is its own element. */
+static inline Type type_element(Type type) { return type & ~TYPE_ARRAY; }
+static inline bool type_is_valid(uint64_t code) {
+    return (code & ~(uint64_t)TYPE_ARRAY) < TYPE_COUNT && code != TYPE_ARRAY;
+}
+
+/* All arrays share the last row. */
+static inline const TypeInfo *type_info(Type type) { return &type_table[MIN(type, TYPE_COUNT)]; }
+static inline const char *type_name(Type type) {
+    return type_is_array(type) ? type_info(type_element(type))->array_name : type_info(type)->name;
+}
 static inline TypeClass type_class(Type type) { return type_info(type)->class; }
 static inline Layout type_layout(Type type) { return type_info(type)->layout; }
 static inline size_t type_width(Type type) { return type_layout(type) >= LAYOUT_WIDE ? 16 : 8; }
@@ -144,6 +155,13 @@ static inline int64_t rank_of(Layout layout, Datum value) {
 }
 
 static inline double double_of_rank(int64_t rank) { return (Datum){.i = rank < 0 ? rank ^ INT64_MAX : rank}.f; }
+
+/* Undoes `rank_of`. */
+static inline Datum datum_of_rank(Layout layout, int64_t rank) {
+    if (layout == LAYOUT_FLOAT)
+        return (Datum){.f = double_of_rank(rank)};
+    return (Datum){.i = layout == LAYOUT_UINT ? rank ^ INT64_MIN : rank};
+}
 
 /* Negative, zero or positive, in SQL's order. */
 int datum_compare(Type type, Datum a, Datum b);

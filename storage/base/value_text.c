@@ -48,8 +48,18 @@ bool datum_parse(Type type, Text text, Datum *out, Error *err) {
         out->text = text;
         return true;
     }
+    if (type_is_array(type))
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "an array cannot be read here");
     bool tight = text.size > 0 && text.data[0] > ' ' && text.data[text.size - 1] > ' ';
     Text trimmed = tight ? text : text_trim(text);
     ParseStatus status = trimmed.size == 0 ? PARSE_SYNTAX : type_info(type)->parse(type, trimmed, out);
     return status == PARSE_OK || report(status, type, text, err);
+}
+
+bool datum_to_text(Type type, Datum datum, Arena *arena, Text *out, Error *err) {
+    if (type_is_array(type))
+        return array_format(type, datum, type_info(type_element(type))->format, arena, out, err);
+    char buffer[DATUM_TEXT_MAX];
+    *out = datum_format(type, datum, buffer);
+    return type == TYPE_TEXT || (out->data = arena_copy(arena, buffer, out->size, err)) != NULL;
 }

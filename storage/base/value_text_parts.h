@@ -5,7 +5,8 @@
 
 /* For the table of types. */
 ParseFunction parse_boolean, parse_integer, parse_float, parse_datetime, parse_interval;
-FormatFunction format_boolean, format_integer, format_float, format_text, format_datetime, format_interval;
+FormatFunction format_boolean, format_integer, format_float, format_text, format_datetime, format_interval,
+    format_array_briefly;
 
 static inline Text text_written(const char *start, const char *end) { return (Text){start, (size_t)(end - start)}; }
 

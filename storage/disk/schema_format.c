@@ -101,7 +101,7 @@ static const uint32_t *read_column_list(StreamIn *in, Arena *arena, uint32_t *co
 
 static void read_column(StreamIn *in, ColumnSchema *column) {
     *column = (ColumnSchema){read_name(in)};
-    column->type = (Type)cursor_count(&in->at, TYPE_COUNT - 1);
+    column->type = (Type)cursor_count(&in->at, UINT8_MAX);
     column->not_null = cursor_count(&in->at, 1);
     column->counter = (CounterKind)cursor_count(&in->at, COUNTER_CUMULATIVE);
     column->over = (int32_t)cursor_number(&in->at);

@@ -311,7 +311,7 @@ static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *
     if (slicer->is_chunk)
         return defer_chunk(column, arena, out, err);
     if (type_is_varlen(column->type)) { /* It may need memory, and loading cannot fail. */
-        *out = (Vector){TYPE_TEXT};
+        *out = (Vector){column->type};
         return join_slices(column, arena, out, err);
     }
     defer_slices(column, out);

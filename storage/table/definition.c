@@ -38,7 +38,7 @@ static bool check_column(const Schema *schema, size_t index, Error *err) {
     for (size_t i = 0; i < index; i++)
         if (strcmp(schema->columns[i].name, column->name) == 0)
             return error_set(err, SQLSTATE_DUPLICATE_COLUMN, "column \"%s\" specified more than once", column->name);
-    if (column->type >= TYPE_COUNT)
+    if (!type_is_valid(column->type))
         return refuse(column, "has no known type", err);
     return column->counter == COUNTER_NONE || check_counter(schema, index, err);
 }

@@ -16,8 +16,11 @@ static bool print_fields(Receiver *self, const Field *fields, uint32_t count, Er
 }
 
 static void print_value(FILE *out, Type type, Value value) {
-    char buffer[DATUM_TEXT_MAX];
-    Text text = value.null ? text_of("NULL") : datum_format(type, value.as, buffer);
+    static Budget unlimited;
+    Arena arena = {.budget = &unlimited};
+    Text text = text_of("NULL");
+    if (!value.null && !datum_to_text(type, value.as, &arena, &text, &(Error){0}))
+        abort();
     if (text.size == 0)
         fputs("''", out);
     for (size_t i = 0; i < text.size; i++)
@@ -25,6 +28,7 @@ static void print_value(FILE *out, Type type, Value value) {
             fputs("\\n", out);
         else
             fputc(text.data[i], out);
+    arena_reset(&arena);
 }
 
 static bool print_rows(Sink *self, Worker *worker, Batch *batch, Error *err) {

@@ -423,7 +423,7 @@ static bool spell_out(const ColumnFacts *facts, Vector *vector, Arena *arena, Er
         return false;
     for (size_t i = 0; i < vector->size; i++)
         texts[i] = vector_is_null(vector, i) ? (Text){0} : facts->dictionary[codes[i]];
-    *vector = vector_flat(TYPE_TEXT, texts, vector->nulls, vector->size);
+    *vector = vector_flat(facts->type, texts, vector->nulls, vector->size);
     return true;
 }
 
@@ -432,7 +432,7 @@ static bool point_at_dictionary(const ColumnFacts *facts, Vector *vector, Arena 
     if (map == NULL)
         return false;
     narrow_kernels()->write((Narrow){.data = map, .width = sizeof *map}, 0, vector->values, vector->size);
-    *vector = vector_flat(TYPE_TEXT, facts->dictionary, NULL, (uint32_t)facts->dictionary_size);
+    *vector = vector_flat(facts->type, facts->dictionary, NULL, (uint32_t)facts->dictionary_size);
     vector->shape = SHAPE_DICTIONARY;
     vector->map = map;
     return true;

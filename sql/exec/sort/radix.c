@@ -390,6 +390,7 @@ bool radix_sort(TaskRunner runner, const RadixKeys *keys, Arena *arena, Sorted *
 typedef struct {
     RadixKeys radix;
     const Text *texts;
+    bool are_arrays; /* Those do hold zeros, so the last byte of each word tells instead whether more follow. */
 } TextKeys;
 
 /* The first eight of at least one, as a number. Reads overlap rather than run past the end. */
@@ -407,7 +408,8 @@ static uint64_t leading_bytes(Text text) {
 
 static bool fetch_text(const RadixKeys *self, size_t word, Picks picks, Arena *scratch, uint64_t *out, Error *err) {
     const Text *texts = ((const TextKeys *)self)->texts;
-    size_t begin = word * self->word_bits / 8;
+    bool are_arrays = ((const TextKeys *)self)->are_arrays;
+    size_t step = self->word_bits / 8 - are_arrays, begin = word * step;
     Text picked[BATCH_ROWS];
     for (size_t i = 0; i < picks.count; i++) { /* With no branch here, the cache misses overlap. */
         picked[i] = texts[picks.rows != NULL ? picks.rows[i] : picks.begin + i];
@@ -417,10 +419,13 @@ static bool fetch_text(const RadixKeys *self, size_t word, Picks picks, Arena *s
         Text text = picked[i];
         out[i] = text.size > begin ? leading_bytes(text_from(text, begin)) >> (64 - self->word_bits) : 0;
     }
+    for (size_t i = 0; are_arrays && i < picks.count; i++)
+        out[i] = (out[i] & ~UINT64_C(0xff)) | (picked[i].size > begin + step);
     return true;
 }
 
-bool radix_sort_texts(TaskRunner runner, const Text *texts, uint32_t count, Arena *arena, Sorted *out, Error *err) {
-    TextKeys keys = {{count, count, radix_word_bits(count) / 8 * 8, .fetch = fetch_text}, texts};
+bool radix_sort_texts(TaskRunner runner, Type type, const Text *texts, uint32_t count, Arena *arena, Sorted *out,
+                      Error *err) {
+    TextKeys keys = {{count, count, radix_word_bits(count) / 8 * 8, .fetch = fetch_text}, texts, type_is_array(type)};
     return radix_sort(runner, &keys.radix, arena, out, err);
 }

@@ -28,5 +28,5 @@ static inline unsigned radix_word_bits(uint32_t count) { return 64 - bit_width(M
 
 /* The result is in `arena`. */
 MUST_USE bool radix_sort(TaskRunner runner, const RadixKeys *keys, Arena *arena, Sorted *out, Error *err);
-MUST_USE bool radix_sort_texts(TaskRunner runner, const Text *texts, uint32_t count, Arena *arena, Sorted *out,
-                               Error *err);
+MUST_USE bool radix_sort_texts(TaskRunner runner, Type type, const Text *texts, uint32_t count, Arena *arena,
+                               Sorted *out, Error *err);

@@ -32,7 +32,7 @@ static bool rank_dictionary(RowKeys *keys, const ColumnFacts *facts, KeyField *f
     Sorted sorted;
     uint32_t *ranks = arena_alloc(&keys->arena, count * sizeof *ranks, err);
     if (ranks == NULL ||
-        !radix_sort_texts((TaskRunner){keys->op}, facts->dictionary, count, &keys->arena, &sorted, err))
+        !radix_sort_texts((TaskRunner){keys->op}, facts->type, facts->dictionary, count, &keys->arena, &sorted, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (i % (1 << 20) == 0 && !cancel_check(keys->op->query->cancel, err))

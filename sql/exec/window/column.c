@@ -47,7 +47,7 @@ static bool fetch_value(const RadixKeys *self, size_t word, Picks picks, Arena *
 
 bool column_sort(const Span *span, const Vector *column, Sorted *out, Error *err) {
     if (type_is_varlen(column->type))
-        return radix_sort_texts(span->runner, column->values, column->size, span->arena, out, err);
+        return radix_sort_texts(span->runner, column->type, column->values, column->size, span->arena, out, err);
     unsigned bits = radix_word_bits(column->size);
     ColumnKeys keys = {
         {column->size, column->size, bits, divide_up(8 * type_width(column->type), bits), .fetch = fetch_value},

@@ -183,7 +183,7 @@ static bool compute_extremes(const SpanCall *call, const Places *places, Frames 
         fold_frames(CELL_GREATEST, &folder, frames, (char *)values, &after);
     Layout layout = type_layout(out->type);
     for (size_t i = 0; (layout != LAYOUT_INT || out->nulls != NULL) && i < frames->count; i++)
-        values[i] = vector_is_null(out, i) ? 0 : ordinal_datum(layout, values[i]).i;
+        values[i] = vector_is_null(out, i) ? 0 : datum_of_rank(layout, values[i]).i;
     return true;
 }
 

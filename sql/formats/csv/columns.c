@@ -1,5 +1,6 @@
 #include "sql/formats/csv/columns.h"
 #include "sql/formats/csv/traits.h"
+#include "storage/base/array.h"
 #include "storage/base/calendar.h"
 #include "storage/base/vector_kernels.h"
 #include <math.h>
@@ -36,6 +37,8 @@ static bool read_value(const ColumnJob *job, Text cell, Value *out, Error *err) 
                   (uint8_t)text.data[text_valid_prefix(text)]);
         return error_hint(err, "Save the file as UTF-8, or convert it with iconv.");
     }
+    if (type_is_array(column->type))
+        return array_parse(column->type, text, job->arena, &out->as, err);
     if (column->type != TYPE_TEXT)
         return spelling_parse(column->type, csv_without_unit(text, column->unit), &column->spelling, &out->as, err);
     out->as.text = text;

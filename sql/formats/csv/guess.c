@@ -106,7 +106,7 @@ static Type type_from_name(Text name, Arena *arena) {
     Error ignored;
     const char *cast = arena_printf(arena, &ignored, "NULL::%.*s", TEXT_ARGS(name));
     const Ast *ast = cast == NULL ? NULL : parse_expression_text(text_of(cast), arena, &ignored);
-    if (ast == NULL || ast->kind != AST_CAST || ast->cast->array)
+    if (ast == NULL || ast->kind != AST_CAST)
         return TYPE_NULL;
     return ast->cast->type;
 }

@@ -16,6 +16,8 @@ static bool widens(Type from, Type to) {
 CastKind cast_kind(Type from, Type to) {
     if (from == to || from == TYPE_NULL || (from == TYPE_DATE && to == TYPE_TIMESTAMP))
         return CAST_IMPLICIT;
+    if (type_is_array(from) && type_is_array(to))
+        return cast_kind(type_element(from), type_element(to));
     if (type_is_number(from) && type_is_number(to))
         return widens(from, to) ? CAST_IMPLICIT : CAST_ASSIGNMENT;
     if (to == TYPE_TEXT || (from == TYPE_TIMESTAMP && to == TYPE_DATE))
@@ -32,6 +34,8 @@ bool common_type(Type a, Type b, Type *common) {
         *common = a;
     else if (type_is_number(a) && type_is_number(b))
         *common = type_is_integer(a) && type_is_integer(b) ? TYPE_NUMERIC : TYPE_DOUBLE;
+    else if (type_is_array(a) && type_is_array(b) && common_type(type_element(a), type_element(b), common))
+        *common |= TYPE_ARRAY;
     else
         return false;
     return true;
@@ -49,19 +53,14 @@ bool hint_conversion(Type a, Type b, const char *otherwise, Error *err) {
     return hint != NULL && error_hint(err, "%s", hint);
 }
 
-static bool cast_to_text(Type from, Datum in, Arena *arena, Datum *out, Error *err) {
-    if (from == TYPE_BOOLEAN) {
-        out->text = text_of(in.i != 0 ? "true" : "false");
-        return true;
-    }
-    char *room = arena_alloc(arena, DATUM_TEXT_MAX, err);
-    if (room == NULL)
-        return false;
-    out->text = datum_format(from, in, room);
-    ArenaMark unused = arena_mark(arena);
-    unused.next = (uintptr_t)room + out->text.size;
-    arena_rewind(arena, unused);
-    return true;
+static bool cast_array(Type from, Type to, Datum in, Arena *arena, Datum *out, Error *err) {
+    ArrayBuilder builder = array_builder(to, arena);
+    Array array = array_open(from, in);
+    for (Value value; array_next(&array, &value);)
+        if ((!value.null && !cast_datum(array.element, builder.element, value.as, arena, &value.as, err)) ||
+            !array_add(&builder, value, err))
+            return false;
+    return array_finish(&builder, out, err);
 }
 
 static bool cast_float(double value, Type to, Datum *out, Error *err) {
@@ -87,9 +86,13 @@ bool cast_datum(Type from, Type to, Datum in, Arena *arena, Datum *out, Error *e
     if (from == to)
         return true;
     if (from == TYPE_TEXT)
-        return datum_parse(to, in.text, out, err);
+        return datum_from_text(to, in.text, arena, out, err);
+    if (from == TYPE_BOOLEAN && to == TYPE_TEXT)
+        return datum_parse(to, text_of(in.i != 0 ? "true" : "false"), out, err);
     if (to == TYPE_TEXT)
-        return cast_to_text(from, in, arena, out, err);
+        return datum_to_text(from, in, arena, &out->text, err);
+    if (type_is_array(to))
+        return cast_array(from, to, in, arena, out, err);
     if (is_float(from))
         return cast_float(in.f, to, out, err);
     Int128 value = datum_to_integer(from, in);
@@ -171,9 +174,9 @@ static bool cast_vector(Call *call, Vector *out, Error *err) {
         return integers_to_doubles(call, out, err);
     if (from_integer && to == TYPE_NUMERIC)
         return result_widened(call, from, in->values, out, err);
-    if (from >= TYPE_SMALLINT && from <= TYPE_BIGINT && to == TYPE_TEXT)
+    if (type_is_signed_word(from) && to == TYPE_TEXT)
         return integers_to_text(call, out, err);
-    if (is_float(from) && to >= TYPE_SMALLINT && to <= TYPE_BIGINT)
+    if (is_float(from) && type_is_signed_word(to))
         return doubles_to_integers(call, out, err);
     IntegerRange range;
     if (from_integer && type_is_integer(to) &&
@@ -190,23 +193,12 @@ static bool date_from_bounds(Call *call, Value *out) {
     return out->as.i == floor_divide(in->max, MICROS_PER_DAY);
 }
 
-#define CAST_TO(type) [type] = {"cast", {TYPE_ANY}, type, .hidden = true, .vector = cast_vector}
+const Function *cast_function(Type from, Type to) {
+    /* The call has the type of the result. */
+    static const Function cast = {"cast", {TYPE_ANY}, TYPE_ANY, .hidden = true, .vector = cast_vector};
+    static const Function to_date = {
+        "cast", {TYPE_ANY}, TYPE_DATE, .hidden = true, .vector = cast_vector, .shortcut = date_from_bounds};
+    return cast_kind(from, to) == CAST_NONE ? NULL : to == TYPE_DATE ? &to_date : &cast;
+}
 
-static const Function casts[TYPE_COUNT] = {
-    CAST_TO(TYPE_NULL),
-    CAST_TO(TYPE_BOOLEAN),
-    CAST_TO(TYPE_SMALLINT),
-    CAST_TO(TYPE_INTEGER),
-    CAST_TO(TYPE_BIGINT),
-    CAST_TO(TYPE_UBIGINT),
-    CAST_TO(TYPE_NUMERIC),
-    CAST_TO(TYPE_REAL),
-    CAST_TO(TYPE_DOUBLE),
-    CAST_TO(TYPE_TEXT),
-    CAST_TO(TYPE_TIMESTAMP),
-    CAST_TO(TYPE_INTERVAL),
-    [TYPE_DATE] = {"cast", {TYPE_ANY}, TYPE_DATE, .hidden = true, .vector = cast_vector, .shortcut = date_from_bounds},
-};
-
-const Function *cast_function(Type from, Type to) { return cast_kind(from, to) == CAST_NONE ? NULL : &casts[to]; }
 bool function_is_cast(const Function *function) { return function->vector == cast_vector; }

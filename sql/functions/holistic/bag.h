@@ -19,12 +19,6 @@ typedef struct {
     Piece *first, *last;
 } Bag;
 
-/* Undoes `rank_of`. */
-static inline Datum ordinal_datum(Layout layout, int64_t ordinal) {
-    if (layout == LAYOUT_FLOAT)
-        return (Datum){.f = double_of_rank(ordinal)};
-    return (Datum){.i = layout == LAYOUT_UINT ? ordinal ^ INT64_MIN : ordinal};
-}
 /* The ordinals of a loaded vector's values: those themselves, or a copy in `buffer`. */
 const int64_t *vector_ordinals(const Vector *vector, int64_t buffer[BATCH_ROWS]);
 

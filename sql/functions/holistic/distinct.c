@@ -141,7 +141,7 @@ static bool take_words(void *context, const int64_t *ordinals, const uint64_t *c
     Layout layout = type_layout(inner->call->arg_type);
     int64_t values[BATCH_ROWS];
     for (size_t i = 0; layout != LAYOUT_INT && i < count; i++)
-        values[i] = ordinal_datum(layout, ordinals[i]).i;
+        values[i] = datum_of_rank(layout, ordinals[i]).i;
     Vector vector = vector_flat(inner->call->arg_type, layout == LAYOUT_INT ? ordinals : values, NULL, (uint32_t)count);
     return inner_update(inner, &vector, count, err);
 }

@@ -4,6 +4,7 @@
 #include "sql/functions/holistic/select.h"
 #include "sql/functions/holistic/tally.h"
 #include "sql/functions/tables.h"
+#include "storage/base/array.h"
 #include "storage/base/calendar.h"
 #include "storage/base/hash.h"
 #include <math.h>
@@ -141,7 +142,7 @@ static bool percentile_of_bag(const Bag *bag, const AggregateCall *call, Value *
         return false;
     out->null = place.null;
     return place.null || (pieces_select(&pieces, place.rank, call, &found, err) &&
-                          percentile_between(call, ordinal_datum(layout, found.at), ordinal_datum(layout, found.next),
+                          percentile_between(call, datum_of_rank(layout, found.at), datum_of_rank(layout, found.next),
                                              place.fraction, out, err));
 }
 
@@ -167,7 +168,7 @@ static bool challenge_all(void *context, const int64_t *ordinals, const uint64_t
     Commonest *best = context;
     for (size_t i = 0; i < count; i++)
         if (counts[i] >= best->count)
-            challenge(best, ordinal_datum(type_layout(best->call->arg_type), ordinals[i]), counts[i]);
+            challenge(best, datum_of_rank(type_layout(best->call->arg_type), ordinals[i]), counts[i]);
     return true;
 }
 
@@ -198,6 +199,33 @@ static bool finish_percentile(const void *state, const AggregateCall *call, Valu
     return ok;
 }
 
+/* For an array of fractions, over values that are held only once. */
+static bool finish_each(const void *state, const AggregateCall *call, const AggregateClass *class, Value *out,
+                        Error *err) {
+    Value fraction;
+    AggregateCall single = *call;
+    single.function = &(Function){.aggregate = class};
+    single.result_type = type_element(call->result_type);
+    single.direct = &fraction;
+    ArrayBuilder builder = array_builder(call->result_type, call->arena);
+    Array fractions = array_open(TYPE_ARRAY | TYPE_DOUBLE, call->direct[0].as);
+    while (array_next(&fractions, &fraction)) {
+        Value found = {0};
+        if (!finish_percentile(state, &single, &found, err) || !array_add(&builder, found, err))
+            return false;
+        out->null |= found.null && !fraction.null;
+    }
+    out->null |= call->direct[0].null;
+    return out->null || array_finish(&builder, &out->as, err);
+}
+
+static bool finish_each_continuous(const void *state, const AggregateCall *call, Value *out, Error *err) {
+    return finish_each(state, call, &continuous, out, err);
+}
+static bool finish_each_discrete(const void *state, const AggregateCall *call, Value *out, Error *err) {
+    return finish_each(state, call, &discrete, out, err);
+}
+
 static bool finish_mode(const void *state, const AggregateCall *call, Value *out, Error *err) {
     ArenaMark mark = arena_mark(call->arena);
     Commonest best = {.call = call};
@@ -210,6 +238,8 @@ static bool finish_mode(const void *state, const AggregateCall *call, Value *out
 #define HOLDS_VALUES .state_size = sizeof(Values), .holistic = true, .update = update, .absorb = absorb, .merge = merge
 static const AggregateClass continuous = {HOLDS_VALUES, .direct_args = 1, .finish = finish_percentile};
 static const AggregateClass discrete = {HOLDS_VALUES, .direct_args = 1, .finish = finish_percentile};
+static const AggregateClass each_continuous = {HOLDS_VALUES, .direct_args = 1, .finish = finish_each_continuous};
+static const AggregateClass each_discrete = {HOLDS_VALUES, .direct_args = 1, .finish = finish_each_discrete};
 static const AggregateClass median = {HOLDS_VALUES, .finish = finish_percentile};
 static const AggregateClass mode = {HOLDS_VALUES, .finish = finish_mode};
 
@@ -218,19 +248,44 @@ const Function holistic_functions[] = {
      {TYPE_DOUBLE, TYPE_DOUBLE},
      TYPE_DOUBLE,
      .aggregate = &continuous,
-     .summary = "The exact percentile, between two values if need be.",
+     .summary = "The exact percentile, between two values if need be. An array of fractions gives an array.",
      .example = "SELECT percentile_cont(0.9) WITHIN GROUP (ORDER BY v) FROM (VALUES (10), (20), (20), (40)) AS t(v)"},
     {"percentile_cont", {TYPE_DOUBLE, TYPE_INTEGER}, TYPE_DOUBLE, .aggregate = &continuous},
     {"percentile_cont", {TYPE_DOUBLE, TYPE_BIGINT}, TYPE_DOUBLE, .aggregate = &continuous},
     {"percentile_cont", {TYPE_DOUBLE, TYPE_UBIGINT}, TYPE_DOUBLE, .aggregate = &continuous},
     {"percentile_cont", {TYPE_DOUBLE, TYPE_TIMESTAMP}, TYPE_TIMESTAMP, .aggregate = &continuous},
     {"percentile_cont", {TYPE_DOUBLE, TYPE_INTERVAL}, TYPE_INTERVAL, .aggregate = &continuous},
+    {"percentile_cont",
+     {TYPE_ARRAY | TYPE_DOUBLE, TYPE_DOUBLE},
+     TYPE_ARRAY | TYPE_DOUBLE,
+     .aggregate = &each_continuous},
+    {"percentile_cont",
+     {TYPE_ARRAY | TYPE_DOUBLE, TYPE_INTEGER},
+     TYPE_ARRAY | TYPE_DOUBLE,
+     .aggregate = &each_continuous},
+    {"percentile_cont",
+     {TYPE_ARRAY | TYPE_DOUBLE, TYPE_BIGINT},
+     TYPE_ARRAY | TYPE_DOUBLE,
+     .aggregate = &each_continuous},
+    {"percentile_cont",
+     {TYPE_ARRAY | TYPE_DOUBLE, TYPE_UBIGINT},
+     TYPE_ARRAY | TYPE_DOUBLE,
+     .aggregate = &each_continuous},
+    {"percentile_cont",
+     {TYPE_ARRAY | TYPE_DOUBLE, TYPE_TIMESTAMP},
+     TYPE_ARRAY | TYPE_TIMESTAMP,
+     .aggregate = &each_continuous},
+    {"percentile_cont",
+     {TYPE_ARRAY | TYPE_DOUBLE, TYPE_INTERVAL},
+     TYPE_ARRAY | TYPE_INTERVAL,
+     .aggregate = &each_continuous},
     {"percentile_disc",
      {TYPE_DOUBLE, TYPE_ANY},
      TYPE_ANY,
      .aggregate = &discrete,
      .summary = "The first value whose place in the order reaches the fraction.",
      .example = "SELECT percentile_disc(0.9) WITHIN GROUP (ORDER BY v) FROM (VALUES (10), (20), (20), (40)) AS t(v)"},
+    {"percentile_disc", {TYPE_ARRAY | TYPE_DOUBLE, TYPE_ANY}, TYPE_ANY_ARRAY, .aggregate = &each_discrete},
     {"median",
      {TYPE_DOUBLE},
      TYPE_DOUBLE,

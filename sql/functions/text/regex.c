@@ -249,6 +249,43 @@ static bool matched_part_row(Call *call, const Value *args, Value *out, Error *e
     return true;
 }
 
+/* In a pattern without groups, the whole match is the only element. */
+static bool matched_groups_row(Call *call, const Value *args, Value *out, Error *err) {
+    Search search;
+    Matcher *matcher = search_first(call, args, optional_text(call, args, 2), &search, err);
+    if (matcher == NULL || search.groups == 0)
+        return matcher != NULL && result_null(out);
+    uint32_t groups = 0;
+    pcre2_pattern_info(matcher->code, PCRE2_INFO_CAPTURECOUNT, &groups);
+    if (groups >= GROUPS)
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "regexp_match can give at most %d groups", GROUPS - 1);
+    ArrayBuilder builder = array_builder(call->result_type, call->arena);
+    for (uint32_t group = groups > 0; group <= groups; group++)
+        if (!array_add(&builder, group_of(&search, group), err))
+            return false;
+    return array_finish(&builder, &out->as, err);
+}
+
+/* An empty match splits nothing at either end of the text, or straight after another match. */
+static bool split_row(Call *call, const Value *args, Value *out, Error *err) {
+    Search search;
+    Matcher *matcher = search_first(call, args, optional_text(call, args, 2), &search, err);
+    ArrayBuilder builder = array_builder(call->result_type, call->arena);
+    size_t begin = 0;
+    while (matcher != NULL && search.groups > 0) {
+        if (search.offsets[0] < search.subject.size && search.offsets[1] > begin) {
+            Text part = text_from((Text){search.subject.data, MAX(search.offsets[0], begin)}, begin);
+            begin = search.offsets[1];
+            if (!array_add(&builder, (Value){.as.text = part}, err))
+                return false;
+        }
+        if (!search_next(matcher, &search, err))
+            return false;
+    }
+    return matcher != NULL && array_add(&builder, (Value){.as.text = text_from(search.subject, begin)}, err) &&
+           array_finish(&builder, &out->as, err);
+}
+
 static bool matched_group_row(Call *call, const Value *args, Value *out, Error *err) {
     uint64_t group = call->arg_count > 2 ? args[2].as.u : 0;
     if (group >= GROUPS)
@@ -302,6 +339,10 @@ static bool replace_matches_row(Call *call, const Value *args, Value *out, Error
 static bool matches(Call *call, Vector *out, Error *err) { return match_rows(call, matches_row, out, err); }
 static bool matched_part(Call *call, Vector *out, Error *err) { return match_rows(call, matched_part_row, out, err); }
 static bool matched_group(Call *call, Vector *out, Error *err) { return match_rows(call, matched_group_row, out, err); }
+static bool matched_groups(Call *call, Vector *out, Error *err) {
+    return match_rows(call, matched_groups_row, out, err);
+}
+static bool split(Call *call, Vector *out, Error *err) { return match_rows(call, split_row, out, err); }
 static bool count_matches(Call *call, Vector *out, Error *err) { return match_rows(call, count_matches_row, out, err); }
 static bool replace_matches(Call *call, Vector *out, Error *err) {
     return match_rows(call, replace_matches_row, out, err);
@@ -348,6 +389,20 @@ const Function regex_functions[] = {
      .summary = "A group of the first match, or NULL.",
      .example = "regexp_extract('S0-C12', 'S(\\d+)-C(\\d+)', 2)"},
     {"regexp_extract", {TYPE_TEXT, TYPE_TEXT}, TYPE_TEXT, .vector = matched_group},
+    {"regexp_match",
+     {TYPE_TEXT, TYPE_TEXT},
+     TYPE_ARRAY | TYPE_TEXT,
+     .vector = matched_groups,
+     .summary = "The groups of the first match, or NULL. It takes optional flags.",
+     .example = "regexp_match('S0-C12', 'S(\\d+)-C(\\d+)')"},
+    {"regexp_match", {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT}, TYPE_ARRAY | TYPE_TEXT, .vector = matched_groups},
+    {"regexp_split_to_array",
+     {TYPE_TEXT, TYPE_TEXT},
+     TYPE_ARRAY | TYPE_TEXT,
+     .vector = split,
+     .summary = "Splits text at each match. It takes optional flags.",
+     .example = "regexp_split_to_array('perf  stat -a', '\\s+')"},
+    {"regexp_split_to_array", {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT}, TYPE_ARRAY | TYPE_TEXT, .vector = split},
     {"substring", {TYPE_TEXT, TYPE_TEXT}, TYPE_TEXT, .vector = matched_part},
     {0},
 };
