@@ -3,7 +3,7 @@
 #include "sql/io/keep.h"
 #include <stdio.h>
 
-extern const FileReader prometheus_reader, perf_reader, csv_reader;
+extern const FileReader prometheus_reader, perf_reader, tool_reader, csv_reader;
 
 static const char *const text_options[] = {"delimiter", "null", "spreadsheet", NULL};
 static const char *const csv_options[] = {"delimiter", "null", "spreadsheet", "quote", "force_quote", NULL};
@@ -11,11 +11,17 @@ const FileWriter csv_writer = {ROWS_CSV, ',', csv_options}, text_writer = {ROWS_
 static const FileWriter tsv_writer = {ROWS_CSV, '\t', csv_options}, json_writer = {ROWS_JSON, ','};
 
 #pragma GCC diagnostic error "-Wmissing-field-initializers"
+/* clang-format off */
 static const FileFormat formats[] = {
-    {"prometheus", "prom", &prometheus_reader, NULL}, {"perf", "perf", &perf_reader, NULL},
-    {"csv", "csv", &csv_reader, &csv_writer},         {"tsv", "tsv", &csv_reader, &tsv_writer},
-    {"text", "", &csv_reader, &text_writer},          {"json", "json, jsonl, ndjson", NULL, &json_writer},
+    {"prometheus", "prom",                &prometheus_reader, NULL},
+    {"perf",       "perf",                &perf_reader,       NULL},
+    {"tool",       "",                    &tool_reader,       NULL},
+    {"csv",        "csv",                 &csv_reader,        &csv_writer},
+    {"tsv",        "tsv",                 &csv_reader,        &tsv_writer},
+    {"text",       "",                    &csv_reader,        &text_writer},
+    {"json",       "json, jsonl, ndjson", NULL,               &json_writer},
 };
+/* clang-format on */
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 
 const FileFormat *file_format_of_path(const char *path) {

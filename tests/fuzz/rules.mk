@@ -28,6 +28,6 @@ $(BUILD)/tests/fuzz/%_fuzz: $(BUILD)/tests/fuzz/%_fuzz.o $(BUILD)/internal.a
 	$(LINK) -fsanitize=fuzzer $(LIBS)
 
 # The readers' targets start from the files in the SQL tests.
-$(foreach reader,csv perf prometheus,$(FUZZ_BUILD)/$(reader)/corpus): $(FUZZ_BUILD)/%/corpus: tests/sql/read_%.test
+$(foreach reader,csv perf prometheus tool,$(FUZZ_BUILD)/$(reader)/corpus): $(FUZZ_BUILD)/%/corpus: tests/sql/read_%.test
 	mkdir -p $@
 	awk -v RS= -v out=$@/file '/(^|\n)@/ { sub(/^[^@]*@[^\n]*\n/, ""); print > (out NR); close(out NR) }' $<

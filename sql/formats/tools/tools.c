@@ -1,0 +1,164 @@
+/* What is particular to each tool. */
+#include "sql/formats/csv/date_spelling.h"
+#include "sql/formats/tools/tool.h"
+
+static Text text_before(Text text, const char *end) { return (Text){text.data, text_search(text, end)}; }
+
+static bool has_names(const ToolReader *reader, Text line, const char *names) {
+    return any_cell_matches(names, line, reader->separator) && !any_cell_is_number(line, reader->separator);
+}
+
+static bool date_take_in_words(Text text, PrintedDate *out) {
+    SpeltDate spelt;
+    bool found = date_take_apart(text_trim(text), &spelt);
+    *out = (PrintedDate){spelt.dmy, spelt.mdy};
+    return found;
+}
+
+/* ---- sysstat ---- */
+
+static bool is_sysstat_heading(const ToolReader *reader, Text line) {
+    return has_names(reader, line,
+                     "%*|*/s|tps|kb*|dentunusd|runq-sz|totsck|tcp6sck|*MHz|rpm|degC|inV|idvendor|Command");
+}
+
+static bool is_iostat_heading(const ToolReader *reader, Text line) {
+    return has_names(reader, line, "avg-cpu:|Device|Device:") && is_sysstat_heading(reader, line);
+}
+
+/* Linux 6.1.0 (node7)  03/14/26  _x86_64_  (2 CPU) */
+static void read_banner(ToolReader *reader, Text line) {
+    cell_take(&line, '(');
+    Text host = cell_take(&line, ')'), rest = text_trim(line);
+    PrintedDate day;
+    bool has_day = date_take(&rest, &day) || date_take_in_words(text_before(rest, "_"), &day);
+    tool_begin_run(reader, has_day ? &day : NULL);
+    tool_set_host(reader, host);
+}
+
+/* "Average:" is translated, and there are also "Summary:", "Minimum:" and more. */
+static bool is_average(const ToolReader *reader, Text line) {
+    Text label = cell_take(&line, ' ');
+    if (text_starts(line, ":"))
+        label = cell_take(&line, ' ');
+    return (text_ends(label, ":") || text_ends(label, "：")) && text_count_digits(label) == 0 &&
+           (any_cell_is_number(line, ' ') || is_sysstat_heading(reader, line));
+}
+
+static bool read_sysstat_note(ToolReader *reader, Text line, bool *is_note, Error *err) {
+    *is_note = true;
+    if (name_matches("Linux * (*)*", line)) {
+        read_banner(reader, line);
+    } else if (text_starts(line, "LINUX RESTART") && reader->has_time) {
+        Moment moment = reader->clock.latest;
+        if (!clock_advance(&reader->clock, &reader->time, &moment, err))
+            return false;
+        reader->clock.restart = moment;
+    } else {
+        *is_note = reader->tool->starts_with_time && !reader->has_time && is_average(reader, line);
+    }
+    return true;
+}
+
+static bool is_sadf_heading(const ToolReader *reader, Text line) {
+    return name_matches("*hostname", cell_take(&line, reader->separator)) && has_names(reader, line, "interval");
+}
+
+#define SYSSTAT_SCOPES "NODE|DEV|IFACE|INTR|TTY|FILESYSTEM|MOUNTPOINT|FCHOST|FAN|TEMP|IN|DEVICE|BAT|BUS|idvendor|idprod"
+#define SYSSTAT_IGNORED "CORE|SOCK|manufact|product|status"
+#define SYSSTAT_TEXT                                                                                                  \
+    .is_heading = is_sysstat_heading, .read_note = read_sysstat_note, .starts_with_time = true, .has_sections = true, \
+    .boot = BOOT_AT_HEADINGS_TIME
+
+/* ---- The others ---- */
+
+static bool is_vmstat_heading(const ToolReader *reader, Text line) { return has_names(reader, line, "swpd|merged"); }
+
+/* To a file, vmstat repeats its heading after 21 rows or so. Any sooner, it was started again. */
+static bool read_vmstat_note(ToolReader *reader, Text line, bool *is_note, Error *err) {
+    enum { ROWS_PER_PAGE = 20 };
+    if (text_starts(line, "procs ") && reader->rows_below_heading < ROWS_PER_PAGE)
+        tool_begin_run(reader, NULL);
+    return true;
+}
+
+/* Its plug-ins may print any names, so the heading is known as the second of two lines without numbers. */
+static bool is_dstat_heading(const ToolReader *reader, Text line) {
+    return reader->upper.size > 0 && !any_cell_is_number(buffer_text(&reader->upper), reader->separator) &&
+           !any_cell_is_number(cell_take(&line, reader->separator), reader->separator) && reader->heading == NULL;
+}
+
+static bool read_dstat_note(ToolReader *reader, Text line, bool *is_note, Error *err) {
+    Text first = cell_take(&line, reader->separator);
+    *is_note = name_matches("Author:|Host:|Cmdline:|* CSV *utput*", first);
+    if (name_matches("* CSV *utput*", first))
+        tool_begin_run(reader, NULL);
+    else if (text_is(first, "Host:"))
+        tool_set_host(reader, cell_take(&line, reader->separator));
+    while (*is_note && line.size > 0) {
+        if (!text_is(cell_take(&line, reader->separator), "Date:"))
+            continue;
+        Text date = cell_take(&line, reader->separator), rest = date; /* 05 Oct 2016 23:04:53 UTC */
+        for (int word = 0; word < 4; word++)
+            cell_take(&rest, ' ');
+        reader->clock.has_day = date_take_in_words((Text){date.data, date.size - rest.size}, &reader->clock.day);
+        tool_set_zone(reader, rest);
+    }
+    return true;
+}
+
+static bool is_turbostat_heading(const ToolReader *reader, Text line) {
+    return has_names(reader, line,
+                     "*_MHz|Busy%|%Busy|PkgWatt|CorWatt|Pkg_J|PkgTmp|CoreTmp|CPU%c#|%c0|Time_Of_Day_Seconds");
+}
+
+static bool is_pcm_heading(const ToolReader *reader, Text line) {
+    return any_cell_matches("System|SKT#|Socket#|Socket #", buffer_text(&reader->upper), reader->separator) &&
+           text_is(cell_take(&line, reader->separator), "Date") && text_is(cell_take(&line, reader->separator), "Time");
+}
+
+#define PCM_CSV                                                                                                       \
+    .is_heading = is_pcm_heading, .separators = ",;\t", .upper = UPPER_SCOPES, .brackets = "(", .times = "Date|Time", \
+    .noise = "DEBUG:*|Cleaning up*|Zeroed *|Freeing up *|Closed perf *|Re-enabling NMI*|Program exited*|Process *"
+
+#define NVIDIA_METRICS                                                                                               \
+    "utilization.*|memory.*|power.*|temperature.*|clocks.*|clocks_*.*|fan.speed*|pcie.link.*|ecc.*|encoder.stats.*|" \
+    "enforced.power.*|used_*memory [*]"
+
+static bool is_nvidia_heading(const ToolReader *reader, Text line) {
+    Text rest = line;
+    bool is_split = !text_holds(cell_take(&rest, reader->separator), ";") &&
+                    (rest.size > 0 || (!text_holds(line, ",") && !text_holds(line, "\t")));
+    return is_split && has_names(reader, line, NVIDIA_METRICS);
+}
+
+const Tool tools[] = {
+    {"pidstat", "* PID *Command|* TID *Command", SYSSTAT_TEXT, .scopes = "PID|TGID|TID|Command",
+     .ignored = "UID|USER|policy"},
+    {"mpstat", "*%iowait %irq*|*CPU intr/s|*CPU #/s*|*CPU HI/s*|*CPU NMI/s*", SYSSTAT_TEXT, .key = "CPU",
+     .scopes = "NODE", .ignored = SYSSTAT_IGNORED},
+    {"sar", "*", SYSSTAT_TEXT, .noise = "COM *|LINUX RESTART*", .key = "CPU", .scopes = SYSSTAT_SCOPES,
+     .ignored = SYSSTAT_IGNORED},
+    {"sadf", "*hostname interval timestamp *", .is_heading = is_sadf_heading, .separators = ";,\t",
+     .has_sections = true, .noise = "*LINUX-RESTART*|*;COM *", .key = "CPU", .scopes = SYSSTAT_SCOPES,
+     .times = "timestamp", .ignored = "interval|" SYSSTAT_IGNORED},
+    {"iostat", "*Device*|*avg-cpu: *", .is_heading = is_iostat_heading, .read_note = read_sysstat_note,
+     .has_sections = true, .boot = BOOT_FIRST_REPORT, .key = "Device|Device:", .counts = "*_read|*_wrtn|*_dscd|*_w+d"},
+    {"vmstat", "*r b *swpd *|*total merged *", .is_heading = is_vmstat_heading, .read_note = read_vmstat_note,
+     .upper = UPPER_SECTIONS, .boot = BOOT_FIRST_ROW},
+    {"dstat", "*usr sys idl*", "* CSV *utput*", is_dstat_heading, read_dstat_note, .separators = ",;\t",
+     .upper = UPPER_SCOPES, .boot = BOOT_FIRST_ROW, .times = "epoch|time|date/time|*:time|*:epoch",
+     .ignored = "most *|highest *|top *|top-*"},
+    {"turbostat", "*_MHz*|*Busy%*|*PkgWatt*|*%c0 GHz*|*CoreTmp*|*PkgTmp*|*Pkg_J*|*CorWatt*",
+     .is_heading = is_turbostat_heading, .has_short_rows = true, .noise = "#.# sec|turbostat*|cpu#: *|CPUID*|RAPL: *",
+     .key = "CPU", .scopes = "Package|Pkg|pk|Die|Node|L3|Core|cor|cr", .times = "Time_Of_Day_Seconds",
+     .ignored = "usec|APIC|X2APIC", .counts = "IRQ|SMI|NMI|POLL|C#|C#E|C#S|C#P|C#ACPI|C#_ACPI|*_J"},
+    {"pcm", "Date Time EXEC *|Date Time *IPC*", PCM_CSV, .counts = "L#MISS|INST|ACYC|READ|WRITE|* Energy"},
+    {"pcm-memory", "Date Time *Read*|Date Time *Write*", PCM_CSV},
+    {"likwid", "*Event *|*Metric *|*Region Info *", "CPU type: *", likwid_is_heading, .read_line = likwid_read_line,
+     .separators = "|,;\t", .upper = UPPER_SCOPES},
+    {"nvidia-smi", "*.*|*memory [*", .is_heading = is_nvidia_heading, .separators = ",;\t", .has_words = true,
+     .brackets = "[", .key = "index", .scopes = "*name|*bus_id|*uuid|pid", .times = "timestamp",
+     .ignored = "*version*|*serial|pci.*|inforom.*|count"},
+    {0},
+};
