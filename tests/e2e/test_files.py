@@ -138,3 +138,45 @@ def test_a_scrape_keeps_the_types_of_thousands_of_families(shell):
     (shell.folder / "many.prom").write_text(types + "".join(f"m{n} {n} 1700000000000\n" for n in range(3000)))
     assert shell.rows("SELECT type, sum(value) FROM read_prometheus('many.prom') GROUP BY 1 ORDER BY 1") == [
         ["counter", "1498500"], ["gauge", "3000000"]]
+
+
+@pytest.mark.parametrize("data, name", [
+    (b"PAR1\x15\x04\x15,a\n1,2\nPAR1", "Parquet"), (gzip.compress(b"ARROW1\0\0a,b\n"), "Arrow"),
+    (b"SQLite format 3\0a,b\n", "SQLite"), (b"BZh51AY&SY\x01", "bzip2"), (b'{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "JSON"),
+    (b'[\n  {"a": 1},\n  {"a": 2}\n]\n', "JSON"), (b'<?xml version="1.0"?>\n<a>1,2</a>\n', "XML"),
+    (b"cpu,host=a busy=1.5,irq=10i 1\ncpu,host=a busy=2.5,irq=12i 2\n", "line protocol"),
+    (b"| a | b |\n|---|---|\n| 1 | 2 |\n", "drawn"), (b"INSERT INTO t VALUES (1,2);\n", "SQL")])
+def test_another_format_is_refused_by_name(shell, data, name):
+    (shell.folder / "data.csv").write_bytes(data)
+    assert name in shell.error("IMPORT 'data.csv'") and name in shell.error("SELECT * FROM read_csv('data.csv')")
+
+
+@pytest.mark.parametrize("header", ["PAR1,PAR2", "ORCID,n", "[s],[ms]", "<a>,b", "x = 1,y"])
+def test_a_header_may_look_like_a_signature(shell, header):
+    (shell.folder / "data.csv").write_text(header + "\n1,2\n")
+    assert shell.rows("SELECT * FROM read_csv('data.csv')") == [["1", "2"]]
+
+
+@pytest.mark.parametrize("command", ["COPY (SELECT 1) TO 'a.parquet' (FORMAT csv)", "COPY (SELECT 1) TO 'a.XLSX'",
+                                     "COPY (SELECT 1) TO 'a.csv.zst'", "\\copy (SELECT 1) TO a.arrow", "\\o a.parquet",
+                                     "\\o a.csv.gz"])
+def test_text_is_not_written_under_a_binary_formats_name(shell, command):
+    assert "says that the file is" in shell.error(command)
+    assert not list(shell.folder.glob("a.*"))
+
+
+def test_padding_and_skippable_frames_are_passed_over(shell):
+    shell.output("COPY (SELECT 7 AS n) TO 'a.csv.lz4'")
+    (shell.folder / "skips").write_bytes(b"\x53\x2a\x4d\x18\x03\0\0\0abc" + (shell.folder / "a.csv.lz4").read_bytes())
+    (shell.folder / "padded").write_bytes(gzip.compress(b"n\n7\n") + bytes(200000))
+    assert shell.rows("SELECT n FROM read_csv('skips') UNION ALL SELECT n FROM read_csv('padded')") == [["7"], ["7"]]
+
+
+def test_a_large_integer_far_down_stays_exact(shell):
+    (shell.folder / "late.csv").write_text("k,v\n" + "a,-1.0\n" * 300000 + "b,135217135789158403\n")
+    assert shell.rows("SELECT min(v), max(v) FROM read_csv('late.csv')") == [["-1", "135217135789158403"]]
+
+
+def test_a_second_table_far_down_is_refused(shell):
+    (shell.folder / "two.csv").write_text("k,user,idle\n" + "a,1,2\n" * 300000 + "k,tps,rtps\na,3,4\n")
+    assert "line 300002: a second table" in shell.error("IMPORT 'two.csv'")

@@ -1,4 +1,5 @@
 #include "sql/formats/tools/clock.h"
+#include "sql/formats/csv/date_spelling.h"
 
 /* A clock that goes back by less than this was set back, as at the end of summer time. More is the next day. */
 #define LONGEST_STEP_BACK (2 * MICROS_PER_HOUR)
@@ -66,6 +67,16 @@ bool date_take(Text *text, PrintedDate *out) {
     return true;
 }
 
+bool date_parse(Text text, PrintedDate *out) {
+    Text rest = text = text_trim(text);
+    SpeltDate spelt;
+    if (date_take(&rest, out) && rest.size == 0)
+        return true;
+    bool found = date_take_apart(text, &spelt);
+    *out = (PrintedDate){spelt.dmy, spelt.mdy};
+    return found;
+}
+
 static bool take_half_of_day(Text *text, int64_t *hour) {
     Text rest = *text;
     if (!text_take(&rest, " "))
@@ -83,7 +94,9 @@ static void skip_zone_name(Text *text) {
     size_t size = 1;
     while (size < text->size && text->data[size] >= 'A' && text->data[size] <= 'Z')
         size++;
-    if (text_starts(*text, " ") && (size == 4 || size == 5) && text->data[size - 1] == 'T')
+    if (text_starts(*text, " +"))
+        *text = text_from(*text, 2 + text_count_digits(text_from(*text, 2)));
+    else if (text_starts(*text, " ") && (size == 4 || size == 5) && text->data[size - 1] == 'T')
         *text = text_from(*text, size);
 }
 

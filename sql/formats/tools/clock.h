@@ -20,6 +20,8 @@ typedef struct {
 /* Both take one from the start of `text`, or leave that alone and give false. */
 bool date_take(Text *text, PrintedDate *out);
 bool time_take(Text *text, PrintedTime *out);
+/* From all of `text`, which may also name the month. */
+bool date_parse(Text text, PrintedDate *out);
 
 typedef struct {
     bool known;

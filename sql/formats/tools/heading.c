@@ -32,7 +32,7 @@ static Role role_of(const Tool *tool, Text name, Text above, bool has_key) {
     if (name.size == 0 || name_matches(tool->ignored, name) ||
         (above.size > 0 && name_matches(tool->ignored, above) && tool->upper == UPPER_SCOPES))
         return name_matches(tool->scopes, name) && !has_key ? ROLE_SCOPE : ROLE_IGNORED;
-    if (name_matches(tool->times, name) || text_is(above, "timestamp"))
+    if (name_matches(tool->times, name))
         return text_is(name, "Date") ? ROLE_DATE : ROLE_TIME;
     if (name_matches(tool->key, name))
         return text_is(name, "CPU") ? ROLE_CPU : ROLE_SCOPE;
@@ -82,8 +82,10 @@ static bool add_cells(ToolReader *reader, Heading *heading, Text line, Text uppe
                                                    : cell_take(&upper, reader->separator);
         above = group.size > 0 ? group : above;
         Role role = role_of(tool, name, above, has_key);
-        if (role == ROLE_TIME && tool->upper == UPPER_SECTIONS)
+        if (tool->upper == UPPER_SECTIONS && line.size == 0 && name_matches("UTC|*T|MSK|WIB|+#|-#", name)) {
+            role = ROLE_TIME; /* vmstat -t calls the column by its zone. */
             tool_set_zone(reader, name);
+        }
         if (!add_cell(reader, heading, role, describe_column(tool, name, above), err))
             return false;
     }
@@ -142,7 +144,7 @@ static bool read_names(ToolReader *reader, Heading *heading, Error *err) {
     }
     /* iostat's first word stands over no column, and vmstat -d has none over its disks. */
     bool is_cpu_total = text_take(&line, "avg-cpu:");
-    heading->is_since_boot = tool->upper == UPPER_SECTIONS && text_starts(line, "total ");
+    heading->is_since_boot = tool->upper == UPPER_SECTIONS && text_holds(line, " cur ");
     if ((heading->is_since_boot &&
          !add_cell(reader, heading, ROLE_SCOPE, (ToolColumn){.metric = text_of("disk")}, err)) ||
         !add_cells(reader, heading, line, upper, err))

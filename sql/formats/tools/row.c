@@ -151,9 +151,8 @@ static bool place_in_time(ToolReader *reader, const Labels *labels, ToolRow *row
     row->ts.null = row->elapsed.null = rest.size == 0 && date.size == 0 && !reader->has_time;
     if (row->ts.null)
         return true;
-    if ((rest.size > 0 || date.size > 0) &&
-        (!time_take(&rest, &time) || rest.size > 0 ||
-         (date.size > 0 && !(time.has_date = date_take(&date, &time.date) && date.size == 0))))
+    if ((rest.size > 0 || date.size > 0) && (!time_take(&rest, &time) || rest.size > 0 ||
+                                             (date.size > 0 && !(time.has_date = date_parse(date, &time.date)))))
         return error_set(err, SQLSTATE_INVALID_DATETIME, "\"%.*s%s%.*s\" is not a time", TEXT_ARGS(labels->date),
                          labels->date.size > 0 ? " " : "", TEXT_ARGS(labels->time));
     if (!reader->time_is_placed && !clock_advance(&reader->clock, &time, &heading->moment, err))

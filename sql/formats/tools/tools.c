@@ -1,5 +1,4 @@
 /* What is particular to each tool. */
-#include "sql/formats/csv/date_spelling.h"
 #include "sql/formats/tools/tool.h"
 
 static Text text_before(Text text, const char *end) { return (Text){text.data, text_search(text, end)}; }
@@ -8,18 +7,11 @@ static bool has_names(const ToolReader *reader, Text line, const char *names) {
     return any_cell_matches(names, line, reader->separator) && !any_cell_is_number(line, reader->separator);
 }
 
-static bool date_take_in_words(Text text, PrintedDate *out) {
-    SpeltDate spelt;
-    bool found = date_take_apart(text_trim(text), &spelt);
-    *out = (PrintedDate){spelt.dmy, spelt.mdy};
-    return found;
-}
-
 /* ---- sysstat ---- */
 
 static bool is_sysstat_heading(const ToolReader *reader, Text line) {
     return has_names(reader, line,
-                     "%*|*/s|tps|kb*|dentunusd|runq-sz|totsck|tcp6sck|*MHz|rpm|degC|inV|idvendor|Command");
+                     "%*|*/s|tps|INTR|kb*|dentunusd|runq-sz|totsck|tcp6sck|*MHz|rpm|degC|inV|idvendor|Command");
 }
 
 static bool is_iostat_heading(const ToolReader *reader, Text line) {
@@ -31,7 +23,7 @@ static void read_banner(ToolReader *reader, Text line) {
     cell_take(&line, '(');
     Text host = cell_take(&line, ')'), rest = text_trim(line);
     PrintedDate day;
-    bool has_day = date_take(&rest, &day) || date_take_in_words(text_before(rest, "_"), &day);
+    bool has_day = date_take(&rest, &day) || date_parse(text_before(rest, "_"), &day);
     tool_begin_run(reader, has_day ? &day : NULL);
     tool_set_host(reader, host);
 }
@@ -72,7 +64,7 @@ static bool is_sadf_heading(const ToolReader *reader, Text line) {
 
 /* ---- The others ---- */
 
-static bool is_vmstat_heading(const ToolReader *reader, Text line) { return has_names(reader, line, "swpd|merged"); }
+static bool is_vmstat_heading(const ToolReader *reader, Text line) { return has_names(reader, line, "swpd|cs|cur"); }
 
 /* To a file, vmstat repeats its heading after 21 rows or so. Any sooner, it was started again. */
 static bool read_vmstat_note(ToolReader *reader, Text line, bool *is_note, Error *err) {
@@ -101,7 +93,7 @@ static bool read_dstat_note(ToolReader *reader, Text line, bool *is_note, Error 
         Text date = cell_take(&line, reader->separator), rest = date; /* 05 Oct 2016 23:04:53 UTC */
         for (int word = 0; word < 4; word++)
             cell_take(&rest, ' ');
-        reader->clock.has_day = date_take_in_words((Text){date.data, date.size - rest.size}, &reader->clock.day);
+        reader->clock.has_day = date_parse((Text){date.data, date.size - rest.size}, &reader->clock.day);
         tool_set_zone(reader, rest);
     }
     return true;
@@ -137,15 +129,15 @@ const Tool tools[] = {
      .ignored = "UID|USER|policy"},
     {"mpstat", "*%iowait %irq*|*CPU intr/s|*CPU #/s*|*CPU HI/s*|*CPU NMI/s*", SYSSTAT_TEXT, .key = "CPU",
      .scopes = "NODE", .ignored = SYSSTAT_IGNORED},
+    {"iostat", "*Device*|*avg-cpu: *", .is_heading = is_iostat_heading, .read_note = read_sysstat_note,
+     .has_sections = true, .boot = BOOT_FIRST_REPORT, .key = "Device|Device:", .counts = "*_read|*_wrtn|*_dscd|*_w+d"},
     {"sar", "*", SYSSTAT_TEXT, .noise = "COM *|LINUX RESTART*", .key = "CPU", .scopes = SYSSTAT_SCOPES,
      .ignored = SYSSTAT_IGNORED},
     {"sadf", "*hostname interval timestamp *", .is_heading = is_sadf_heading, .separators = ";,\t",
      .has_sections = true, .noise = "*LINUX-RESTART*|*;COM *", .key = "CPU", .scopes = SYSSTAT_SCOPES,
      .times = "timestamp", .ignored = "interval|" SYSSTAT_IGNORED},
-    {"iostat", "*Device*|*avg-cpu: *", .is_heading = is_iostat_heading, .read_note = read_sysstat_note,
-     .has_sections = true, .boot = BOOT_FIRST_REPORT, .key = "Device|Device:", .counts = "*_read|*_wrtn|*_dscd|*_w+d"},
-    {"vmstat", "*r b *swpd *|*total merged *", .is_heading = is_vmstat_heading, .read_note = read_vmstat_note,
-     .upper = UPPER_SECTIONS, .boot = BOOT_FIRST_ROW},
+    {"vmstat", "*r b *swpd *|*r b * in cs us sy *|* ms * ms cur *", .is_heading = is_vmstat_heading,
+     .read_note = read_vmstat_note, .upper = UPPER_SECTIONS, .boot = BOOT_FIRST_ROW},
     {"dstat", "*usr sys idl*", "* CSV *utput*", is_dstat_heading, read_dstat_note, .separators = ",;\t",
      .upper = UPPER_SCOPES, .boot = BOOT_FIRST_ROW, .times = "epoch|time|date/time|*:time|*:epoch",
      .ignored = "most *|highest *|top *|top-*"},
