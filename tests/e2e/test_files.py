@@ -142,7 +142,8 @@ def test_a_scrape_keeps_the_types_of_thousands_of_families(shell):
 
 @pytest.mark.parametrize("data, name", [
     (b"PAR1\x15\x04\x15,a\n1,2\nPAR1", "Parquet"), (gzip.compress(b"ARROW1\0\0a,b\n"), "Arrow"),
-    (b"SQLite format 3\0a,b\n", "SQLite"), (b"BZh51AY&SY\x01", "bzip2"), (b'{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "JSON"),
+    (b"SQLite format 3\0a,b\n", "SQLite"), (b"BZh51AY&SY\x01", "bzip2"),
+    (b'{"a": 1, "b": 2}\n{"a": 3, "b": 4}\n', "JSON"),
     (b'[\n  {"a": 1},\n  {"a": 2}\n]\n', "JSON"), (b'<?xml version="1.0"?>\n<a>1,2</a>\n', "XML"),
     (b"cpu,host=a busy=1.5,irq=10i 1\ncpu,host=a busy=2.5,irq=12i 2\n", "line protocol"),
     (b"| a | b |\n|---|---|\n| 1 | 2 |\n", "drawn"), (b"INSERT INTO t VALUES (1,2);\n", "SQL")])

@@ -60,7 +60,8 @@ def test_sar_and_sadf_agree_with_json(shell, run, activity, locale, tool):
     assert numbers(shell, text, "metric = 'rxkB/s' AND scope = 'lo'") == [
         device["rxkB"] for report in reports for device in report["network"]["net-dev"] if device["iface"] == "lo"]
     assert read(shell, text, "format, host, ts, since_boot, value", "metric = 'plist-sz'") == [
-        [tool, os.uname().nodename, "{date} {time}".format(**report["timestamp"]), "f", str(report["queue"]["plist-sz"])]
+        [tool, os.uname().nodename, "{date} {time}".format(**report["timestamp"]), "f",
+         str(report["queue"]["plist-sz"])]
         for report in reports]
 
 
@@ -88,7 +89,8 @@ def test_pidstat_agrees_with_proc(shell, run, locale):
 @pytest.mark.parametrize("locale", LOCALES)
 def test_iostat_lies_between_two_of_its_json_reports(shell, run, locale):
     def written():
-        return {disk["disk_device"]: disk["kB_wrtn"] for disk in statistics(run("C", "iostat", "-k", "-o", "JSON"))[0]["disk"]}
+        [report] = statistics(run("C", "iostat", "-k", "-o", "JSON"))
+        return {disk["disk_device"]: disk["kB_wrtn"] for disk in report["disk"]}
 
     before, text, after = written(), run(locale, "iostat", "-kt", 1, 2), written()
     assert read(shell, text, "since_boot", "metric = '%idle' AND ts IS NOT NULL") == [["t"], ["f"]]
@@ -106,7 +108,8 @@ def test_vmstat_agrees_with_proc(shell, run, locale):
 
 DELIMITED = {
     "pcm": "System,System,System,Socket 0\nDate,Time,EXEC,IPC\n2026-03-14,10:00:00,1.5,2\n2026-03-14,10:00:01,3,4.25\n",
-    "sadf": "# hostname;interval;timestamp;tps;rtps\na;1;2026-03-14 10:00:00 UTC;1.5;2\na;1;2026-03-14 10:00:01 UTC;3;4.25\n",
+    "sadf": "# hostname;interval;timestamp;tps;rtps\n"
+            "a;1;2026-03-14 10:00:00 UTC;1.5;2\na;1;2026-03-14 10:00:01 UTC;3;4.25\n",
     "nvidia-smi": "power.draw [W], temperature.gpu\n1.5 W, 2\n3 W, 4.25\n",
     "dstat": '"Dstat 0.7.3 CSV output"\n"total cpu usage",\n"usr","sys"\n1.5,2\n3,4.25\n',
     "turbostat": "CPU\tBusy%\tBzy_MHz\n0\t1.5\t2\n1\t3\t4.25\n",
@@ -122,8 +125,9 @@ def test_saved_forms_read_alike(shell, tool):
         assert read(shell, saved, "format, value") == [[tool, value] for value in ["1.5", "2", "3", "4.25"]], saved
 
 
-@pytest.mark.parametrize("text", [DELIMITED["pcm"] + "2026-03-14,10:00:02,7", DELIMITED["sadf"] + "a;1;2026-03-1",
-                                  "10:00:00  tps   rtps\n10:00:01  1.5   2.00\n10:00:02  3.0   4.25\n10:00:03  1.0   9"])
+@pytest.mark.parametrize("text", [
+    DELIMITED["pcm"] + "2026-03-14,10:00:02,7", DELIMITED["sadf"] + "a;1;2026-03-1",
+    "10:00:00  tps   rtps\n10:00:01  1.5   2.00\n10:00:02  3.0   4.25\n10:00:03  1.0   9"])
 def test_a_last_line_that_was_cut_is_reported(shell, text):
     (shell.folder / "cut").write_text(text)
     done = shell.run("-At", "cut", "-c", "SELECT sum(value) FROM tool_samples")
@@ -132,10 +136,11 @@ def test_a_last_line_that_was_cut_is_reported(shell, text):
 
 def test_rows_keep_their_columns_across_batches(shell):
     cores, seconds = 700, 200
-    lines = ["System,System," + ",".join(f"Core{cpu} (Socket 0),Core{cpu} (Socket 0)" for cpu in range(cores)),
+    lines = ["System,System," + ",".join(f"Core{cpu},Core{cpu}" for cpu in range(cores)),
              "Date,Time," + "EXEC,IPC," * cores]
-    lines += [f"2026-03-14,10:{second // 60:02}:{second % 60:02}," + "".join(f"{cpu},{second}," for cpu in range(cores))
+    lines += [f"2026-03-14,10:{second // 60:02}:{second % 60:02}," +
+              "".join(f"{cpu},{second}," for cpu in range(cores))
               for second in range(seconds)]
     (shell.folder / "wide").write_text("\n".join(lines) + "\n")
-    assert shell.rows("IMPORT 'wide'", "SELECT count(*) FROM tool_samples WHERE value = CASE metric WHEN 'EXEC' THEN cpu"
-                      " ELSE elapsed END") == [[str(2 * cores * seconds)]]
+    assert shell.rows("IMPORT 'wide'", "SELECT count(*) FROM tool_samples WHERE value ="
+                      " CASE metric WHEN 'EXEC' THEN cpu ELSE elapsed END") == [[str(2 * cores * seconds)]]
