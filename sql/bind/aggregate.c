@@ -238,7 +238,7 @@ static bool make_slot_distinct(Expr **slot, void *context) {
 }
 
 static bool each_aggregate_expr(Select *select, SlotVisitor *visit, void *context) {
-    if (!step_each_expr(&(Plan){PLAN_AGGREGATE, .aggregate = select->aggregate}, visit, context))
+    if (!node_each_expr(&(Plan){PLAN_AGGREGATE, .aggregate = select->aggregate}, visit, context))
         return false;
     for (uint32_t i = 0; i < select->arranged.count; i++) {
         AggregateUse *use = &select->arranged.items[i];

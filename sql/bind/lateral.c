@@ -98,7 +98,7 @@ static Plan *plan_as_series(Planner *p, Lateral *lateral, const AstJoin *join, I
     Result *result = &lateral->result;
     Plan *series = result->plan, *arrays = series->children[0];
     Input right = {0};
-    if (!step_each_expr(series, use_left_columns, lateral) || !step_each_expr(arrays, use_left_columns, lateral))
+    if (!node_each_expr(series, use_left_columns, lateral) || !node_each_expr(arrays, use_left_columns, lateral))
         return NULL;
     for (uint32_t i = 0; i < result->count; i++)
         if (!use_left_columns(&result->items[i].expr, lateral))

@@ -79,7 +79,7 @@ static bool build_subqueries(Operator *owner, const Plan *plan, bool whole_tree,
             return false;
     if (plan->kind == PLAN_SHARED)
         return build_once(owner->query->operators[0], &materialize_operator, plan->shared.plan, 0, err);
-    return step_each_expr((Plan *)plan, search_expr, &(Search){owner, err});
+    return node_each_expr((Plan *)plan, search_expr, &(Search){owner, err});
 }
 
 static bool build(Operator *parent, const Plan *plan, Error *err) {

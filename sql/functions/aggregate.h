@@ -53,7 +53,7 @@ struct AggregateClass {
     bool (*update)(const Slices *in, Error *err);
     /* Optional: takes a whole batch of one group, with no NULLs, from summaries. `args` may be of any shape, and not
      * loaded. False if it cannot, and `update` gets the rows. */
-    bool (*absorb)(void *state, Vector *args, uint32_t rows, Arena *arena);
+    bool (*from_summary)(void *state, Vector *args, uint32_t rows, Arena *arena);
     /* Optional: adds to the states what `update` has kept in the memo. It gets no arguments. */
     bool (*unfold)(const Slices *in, Error *err);
     /* Adds `from`, whose rows come later. It stays valid and unchanged, and `into` may borrow from its arena. */

@@ -57,7 +57,7 @@ static Linkage what_passes(const Plan *node, uint32_t child) {
 }
 
 static Linkage plan_linkage(Plan *plan, const Correlated *query) {
-    if (plan->kind != PLAN_FILTER && !step_each_expr(plan, is_plain_slot, (void *)query))
+    if (plan->kind != PLAN_FILTER && !node_each_expr(plan, is_plain_slot, (void *)query))
         return LINK_TANGLED;
     Linkage linkage = plan->kind == PLAN_FILTER ? condition_linkage(plan->filter, query) : LINK_NONE;
     for (uint32_t i = 0; i < plan->child_count; i++) {
@@ -75,7 +75,7 @@ Linkage find_linkage(const Correlated *query) {
     if (!gives_one_row(query->plan))
         return plan_linkage(query->plan, query);
     Linkage linkage = plan_linkage(query->plan->children[0], query);
-    return linkage <= LINK_KEYS && step_each_expr(query->plan, is_plain_slot, (void *)query) ? linkage : LINK_TANGLED;
+    return linkage <= LINK_KEYS && node_each_expr(query->plan, is_plain_slot, (void *)query) ? linkage : LINK_TANGLED;
 }
 
 /* Moves the inner argument of each equality, from `first` on, into a column of an aggregation or else of a

@@ -50,7 +50,7 @@ static bool explain_node(Explainer *e, const Plan *node, const char *prefix) {
     if (line == NULL || !LIST_PUSH(e, *e->lines, line))
         return false;
     e->indent += 2;
-    bool done = step_each_expr((Plan *)node, explain_subqueries, e) &&
+    bool done = node_each_expr((Plan *)node, explain_subqueries, e) &&
                 (node->kind != PLAN_SHARED || explain_once(e, node->shared.plan, ""));
     for (uint32_t i = 0; i < node->child_count && done; i++)
         done = explain_node(e, node->children[i], "");

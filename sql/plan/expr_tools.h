@@ -48,6 +48,6 @@ Comparison comparison_opposite(Comparison comparison);
 
 /* Calls `visit` on the place of each expression of one node, until it returns false. */
 typedef bool SlotVisitor(Expr **slot, void *context);
-bool step_each_expr(Plan *node, SlotVisitor *visit, void *context);
+bool node_each_expr(Plan *node, SlotVisitor *visit, void *context);
 /* Visits each node once, those of subqueries and shared plans too, until `visit` returns false. */
 bool plan_walk(const QueryPlan *query, bool (*visit)(const Plan *node, void *context), void *context);

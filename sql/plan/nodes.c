@@ -10,7 +10,7 @@ const NodeClass *node_class(const Plan *node) {
     return classes[node->kind];
 }
 
-bool step_each_expr(Plan *node, SlotVisitor *visit, void *context) {
+bool node_each_expr(Plan *node, SlotVisitor *visit, void *context) {
     return node_visit(node, (PartVisitor){.expr = visit, .context = context});
 }
 

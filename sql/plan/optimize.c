@@ -24,7 +24,7 @@ static Plan *prepare(Planner *p, Plan *plan) {
     for (uint32_t i = 0; i < plan->child_count; i++)
         if ((plan->children[i] = prepare(p, plan->children[i])) == NULL)
             return NULL;
-    return step_each_expr(plan, simplify_slot, p) ? plan : NULL;
+    return node_each_expr(plan, simplify_slot, p) ? plan : NULL;
 }
 
 static bool rewrite(Planner *p, Plan *top) {
@@ -136,7 +136,7 @@ static void measure_plan(Plan *plan, Depth *depth) {
     if (is_too_much(depth))
         return;
     depth->above++;
-    step_each_expr(plan, measure_expr, depth);
+    node_each_expr(plan, measure_expr, depth);
     for (uint32_t i = 0; i < plan->child_count; i++)
         measure_plan(plan->children[i], depth);
     depth->above--;

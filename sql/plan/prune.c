@@ -47,7 +47,7 @@ static void keep_ids(const Planner *p, uint32_t label, ColumnList *ids) {
 static bool prune_scan(Planner *p, Plan *node) {
     ScanPlan *scan = &node->scan;
     Needs needs = no_needs(p);
-    if (!need_columns(&needs, node->outputs) || !step_each_expr(node, need_slot, &needs))
+    if (!need_columns(&needs, node->outputs) || !node_each_expr(node, need_slot, &needs))
         return false;
     keep_labelled(p, needs.label, scan->ids, (ScanColumn *)scan->columns, sizeof(ScanColumn));
     keep_ids(p, needs.label, &scan->ids);
@@ -69,7 +69,7 @@ static bool find_needs(Planner *p, Plan *node, Needs *needs) {
     *needs = no_needs(p);
     node_visit(node, (PartVisitor){.made = label_column, .context = p});
     return node_visit(node, (PartVisitor){.read = need_column, .context = needs}) &&
-           need_columns(needs, node->outputs) && step_each_expr(node, need_slot, needs);
+           need_columns(needs, node->outputs) && node_each_expr(node, need_slot, needs);
 }
 
 static bool prune_join(Planner *p, Plan *node) {

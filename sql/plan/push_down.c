@@ -124,9 +124,9 @@ static bool inline_slot(Expr **slot, void *context) {
 static bool inline_projections(Planner *p, Plan *aggregate) {
     for (Plan *input = aggregate->children[0]; input->kind == PLAN_PROJECT; input = input->children[0]) {
         Inlining inlining = {p, {input->project.ids, input->project.exprs}};
-        if (!step_each_expr(aggregate, can_inline_slot, &inlining))
+        if (!node_each_expr(aggregate, can_inline_slot, &inlining))
             break;
-        if (!step_each_expr(aggregate, inline_slot, &inlining))
+        if (!node_each_expr(aggregate, inline_slot, &inlining))
             return false;
         aggregate->children[0] = input->children[0];
     }

@@ -54,7 +54,7 @@ static bool use_in_slot(Expr **slot, void *context) {
 /* Group keys stay as they are, for the executor to recognise. Only some rows reach the arguments of a FILTER. */
 static bool each_shareable(Plan *node, SlotVisitor *visit, Repeats *repeats) {
     if (node->kind == PLAN_PROJECT)
-        return step_each_expr(node, visit, repeats);
+        return node_each_expr(node, visit, repeats);
     for (uint32_t a = 0; a < node->aggregate.aggregate_count; a++) {
         Aggregate *call = &node->aggregate.aggregates[a];
         for (uint32_t i = 0; i < call->arg_count && call->filter == NULL; i++)

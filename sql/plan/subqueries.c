@@ -17,7 +17,7 @@ bool collect_outer_columns(Planner *p, Plan *plan, ColumnList *outer) {
     for (uint32_t i = 0; i < plan->child_count; i++)
         if (!collect_outer_columns(p, plan->children[i], outer))
             return false;
-    return step_each_expr(plan, collect_slot, &(Collection){p, outer});
+    return node_each_expr(plan, collect_slot, &(Collection){p, outer});
 }
 
 /* Where a subquery stands. */

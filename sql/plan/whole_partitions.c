@@ -12,7 +12,7 @@ static bool is_repeatable(Expr **slot, void *context) {
 }
 
 static bool can_reread(Plan *plan) {
-    if (!step_each_expr(plan, is_repeatable, NULL))
+    if (!node_each_expr(plan, is_repeatable, NULL))
         return false;
     return plan->kind == PLAN_SCAN ||
            ((plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT) && can_reread(plan->children[0]));

@@ -213,13 +213,13 @@ static bool is_whole(const Input *in) { return in->kept == in->grouping->rows; }
 static bool try_summary(Input *in) {
     const Accumulator *accumulator = in->accumulator;
     const AggregateClass *class = accumulator->class;
-    if (!is_whole(in) || in->grouping->slices != 1 || class->absorb == NULL ||
+    if (!is_whole(in) || in->grouping->slices != 1 || class->from_summary == NULL ||
         !use_optimization(in->worker->query->session, OPTIMIZE_BLOCK_SUMMARIES))
         return false;
     for (uint32_t i = 0; i < accumulator->plan->arg_count; i++)
         in->args[i] = *in->sources[i];
     char *state = (char *)key_table_payload(&in->local->groups, in->grouping->groups[0]) + accumulator->offset;
-    if (!class->absorb(state, in->args, in->kept, &in->local->states))
+    if (!class->from_summary(state, in->args, in->kept, &in->local->states))
         return false;
     /* Only the first aggregate counts the block, so that it is counted once. */
     in->local->counts->blocks_summarised += accumulator->offset == 0 && !class->holistic &&

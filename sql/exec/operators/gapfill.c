@@ -87,7 +87,7 @@ static bool find_range(Gapfill *gapfill, Error *err) {
     if (!datum_from_integer(gapfill->type, bucket_start(&gapfill->buckets, gapfill->first_number), &(Datum){0}))
         return error_out_of_range(gapfill->type, err);
     Int128 count = number_in_range(gapfill, last) + 1;
-    gapfill->bucket_count = (int64_t)MIN(MAX(count, 0), INT64_MAX / 2); /* Far more than may be added. */
+    gapfill->bucket_count = (int64_t)MIN(MAX(count, 0), INT64_MAX / 2); /* Far more buckets than the limit allows. */
     return true;
 }
 
@@ -271,7 +271,7 @@ static bool compute_fill(const Gapfill *gapfill, uint32_t fill, const OutputRows
     if (gapfill->base.plan->gapfill.fills[fill].method == FILL_LOCF)
         return true;
     ASSERT(out->type == TYPE_DOUBLE);
-    double *values = (double *)out->values; /* It is a fresh copy. */
+    double *values = (double *)out->values; /* The vector is a copy, so it may be changed. */
     uint64_t *nulls = ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err);
     if (nulls == NULL || !read_neighbours(gapfill, neighbours, layout, 1, later, arena, &to, err))
         return false;

@@ -9,7 +9,8 @@
 
 enum { FANOUT = 64, MAX_LEVELS = 6 };
 
-/* A constant in every caller, so that each gets loops of its own. A cell is an ordinal, a double or a state. */
+/* It is a constant in every caller, so that each is compiled to loops of its own. A cell is an ordinal, a double or a
+ * state. */
 typedef enum { CELL_LEAST, CELL_GREATEST, CELL_SUM, CELL_STATE } CellKind;
 
 typedef struct {

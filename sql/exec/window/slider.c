@@ -38,7 +38,7 @@ static bool renew_key(const Slider *slider, uint32_t key, Error *err) {
     return ok;
 }
 
-/* An edge goes back only where months are added to the last days of a month. */
+/* A frame's edge can move backwards: the 30th and the 31st plus a month may be one day. */
 static bool move_edge(Slider *slider, int edge, uint32_t to, Error *err) {
     while (slider->frame[edge] != to) {
         bool forward = slider->frame[edge] < to;

@@ -1,3 +1,4 @@
+/* The window operator: plans its calls, and computes them over the spans that its method gives. */
 #include "sql/exec/driver.h"
 #include "sql/exec/window/evaluation.h"
 #include "sql/plan/expr_tools.h"
@@ -19,7 +20,7 @@ static bool numbering_consume(Window *window, Worker *worker, Rows *rows, Error 
 
 static const WindowMethod numbering_method = {numbering_run, numbering_consume};
 
-/* Planning */
+/* Calls */
 
 /* Where every row is its own group, or all are one, a frame can do without groups. */
 static void simplify_frame(const Window *window, WindowCall *call) {

@@ -101,7 +101,7 @@ static ALWAYS_INLINE bool extreme_update(int sign, const Slices *in, Error *err)
     return true;
 }
 
-static bool extreme_absorb(int sign, Kept *kept, const Vector *arg, Arena *arena) {
+static bool extreme_from_summary(int sign, Kept *kept, const Vector *arg, Arena *arena) {
     const Deferred *block = arg->deferred;
     if (block != NULL ? !block->summarised : arg->shape != SHAPE_CONSTANT)
         return false;
@@ -118,11 +118,11 @@ static bool extreme_merge(int sign, Kept *into, const Kept *from, Type type) {
 
 static bool min_update(const Slices *in, Error *err) { return extreme_update(-1, in, err); }
 static bool max_update(const Slices *in, Error *err) { return extreme_update(1, in, err); }
-static bool min_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
-    return extreme_absorb(-1, state, args, arena);
+static bool min_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
+    return extreme_from_summary(-1, state, args, arena);
 }
-static bool max_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
-    return extreme_absorb(1, state, args, arena);
+static bool max_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
+    return extreme_from_summary(1, state, args, arena);
 }
 static bool min_merge(void *into, const void *from, const AggregateCall *call, Error *err) {
     return extreme_merge(-1, into, from, call->arg_type);
@@ -131,10 +131,12 @@ static bool max_merge(void *into, const void *from, const AggregateCall *call, E
     return extreme_merge(1, into, from, call->arg_type);
 }
 
-static const AggregateClass min_class = {sizeof(Kept),         .fold = FOLD_MIN,   .update = min_update,
-                                         .absorb = min_absorb, .merge = min_merge, .finish = kept_finish};
-static const AggregateClass max_class = {sizeof(Kept),         .fold = FOLD_MAX,   .update = max_update,
-                                         .absorb = max_absorb, .merge = max_merge, .finish = kept_finish};
+static const AggregateClass min_class = {sizeof(Kept),         .fold = FOLD_MIN,
+                                         .update = min_update, .from_summary = min_from_summary,
+                                         .merge = min_merge,   .finish = kept_finish};
+static const AggregateClass max_class = {sizeof(Kept),         .fold = FOLD_MAX,
+                                         .update = max_update, .from_summary = max_from_summary,
+                                         .merge = max_merge,   .finish = kept_finish};
 
 typedef struct {
     Kept kept;
@@ -182,7 +184,7 @@ static ALWAYS_INLINE bool timed_update(int sign, const Slices *in, Error *err) {
     return true;
 }
 
-static bool timed_absorb(int sign, Timed *timed, const Vector *args) {
+static bool timed_from_summary(int sign, Timed *timed, const Vector *args) {
     if (timed->kept.present && args[1].bounded && (sign > 0 ? args[1].max < timed->time : args[1].min > timed->time))
         return true;
     /* A stored column that ascends and has an identity is one series' time, which has no ties. */
@@ -202,10 +204,12 @@ static bool timed_merge(int sign, Timed *into, const Timed *from, Type type) {
 
 static bool first_update(const Slices *in, Error *err) { return timed_update(-1, in, err); }
 static bool last_update(const Slices *in, Error *err) { return timed_update(1, in, err); }
-static bool first_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
-    return timed_absorb(-1, state, args);
+static bool first_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
+    return timed_from_summary(-1, state, args);
 }
-static bool last_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) { return timed_absorb(1, state, args); }
+static bool last_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
+    return timed_from_summary(1, state, args);
+}
 static bool first_merge(void *into, const void *from, const AggregateCall *call, Error *err) {
     return timed_merge(-1, into, from, call->arg_type);
 }
@@ -213,9 +217,9 @@ static bool last_merge(void *into, const void *from, const AggregateCall *call, 
     return timed_merge(1, into, from, call->arg_type);
 }
 
-static const AggregateClass first_class = {sizeof(Timed), .update = first_update, .absorb = first_absorb,
+static const AggregateClass first_class = {sizeof(Timed), .update = first_update, .from_summary = first_from_summary,
                                            .merge = first_merge, .finish = kept_finish};
-static const AggregateClass last_class = {sizeof(Timed), .update = last_update, .absorb = last_absorb,
+static const AggregateClass last_class = {sizeof(Timed), .update = last_update, .from_summary = last_from_summary,
                                           .merge = last_merge, .finish = kept_finish};
 
 /* The same by a NUMERIC or an INTERVAL. Their 128 bits would slow the usual case. */

@@ -21,7 +21,7 @@ static bool count_update(const Slices *shared, Error *err) {
     return true;
 }
 
-static bool count_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
+static bool count_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
     *(int64_t *)state += rows;
     return true;
 }
@@ -36,8 +36,9 @@ static bool count_finish(const void *state, const AggregateCall *call, Value *ou
     return true;
 }
 
-static const AggregateClass count_class = {sizeof(int64_t),        .fold = FOLD_COUNT,   .update = count_update,
-                                           .absorb = count_absorb, .merge = count_merge, .finish = count_finish};
+static const AggregateClass count_class = {sizeof(int64_t),        .fold = FOLD_COUNT,
+                                           .update = count_update, .from_summary = count_from_summary,
+                                           .merge = count_merge,   .finish = count_finish};
 
 typedef struct __attribute__((packed, aligned(8))) {
     Int128 sum;
@@ -89,7 +90,7 @@ static bool integer_update(const Slices *shared, Error *err) {
     return true;
 }
 
-static bool integer_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
+static bool integer_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
     IntegerSum *sum = state;
     if (args->deferred != NULL && args->deferred->summed)
         sum->sum += args->deferred->sum.wide;
@@ -127,8 +128,9 @@ static bool integer_avg_finish(const void *state, const AggregateCall *call, Val
     return true;
 }
 
-#define INTEGER_STATE \
-    sizeof(IntegerSum), .fold = FOLD_SUM, .update = integer_update, .absorb = integer_absorb, .merge = integer_merge
+#define INTEGER_STATE                                                                                     \
+    sizeof(IntegerSum), .fold = FOLD_SUM, .update = integer_update, .from_summary = integer_from_summary, \
+                        .merge = integer_merge
 static const AggregateClass integer_sum = {INTEGER_STATE, .finish = integer_sum_finish};
 static const AggregateClass integer_avg = {INTEGER_STATE, .finish = integer_avg_finish};
 
@@ -156,7 +158,7 @@ static bool double_update(const Slices *shared, Error *err) {
     return true;
 }
 
-static bool double_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
+static bool double_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
     if (args->deferred == NULL || !args->deferred->summed)
         return false;
     add_double(state, args->deferred->sum.f, rows);
@@ -183,7 +185,8 @@ static bool double_avg_finish(const void *state, const AggregateCall *call, Valu
     return true;
 }
 
-#define DOUBLE_STATE sizeof(DoubleSum), .update = double_update, .absorb = double_absorb, .merge = double_merge
+#define DOUBLE_STATE \
+    sizeof(DoubleSum), .update = double_update, .from_summary = double_from_summary, .merge = double_merge
 static const AggregateClass double_sum = {DOUBLE_STATE, .finish = double_sum_finish};
 static const AggregateClass double_avg = {DOUBLE_STATE, .finish = double_avg_finish};
 

@@ -78,7 +78,7 @@ static bool moments_update(const Slices *shared, Error *err) {
 }
 
 /* Doubles that lie close together are decoded instead: their sum may have lost the digits in which they differ. */
-static bool moments_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
+static bool moments_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
     const Deferred *block = args->deferred;
     Layout layout = type_layout(args->type);
     if (block == NULL || !block->summarised || !block->has_spread)
@@ -124,7 +124,7 @@ static bool stddev_pop(const void *state, const AggregateCall *call, Value *out,
     return finish(state, 0, true, out);
 }
 
-#define MOMENTS sizeof(Moments), .update = moments_update, .absorb = moments_absorb, .merge = moments_merge
+#define MOMENTS sizeof(Moments), .update = moments_update, .from_summary = moments_from_summary, .merge = moments_merge
 static const AggregateClass var_samp_class = {MOMENTS, .finish = var_samp},
                             var_pop_class = {MOMENTS, .finish = var_pop},
                             stddev_samp_class = {MOMENTS, .finish = stddev_samp},

@@ -90,7 +90,7 @@ static bool is_recent(Words *words, const struct Block *block, Arena *arena) {
     return before == block;
 }
 
-static bool absorb_words(void *state, Vector *args, uint32_t rows, Arena *arena) {
+static bool words_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
     Words *words = state;
     if (is_due(words))
         return false;
@@ -194,13 +194,13 @@ const AggregateClass *distinct_class(const Function *function, Type arg_type) {
     static const AggregateClass words = {.state_size = sizeof(Words),
                                          .holistic = true,
                                          .update = update_words,
-                                         .absorb = absorb_words,
+                                         .from_summary = words_from_summary,
                                          .merge = merge_words,
                                          .finish = finish_words};
     static const AggregateClass wide_values = {.state_size = sizeof(Tally),
                                                .holistic = true,
                                                .update = tally_update,
-                                               .absorb = tally_absorb,
+                                               .from_summary = tally_from_summary,
                                                .merge = tally_merge,
                                                .finish = finish_tuples};
     static const AggregateClass tuples = {.state_size = sizeof(Tally),

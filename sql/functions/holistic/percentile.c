@@ -32,8 +32,9 @@ static bool update(const Slices *shared, Error *err) {
     return true;
 }
 
-static bool absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
-    return type_width(args->type) == 8 ? bag_add_block(state, args, arena) : tally_absorb(state, args, rows, arena);
+static bool from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
+    return type_width(args->type) == 8 ? bag_add_block(state, args, arena)
+                                       : tally_from_summary(state, args, rows, arena);
 }
 
 static bool merge(void *into, const void *from, const AggregateCall *call, Error *err) {
@@ -235,7 +236,8 @@ static bool finish_mode(const void *state, const AggregateCall *call, Value *out
     return ok;
 }
 
-#define HOLDS_VALUES .state_size = sizeof(Values), .holistic = true, .update = update, .absorb = absorb, .merge = merge
+#define HOLDS_VALUES \
+    .state_size = sizeof(Values), .holistic = true, .update = update, .from_summary = from_summary, .merge = merge
 static const AggregateClass continuous = {HOLDS_VALUES, .direct_args = 1, .finish = finish_percentile};
 static const AggregateClass discrete = {HOLDS_VALUES, .direct_args = 1, .finish = finish_percentile};
 static const AggregateClass each_continuous = {HOLDS_VALUES, .direct_args = 1, .finish = finish_each_continuous};

@@ -160,7 +160,7 @@ bool tally_update(const Slices *in, Error *err) {
     return true;
 }
 
-bool tally_absorb(void *state, Vector *args, uint32_t rows, Arena *arena) {
+bool tally_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
     Error ignored;
     Input input = {{1, {args->type}}, args};
     if (is_crowded(state) || !vector_is_constant(args))

@@ -29,9 +29,9 @@ typedef struct {
 /* How many arguments an aggregate has, without the direct ones. */
 uint8_t aggregated_arg_count(const Function *function);
 
-/* As in an AggregateClass whose state begins with a Tally. `tally_absorb` is for one argument only. */
+/* As in an AggregateClass whose state begins with a Tally. `tally_from_summary` is for one argument only. */
 MUST_USE bool tally_update(const Slices *in, Error *err);
-bool tally_absorb(void *state, Vector *args, uint32_t rows, Arena *arena);
+bool tally_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena);
 MUST_USE bool tally_merge(void *into, const void *from, const AggregateCall *call, Error *err);
 
 typedef struct {
