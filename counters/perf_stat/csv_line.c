@@ -261,6 +261,17 @@ bool perf_csv_holds_piece(Text text, const Separator *separator) {
     return (in.fields[0].size == 0 || event_is_well_known(in.fields[0])) && has_exact_tail(&in, 1);
 }
 
+bool perf_csv_is_line_end(Text text, const Separator *separator) {
+    Fields in;
+    PerfLine line;
+    size_t end;
+    split(text, separator, &in);
+    size_t tail = find_tail(&in, 0, true, &line, &end);
+    bool has_metric_fields = end + 2 <= in.count; /* Further from the start, they might be any table's columns. */
+    return in.separator != ' ' && tail < in.count &&
+           (line.running_pct == 100 || (has_metric_fields && (tail <= 1 || in.fields[end].size == 0)));
+}
+
 static bool is_in_separator(char c) { return !ascii_is_digit(c) && c != '\0' && c != '"'; }
 
 bool perf_csv_next_separator(Text text, size_t *at, Separator *out) {

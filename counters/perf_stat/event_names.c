@@ -2,12 +2,16 @@
 
 static bool is_modifiers(Text text) {
     for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] == '\0' || strchr("ukhIGHpPSDWebR", text.data[i]) == NULL)
+        if (text.data[i] == '\0' || strchr("ukhIGHpPSDWebRX", text.data[i]) == NULL)
             return false;
-    return text.size > 0 && text.size <= 8;
+    return text.size > 0 && text.size <= 16;
 }
 
 EventName event_name_split(Text event) {
+    const char *hash = event.size == 0 ? NULL : memrchr(event.data, '#', event.size);
+    Text repeat = hash != NULL ? text_from(event, (size_t)(hash + 1 - event.data)) : text_of("");
+    if (repeat.size > 0 && text_count_digits(repeat) == repeat.size)
+        event.size -= repeat.size + 1;
     EventName name = {.base = event};
     size_t bracket = text_search(event, " [");
     if (bracket < event.size && text_ends(event, "]")) {
@@ -29,7 +33,8 @@ EventName event_name_split(Text event) {
     return name;
 }
 
-const char *event_usual_name(Text base) {
+/* NULL if it is not a common one. */
+static const char *event_usual_name(Text base) {
     enum { MAX_SPELLINGS = 12 };
     static const char *const names[][MAX_SPELLINGS] = {
         {"cycles", "cpu-cycles", "cpu_cycles", "cpu_clk_unhalted.thread", "cpu_clk_unhalted.thread_p",
@@ -41,14 +46,16 @@ const char *event_usual_name(Text base) {
          "retired_branches", "br_inst_retired", "branch_retired", "branch-instruction-retired"},
         {"branch-misses", "branch_misses", "br_misp_retired.all_branches", "ex_ret_brn_misp", "br_mis_pred_retired",
          "retired_branches_mispredicted", "br_miss_pred_retired", "mispred_branch_retired", "branch-misses-retired"},
-        {"cache-references", "llc_references", "longest_lat_cache.reference"},
-        {"cache-misses", "llc_misses", "longest_lat_cache.miss"},
+        {"cache-references", "longest_lat_cache.reference"},
+        {"cache-misses", "longest_lat_cache.miss"},
+        {"llc_references"},
+        {"llc_misses"},
         {"L1-dcache-loads"},
         {"L1-dcache-load-misses", "l1d_misses"},
         {"L1-icache-loads"},
         {"L1-icache-load-misses", "l1i_misses"},
-        {"LLC-loads"},
-        {"LLC-load-misses"},
+        {"LLC-loads", "ll_cache_rd"},
+        {"LLC-load-misses", "ll_cache_miss_rd"},
         {"dTLB-loads"},
         {"dTLB-load-misses", "dtlb_misses"},
         {"iTLB-loads"},
@@ -66,6 +73,25 @@ const char *event_usual_name(Text base) {
             if (text_is(base, names[i][j]))
                 return names[i][0];
     return NULL;
+}
+
+Text event_kind_of(Text base) {
+    const char *usual = event_usual_name(base);
+    return usual != NULL ? text_of(usual) : base;
+}
+
+/* The other modifiers say how an event is counted, not what. */
+EventMode event_mode_of(Text modifiers) {
+    EventMode mode = {0};
+    size_t size = 0;
+    for (const char *letter = "ukhG"; *letter != '\0' && modifiers.size > 0; letter++)
+        if (memchr(modifiers.data, *letter, modifiers.size) != NULL)
+            mode.letters[size++] = *letter;
+    return strcmp(mode.letters, "uk") == 0 || strcmp(mode.letters, "ukh") == 0 ? (EventMode){""} : mode;
+}
+
+bool pmu_is_side(Text pmu) {
+    return text_starts(pmu, "cpu_") || text_starts(pmu, "armv") || text_starts(pmu, "apple_");
 }
 
 static bool is_raw_code(Text base) {

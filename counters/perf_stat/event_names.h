@@ -2,14 +2,23 @@
 #pragma once
 #include "storage/base/text_scan.h"
 
-/* The parts of `cpu_core/cycles/u` or `cycles:u [cpu_core]`. */
+/* The parts of `cpu_core/cycles/u` or `cycles:u [cpu_core]`. The `#2` of a repeat is none of them. */
 typedef struct {
     Text pmu, base, modifiers;
 } EventName;
 
 EventName event_name_split(Text event);
-/* The name that perf lists first for the same thing, such as "cycles" for "cpu-cycles"; NULL if it is not common. */
-const char *event_usual_name(Text base);
+/* The name that perf lists first for the same thing, such as "cycles" for "cpu-cycles"; or else `base`. */
+Text event_kind_of(Text base);
+
+/* The privilege levels to which an event is limited, such as "u"; empty for all. */
+typedef struct {
+    char letters[5];
+} EventMode;
+
+EventMode event_mode_of(Text modifiers);
+/* Whether it is one kind of core, of which a hybrid CPU has several. */
+bool pmu_is_side(Text pmu);
 /* Whether the text could hardly be anything but an event: a common one, a raw code, or one with a PMU's terms. */
 bool event_is_well_known(Text event);
 /* Whether it has the characters of a name at all. */

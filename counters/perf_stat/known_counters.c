@@ -79,6 +79,16 @@ KnownCounter *known_counters_add(KnownCounters *self, const PerfLine *line, Erro
     return self->last = known;
 }
 
+KnownCounter *known_counters_vary(KnownCounters *self, const KnownCounter *known, Text event, bool same_unit,
+                                  Error *err) {
+    const PerfCounter *printed = &known->printed;
+    PerfLine line = {.scope = printed->scope,
+                     .cgroup = printed->cgroup,
+                     .event = event,
+                     .unit = same_unit ? printed->unit : text_of("")};
+    return find_or_create(self, &line, err);
+}
+
 void known_counters_reset(KnownCounters *self) {
     memory_free((void *)self->slots);
     arena_reset(&self->arena);

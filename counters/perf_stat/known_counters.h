@@ -15,6 +15,15 @@ typedef struct KnownCounter {
     uint32_t slot;     /* and how often. */
     uint32_t run;      /* The last run with intervals that had it, */
     double total;      /* and its first slot's total there. */
+
+    /* For interpret.c. */
+    bool classified, is_cycles;
+    Text side;                       /* Its PMU. In `both_sides`, the one that marked it. */
+    struct KnownCounter *both_sides; /* On a hybrid CPU: stands for the event in this place, on whichever side. */
+    struct KnownCounter *place;      /* Stands for all events in this scope and cgroup. */
+    struct KnownCounter *repeat;     /* The name of its last repeat within an interval, */
+    uint32_t repeat_slot;            /* and which one that was. */
+    uint64_t marked;                 /* The last interval in which the one that stands for others was marked. */
 } KnownCounter;
 
 typedef struct {
@@ -24,4 +33,7 @@ typedef struct {
 } KnownCounters;
 
 MUST_USE KnownCounter *known_counters_add(KnownCounters *self, const PerfLine *line, Error *err);
+/* The counter that differs from `known` in its event, and in having no unit unless `same_unit`. */
+MUST_USE KnownCounter *known_counters_vary(KnownCounters *self, const KnownCounter *known, Text event, bool same_unit,
+                                           Error *err);
 void known_counters_reset(KnownCounters *self);

@@ -42,8 +42,8 @@ bool perf_decimal(Text text, PerfNumber *out) {
 bool perf_value(Text text, PerfNumber *out) {
     if (text.size == 0 || text.data[0] != '<')
         return perf_decimal(text, out);
-    *out = (PerfNumber){.value = NAN};
-    return text_is(text, "<not counted>") || text_is(text, "<not supported>");
+    *out = (PerfNumber){.value = NAN, .not_counted = text_is(text, "<not counted>")};
+    return out->not_counted || text_is(text, "<not supported>");
 }
 
 static char take_mark(Text *text) {

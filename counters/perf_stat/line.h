@@ -25,6 +25,7 @@ typedef struct {
     char doubtful_mark;
     char decimal; /* The decimal mark, if the number shows it. */
     bool whole;
+    bool not_counted; /* `<not counted>`, as against `<not supported>`. */
 } PerfNumber;
 
 typedef struct {
@@ -60,6 +61,8 @@ bool perf_csv_next_separator(Text text, size_t *at, Separator *out);
 /* For a line that could not be read: whether it holds a piece of a counter line, such as other output leaves of one. */
 bool perf_csv_holds_piece(Text text, const Separator *separator);
 bool perf_text_holds_piece(Text text);
+/* Whether it is what a cut within an event's name or its run time leaves of a line. */
+bool perf_csv_is_line_end(Text text, const Separator *separator);
 /* The seconds of the line that closes a block of text. */
 bool perf_text_footer(Text text, PerfNumber *seconds);
 

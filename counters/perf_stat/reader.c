@@ -2,7 +2,8 @@
  * and footer. The rest, such as "1234 cycles", are held in doubt: a stretch of them counts if perf's footer
  * follows it, if a well-known event has its metric, or if it has such an event and the file has nothing better. */
 #include "counters/perf_stat/any_line.h"
-#include "counters/perf_stat/runs.h"
+#include "counters/perf_stat/commands.h"
+#include "counters/perf_stat/interpret.h"
 
 enum { MAX_DOUBTS = 1 << 18 };
 
@@ -19,6 +20,7 @@ struct PerfReader {
     PerfOptions options;
     KnownCounters counters;
     Runs runs;
+    Commands commands;
     uint64_t line;
 
     Buffer tidied;
@@ -26,7 +28,6 @@ struct PerfReader {
     size_t margin; /* What a log or a comment put before the block's heading, and so before its lines. */
     bool any_heading;
     bool in_block, after_gap;
-    bool in_command;                     /* The heading's command goes on over more lines. */
     bool indented;                       /* The block's last counter line was. */
     bool csv_has_tails, csv_lacks_tails; /* In the current run. */
     Reading *last;                       /* The text line that a metric may continue; or NULL. */
@@ -41,8 +42,12 @@ struct PerfReader {
 PerfReader *perf_reader_create(PerfOptions options, Budget *budget, Error *err) {
     PerfReader *self = memory_alloc(budget, sizeof *self, err);
     if (self != NULL)
-        *self = (PerfReader){options, .counters.arena.budget = budget, .runs = {budget, options.undated_start},
-                             .tidied.budget = budget, .suspicion.time_ns = -1};
+        *self = (PerfReader){options,
+                             .counters.arena.budget = budget,
+                             .runs = {budget, options.undated_start, options.interpret ? &self->counters : NULL},
+                             .commands.arena.budget = budget,
+                             .tidied.budget = budget,
+                             .suspicion.time_ns = -1};
     return self;
 }
 
@@ -51,6 +56,7 @@ void perf_reader_destroy(PerfReader *self) {
         return;
     known_counters_reset(&self->counters);
     runs_reset(&self->runs);
+    arena_reset(&self->commands.arena);
     memory_free(self->doubts);
     buffer_reset(&self->tidied);
     memory_free(self);
@@ -64,6 +70,12 @@ const PerfSample *perf_reader_ready(const PerfReader *self, size_t *count) {
 }
 
 void perf_reader_drop_ready(PerfReader *self) { self->runs.ready_count = 0; }
+
+uint32_t perf_reader_runs(const PerfReader *self, const PerfCommand **commands, size_t *command_count) {
+    *commands = self->commands.items;
+    *command_count = self->commands.count;
+    return self->runs.run;
+}
 
 static bool refuse(const PerfReader *self, Text text, Error *err) {
     error_set(err, SQLSTATE_BAD_FILE_FORMAT, "line %llu: this counter line cannot be read: %.*s",
@@ -111,22 +123,17 @@ static bool end_stretch(PerfReader *self, Error *err) {
     return self->doubt_count < MAX_DOUBTS || believe_doubts(self, 0, err);
 }
 
-static bool end_run(PerfReader *self, Error *err) {
-    bool ok =
-        end_stretch(self, err) && (self->in_block ? runs_end_block(&self->runs, NAN, err) : runs_end(&self->runs, err));
-    self->in_block = self->in_command = self->indented = self->csv_has_tails = self->csv_lacks_tails = false;
-    self->runs.decimal = '\0';
-    return ok;
+static bool close_block(PerfReader *self, double seconds, Error *err) {
+    bool has_counters = self->runs.waiting_count > 0;
+    return runs_end_block(&self->runs, seconds, err) &&
+           commands_end_block(&self->commands, has_counters ? self->runs.run : 0, err);
 }
 
-/* Without a unit, old versions print milliseconds with six decimals, and new ones whole nanoseconds. */
-static void convert_clock(PerfLine *line) {
-    bool looks_like_ns = line->run_ns > 0 ? line->count.value > line->run_ns / 1000 : line->count.whole;
-    if (text_is(line->unit, "ns") || (line->unit.size == 0 && !text_holds(line->event, "msecs") && looks_like_ns)) {
-        line->count.value /= 1e6;
-        line->count.doubtful_mark = '\0';
-    }
-    line->unit = text_of("msec");
+static bool end_run(PerfReader *self, Error *err) {
+    bool ok = end_stretch(self, err) && (self->in_block ? close_block(self, NAN, err) : runs_end(&self->runs, err));
+    self->in_block = self->indented = self->csv_has_tails = self->csv_lacks_tails = false;
+    self->runs.decimal = '\0';
+    return ok;
 }
 
 static void note_decimal(PerfReader *self, const PerfLine *line) {
@@ -216,15 +223,17 @@ static bool add_counter(PerfReader *self, PerfLine *line, Text text, bool cut, E
         return true;
     if (line->syntax == SYNTAX_TEXT && isnan(line->running_pct))
         line->running_pct = 100;
-    if (self->options.clocks_in_ms && event_is_clock(line->event))
-        convert_clock(line);
+    if (self->options.interpret && event_is_clock(line->event))
+        perf_convert_clock(line);
     uint32_t known = self->counters.count;
     Reading reading = {known_counters_add(&self->counters, line, err),
                        line->timed ? line->time_ns : -1,
                        line->count.value,
                        line->running_pct,
                        line->spread_pct,
+                       line->run_ns,
                        line->count.doubtful_mark,
+                       line->count.not_counted,
                        self->after_gap};
     if (reading.counter == NULL)
         return false;
@@ -267,10 +276,11 @@ static bool pass_over(PerfReader *self, Text text, Error *err) {
     if (time_ns >= 0)
         suspect(self, text, time_ns, perf_line_names_event(text, 1, 8), '\0');
     else if (self->runs.run_intervals == 0 && perf_csv_next_separator(text, &(size_t){0}, &separator) &&
-             perf_csv_holds_piece(text, &separator))
+             (perf_csv_holds_piece(text, &separator) || (self->line == 1 && perf_csv_is_line_end(text, &separator))))
         suspect(self, text, -1, true, separator.text[0]);
     else
         self->suspicion.adjacent = false;
+    commands_note_output(&self->commands, text);
     return end_stretch(self, err);
 }
 
@@ -286,19 +296,14 @@ static bool start_run(PerfReader *self, Text date, Error *err) {
     return true;
 }
 
-static bool ends_command(Text text) {
-    return text_ends(text_trim(text), "':") || text_ends(text_trim(text), " runs):");
-}
-
 static bool start_block(PerfReader *self, Text text, size_t heading, Error *err) {
     if (!end_run(self, err))
         return false;
     self->doubt_count = self->stretch = 0;
     self->habit.syntax = SYNTAX_TEXT;
     self->in_block = self->any_heading = true;
-    self->in_command = text_holds(text, " for '") && !ends_command(text);
     self->margin = text_trim((Text){text.data, heading}).size;
-    return true;
+    return commands_start_block(&self->commands, text_from(text, heading), err);
 }
 
 static bool end_block(PerfReader *self, PerfNumber seconds, Error *err) {
@@ -310,7 +315,7 @@ static bool end_block(PerfReader *self, PerfNumber seconds, Error *err) {
         self->runs.decimal = seconds.decimal;
     self->any_heading = true;
     self->in_block = false;
-    return runs_end_block(&self->runs, seconds.value, err) && end_run(self, err);
+    return close_block(self, seconds.value, err) && end_run(self, err);
 }
 
 static void continue_counter(PerfReader *self, const PerfLine *line) {
@@ -337,10 +342,8 @@ static bool add_other(PerfReader *self, Text text, LineKind kind, bool cut, Erro
         return start_block(self, text, heading, err);
     if (perf_text_footer(text, &seconds))
         return end_block(self, seconds, err);
-    if (self->in_command) {
-        self->in_command = !ends_command(text);
-        return true;
-    }
+    if (self->commands.unfinished)
+        return commands_continue(&self->commands, text, err);
     if (kind == LINE_OTHER && leading_time(text) < 0 &&
         (kind = perf_line_within(&self->habit, text, &line)) == LINE_COUNTER)
         return add_counter(self, &line, text, cut, err);
@@ -371,7 +374,7 @@ bool perf_reader_add(PerfReader *self, Text text, bool cut, Error *err) {
         return true;
     if (kind == LINE_COUNTER) {
         self->indented = indented;
-        self->in_command = false;
+        self->commands.unfinished = false;
         return add_counter(self, &line, text, cut, err);
     }
     if (kind != LINE_METRIC || text_starts(text, "# started on ") || text_holds(text, "Performance counter stats"))

@@ -20,9 +20,16 @@ typedef struct {
     double elapsed, duration, value, running_pct, spread_pct;
 } PerfSample;
 
+/* What a file says of the command in one of its runs. */
+typedef struct {
+    uint32_t run;
+    Text command;
+    int signal; /* That killed it; or 0. */
+} PerfCommand;
+
 typedef struct {
     int64_t *undated_start; /* The time for the next run that names none; moved past each such run. */
-    bool clocks_in_ms;      /* Converts task-clock and cpu-clock, whose unit depends on perf's version. */
+    bool interpret;         /* Gives what the lines mean, as interpret.h describes, and not what they say. */
 } PerfOptions;
 
 typedef struct PerfReader PerfReader;
@@ -41,3 +48,6 @@ bool perf_reader_recognises(const PerfReader *self);
 /* The samples that are ready. They last until the next call that changes the reader. */
 const PerfSample *perf_reader_ready(const PerfReader *self, size_t *count);
 void perf_reader_drop_ready(PerfReader *self);
+
+/* How many runs there have been, and the commands of those that name one, in order. They last as long as the reader. */
+uint32_t perf_reader_runs(const PerfReader *self, const PerfCommand **commands, size_t *command_count);

@@ -1,4 +1,5 @@
 #include "counters/perf_stat/runs.h"
+#include "counters/perf_stat/interpret.h"
 #include "storage/base/types.h"
 
 enum { NANOS_PER_MICRO = 1000, USUAL_WAITING = 1 << 16 };
@@ -40,7 +41,8 @@ static bool settle(Runs *self, const Reading *readings, size_t count, int64_t mi
             (PerfSample){&known->counter, self->run, known->slot,          self->start + micros, elapsed,
                          duration,        value,     reading->running_pct, reading->spread_pct};
     }
-    return true;
+    return self->counters == NULL || perf_interpret(self->counters, self->interval, readings,
+                                                    self->ready + self->ready_count - count, count, err);
 }
 
 static int64_t to_micros(int64_t nanos) { return (nanos + NANOS_PER_MICRO / 2) / NANOS_PER_MICRO; }
@@ -208,9 +210,11 @@ bool runs_add(Runs *self, Reading reading, Error *err) {
     return true;
 }
 
+/* perf gives the time in whole seconds, so short runs that followed one another would seem to overlap. */
 void runs_start_at(Runs *self, int64_t timestamp) {
+    if (!self->dated || self->dated_start < timestamp || self->dated_start >= timestamp + MICROS_PER_SECOND)
+        self->dated_start = timestamp;
     self->dated = self->headed = true;
-    self->dated_start = timestamp;
     self->after_intervals = false;
 }
 

@@ -1,20 +1,22 @@
 /* Sorts counter lines into runs and intervals, and gives them their times.
- * Start from `(Runs){budget, undated_start}`. */
+ * Start from `(Runs){budget, undated_start, counters}`. */
 #pragma once
 #include "counters/perf_stat/known_counters.h"
 
 typedef struct {
     KnownCounter *counter;
     int64_t time_ns; /* Negative if the line has none. */
-    double value, running_pct, spread_pct;
+    double value, running_pct, spread_pct, run_ns;
     char doubtful_mark;
+    bool not_counted;
     bool after_gap; /* Something other than perf's lines comes just before it. */
 } Reading;
 
 typedef struct {
     Budget *budget;
     int64_t *undated_start;
-    char decimal; /* The mark of the current run, once a line has shown it. */
+    KnownCounters *counters; /* If not NULL, samples are interpreted. */
+    char decimal;            /* The mark of the current run, once a line has shown it. */
 
     Reading *waiting; /* Either all with times, or all without. */
     size_t waiting_count, waiting_room, split_at;

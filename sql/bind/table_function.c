@@ -2,7 +2,8 @@
  * generate_series and unnest can also take them from a row, and stand in the select list. */
 #include "sql/bind/from.h"
 #include "sql/bind/select.h"
-#include "sql/exec/operators/source.h"
+#include "sql/exec/operators/query_source.h"
+#include "sql/parse/parser.h"
 #include "sql/plan/subqueries.h"
 
 static Expr *make_series(Planner *p, Expr *start, Expr *stop, Expr *step, SeriesPlan *series) {
@@ -146,7 +147,11 @@ static bool open_source(Scope *scope, const Ast *call, const Function *function,
         values[i].type = value->type;
     }
     Source *source = function->table(&(SourceCall){function, values, call->args.count, p->session, p->arena}, p->err);
-    return source != NULL && bind_source(p, source, out);
+    if (source == NULL || source->run != NULL)
+        return source != NULL && bind_source(p, source, out);
+    const AstQuery *query = parse_query_text(text_of(((QuerySource *)source)->sql), p->arena, p->err);
+    return query != NULL && read_view(scope, &(AstRelation){.name = function->name, .position = call->position}, query,
+                                      (AstNames){0}, out);
 }
 
 static bool bind_scalar(Scope *scope, const Ast *call, Result *out) {

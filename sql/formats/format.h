@@ -5,12 +5,28 @@
 #include "sql/io/options.h"
 #include "sql/io/row_text.h"
 
+/* What a file says of one of its runs. */
+typedef struct {
+    const char *file;
+    uint32_t run;
+    const char *command; /* Or NULL. */
+    int exit_status;     /* Negative if it is unknown. */
+} FileRun;
+
+/* For sys.recordings. A reader of recordings adds each run, in the statement's arena. */
+typedef struct {
+    const char *source;
+    FileRun *items;
+    size_t count;
+} FileRuns;
+
 /* What an import adds to a file's rows. */
 typedef struct {
     int64_t number;
     const char *host;      /* Or NULL. */
     const char *name;      /* NULL for each file's own. */
     int64_t undated_start; /* For the first run that has no start time. */
+    FileRuns *runs;
 } Recording;
 
 typedef struct {

@@ -150,7 +150,8 @@ bool import_run(const Import *import, ImportResult *result, Error *err) {
     bool ready = gather_files(&self, err) && import_fingerprint(&self, err) && import_recognise(&self, err) &&
                  read_options(&self, &force, err) && import->start_writing(import, err) && choose_table(&self, err) &&
                  import_log(&self, force, err);
-    if (!ready || !(self.reader->table != NULL ? load_fixed_columns(&self, err) : import_csv(&self, err)))
+    if (!ready || !(self.reader->table != NULL ? load_fixed_columns(&self, err) : import_csv(&self, err)) ||
+        !import_log_runs(&self, err))
         return false;
     Buffer text = {.budget = import->session->budget};
     *result = (ImportResult){self.rows,

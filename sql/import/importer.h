@@ -23,6 +23,7 @@ typedef struct {
     const Schema *schema; /* NULL until the table exists. */
     bool created;
     Recording recording;
+    FileRuns runs;
     uint64_t rows, repeats;
 } Importer;
 
@@ -46,6 +47,9 @@ MUST_USE bool import_new_rows(Importer *self, const Source *source, Error *err);
 /* log.c: numbers the recording, and enters its files in the table `imports`. Refuses those that are there, unless
  * forced. */
 MUST_USE bool import_log(Importer *self, bool force, Error *err);
+
+/* runs.c: enters the runs that the reader found in the run log, with the tags and the CPU that the options give. */
+MUST_USE bool import_log_runs(Importer *self, Error *err);
 
 /* csv_table.c */
 MUST_USE const char *import_csv_table_name(const Importer *self, Error *err);

@@ -44,14 +44,12 @@ static bool refuse_repeats(Importer *self, const char *table, Error *err) {
 }
 
 static bool number_recording(Importer *self, const char *table, Error *err) {
-    const Value *logged, *stored = NULL;
-    if (!importer_run(self, &logged, err, "SELECT max(recording) FROM imports WHERE table_name = %s", table) ||
-        (importer_has_column(self, "recording") &&
-         !importer_run(self, &stored, err, "SELECT max(recording)::bigint FROM %s", self->quoted_table)))
+    const Value *next;
+    if (!importer_run(self, &next, err, "SELECT * FROM next_recording(%s)", table))
         return false;
-    int64_t last = MAX(MAX(logged[0].as.i, stored != NULL ? stored[0].as.i : 0), 0);
-    return !__builtin_add_overflow(last, 1, &self->recording.number) ||
-           error_set(err, SQLSTATE_OUT_OF_RANGE, "table \"%s\" has no recording numbers left", self->table);
+    self->recording.number = next[0].as.i;
+    self->recording.runs = &self->runs;
+    return true;
 }
 
 static bool create_log(Importer *self, Error *err) {

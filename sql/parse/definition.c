@@ -127,6 +127,17 @@ static void parse_create_view(Parser *p, AstStatement *s) {
     s->query_sql = text_since(p, start);
 }
 
+static void parse_create_metric(Parser *p, AstStatement *s) {
+    s->kind = STATEMENT_CREATE_METRIC;
+    s->conditional = take_phrase(p, "if not exists");
+    s->name = parse_name(p);
+    expect(p, "as");
+    const char *start = p->token.text.data;
+    parse_expression(p);
+    s->query_sql = text_since(p, start);
+    s->higher_is_better = !take_phrase(p, "lower is better") && take_phrase(p, "higher is better");
+}
+
 static void parse_create_index(Parser *p, AstStatement *s) {
     s->kind = STATEMENT_CREATE_INDEX;
     s->conditional = take_phrase(p, "if not exists");
@@ -175,14 +186,16 @@ void parse_create(Parser *p, AstStatement *s) {
         parse_create_table(p, s);
     else if (take(p, "view"))
         parse_create_view(p, s);
+    else if (take(p, "metric"))
+        parse_create_metric(p, s);
     else if (s->or_replace)
-        syntax_error(p, "TABLE or VIEW");
+        syntax_error(p, "TABLE, VIEW or METRIC");
     else if ((s->unique = take_phrase(p, "unique index")) || take(p, "index"))
         parse_create_index(p, s);
     else if (take(p, "user") || take(p, "role"))
         parse_user(p, s, STATEMENT_CREATE_USER);
     else
-        syntax_error(p, "TABLE, VIEW, INDEX or USER");
+        syntax_error(p, "TABLE, VIEW, INDEX, METRIC or USER");
 }
 
 static void parse_drop_behaviour(Parser *p, AstStatement *s) {
@@ -254,12 +267,13 @@ void parse_drop(Parser *p, AstStatement *s) {
     s->kind = take(p, "table")                     ? STATEMENT_DROP_TABLE
               : take(p, "view")                    ? STATEMENT_DROP_VIEW
               : take(p, "index")                   ? STATEMENT_DROP_INDEX
+              : take(p, "metric")                  ? STATEMENT_DROP_METRIC
               : take(p, "user") || take(p, "role") ? STATEMENT_DROP_USER
                                                    : STATEMENT_EMPTY;
     if (s->kind == STATEMENT_EMPTY)
-        syntax_error(p, "TABLE, VIEW, INDEX or USER");
+        syntax_error(p, "TABLE, VIEW, INDEX, METRIC or USER");
     s->conditional = take_phrase(p, "if exists");
-    if (s->kind == STATEMENT_DROP_USER)
+    if (s->kind == STATEMENT_DROP_USER || s->kind == STATEMENT_DROP_METRIC)
         s->name = parse_name(p);
     else
         parse_relation_list(p, s);

@@ -80,10 +80,12 @@ typedef enum {
     STATEMENT_CREATE_TABLE_AS,
     STATEMENT_CREATE_VIEW,
     STATEMENT_CREATE_INDEX,
+    STATEMENT_CREATE_METRIC,
     STATEMENT_ALTER_TABLE,
     STATEMENT_DROP_TABLE,
     STATEMENT_DROP_VIEW,
     STATEMENT_DROP_INDEX,
+    STATEMENT_DROP_METRIC,
     STATEMENT_BEGIN,
     STATEMENT_SET_TRANSACTION,
     STATEMENT_COMMIT,
@@ -122,17 +124,17 @@ struct AstStatement {
     AstRelation table;      /* The one that it creates, changes or copies. */
     AstRelation *relations; /* DROP, TRUNCATE, VACUUM */
     uint32_t relation_count;
-    AstName name;     /* A savepoint, setting, prepared statement, cursor, index or user; absent for ALL. */
+    AstName name;     /* A savepoint, setting, prepared statement, cursor, index, metric or user; absent for ALL. */
     AstName alias;    /* UPDATE, DELETE */
     AstNames columns; /* After the table's or the view's name. */
     AstQuery *query;  /* NULL for INSERT ... DEFAULT VALUES. */
-    Text query_sql;   /* CREATE VIEW; borrows likewise. */
+    Text query_sql;   /* CREATE VIEW, or a metric's expression; borrows likewise. */
     AstOptions options;
     const char *path;  /* NULL for STDIN and STDOUT. */
     const char *value; /* SET, or NULL for DEFAULT; a user's password. */
 
     bool conditional; /* IF EXISTS, IF NOT EXISTS */
-    bool or_replace, cascade, unique, local, analyze, with_no_data, with_hold;
+    bool or_replace, cascade, unique, local, analyze, with_no_data, with_hold, higher_is_better;
     const char *isolation; /* The level in lower case, or NULL. */
     AccessMode access;     /* Of a transaction or a user. */
 

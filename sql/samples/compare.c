@@ -1,16 +1,38 @@
-/* compare(before, after): Welch's test on each event's total per run. Intervals of one run share its luck, so only
- * whole runs are replicates. Bonferroni's correction widens the intervals too, so they always agree with the verdict.
+/* compare(before, after): Welch's test on each event's total per run, and on each metric. Intervals of one run share
+ * its luck, so only whole runs are replicates. Bonferroni's correction widens the intervals too, so they always agree
+ * with the verdict.
  */
+#include "sql/samples/analysis.h"
 #include "sql/samples/samples.h"
 #include "sql/samples/student.h"
 #include <math.h>
 
 static const double SIGNIFICANCE = 0.05;
 
-static const Field fields[] = {{"event", TYPE_TEXT},         {"before", TYPE_DOUBLE},       {"after", TYPE_DOUBLE},
-                               {"change_pct", TYPE_DOUBLE},  {"low_pct", TYPE_DOUBLE},      {"high_pct", TYPE_DOUBLE},
-                               {"p_value", TYPE_DOUBLE},     {"significant", TYPE_BOOLEAN}, {"verdict", TYPE_TEXT},
-                               {"runs_before", TYPE_BIGINT}, {"runs_after", TYPE_BIGINT}};
+static const Field fields[] = {{"event", TYPE_TEXT},
+                               {"before", TYPE_DOUBLE},
+                               {"after", TYPE_DOUBLE},
+                               {"change_pct", TYPE_DOUBLE},
+                               {"low_pct", TYPE_DOUBLE},
+                               {"high_pct", TYPE_DOUBLE},
+                               {"p_value", TYPE_DOUBLE},
+                               {"significant", TYPE_BOOLEAN},
+                               {"verdict", TYPE_TEXT},
+                               {"runs_before", TYPE_BIGINT},
+                               {"runs_after", TYPE_BIGINT},
+                               {"kind", TYPE_TEXT},
+                               {"higher_is_better", TYPE_BOOLEAN},
+                               {"command", TYPE_TEXT},
+                               {"note", TYPE_TEXT}};
+
+/* The columns of the query. The figures are each side's runs, and the mean and variance of their values. */
+enum { ROW_NAME, ROW_IS_WHOLE, ROW_IS_METRIC, ROW_HIGHER_IS_BETTER, ROW_COMMAND, ROW_FIGURES };
+
+typedef struct {
+    const char *refusal; /* The verdict for every row, if the sides cannot be compared; else NULL. */
+    const char *note;    /* Empty for none. */
+    double tests;
+} Comparing;
 
 typedef struct {
     double runs, mean;
@@ -18,17 +40,17 @@ typedef struct {
 } Side;
 
 static Side side_of(const Value *row, int side) {
-    const Value *figures = row + 2 + 3 * (size_t)side;
+    const Value *figures = row + ROW_FIGURES + 3 * (size_t)side;
     double runs = (double)figures[0].as.i;
     /* Two runs of 0 and two of 1 prove nothing: a whole number is never surer than its rounding. */
-    double variance = MAX(figures[2].as.f, row[1].as.i != 0 ? 1 / 12.0 : 0);
+    double variance = MAX(figures[2].as.f, row[ROW_IS_WHOLE].as.i != 0 ? 1 / 12.0 : 0);
     return (Side){runs, figures[1].null ? NAN : figures[1].as.f, runs > 0 ? variance / runs : 0};
 }
 
 static bool can_judge(const Value *row) { return side_of(row, 0).runs > 1 && side_of(row, 1).runs > 1; }
 
 static Value rounded(double number, double steps) {
-    return (Value){.as.f = round(number * steps) / steps + 0.0, .null = !isfinite(number)};
+    return isfinite(number) ? (Value){.as.f = round(number * steps) / steps + 0.0} : (Value){.null = true};
 }
 
 static Value percent(double part, double whole) {
@@ -47,17 +69,19 @@ static double welch_test(Side before, Side after, double tests, double *margin) 
     return fmin(1, tests * student_tails(difference / sqrt(variance), freedom));
 }
 
-static bool add_event(const Value *row, double tests, RowList *rows, Error *err) {
+static bool add_row(Analysis *self, const Comparing *comparing, const Value *row, Error *err) {
     Side before = side_of(row, 0), after = side_of(row, 1);
-    double margin = NAN, difference = after.mean - before.mean;
-    double p = can_judge(row) && isfinite(difference) ? welch_test(before, after, tests, &margin) : NAN;
-    const char *verdict = isnan(difference)  ? "not counted on both sides"
-                          : isnan(p)         ? "cannot judge: needs 2 runs a side"
-                          : p < SIGNIFICANCE ? "significant"
-                                             : "not significant";
-    Value values[] = {row[0],
-                      rounded(before.mean, 1000),
-                      rounded(after.mean, 1000),
+    double margin = NAN, difference = comparing->refusal == NULL ? after.mean - before.mean : NAN;
+    double p = can_judge(row) && isfinite(difference) ? welch_test(before, after, comparing->tests, &margin) : NAN;
+    double steps = row[ROW_IS_METRIC].as.i != 0 ? 1e9 : 1000;
+    const char *verdict = comparing->refusal != NULL ? comparing->refusal
+                          : isnan(difference)        ? "not counted on both sides"
+                          : isnan(p)                 ? "cannot judge: needs 2 runs a side"
+                          : p < SIGNIFICANCE         ? "significant"
+                                                     : "not significant";
+    Value values[] = {row[ROW_NAME],
+                      rounded(before.mean, steps),
+                      rounded(after.mean, steps),
                       percent(difference, before.mean),
                       percent(difference - margin, before.mean),
                       percent(difference + margin, before.mean),
@@ -65,33 +89,136 @@ static bool add_event(const Value *row, double tests, RowList *rows, Error *err)
                       {.as.i = p < SIGNIFICANCE, .null = isnan(p)},
                       {.as.text = text_of(verdict)},
                       {.as.i = (int64_t)before.runs},
-                      {.as.i = (int64_t)after.runs}};
-    return row_list_add(rows, values, err);
+                      {.as.i = (int64_t)after.runs},
+                      {.as.text = text_of(row[ROW_IS_METRIC].as.i != 0 ? "metric" : "event")},
+                      row[ROW_HIGHER_IS_BETTER],
+                      row[ROW_COMMAND],
+                      *comparing->note != '\0' ? (Value){.as.text = text_of(comparing->note)} : (Value){.null = true}};
+    return analysis_add_row(self, values, err);
 }
 
-static bool add_events(const Collector *events, RowList *rows, Error *err) {
-    double tests = 0;
-    for (size_t i = 0; i < events->count; i++)
-        tests += can_judge(events->rows[i]);
-    for (size_t i = 0; i < events->count; i++)
-        if (!add_event(events->rows[i], tests, rows, err))
+#define SIDE_FIGURES(side)                                                                 \
+    ", count(value) FILTER (WHERE side = " side "), avg(value) FILTER (WHERE side = " side \
+    "), var_samp(value) FILTER (WHERE side = " side ")"
+
+/* Aliases of one event are matched across the sides, and never added up within one. A metric that has several PMUs or
+ * modes is spelt as an event would be. */
+static bool query_figures(Analysis *self, Collector *out, Error *err) {
+    SqlWriter sql = analysis_begin_query(self, err);
+    SQL_WRITE(&sql, " SELECT * FROM (SELECT min(event), min(unit) IS NULL, false, false, command" SIDE_FIGURES("0")
+                        SIDE_FIGURES("1") " FROM (SELECT side, command, event_kind(event) AS kind, event_pmu(event) AS "
+                                          "pmu, event_mode(event) AS mode,"
+                                          "   min(event) AS event, min(unit) AS unit, coalesce(avg(total) FILTER "
+                                          "(WHERE slot = 1), avg(total)) AS value FROM ");
+    analysis_write_groups(self, &(Grouping){"event, slot", ", min(unit) AS unit, sum(value) AS total"}, &sql);
+    SQL_WRITE(&sql, " GROUP BY run_id, side, command, 3, 4, 5) AS each_run GROUP BY command, kind, pmu, mode"
+                    " UNION ALL SELECT CASE WHEN count(*) OVER (PARTITION BY command, metric) = 1 THEN metric"
+                    "   ELSE coalesce(pmu || '/' || metric || '/', metric) || coalesce(':' || mode, '') END,"
+                    "  false, true, higher_is_better, command" SIDE_FIGURES("0") SIDE_FIGURES("1") " FROM ");
+    analysis_write_metrics(self, "run_id, side, command, pmu, mode", &sql);
+    SQL_WRITE(&sql, " GROUP BY command, metric, higher_is_better, pmu, mode) AS figures ORDER BY 5, 3, 1");
+    return query_rows(self->op, &sql, out);
+}
+
+static size_t count_failed(RunList runs) {
+    size_t failed = 0;
+    for (size_t i = 0; i < runs.count; i++)
+        failed += run_failed(runs.rows[i]);
+    return failed;
+}
+
+static void drop_failed(RunList *runs) {
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        if (!run_failed(runs->rows[i]))
+            runs->rows[kept++] = runs->rows[i];
+    runs->count = kept;
+}
+
+/* A run that failed did other work than one that did not. Two sides that both always fail in the same way can be
+ * compared, as with a grep that finds nothing. */
+static const char *settle_failures(Analysis *self, SqlWriter *note) {
+    bool all_failed[2];
+    for (size_t i = 0; i < 2; i++) {
+        RunList *runs = &self->sides[i];
+        size_t failed = count_failed(*runs);
+        all_failed[i] = failed == runs->count;
+        if (failed > 0)
+            SQL_WRITE(note, "%s%zu of %zu runs of %s failed%s.", note->text.size > 0 ? " " : "", failed, runs->count,
+                      self->wanted[i], all_failed[i] ? "" : ", and are left out");
+        if (!all_failed[i])
+            drop_failed(runs);
+    }
+    if (all_failed[0] != all_failed[1])
+        return all_failed[0] ? "cannot judge: before failed" : "cannot judge: after failed";
+    const Value *status = &self->sides[0].rows[0][RUN_EXIT_STATUS];
+    for (size_t side = 0; all_failed[0] && side < 2; side++)
+        for (size_t i = 0; i < self->sides[side].count; i++)
+            if (status->null || self->sides[side].rows[i][RUN_EXIT_STATUS].as.i != status->as.i)
+                return "cannot judge: both failed";
+    return NULL;
+}
+
+static bool share_a_command(RunList before, RunList after) {
+    for (size_t i = 0; i < before.count; i++)
+        for (size_t j = 0; j < after.count; j++)
+            if (strcmp(run_text(before.rows[i], RUN_COMMAND), run_text(after.rows[j], RUN_COMMAND)) == 0)
+                return true;
+    return false;
+}
+
+/* One command may be compared with another. Where a side has several, each is compared with itself. */
+static bool settle_commands(Analysis *self, Error *err) {
+    self->mixes_commands = runs_agree(self->sides[0], RUN_COMMAND) && runs_agree(self->sides[1], RUN_COMMAND);
+    if (self->mixes_commands || share_a_command(self->sides[0], self->sides[1]))
+        return true;
+    error_set(err, SQLSTATE_INVALID_PARAMETER,
+              "\"%s\" has runs of different commands, and the other side has none of them",
+              self->wanted[runs_agree(self->sides[0], RUN_COMMAND)]);
+    return error_hint(err, "Pick one with 'command=TEXT'. \\recordings lists them.");
+}
+
+/* A second value of a column among the runs of both sides, or NULL. `first` gets the first. */
+static const char *find_other(const Analysis *self, RunColumn column, const char **first) {
+    *first = "";
+    for (size_t side = 0; side < 2; side++)
+        for (size_t i = 0; i < self->sides[side].count; i++) {
+            const char *value = run_text(self->sides[side].rows[i], column);
+            *first = **first == '\0' ? value : *first;
+            if (*value != '\0' && strcmp(value, *first) != 0)
+                return value;
+        }
+    return NULL;
+}
+
+static void note_difference(const Analysis *self, RunColumn column, const char *what, SqlWriter *note) {
+    const char *first, *other = find_other(self, column, &first);
+    if (other != NULL)
+        SQL_WRITE(note, "%sThe runs are from different %s: %s and %s.", note->text.size > 0 ? " " : "", what, first,
+                  other);
+}
+
+static bool compare_sides(Analysis *self, Error *err) {
+    const Query *query = self->op->query;
+    SqlWriter note = sql_writer(query->session, err);
+    Comparing comparing = {settle_failures(self, &note)};
+    note_difference(self, RUN_CPU_MODEL, "CPUs", &note);
+    note_difference(self, RUN_SOURCE, "sources", &note);
+    Collector figures;
+    if ((comparing.note = sql_finish(&note, &self->op->arena)) == NULL || !settle_commands(self, err) ||
+        !query_figures(self, &figures, err))
+        return false;
+    if (*comparing.note != '\0' && query->pool == query->session->pool) /* Only the statement's thread may. */
+        session_notice(query->session, "%s", comparing.note);
+    for (size_t i = 0; i < figures.count; i++)
+        comparing.tests += can_judge(figures.rows[i]);
+    for (size_t i = 0; i < figures.count; i++)
+        if (!add_row(self, &comparing, figures.rows[i], err))
             return false;
     return true;
 }
 
 Source *compare_source(const SourceCall *call, Error *err) {
-    SampleChoice before, after;
-    if (!samples_choose(call, 0, false, &before, err) || !samples_choose(call, 1, false, &after, err))
-        return NULL;
-    const char *sql =
-        arena_printf(call->arena, err,
-                     "WITH sides AS (SELECT 0 AS side, * FROM %s WHERE %s"
-                     " UNION ALL SELECT 1, * FROM %s WHERE %s) %s",
-                     before.quoted_table, before.condition, after.quoted_table, after.condition, comparison_sql);
-    Source *source = samples_query_source(call, before.table, sql, add_events, err);
-    if (source != NULL) {
-        source->fields = fields;
-        source->field_count = COUNT_OF(fields);
-    }
-    return source;
+    static const AnalysisClass class = {fields, COUNT_OF(fields), compare_sides};
+    return analysis_source(call, &class, err);
 }

@@ -10,9 +10,7 @@ static bool result_text_or_null(Value *out, Text text) {
 }
 
 static bool event_kind(Call *call, const Value *args, Value *out, Error *err) {
-    Text base = event_name_split(args[0].as.text).base;
-    const char *usual = event_usual_name(base);
-    return result_is(out, (Datum){.text = usual != NULL ? text_of(usual) : base});
+    return result_is(out, (Datum){.text = event_kind_of(event_name_split(args[0].as.text).base)});
 }
 
 static bool event_pmu(Call *call, const Value *args, Value *out, Error *err) {
@@ -20,17 +18,9 @@ static bool event_pmu(Call *call, const Value *args, Value *out, Error *err) {
     return result_text_or_null(out, text_is(pmu, "cpu") ? (Text){0} : pmu);
 }
 
-/* The other modifiers say how an event is counted, not what. */
 static bool event_mode(Call *call, const Value *args, Value *out, Error *err) {
-    Text modifiers = event_name_split(args[0].as.text).modifiers;
-    char mode[8];
-    size_t size = 0;
-    for (const char *letter = "ukhG"; *letter != '\0' && modifiers.size > 0; letter++)
-        if (memchr(modifiers.data, *letter, modifiers.size) != NULL)
-            mode[size++] = *letter;
-    if (size == 0 || text_equal((Text){mode, size}, text_of("uk")) || text_equal((Text){mode, size}, text_of("ukh")))
-        return result_null(out);
-    return result_copy(call, (Text){mode, size}, out, err);
+    EventMode mode = event_mode_of(event_name_split(args[0].as.text).modifiers);
+    return mode.letters[0] == '\0' ? result_null(out) : result_copy(call, text_of(mode.letters), out, err);
 }
 
 static bool samples_ddl(Call *call, const Value *args, Value *out, Error *err) {
@@ -72,6 +62,23 @@ const Function sample_functions[] = {
      .table = interval_counts_source,
      .summary = "The counts behind the view metrics, for any table of samples.",
      .example = "SELECT * FROM interval_counts('samples')"},
+    {"interval_metrics",
+     {TYPE_TEXT},
+     .table = interval_metrics_source,
+     .summary = "The rows of the view metrics, for any table of samples.",
+     .example = "SELECT * FROM interval_metrics('samples')"},
+    {"recordings",
+     {TYPE_TEXT},
+     .table = chosen_recordings_source,
+     .summary = "The rows of sys.recordings that a name, a tag or a pattern picks.",
+     .example = "SELECT * FROM recordings('before')"},
+    {"recordings", {TYPE_BIGINT}, .table = chosen_recordings_source},
+    {"recordings", .table = all_recordings_source},
+    {"next_recording",
+     {TYPE_TEXT},
+     .table = next_recording_source,
+     .summary = "The number for a table's next recording.",
+     .example = "SELECT * FROM next_recording('samples')"},
     {"summary",
      {TYPE_TEXT},
      .table = summary_source,
@@ -82,14 +89,21 @@ const Function sample_functions[] = {
     {"summary_metrics",
      {TYPE_TEXT},
      .table = summary_metrics_source,
-     .summary = "The IPC and miss ratios of a whole recording, by default the latest.",
+     .summary = "The metrics, such as IPC, of a whole recording, by default the latest.",
      .example = "SELECT * FROM summary_metrics('before')"},
     {"summary_metrics", {TYPE_BIGINT}, .table = summary_metrics_source},
     {"summary_metrics", .table = summary_metrics_source},
+    {"summary_notes",
+     {TYPE_TEXT},
+     .table = summary_notes_source,
+     .summary = "What a recording is of, and its failed runs, impossible counts and hybrid sides.",
+     .example = "SELECT * FROM summary_notes('before')"},
+    {"summary_notes", {TYPE_BIGINT}, .table = summary_notes_source},
+    {"summary_notes", .table = summary_notes_source},
     {"compare",
      {TYPE_TEXT, TYPE_TEXT},
      .table = compare_source,
-     .summary = "How each event changed between two recordings, and whether that is significant.",
+     .summary = "How each event and metric changed between two recordings, and whether that is significant.",
      .example = "SELECT * FROM compare('before', 'after')"},
     {"compare", {TYPE_BIGINT, TYPE_BIGINT}, .table = compare_source},
     {0},

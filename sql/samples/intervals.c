@@ -1,35 +1,43 @@
 /* interval_counts: the events of each interval side by side. GROUP BY could do that, but would hold a wide row for
  * every sample until the last had come. Here each thread holds one pivot group or a few, whose series are already in
- * time order. */
+ * time order. interval_metrics, and so the view `metrics`, adds the formulas. */
 #include "sql/engine/lookup.h"
+#include "sql/exec/operators/query_source.h"
 #include "sql/io/options.h"
-#include "sql/parse/parser.h"
 #include "sql/samples/pivot.h"
 #include "sql/samples/samples.h"
 
-#define COUNT_FIELD(column, event) {column, TYPE_DOUBLE},
-static const Field fields[] = {{"recording", TYPE_BIGINT}, {"host", TYPE_TEXT},       {"name", TYPE_TEXT},
-                               {"file", TYPE_TEXT},        {"run", TYPE_INTEGER},     {"scope", TYPE_TEXT},
-                               {"cpu", TYPE_INTEGER},      {"cgroup", TYPE_TEXT},     {"pmu", TYPE_TEXT},
-                               {"mode", TYPE_TEXT},        {"ts", TYPE_TIMESTAMP},    {"elapsed", TYPE_DOUBLE},
-                               {"duration", TYPE_DOUBLE},  SAMPLE_COUNTS(COUNT_FIELD)};
-_Static_assert(COUNT_OF(fields) == FIELD_COUNT, "pivot.h numbers them");
-
-/* The table's columns that matter: its keys, as pivot groups.h lists them, and then those that pivot.h reads. */
-enum { STORED_COLUMNS = SERIES_KEYS + READ_COLUMNS };
-static const Field stored_after_place[STORED_COLUMNS - PLACE_KEYS] = {
-    {"event", TYPE_TEXT},     {"slot", TYPE_INTEGER},    {"ts", TYPE_TIMESTAMP},
-    {"elapsed", TYPE_DOUBLE}, {"duration", TYPE_DOUBLE}, {"value", TYPE_DOUBLE}};
+/* The table's columns that matter: its keys, as pivot_groups.h lists them, and then those that pivot.h reads. */
+static const SamplesColumn stored[SERIES_KEYS + READ_COLUMNS] = {
+    SAMPLES_RECORDING, SAMPLES_HOST,   SAMPLES_NAME,        SAMPLES_FILE,      SAMPLES_RUN, SAMPLES_SCOPE,
+    SAMPLES_CPU,       SAMPLES_CGROUP, SAMPLES_EVENT,       SAMPLES_SLOT,      SAMPLES_TS,  SAMPLES_ELAPSED,
+    SAMPLES_DURATION,  SAMPLES_VALUE,  SAMPLES_RUNNING_PCT, SAMPLES_SPREAD_PCT};
 
 typedef struct {
     Source source;
-    ScanColumn columns[STORED_COLUMNS];
-    QueryPlan roles;
+    ScanColumn columns[COUNT_OF(stored)];
 } IntervalSource;
 
-/* A filter just above still sees every row, but series and times that it is sure to reject need not be read. */
+/* One of those before the inputs. The lane takes the place of the event and the slot. */
+static Field leading_field(size_t index) {
+    if (index == PIVOT_GROUP_PMU || index == PIVOT_GROUP_MODE)
+        return (Field){index == PIVOT_GROUP_PMU ? "pmu" : "mode", TYPE_TEXT};
+    return samples_fields[stored[index]];
+}
+
+bool metrics_reserve_name(const char *name) {
+    NamedCount count;
+    for (size_t cursor = 0; named_count_next(&cursor, &count);)
+        if (text_equal(count.name, text_of(name)))
+            return true;
+    for (size_t i = 0; i < FIELD_FIRST_INPUT; i++)
+        if (strcmp(leading_field(i).name, name) == 0)
+            return true;
+    return false;
+}
+
+/* The filter above still sees every row, but series and times that it is sure to reject need not be read. */
 static bool choose_series(const IntervalSource *self, Operator *op, ScanTarget *target, Error *err) {
-    const Plan *above = op->parent->plan;
     const ColumnId *ids = op->plan->source.ids.ids;
     ScanColumn columns[PLACE_KEYS + 1];
     ColumnId shown[PLACE_KEYS + 1];
@@ -37,37 +45,44 @@ static bool choose_series(const IntervalSource *self, Operator *op, ScanTarget *
         columns[i] = self->columns[i < PLACE_KEYS ? i : SERIES_KEYS];
         shown[i] = ids[i < PLACE_KEYS ? i : FIELD_TS];
     }
-    Expr *filter = above != NULL && above->kind == PLAN_FILTER ? above->filter : NULL;
+    Expr *filter = op->plan->source.filter;
     return scan_target(op, &(ScanPlan){self->source.table, columns, {shown, COUNT_OF(shown)}, filter}, target, err);
+}
+
+static bool find_groups(const IntervalSource *self, Operator *op, Pivot *pivot, ScanTarget *target, Error *err) {
+    Formulas formulas;
+    Roles roles;
+    return formulas_load(op->query->session, NULL, &op->arena, &formulas, err) &&
+           roles_find(op, self->source.table, "true", &formulas, &roles, err) && choose_series(self, op, target, err) &&
+           pivot_groups_find(&pivot->groups, op, self->source.table, self->columns, target, &roles, err);
 }
 
 static bool run_source(const Source *source, Operator *op, Error *err) {
     const IntervalSource *self = (const IntervalSource *)source;
+    const ScanColumn *read = self->columns + SERIES_KEYS;
     Type types[PIVOT_GROUP_KEYS];
     for (size_t i = 0; i < PIVOT_GROUP_KEYS; i++)
-        types[i] = fields[i].type;
-    Pivot run = {collector(&op->arena), pivot_groups_make(types, &op->budget),
-                 (Reader **)operator_locals(op, sizeof(Reader *), err)};
-    for (uint32_t i = 0; i < FIELD_COUNT; i++)
-        run.needed[i] = source_needs(op, i);
+        types[i] = source->fields[i].type;
+    Pivot run = {pivot_groups_make(types, &op->budget), operator_locals(op, sizeof(PivotReaders), err)};
     ScanTarget target;
-    bool ok = run.readers != NULL && sql_collect(op->query->session, op->query->pool, &self->roles, &run.roles, err) &&
-              choose_series(self, op, &target, err) &&
-              pivot_groups_find(&run.groups, op, source->table, self->columns, &target, &run.roles, err);
+    bool ok = run.readers != NULL && find_groups(self, op, &run, &target, err);
     for (size_t i = 0; ok && i < op->query->worker_count; i++)
-        ok = (run.readers[i] = reader_create(source->table, self->columns + SERIES_KEYS, READ_COLUMNS, target.range,
-                                             &op->budget, err)) != NULL;
+        ok = (run.readers[i].times = reader_create(source->table, read, 1, target.range, &op->budget, err)) != NULL &&
+             (run.readers[i].values =
+                  reader_create(source->table, read, READ_COLUMNS, target.range, &op->budget, err)) != NULL;
     source_set_state(op, &run);
     ok = ok && operator_produce(op, run.groups.morsel_count, pivot_morsel, err);
-    for (size_t i = 0; run.readers != NULL && i < op->query->worker_count; i++)
-        reader_destroy(run.readers[i]);
+    for (size_t i = 0; run.readers != NULL && i < op->query->worker_count; i++) {
+        reader_destroy(run.readers[i].times);
+        reader_destroy(run.readers[i].values);
+    }
     pivot_groups_reset(&run.groups);
     return ok;
 }
 
 static bool find_columns(const Schema *schema, ScanColumn *out, Error *err) {
-    for (size_t i = 0; i < STORED_COLUMNS; i++) {
-        Field field = i < PLACE_KEYS ? fields[i] : stored_after_place[i - PLACE_KEYS];
+    for (size_t i = 0; i < COUNT_OF(stored); i++) {
+        Field field = samples_fields[stored[i]];
         int32_t column = lookup_column(schema, (AstName){field.name}, err);
         if (column == NO_COLUMN || schema->columns[column].type != field.type ||
             (i < SERIES_KEYS && !schema->columns[column].in_key) || (i == SERIES_KEYS && column != schema->time)) {
@@ -81,27 +96,64 @@ static bool find_columns(const Schema *schema, ScanColumn *out, Error *err) {
     return true;
 }
 
+static bool list_fields(const SourceCall *call, Source *source, Error *err) {
+    static const char *const known[] = {"all_inputs", NULL};
+    FileOptions options;
+    Formulas formulas;
+    bool all_inputs = false;
+    if (!options_from_call(call, &options, err) || !options_check(options, known, NULL, err) ||
+        !option_bool(options, "all_inputs", &all_inputs, err) ||
+        !formulas_load(call->session, NULL, call->arena, &formulas, err))
+        return false;
+    source->field_count = FIELD_FIRST_INPUT + (uint32_t)(all_inputs ? formulas.input_count : formulas.named_count);
+    Field *fields = ARENA_ARRAY(call->arena, Field, source->field_count, err);
+    for (size_t i = 0; fields != NULL && i < source->field_count; i++)
+        fields[i] = i < FIELD_FIRST_INPUT ? leading_field(i)
+                                          : (Field){formulas.inputs[i - FIELD_FIRST_INPUT].column, TYPE_DOUBLE};
+    return (source->fields = fields) != NULL;
+}
+
 Source *interval_counts_source(const SourceCall *call, Error *err) {
     enum { USUAL_EVENTS = 4 };
-    FileOptions options;
-    if (!options_from_call(call, &options, err) || !options_check(options, NULL, NULL, err))
-        return NULL;
     IntervalSource *self = ARENA_NEW(call->arena, IntervalSource, err);
     const char *name = self == NULL ? NULL : arena_string(call->arena, call->args[0].value.as.text, err);
     const Table *table = name == NULL ? NULL : lookup_table(call->session, &(AstRelation){.name = name}, err);
-    if (table == NULL || !find_columns(table_schema(table), self->columns, err) ||
-        (name = sql_quote_name(name, call->arena, err)) == NULL)
-        return NULL;
-    const char *sql = arena_printf(call->arena, err, "WITH listed AS (SELECT DISTINCT recording, event FROM %s), %s",
-                                   name, event_roles_sql);
-    if (sql == NULL || !sql_bind(call->session, sql, call->arena, &self->roles, err))
+    if (table == NULL || !find_columns(table_schema(table), self->columns, err))
         return NULL;
     self->source = (Source){.name = call->function->name,
-                            .fields = fields,
-                            .field_count = FIELD_COUNT,
                             .estimated_rows = (double)table_rows(table) / USUAL_EVENTS + 1,
                             .repeatable = true,
                             .table = table,
                             .run = run_source};
-    return &self->source;
+    return list_fields(call, &self->source, err) ? &self->source : NULL;
+}
+
+/* Users' metrics come last, so that a new one moves no column. */
+static void write_metric_columns(const Formulas *formulas, bool built_in, SqlWriter *sql) {
+    FOR_EACH_METRIC (metric, formulas) {
+        if (metric->built_in != built_in)
+            continue;
+        SQL_WRITE(sql, ", ");
+        metric_write(formulas, metric, NULL, sql);
+        SQL_WRITE(sql, " AS ");
+        sql_write_quoted(sql, metric->name, '"');
+    }
+}
+
+Source *interval_metrics_source(const SourceCall *call, Error *err) {
+    Formulas formulas;
+    const char *name = arena_string(call->arena, call->args[0].value.as.text, err);
+    if (name == NULL || !formulas_load(call->session, NULL, call->arena, &formulas, err))
+        return NULL;
+    SqlWriter sql = sql_writer(call->session, err);
+    for (size_t i = 0; i < FIELD_FIRST_INPUT; i++)
+        SQL_WRITE(&sql, "%s %s", i == 0 ? "SELECT" : ",", leading_field(i).name);
+    write_metric_columns(&formulas, true, &sql);
+    for (size_t i = 0; i < formulas.named_count; i++)
+        SQL_WRITE(&sql, ", %s", formulas.inputs[i].column);
+    write_metric_columns(&formulas, false, &sql);
+    SQL_WRITE(&sql, " FROM interval_counts(");
+    sql_write_quoted(&sql, name, '\'');
+    SQL_WRITE(&sql, ", all_inputs => true)");
+    return query_source(call, sql_finish(&sql, call->arena), err);
 }

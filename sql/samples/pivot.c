@@ -1,147 +1,249 @@
-/* The series are read twice: first for their times, and then for the values that go with those. */
+/* All series are read for their times, which make the rows. Then only those that the query needs are read for their
+ * values. Series that were sampled together have the same times, and are compared and copied a block at a time. */
 #include "sql/samples/pivot.h"
-#include "sql/exec/operators/source.h"
+#include <math.h>
 #include <stdlib.h>
 
 /* One pivot group's times. */
 typedef struct {
     int64_t *times;
-    size_t count, sorted; /* Those past `sorted` are new with the current member. */
-    size_t at, first_row;
+    size_t count, sorted; /* Those past `sorted` are new with the series that is being read. */
+    uint32_t series;
+    size_t first_row;
 } Timeline;
 
-/* A morsel's rows, pivot group after pivot group. A field has no arrays until it gets a value. */
+typedef struct {
+    double *values;   /* NULL if no series feeds it. */
+    uint8_t *present; /* 0 or 1 */
+} PivotColumn;
+
+/* A morsel's rows, pivot group after pivot group. */
 typedef struct {
     Operator *op;
     const Pivot *pivot;
     const PivotGroupMorsel *morsel;
-    Reader *reader;
     Arena *arena;
-    uint32_t *series; /* Of each member. */
+    uint32_t field_count;
     Timeline *timelines;
+    bool *adds_times; /* For each member. */
     size_t rows;
-    double *values[FIELD_COUNT];
-    uint64_t *nulls[FIELD_COUNT];
+    PivotColumn *columns; /* For each field. */
 } Intervals;
 
 /* The rows of a batch that are one member's. */
 typedef struct {
     Batch batch;
+    Vector flat[READ_COLUMNS]; /* Of those of its columns that have been wanted. */
     uint32_t begin, end;
-    const int64_t *times;
-    const Member *member;
+    size_t member;
     Timeline *timeline;
 } Stretch;
 
+typedef bool MemberTest(const Intervals *self, size_t member);
 typedef bool StretchVisitor(Intervals *self, Stretch *stretch, Error *err);
 
-static int compare_times(const void *a, const void *b) { return THREE_WAY(*(const int64_t *)a, *(const int64_t *)b); }
-
-/* Sorts in the times that the last series added, and starts again at the first. */
-static void rewind_times(Timeline *line) {
-    if (line->sorted > 0 && line->count > line->sorted)
-        qsort(line->times, line->count, sizeof *line->times, compare_times);
-    line->sorted = line->count;
-    line->at = 0;
+static const Vector *flat_column(const Intervals *self, Stretch *stretch, size_t column, Error *err) {
+    Vector *flat = &stretch->flat[column];
+    return flat->values != NULL ||
+                   vector_flatten(&stretch->batch.columns[column], stretch->batch.rows, self->arena, flat, err)
+               ? flat
+               : NULL;
 }
 
-static bool read_members(Intervals *self, StretchVisitor *visit, Error *err) {
-    Stretch stretch = {.member = self->morsel->members};
-    const Member *previous = NULL;
-    Batch *batch = &stretch.batch;
-    reader_seek(self->reader, self->series, self->morsel->member_count, 0, ALL_BLOCKS);
-    while (cancel_check(self->op->query->cancel, err) && reader_next(self->reader, batch, err)) {
-        if (batch->rows == 0)
-            return true;
-        Vector flat;
-        if (!vector_flatten(&batch->columns[READ_TS], batch->rows, self->arena, &flat, err))
-            return false;
-        stretch.times = flat.values;
-        stretch.end = 0;
-        SeriesRuns runs = reader_runs(self->reader);
-        for (uint32_t run = 0; run < runs.count; run++) {
-            stretch.begin = stretch.end;
-            stretch.end = runs.ends[run];
-            while (stretch.member->series != runs.series[run])
-                stretch.member++;
-            stretch.timeline = &self->timelines[stretch.member->group - self->morsel->first_group];
-            if (stretch.member != previous)
-                rewind_times(stretch.timeline);
-            previous = stretch.member;
-            if (!visit(self, &stretch, err))
+/* A series that has several roles in a row is read once for them all. */
+static bool visit_batch(Intervals *self, Stretch *stretch, SeriesRuns runs, const size_t **next, const size_t *end,
+                        StretchVisitor *visit, Error *err) {
+    const Member *members = self->morsel->members;
+    memset(stretch->flat, 0, sizeof stretch->flat);
+    stretch->end = 0;
+    if (flat_column(self, stretch, READ_TS, err) == NULL)
+        return false;
+    for (uint32_t run = 0; run < runs.count; run++) {
+        stretch->begin = stretch->end;
+        stretch->end = runs.ends[run];
+        while (members[**next].series != runs.series[run])
+            ++*next;
+        for (const size_t *member = *next; member < end && members[*member].series == runs.series[run]; member++) {
+            stretch->member = *member;
+            stretch->timeline = &self->timelines[members[*member].group - self->morsel->first_group];
+            if (!visit(self, stretch, err))
                 return false;
         }
+    }
+    return true;
+}
+
+static bool read_members(Intervals *self, Reader *reader, MemberTest *is_wanted, StretchVisitor *visit, Error *err) {
+    const PivotGroupMorsel *morsel = self->morsel;
+    size_t *wanted = ARENA_ARRAY(self->arena, size_t, morsel->member_count, err), count = 0, series_count = 0;
+    uint32_t *series = wanted != NULL ? ARENA_ARRAY(self->arena, uint32_t, morsel->member_count, err) : NULL;
+    if (series == NULL)
+        return false;
+    for (size_t i = 0; i < morsel->member_count; i++) {
+        if (!is_wanted(self, i))
+            continue;
+        wanted[count++] = i;
+        if (series_count == 0 || series[series_count - 1] != morsel->members[i].series)
+            series[series_count++] = morsel->members[i].series;
+    }
+    Stretch stretch;
+    const size_t *next = wanted;
+    reader_seek(reader, series, series_count, 0, ALL_BLOCKS);
+    while (cancel_check(self->op->query->cancel, err) && reader_next(reader, &stretch.batch, err)) {
+        if (stretch.batch.rows == 0)
+            return true;
+        if (!visit_batch(self, &stretch, reader_runs(reader), &next, wanted + count, visit, err))
+            return false;
     }
     return false;
 }
 
-/* Moves on to `time`, and tells whether the line had it. */
-static bool seek_time(Timeline *line, int64_t time) {
-    while (line->at < line->sorted && line->times[line->at] < time)
-        line->at++;
-    return line->at < line->sorted && line->times[line->at] == time;
+/* ---- Times ---- */
+
+static int compare_times(const void *a, const void *b) { return THREE_WAY(*(const int64_t *)a, *(const int64_t *)b); }
+
+static void sort_times(Timeline *line) {
+    if (line->sorted > 0 && line->count > line->sorted)
+        qsort(line->times, line->count, sizeof *line->times, compare_times);
+    line->sorted = line->count;
 }
+
+/* Finds where the stretch starts among the sorted times, and tells whether it follows them from there. */
+static bool lines_up(const Stretch *stretch, size_t *at) {
+    const Timeline *line = stretch->timeline;
+    const int64_t *times = (const int64_t *)stretch->flat[READ_TS].values + stretch->begin;
+    size_t rows = stretch->end - stretch->begin;
+    *at = 0;
+    for (size_t high = line->sorted; *at < high;) {
+        size_t middle = (*at + high) / 2;
+        if (line->times[middle] < times[0])
+            *at = middle + 1;
+        else
+            high = middle;
+    }
+    return *at + rows <= line->sorted && memcmp(line->times + *at, times, rows * sizeof *times) == 0;
+}
+
+/* Moves on to `time`, and tells whether the line has it. */
+static bool seek_time(const Timeline *line, size_t *at, int64_t time) {
+    while (*at < line->sorted && line->times[*at] < time)
+        ++*at;
+    return *at < line->sorted && line->times[*at] == time;
+}
+
+static bool makes_rows(const Intervals *self, size_t member) { return !self->morsel->members[member].is_guest; }
 
 static bool add_times(Intervals *self, Stretch *stretch, Error *err) {
     Timeline *line = stretch->timeline;
-    for (uint32_t row = stretch->begin; row < stretch->end; row++)
-        if (!seek_time(line, stretch->times[row]) &&
-            !ARENA_PUSH(self->arena, line->times, line->count, stretch->times[row], err))
+    const int64_t *times = stretch->flat[READ_TS].values;
+    uint32_t series = self->morsel->members[stretch->member].series;
+    if (line->series != series)
+        sort_times(line);
+    line->series = series;
+    size_t at;
+    bool just_added = line->count > line->sorted && line->times[line->count - 1] >= times[stretch->begin];
+    if (just_added || lines_up(stretch, &at))
+        return true;
+    for (uint32_t row = stretch->begin; row < stretch->end; row++) {
+        if (seek_time(line, &at, times[row]))
+            continue;
+        self->adds_times[stretch->member] = true;
+        if (!ARENA_PUSH(self->arena, line->times, line->count, times[row], err))
             return false;
+    }
     return true;
 }
 
-/* The first value that a row gets is the one: an event that was listed twice is never added up. */
-static bool fill_field(Intervals *self, size_t field, Vector *from, const Stretch *stretch, const size_t *rows,
-                       Error *err) {
-    if (self->values[field] == NULL) {
-        if ((self->nulls[field] = ARENA_ARRAY(self->arena, uint64_t, mask_words(self->rows), err)) == NULL ||
-            (self->values[field] = ARENA_ARRAY(self->arena, double, self->rows, err)) == NULL)
-            return false;
-        mask_fill(self->nulls[field], self->rows);
+/* ---- Values ---- */
+
+static bool is_needed(const Intervals *self, uint32_t field) {
+    return field < self->field_count && source_needs(self->op, field);
+}
+
+static bool gives_values(const Intervals *self, size_t member) {
+    return is_needed(self, FIELD_FIRST_INPUT + self->morsel->members[member].input) ||
+           (self->adds_times[member] && (is_needed(self, FIELD_ELAPSED) || is_needed(self, FIELD_DURATION)));
+}
+
+/* Whether the block's summaries show that `is_sound` holds for all its counts. */
+static bool is_all_sound(const Batch *batch) {
+    const Deferred *running = batch->columns[READ_RUNNING].deferred, *spread = batch->columns[READ_SPREAD].deferred;
+    return running != NULL && spread != NULL && running->summarised && spread->summarised &&
+           (running->present == 0 || running->min.f >= 1) && (spread->present == 0 || spread->max.f < INFINITY);
+}
+
+/* A count that was scaled up is no basis for a ratio if its counter had hardly any turn, or if it is impossible. */
+static bool is_sound(const Stretch *stretch, uint32_t row) {
+    const Vector *flat = stretch->flat;
+    double running = ((const double *)flat[READ_RUNNING].values)[row],
+           seconds = ((const double *)flat[READ_DURATION].values)[row];
+    if (vector_is_null(&flat[READ_RUNNING], row) || running >= 100)
+        return true;
+    bool had_a_turn = running >= 1 || (running > 0 && (seconds == 0 || seconds * running / 100 >= 1e-3));
+    return had_a_turn && ((const double *)flat[READ_SPREAD].values)[row] < INFINITY;
+}
+
+/* A later member's value takes the place of an earlier one's: an event that was listed twice is never added up. */
+static bool fill_field(Intervals *self, Stretch *stretch, uint32_t field, size_t column, Error *err) {
+    PivotColumn *to = &self->columns[field];
+    const Vector *from = flat_column(self, stretch, column, err);
+    bool checks = column == READ_VALUE && !is_all_sound(&stretch->batch);
+    if (from == NULL ||
+        (checks && !(flat_column(self, stretch, READ_RUNNING, err) && flat_column(self, stretch, READ_SPREAD, err) &&
+                     flat_column(self, stretch, READ_DURATION, err))) ||
+        (to->values == NULL && ((to->present = ARENA_ARRAY(self->arena, uint8_t, self->rows, err)) == NULL ||
+                                (to->values = ARENA_ARRAY(self->arena, double, self->rows, err)) == NULL)))
+        return false;
+    const int64_t *times = stretch->flat[READ_TS].values;
+    const double *values = from->values;
+    size_t at, first = stretch->timeline->first_row, rows = stretch->end - stretch->begin;
+    if (lines_up(stretch, &at) && from->nulls == NULL && !checks) {
+        memcpy(to->values + first + at, values + stretch->begin, rows * sizeof *values);
+        memset(to->present + first + at, 1, rows);
+        return true;
     }
-    for (uint32_t i = stretch->begin; i < stretch->end; i++) {
-        if (!mask_get(self->nulls[field], rows[i]))
-            continue;
-        size_t index = vector_load(from)->shape == SHAPE_FLAT ? i : vector_index(from, i);
-        if (!vector_is_null(from, index)) {
-            self->values[field][rows[i]] = ((const double *)from->values)[index];
-            mask_unset(self->nulls[field], rows[i]);
+    for (uint32_t row = stretch->begin; row < stretch->end; row++)
+        if (seek_time(stretch->timeline, &at, times[row]) && !vector_is_null(from, row) &&
+            (!checks || is_sound(stretch, row))) {
+            to->values[first + at] = values[row];
+            to->present[first + at] = 1;
         }
-    }
     return true;
 }
 
 static bool add_values(Intervals *self, Stretch *stretch, Error *err) {
-    uint32_t count = (uint32_t)self->pivot->roles.rows[stretch->member->role][ROLE_COUNT].as.i;
-    const uint32_t targets[] = {
-        [READ_ELAPSED] = FIELD_ELAPSED, [READ_DURATION] = FIELD_DURATION, [READ_VALUE] = FIELD_FIRST_COUNT + count};
-    size_t rows[BATCH_ROWS];
-    for (uint32_t i = stretch->begin; i < stretch->end; i++) {
-        seek_time(stretch->timeline, stretch->times[i]);
-        rows[i] = stretch->timeline->first_row + stretch->timeline->at;
-    }
-    for (size_t i = READ_ELAPSED; i <= READ_VALUE; i++)
-        if (self->pivot->needed[targets[i]] &&
-            !fill_field(self, targets[i], &stretch->batch.columns[i], stretch, rows, err))
+    const uint32_t fields[] = {[READ_ELAPSED] = FIELD_ELAPSED,
+                               [READ_DURATION] = FIELD_DURATION,
+                               [READ_VALUE] = FIELD_FIRST_INPUT + self->morsel->members[stretch->member].input};
+    for (size_t i = self->adds_times[stretch->member] ? READ_ELAPSED : READ_VALUE; i <= READ_VALUE; i++)
+        if (is_needed(self, fields[i]) && !fill_field(self, stretch, fields[i], i, err))
             return false;
     return true;
 }
 
-static Vector field_vector(const Intervals *self, size_t field, size_t first, uint32_t rows) {
+/* ---- Rows ---- */
+
+static bool field_vector(const Intervals *self, size_t field, size_t first, uint32_t rows, Vector *out, Error *err) {
     static const Value null = {.null = true};
-    if (self->values[field] == NULL)
-        return vector_constant(TYPE_DOUBLE, &null);
-    const uint64_t *nulls = self->nulls[field] + mask_words(first);
-    return vector_flat(TYPE_DOUBLE, self->values[field] + first, mask_any(nulls, rows) ? nulls : NULL, rows);
+    const PivotColumn *column = &self->columns[field];
+    *out = column->values != NULL ? vector_flat(TYPE_DOUBLE, column->values + first, NULL, rows)
+                                  : vector_constant(TYPE_DOUBLE, &null);
+    if (column->values == NULL || memchr(column->present + first, 0, rows) == NULL)
+        return true;
+    uint64_t *nulls = ARENA_ARRAY(self->arena, uint64_t, MASK_WORDS, err);
+    for (uint32_t row = 0; nulls != NULL && row < rows; row++)
+        nulls[row / 64] |= (uint64_t)!column->present[first + row] << row % 64;
+    return (out->nulls = nulls) != NULL;
 }
 
 /* The batch of rows from `first` on. `*line` is the timeline that the batch before it ended in. */
 static bool emit_batch(const Intervals *self, Worker *worker, size_t first, const Timeline **line, Error *err) {
-    Vector columns[FIELD_COUNT] = {0};
-    Batch batch = {(uint32_t)MIN(self->rows - first, (size_t)BATCH_ROWS), FIELD_COUNT, columns};
+    Vector *columns = ARENA_ARRAY(self->arena, Vector, self->field_count, err);
+    Batch batch = {(uint32_t)MIN(self->rows - first, (size_t)BATCH_ROWS), self->field_count, columns};
     int64_t times[BATCH_ROWS];
     uint16_t lines[BATCH_ROWS] = {0};
+    if (columns == NULL)
+        return false;
     for (uint32_t row = 0; row < batch.rows; row++) {
         while (first + row >= (*line)->first_row + (*line)->count)
             ++*line;
@@ -151,7 +253,7 @@ static bool emit_batch(const Intervals *self, Worker *worker, size_t first, cons
     const KeyTable *keys = &self->pivot->groups.keys;
     const uint64_t *entries = key_table_entry(keys, self->morsel->first_group);
     for (uint32_t i = 0; i < PIVOT_GROUP_KEYS; i++) {
-        if (!self->pivot->needed[i])
+        if (!is_needed(self, i))
             continue;
         if (!keys_decode(&keys->layout, i, entries, keys->stride, self->morsel->group_count, self->arena, &columns[i],
                          err))
@@ -160,8 +262,9 @@ static bool emit_batch(const Intervals *self, Worker *worker, size_t first, cons
         columns[i].map = self->morsel->group_count == 1 ? NULL : lines;
     }
     columns[FIELD_TS] = vector_flat(TYPE_TIMESTAMP, times, NULL, batch.rows);
-    for (size_t i = FIELD_ELAPSED; i < FIELD_COUNT; i++)
-        columns[i] = field_vector(self, i, first, batch.rows);
+    for (size_t i = FIELD_ELAPSED; i < self->field_count; i++)
+        if (!field_vector(self, i, first, batch.rows, &columns[i], err))
+            return false;
     return source_emit(self->op, worker, &batch, err);
 }
 
@@ -179,18 +282,17 @@ static bool emit_rows(const Intervals *self, Worker *worker, Error *err) {
 bool pivot_morsel(Operator *op, Worker *worker, size_t index, Error *err) {
     const Pivot *pivot = source_state(op);
     const PivotGroupMorsel *morsel = &pivot->groups.morsels[index];
-    Intervals self = {op, pivot, morsel, pivot->readers[worker->index], &worker->scratch};
-    if ((self.series = ARENA_ARRAY(self.arena, uint32_t, morsel->member_count, err)) == NULL ||
-        (self.timelines = ARENA_ARRAY(self.arena, Timeline, morsel->group_count, err)) == NULL)
-        return false;
-    for (size_t i = 0; i < morsel->member_count; i++)
-        self.series[i] = morsel->members[i].series;
-    if (!read_members(&self, add_times, err))
+    const PivotReaders *readers = &pivot->readers[worker->index];
+    Intervals self = {op, pivot, morsel, &worker->scratch, op->plan->source.source->field_count};
+    if ((self.adds_times = ARENA_ARRAY(self.arena, bool, morsel->member_count, err)) == NULL ||
+        (self.timelines = ARENA_ARRAY(self.arena, Timeline, morsel->group_count, err)) == NULL ||
+        (self.columns = ARENA_ARRAY(self.arena, PivotColumn, self.field_count, err)) == NULL ||
+        !read_members(&self, readers->times, makes_rows, add_times, err))
         return false;
     for (Timeline *line = self.timelines; line < self.timelines + morsel->group_count; line++) {
-        rewind_times(line);
+        sort_times(line);
         line->first_row = self.rows;
         self.rows += line->count;
     }
-    return read_members(&self, add_values, err) && emit_rows(&self, worker, err);
+    return read_members(&self, readers->values, gives_values, add_values, err) && emit_rows(&self, worker, err);
 }

@@ -3,20 +3,16 @@
 #include "sql/samples/pivot_groups.h"
 
 /* The columns of the readers, and the fields of the rows. */
-enum { READ_TS, READ_ELAPSED, READ_DURATION, READ_VALUE, READ_COLUMNS };
-enum {
-    FIELD_TS = PIVOT_GROUP_KEYS,
-    FIELD_ELAPSED,
-    FIELD_DURATION,
-    FIELD_FIRST_COUNT,
-    FIELD_COUNT = FIELD_FIRST_COUNT + 14
-};
+enum { READ_TS, READ_ELAPSED, READ_DURATION, READ_VALUE, READ_RUNNING, READ_SPREAD, READ_COLUMNS };
+enum { FIELD_TS = PIVOT_GROUP_KEYS, FIELD_ELAPSED, FIELD_DURATION, FIELD_FIRST_INPUT };
 
 typedef struct {
-    Collector roles;
+    Reader *times, *values; /* The first has only READ_TS. */
+} PivotReaders;
+
+typedef struct {
     PivotGroups groups;
-    Reader **readers; /* For each worker. */
-    bool needed[FIELD_COUNT];
+    PivotReaders *readers; /* For each worker. */
 } Pivot;
 
 /* For a source whose state is a Pivot: gives the rows of one of its pivot groups' morsels. */

@@ -19,64 +19,86 @@ void pivot_groups_reset(PivotGroups *self) {
 
 static Tally *tally_of(const PivotGroups *self, uint32_t group) { return key_table_payload(&self->keys, group); }
 
-static int compare_roles(const void *a, const void *b) {
-    const Value *one = *(Value *const *)a, *other = *(Value *const *)b;
-    int order = THREE_WAY(one[ROLE_RECORDING].as.i, other[ROLE_RECORDING].as.i);
-    return order != 0 ? order : text_compare(one[ROLE_EVENT].as.text, other[ROLE_EVENT].as.text);
-}
-
-/* Within one role they are in the table's order, which reads short series fastest. */
+/* An event's first listing is better than its second. Series that tie stay in the table's order, which reads short
+ * ones fastest. */
 static int compare_members(const void *a, const void *b) {
     const Member *one = a, *other = b;
     if (one->morsel != other->morsel)
         return THREE_WAY(one->morsel, other->morsel);
-    if (one->slot != other->slot)
-        return THREE_WAY(one->slot, other->slot);
-    return one->role != other->role ? THREE_WAY(one->role, other->role) : THREE_WAY(one->series, other->series);
+    if (one->input != other->input)
+        return THREE_WAY(one->input, other->input);
+    if (one->rank != other->rank)
+        return THREE_WAY(other->rank, one->rank);
+    return one->slot != other->slot ? THREE_WAY(other->slot, one->slot) : THREE_WAY(one->series, other->series);
 }
 
-/* NULL if the series has none. */
-static Value *const *find_role(const Collector *roles, Vector *const *keys, uint32_t row) {
-    Value wanted[] = {vector_row(keys[KEY_RECORDING], row), vector_row(keys[KEY_EVENT], row)}, *key = wanted;
-    if (wanted[ROLE_RECORDING].null || wanted[ROLE_EVENT].null || roles->count == 0)
-        return NULL;
-    return (Value *const *)bsearch((void *)&key, (void *)roles->rows, roles->count, sizeof(Value *), compare_roles);
-}
-
-static bool add_page(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
-                     const SeriesPage *page, const Collector *roles, Error *err) {
-    Arena *scratch = &op->query->workers->scratch;
-    uint32_t first = page->series[0] / BATCH_ROWS * BATCH_ROWS;
-    uint32_t count = MIN(table_series_count(table) - first, BATCH_ROWS), numbers[BATCH_ROWS];
+/* The chosen series among BATCH_ROWS that follow one another. */
+typedef struct {
+    const Table *table;
+    const SeriesPage *page;
+    uint32_t first, count;
     Vector vectors[SERIES_KEYS], *keys[SERIES_KEYS];
-    for (size_t i = 0; i < SERIES_KEYS; i++) {
-        if (!table_series_keys(table, columns[i].column, first, count, scratch, &vectors[i], err))
-            return false;
-        keys[i] = vector_load(&vectors[i]);
-    }
-    Text *texts = ARENA_ARRAY(scratch, Text, 2 * (size_t)count, err);
+    RoleList *roles; /* For each chosen series, as are the slots. */
+    uint32_t *slots;
+} KeyPage;
+
+/* Adds a member for each series that has a role at this place in its list. */
+static bool add_members(PivotGroups *self, Operator *op, KeyPage *keys, size_t place, Error *err) {
+    Arena *scratch = &op->query->workers->scratch;
+    const SeriesPage *page = keys->page;
+    Text *texts = ARENA_ARRAY(scratch, Text, 2 * (size_t)keys->count, err);
     uint64_t nulls[2][MASK_WORDS] = {0};
+    uint32_t numbers[BATCH_ROWS];
     size_t known = self->member_count;
     if (texts == NULL || !ARRAY_RESERVE(&op->budget, self->members, self->member_room, known + page->count, err))
         return false;
-    for (const uint32_t *series = page->series; series < page->series + page->count; series++) {
-        uint32_t row = *series - first;
-        Value *const *role = find_role(roles, keys, row);
-        if (role == NULL || table_series_info(table, *series).rows == 0)
+    for (uint32_t i = 0; i < page->count; i++) {
+        if (place >= keys->roles[i].count || table_series_info(keys->table, page->series[i]).rows == 0)
             continue;
-        values_store(TYPE_TEXT, texts, nulls[0], row, (*role)[ROLE_PMU]);
-        values_store(TYPE_TEXT, texts + count, nulls[1], row, (*role)[ROLE_MODE]);
+        const Role *role = &keys->roles[i].items[place];
+        Text lane[] = {role->lane.pmu, text_of(role->lane.mode.letters)};
+        for (size_t j = 0; j < COUNT_OF(lane); j++)
+            values_store(TYPE_TEXT, texts + j * keys->count, nulls[j], page->series[i] - keys->first,
+                         lane[j].size > 0 ? (Value){.as.text = lane[j]} : (Value){.null = true});
         self->members[self->member_count++] =
-            (Member){0, (uint32_t)vector_row(keys[KEY_SLOT], row).as.i, (uint32_t)(role - roles->rows), *series};
+            (Member){0, role->input, keys->slots[i], role->rank, page->series[i], .is_guest = role->is_guest};
     }
-    vectors[PIVOT_GROUP_PMU] = vector_flat(TYPE_TEXT, texts, nulls[0], count);
-    vectors[PIVOT_GROUP_MODE] = vector_flat(TYPE_TEXT, texts + count, nulls[1], count);
-    if (!key_table_add_rows(&self->keys, keys, count, scratch, numbers, err))
+    keys->vectors[PIVOT_GROUP_PMU] = vector_flat(TYPE_TEXT, texts, nulls[0], keys->count);
+    keys->vectors[PIVOT_GROUP_MODE] = vector_flat(TYPE_TEXT, texts + keys->count, nulls[1], keys->count);
+    if (!key_table_add_rows(&self->keys, keys->keys, keys->count, scratch, numbers, err))
         return false;
     for (Member *member = self->members + known; member < self->members + self->member_count; member++) {
-        member->group = numbers[member->series - first];
-        tally_of(self, member->group)->samples += table_series_info(table, member->series).rows;
+        member->group = numbers[member->series - keys->first];
+        tally_of(self, member->group)->samples +=
+            member->is_guest ? 0 : table_series_info(keys->table, member->series).rows;
     }
+    return true;
+}
+
+static bool add_page(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
+                     const SeriesPage *page, const Roles *roles, Error *err) {
+    Arena *scratch = &op->query->workers->scratch;
+    KeyPage keys = {table, page, page->series[0] / BATCH_ROWS * BATCH_ROWS};
+    keys.count = MIN(table_series_count(table) - keys.first, BATCH_ROWS);
+    if ((keys.roles = ARENA_ARRAY(scratch, RoleList, page->count, err)) == NULL ||
+        (keys.slots = ARENA_ARRAY(scratch, uint32_t, page->count, err)) == NULL)
+        return false;
+    for (size_t i = 0; i < SERIES_KEYS; i++) {
+        if (!table_series_keys(table, columns[i].column, keys.first, keys.count, scratch, &keys.vectors[i], err))
+            return false;
+        keys.keys[i] = vector_load(&keys.vectors[i]);
+    }
+    size_t most_roles = 0;
+    for (uint32_t i = 0; i < page->count; i++) {
+        uint32_t row = page->series[i] - keys.first;
+        keys.roles[i] =
+            roles_of(roles, vector_row(keys.keys[KEY_RECORDING], row), vector_row(keys.keys[KEY_EVENT], row));
+        keys.slots[i] = (uint32_t)vector_row(keys.keys[KEY_SLOT], row).as.i;
+        most_roles = MAX(most_roles, keys.roles[i].count);
+    }
+    for (size_t place = 0; place < most_roles; place++)
+        if (!add_members(self, op, &keys, place, err))
+            return false;
     return true;
 }
 
@@ -99,7 +121,7 @@ static bool cut_morsels(PivotGroups *self, Arena *arena, Error *err) {
 }
 
 bool pivot_groups_find(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
-                       const ScanTarget *target, const Collector *roles, Error *err) {
+                       const ScanTarget *target, const Roles *roles, Error *err) {
     Arena *scratch = &op->query->workers->scratch;
     ArenaMark mark = arena_mark(scratch);
     for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++) {
@@ -110,8 +132,14 @@ bool pivot_groups_find(PivotGroups *self, Operator *op, const Table *table, cons
     }
     if (!cut_morsels(self, &op->arena, err))
         return false;
-    for (Member *member = self->members; member < self->members + self->member_count; member++)
-        member->morsel = (uint32_t)tally_of(self, member->group)->morsel;
+    size_t kept = 0;
+    for (Member *member = self->members; member < self->members + self->member_count; member++) {
+        const Tally *tally = tally_of(self, member->group);
+        member->morsel = (uint32_t)tally->morsel;
+        if (tally->samples > 0) /* Guests alone make no group. */
+            self->members[kept++] = *member;
+    }
+    self->member_count = kept;
     if (self->member_count > 0)
         qsort(self->members, self->member_count, sizeof *self->members, compare_members);
     for (size_t i = self->member_count; i-- > 0;) {

@@ -3,24 +3,23 @@
 #pragma once
 #include "sql/exec/hash/key_table.h"
 #include "sql/exec/scan/target.h"
-#include "sql/session/sql_text.h"
+#include "sql/samples/roles.h"
 
 /* A series' key is its place (recording, host, name, file, run, scope, cpu and cgroup), its event and its slot.
  * A pivot group's is the place, and the PMU and mode of its events. */
 enum { KEY_RECORDING, PLACE_KEYS = 8, KEY_EVENT = PLACE_KEYS, KEY_SLOT, SERIES_KEYS };
 enum { PIVOT_GROUP_PMU = PLACE_KEYS, PIVOT_GROUP_MODE, PIVOT_GROUP_KEYS };
 
-/* The columns of `event_roles_sql`. */
-enum { ROLE_RECORDING, ROLE_EVENT, ROLE_COUNT, ROLE_PMU, ROLE_MODE };
-
+/* A series in one of its roles. */
 typedef struct {
-    uint32_t morsel, slot, role, series, group;
+    uint32_t morsel, input, slot, rank, series, group;
+    bool is_guest;
 } Member;
 
 /* One long pivot group, or up to BATCH_ROWS short ones with numbers that follow each other. */
 typedef struct {
     uint32_t first_group, group_count;
-    const Member *members; /* An event's first listing comes first. */
+    const Member *members; /* Of those for one input, the best comes last. */
     size_t member_count;
 } PivotGroupMorsel;
 
@@ -35,7 +34,7 @@ typedef struct {
 /* `types` are those of a pivot group's key. */
 PivotGroups pivot_groups_make(const Type *types, Budget *budget);
 void pivot_groups_reset(PivotGroups *self);
-/* From the `run` of `op`: of the series that `target` chose, those whose event has one of the `roles`.
+/* From the `run` of `op`: of the series that `target` chose, those whose event has a role.
  * `columns` are the table's for a series' key. */
 MUST_USE bool pivot_groups_find(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
-                                const ScanTarget *target, const Collector *roles, Error *err);
+                                const ScanTarget *target, const Roles *roles, Error *err);

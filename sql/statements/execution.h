@@ -105,6 +105,8 @@ Handler execute_copy_from, execute_copy_to, execute_import, execute_checkpoint, 
 /* create_table.c, alter_table.c, view.c, index.c and drop.c */
 Handler execute_create_table, execute_alter_table, execute_create_view, execute_create_index, execute_drop_index;
 Handler execute_drop;
+/* metric.c */
+Handler execute_create_metric, execute_drop_metric;
 /* transaction.c */
 Handler execute_begin, execute_set_transaction, execute_commit, execute_rollback;
 Handler execute_savepoint, execute_release, execute_rollback_to;

@@ -1,10 +1,28 @@
 /* CREATE INDEX and DROP INDEX, so that scripts written for other databases run. Series keys and block bounds do an
  * index's work, so nothing is built: the catalog keeps its name and its table, and a unique one is a constraint. */
 #include "sql/engine/lookup.h"
+#include "sql/samples/recordings.h"
 #include "sql/statements/definition.h"
 
 static bool set_index(const Execution *x, const char *name, const char *table, Error *err) {
     return transaction_set_object(execution_writes(x), (CatalogObject){OBJECT_INDEX, name, table}, err);
+}
+
+/* What the run log says of a table's recordings goes with the table, or another of its name would inherit it. */
+static bool move_runs(const Execution *x, const char *table, const char *new_name, Error *err) {
+    if (strcmp(table, RUN_LOG) == 0 || !recordings_have_log(transaction_catalog(execution_writes(x)), RUN_LOG))
+        return true;
+    SqlWriter sql = sql_writer(x->session, err);
+    SQL_WRITE(&sql, new_name == NULL ? "DELETE FROM " RUN_LOG : "UPDATE " RUN_LOG " SET table_name = ");
+    if (new_name != NULL)
+        sql_write_quoted(&sql, new_name, '\'');
+    SQL_WRITE(&sql, " WHERE table_name = ");
+    sql_write_quoted(&sql, table, '\'');
+    const char *text = sql_finish(&sql, x->arena);
+    const Catalog *before = x->session->catalog; /* check_views will compare the changed catalog with this one. */
+    bool ok = text != NULL && execute_sql(x, text, NULL, NULL, err);
+    x->scope->session.catalog = before;
+    return ok;
 }
 
 bool move_indexes(const Execution *x, const char *table, const char *new_name, Error *err) {
@@ -13,7 +31,7 @@ bool move_indexes(const Execution *x, const char *table, const char *new_name, E
         if (index->kind == OBJECT_INDEX && strcmp(index->text, table) == 0 && !set_index(x, index->name, new_name, err))
             return false;
     }
-    return true;
+    return move_runs(x, table, new_name, err);
 }
 
 bool drop_stale_indexes(const Execution *x, const Schema *before, Error *err) {

@@ -10,7 +10,7 @@ typedef struct Catalog Catalog;
 typedef struct Transaction Transaction;
 
 /* Stored files hold these numbers: add at the end. Each kind has names of its own, apart from the tables'. */
-typedef enum { OBJECT_VIEW, OBJECT_USER, OBJECT_METADATA, OBJECT_INDEX, OBJECT_KIND_COUNT } ObjectKind;
+typedef enum { OBJECT_VIEW, OBJECT_USER, OBJECT_METADATA, OBJECT_INDEX, OBJECT_METRIC, OBJECT_KIND_COUNT } ObjectKind;
 
 /* Named text that is kept with the tables. */
 typedef struct {

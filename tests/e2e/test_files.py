@@ -128,7 +128,8 @@ def test_compare_finds_a_planted_change_and_seldom_any_other(shell):
         f"SELECT bool_or(significant) AS flagged FROM compare('run{2 * n}', 'run{2 * n + 1}');\n" for n in range(pairs))
     flags = shell.run("--csv", "db", input=script).stdout.split()[1::2]
     assert len(flags) == pairs and flags.count("t") <= 0.075 * pairs
-    [[event, low, high]] = shell.rows("SELECT event, low_pct, high_pct FROM compare('run0', 'slow') WHERE significant",
+    [[event, low, high]] = shell.rows("SELECT event, low_pct, high_pct FROM compare('run0', 'slow')"
+                                      " WHERE significant AND kind = 'event'",
                                       database="db")
     assert event == "cycles" and float(low) < 10 < float(high)
 

@@ -2,7 +2,7 @@
 #include "counters/perf_stat/any_line.h"
 #include "counters/perf_stat/reader.h"
 #include "sql/formats/perf/perf.h"
-#include "sql/samples/samples.h"
+#include "sql/formats/samples_table.h"
 
 /* perf prints its counts after all that the program printed, however much that is. */
 static bool ends_in_counters(Text part, char newline) {
@@ -55,12 +55,13 @@ static const char *remark_sql(const Recording *recording) {
     return "SELECT 'It has ' || events || CASE events WHEN 1 THEN ' event' ELSE ' events' END || ' in ' || runs"
            " || CASE runs WHEN 1 THEN ' run' ELSE ' runs' END || CASE missing WHEN 0 THEN '.'"
            " WHEN 1 THEN '; 1 sample was not counted.' ELSE '; ' || missing || ' samples were not counted.' END"
-           " FROM (SELECT count(DISTINCT event) AS events, count(DISTINCT file || '/' || run) AS runs,"
-           "  sum(missing) AS missing FROM (SELECT event, file, run, count(*) - count(value) AS missing"
-           "   FROM loaded GROUP BY event, file, run))";
+           " FROM (SELECT count(DISTINCT event) FILTER (WHERE slot = 1) AS events, count(DISTINCT file || '/' || run) "
+           "AS runs,"
+           "  sum(missing) AS missing FROM (SELECT event, slot, file, run, count(*) - count(value) AS missing"
+           "   FROM loaded GROUP BY event, slot, file, run))";
 }
 
-static const char *const import_options[] = {IMPORT_OPTIONS, "host", "name", NULL};
+static const char *const import_options[] = {IMPORT_OPTIONS, "host", "name", "tags", "cpu_model", "cpu_type", NULL};
 
 const FileReader perf_reader = {
     FILE_READER("read_perf", "perf stat sample", recognise, perf_open,

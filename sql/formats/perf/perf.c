@@ -1,35 +1,11 @@
 /* The statement's thread reads lines until enough samples are ready; then all threads turn those into batches. */
 #include "sql/formats/perf/perf.h"
 #include "counters/perf_stat/reader.h"
+#include "sql/formats/samples_table.h"
 #include <math.h>
 
-typedef enum {
-    FIELD_FILE,
-    FIELD_RUN,
-    FIELD_TS,
-    FIELD_ELAPSED,
-    FIELD_DURATION,
-    FIELD_SCOPE,
-    FIELD_CPU,
-    FIELD_CGROUP,
-    FIELD_EVENT,
-    FIELD_VALUE,
-    FIELD_UNIT,
-    FIELD_SLOT,
-    FIELD_RUNNING,
-    FIELD_SPREAD,
-    FIELD_RECORDING,
-    FIELD_HOST,
-    FIELD_NAME,
-    FIELD_COUNT
-} PerfField;
-
-static const Field fields[FIELD_COUNT] = {
-    {"file", TYPE_TEXT},          {"run", TYPE_INTEGER},       {"ts", TYPE_TIMESTAMP},     {"elapsed", TYPE_DOUBLE},
-    {"duration", TYPE_DOUBLE},    {"scope", TYPE_TEXT},        {"cpu", TYPE_INTEGER},      {"cgroup", TYPE_TEXT},
-    {"event", TYPE_TEXT},         {"value", TYPE_DOUBLE},      {"unit", TYPE_TEXT},        {"slot", TYPE_INTEGER},
-    {"running_pct", TYPE_DOUBLE}, {"spread_pct", TYPE_DOUBLE}, {"recording", TYPE_BIGINT}, {"host", TYPE_TEXT},
-    {"name", TYPE_TEXT}};
+/* read_perf has the columns of the samples table from this one on. */
+enum { FIRST_PRINTED = SAMPLES_FILE };
 
 enum { SAMPLES_PER_WAVE = 32 * BATCH_ROWS, USUAL_LINE_SIZE = 70 };
 
@@ -64,44 +40,44 @@ static void list_counters(Slice *slice) {
 static Value text_or_null(Text text) { return (Value){.as.text = text, .null = text.size == 0}; }
 static Value number_or_null(double number) { return (Value){.as.f = number, .null = isnan(number)}; }
 
-static Value field_value(const PerfRun *run, const PerfSample *sample, PerfField field) {
+static Value field_value(const PerfRun *run, const PerfSample *sample, SamplesColumn field) {
     const Recording *recording = run->source->request.recording;
     switch (field) {
-    case FIELD_FILE: return text_or_null(text_of(run->file->name));
-    case FIELD_RUN: return (Value){.as.i = sample->run};
-    case FIELD_TS: return (Value){.as.i = sample->ts};
-    case FIELD_ELAPSED: return number_or_null(sample->elapsed);
-    case FIELD_DURATION: return number_or_null(sample->duration);
-    case FIELD_SCOPE: return text_or_null(sample->counter->scope);
-    case FIELD_CPU: return (Value){.as.i = sample->counter->cpu, .null = sample->counter->cpu < 0};
-    case FIELD_CGROUP: return text_or_null(sample->counter->cgroup);
-    case FIELD_EVENT: return text_or_null(sample->counter->event);
-    case FIELD_VALUE: return number_or_null(sample->value);
-    case FIELD_UNIT: return text_or_null(sample->counter->unit);
-    case FIELD_SLOT: return (Value){.as.i = sample->slot};
-    case FIELD_RUNNING: return number_or_null(sample->running_pct);
-    case FIELD_SPREAD: return number_or_null(sample->spread_pct);
-    case FIELD_RECORDING: return (Value){.as.i = recording->number};
-    case FIELD_HOST: return text_or_null(text_of(recording->host != NULL ? recording->host : ""));
+    case SAMPLES_FILE: return text_or_null(text_of(run->file->name));
+    case SAMPLES_RUN: return (Value){.as.i = sample->run};
+    case SAMPLES_TS: return (Value){.as.i = sample->ts};
+    case SAMPLES_ELAPSED: return number_or_null(sample->elapsed);
+    case SAMPLES_DURATION: return number_or_null(sample->duration);
+    case SAMPLES_SCOPE: return text_or_null(sample->counter->scope);
+    case SAMPLES_CPU: return (Value){.as.i = sample->counter->cpu, .null = sample->counter->cpu < 0};
+    case SAMPLES_CGROUP: return text_or_null(sample->counter->cgroup);
+    case SAMPLES_EVENT: return text_or_null(sample->counter->event);
+    case SAMPLES_VALUE: return number_or_null(sample->value);
+    case SAMPLES_UNIT: return text_or_null(sample->counter->unit);
+    case SAMPLES_SLOT: return (Value){.as.i = sample->slot};
+    case SAMPLES_RUNNING_PCT: return number_or_null(sample->running_pct);
+    case SAMPLES_SPREAD_PCT: return number_or_null(sample->spread_pct);
+    case SAMPLES_RECORDING: return (Value){.as.i = recording->number};
+    case SAMPLES_HOST: return text_or_null(text_of(recording->host != NULL ? recording->host : ""));
     default: return text_or_null(text_of(recording->name != NULL ? recording->name : file_base_name(run->file->name)));
     }
 }
 
-static Shape shape_of(PerfField field, const Slice *slice) {
+static Shape shape_of(SamplesColumn field, const Slice *slice) {
     switch (field) {
-    case FIELD_RUN: return slice->samples[0].run == slice->samples[slice->rows - 1].run ? SHAPE_CONSTANT : SHAPE_FLAT;
-    case FIELD_SCOPE:
-    case FIELD_CPU:
-    case FIELD_CGROUP:
-    case FIELD_EVENT:
-    case FIELD_UNIT: return SHAPE_DICTIONARY;
-    default: return field == FIELD_FILE || field >= FIELD_RECORDING ? SHAPE_CONSTANT : SHAPE_FLAT;
+    case SAMPLES_RUN: return slice->samples[0].run == slice->samples[slice->rows - 1].run ? SHAPE_CONSTANT : SHAPE_FLAT;
+    case SAMPLES_SCOPE:
+    case SAMPLES_CPU:
+    case SAMPLES_CGROUP:
+    case SAMPLES_EVENT:
+    case SAMPLES_UNIT: return SHAPE_DICTIONARY;
+    default: return field <= SAMPLES_FILE ? SHAPE_CONSTANT : SHAPE_FLAT;
     }
 }
 
-static bool make_vector(const PerfRun *run, const Slice *slice, PerfField field, Arena *arena, Vector *out,
+static bool make_vector(const PerfRun *run, const Slice *slice, SamplesColumn field, Arena *arena, Vector *out,
                         Error *err) {
-    Type type = fields[field].type;
+    Type type = samples_fields[field].type;
     Shape shape = shape_of(field, slice);
     uint32_t size = shape == SHAPE_FLAT ? slice->rows : shape == SHAPE_DICTIONARY ? slice->counter_count : 1;
     void *values = arena_alloc(arena, size * type_width(type), err);
@@ -124,10 +100,10 @@ static bool emit_batch(Operator *op, Worker *worker, size_t index, Error *err) {
     slice.samples = perf_reader_ready(run->reader, &count) + index * BATCH_ROWS;
     slice.rows = (uint32_t)MIN(count - index * BATCH_ROWS, (size_t)BATCH_ROWS);
     list_counters(&slice);
-    Vector columns[FIELD_COUNT] = {0};
+    Vector columns[SAMPLES_COLUMNS] = {0};
     Batch batch = {slice.rows, run->source->source.field_count, columns};
-    for (uint32_t field = 0; field < batch.column_count; field++)
-        if (source_needs(op, field) && !make_vector(run, &slice, field, &worker->scratch, &columns[field], err))
+    for (uint32_t i = 0, first = SAMPLES_COLUMNS - batch.column_count; i < batch.column_count; i++)
+        if (source_needs(op, i) && !make_vector(run, &slice, first + i, &worker->scratch, &columns[i], err))
             return false;
     return source_emit(op, worker, &batch, err);
 }
@@ -160,16 +136,38 @@ static bool read_lines(const PerfRun *run, Input *input, Operator *op, Error *er
     return true;
 }
 
+static bool note_runs(const PerfRun *run, Error *err) {
+    enum { KILLED_BY = 128 }; /* As a shell reports a signal. */
+    const ReadRequest *request = &run->source->request;
+    FileRuns *notes = request->recording->runs;
+    const PerfCommand *commands;
+    size_t count, next = 0;
+    uint32_t runs = perf_reader_runs(run->reader, &commands, &count);
+    notes->source = "perf";
+    for (uint32_t number = 1; number <= runs; number++) {
+        FileRun note = {run->file->name, number, .exit_status = -1};
+        for (; next < count && commands[next].run == number; next++) {
+            note.exit_status = commands[next].signal != 0 ? KILLED_BY + commands[next].signal : -1;
+            if ((note.command = arena_string(request->arena, commands[next].command, err)) == NULL)
+                return false;
+        }
+        if (!ARENA_PUSH(request->arena, notes->items, notes->count, note, err))
+            return false;
+    }
+    return true;
+}
+
 static bool read_file(FileSource *source, const File *file, Input *input, Operator *op, Error *err) {
-    PerfOptions options = {&source->undated_start, .clocks_in_ms = source->request.recording != NULL};
+    PerfOptions options = {&source->undated_start, .interpret = source->request.recording != NULL};
     PerfRun run = {source, file, perf_reader_create(options, &op->budget, err)};
     source_set_state(op, &run);
-    bool ok = run.reader != NULL && read_lines(&run, input, op, err);
+    bool ok = run.reader != NULL && read_lines(&run, input, op, err) && (!options.interpret || note_runs(&run, err));
     perf_reader_destroy(run.reader);
     return ok;
 }
 
 Source *perf_open(const ReadRequest *request, Error *err) {
-    Source source = {"read_perf", fields, request->recording != NULL ? FIELD_COUNT : FIELD_RECORDING};
+    uint32_t first = request->recording != NULL ? 0 : FIRST_PRINTED;
+    Source source = {"read_perf", samples_fields + first, SAMPLES_COLUMNS - first};
     return file_source_create((FileSource){source, *request, read_file}, USUAL_LINE_SIZE, err);
 }

@@ -1,0 +1,63 @@
+#include "counters/formulas.h"
+#include "counters/table_file.h"
+#include "storage/base/text_scan.h"
+
+LINK_IN(formulas_tsv, "counters/tables/formulas.tsv");
+LINK_IN(counts_tsv, "counters/tables/counts.tsv");
+LINK_IN(natives_tsv, "counters/tables/metrics.tsv");
+
+/* Each file starts with a comment. */
+static bool next_row(const char *table, size_t *cursor, Text *row) {
+    const char *line = strchr(table + *cursor, '\n') + 1;
+    *cursor = (size_t)(line - table);
+    *row = (Text){line, strcspn(line, "\n")};
+    return *line != '\0';
+}
+
+bool built_in_formula_next(size_t *cursor, BuiltInFormula *out) {
+    Text row;
+    if (!next_row(formulas_tsv, cursor, &row))
+        return false;
+    out->name = take_field(&row, '\t');
+    out->cpus = take_field(&row, '\t');
+    out->higher_is_better = text_is(take_field(&row, '\t'), "higher");
+    out->expression = take_field(&row, '\t');
+    out->note = row;
+    return true;
+}
+
+bool named_count_next(size_t *cursor, NamedCount *out) {
+    if (!next_row(counts_tsv, cursor, &out->events))
+        return false;
+    out->name = take_field(&out->events, '\t');
+    return true;
+}
+
+uint32_t word_place(Text list, Text word) {
+    for (uint32_t place = 1; list.size > 0; place++) {
+        Text item = take_field(&list, ' ');
+        if (item.size == word.size && strncasecmp(item.data, word.data, word.size) == 0)
+            return place;
+    }
+    return 0;
+}
+
+/* Whether any CPU has it for the portable metric of this name. */
+static bool is_native_for(Text metric, Text base) {
+    for (const char *at = natives_tsv;
+         (at = memmem(at, (size_t)(natives_tsv_end - at), metric.data, metric.size)) != NULL; at++) {
+        if (at[-1] != '\n' || at[metric.size] != '\t')
+            continue;
+        Text row = {at + metric.size + 1, strcspn(at + metric.size + 1, "\n")};
+        take_field(&row, '\t');
+        if (word_place(take_field(&row, '\t'), base) > 0)
+            return true;
+    }
+    return false;
+}
+
+uint32_t named_count_rank(NamedCount count, Text base, Text kind) {
+    enum { NATIVE_RANK = 100 };
+    uint32_t place = word_place(count.events, kind);
+    return place > 0 ? place : is_native_for(count.name, base) ? NATIVE_RANK : 0;
+}

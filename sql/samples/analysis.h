@@ -1,0 +1,41 @@
+/* A table function about one recording or two, such as summary() or compare(). Binding only notes its arguments. When
+ * it runs, it finds the runs that they name, and makes its few rows from queries over those. */
+#pragma once
+#include "sql/samples/recordings.h"
+
+typedef struct {
+    Operator *op;
+    const Table *table;
+    const char *wanted[2]; /* The arguments; NULL where there is none. */
+    RunList sides[2];      /* The runs that each names. */
+    bool mixes_commands;   /* Makes `command` NULL in the relation `runs`. */
+    RunList result;        /* The rows so far. */
+} Analysis;
+
+typedef struct {
+    const Field *fields;
+    uint32_t field_count;
+    bool (*make_rows)(Analysis *self, Error *err);
+    bool needs_start; /* RUN_STARTED */
+} AnalysisClass;
+
+MUST_USE Source *analysis_source(const SourceCall *call, const AnalysisClass *class, Error *err);
+/* Copies the values, but not their text. */
+MUST_USE bool analysis_add_row(Analysis *self, const Value *values, Error *err);
+
+/* Starts a query with the relation `runs`, whose columns include `run_id`, `side` (0 or 1) and `command`. More CTEs may
+ * follow a comma. */
+SqlWriter analysis_begin_query(const Analysis *self, Error *err);
+
+typedef struct {
+    const char *keys;      /* Besides those of the run. */
+    const char *columns;   /* Aggregates, each after a comma. */
+    const char *condition; /* Or NULL. */
+    bool of_intervals;     /* Reads interval_counts, with all its inputs, in place of the samples. */
+} Grouping;
+
+/* A FROM item: the chosen runs' samples in groups, joined to `runs`. */
+void analysis_write_groups(const Analysis *self, const Grouping *grouping, SqlWriter *sql);
+/* A FROM item and its WHERE, with `keys`, `place`, `metric`, `higher_is_better` and `value`: a row for each metric that
+ * can be computed in each group. The keys are among `runs`' columns, pmu, mode and cgroup. */
+void analysis_write_metrics(const Analysis *self, const char *keys, SqlWriter *sql);
