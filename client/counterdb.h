@@ -324,6 +324,42 @@ typedef struct {
 /* What a file's extension says about its format. The file need not exist. */
 counterdb_file_format counterdb_format_of_path(const char *path);
 
+/* ---- Recordings: ticks on their way into a database, as `counterdb record` stores them. ---- */
+
+/* It has a connection and a thread of its own, and commits once a second. What cannot be written waits and is tried
+ * again. It is for one thread at a time. End it with counterdb_recording_finish. */
+typedef struct counterdb_recording counterdb_recording;
+
+/* Any of these may be NULL or false. */
+typedef struct {
+    const char *table; /* By default, samples. */
+    const char *name;
+    const char *const *command; /* A program and its arguments, then NULL. */
+    const char *const *tags;    /* "KEY=VALUE" each, then NULL. */
+    const char *source;         /* By default, "record". */
+    bool system;                /* Keeps the samples that are not events too, in system_samples. */
+    /* Called on the recording's thread when writing starts to fail, and when it works again. */
+    void (*notice)(void *context, const char *message);
+    void *context;
+} counterdb_recording_options;
+
+typedef struct {
+    int64_t recording; /* Its number; 0 if nothing was written. */
+    uint64_t samples;
+} counterdb_recording_totals;
+
+/* Creates the tables, so that a fault there shows before anything is recorded. */
+counterdb_recording *counterdb_recording_start(counterdb *db, const counterdb_recording_options *options,
+                                               counterdb_error *error);
+/* Copies a tick of the present run, and never waits for the database. The first run is number 1. */
+bool counterdb_recording_add(counterdb_recording *recording, const counterdb_tick *tick, counterdb_error *error);
+/* Later ticks belong to the next run. `exit_status` is the command's, or -1. A run of a command that never gets a
+ * status counts as failed. */
+bool counterdb_recording_end_run(counterdb_recording *recording, int exit_status, counterdb_error *error);
+/* Writes the rest, and frees the recording. Fails if any tick was lost. `totals` may be NULL. */
+bool counterdb_recording_finish(counterdb_recording *recording, counterdb_recording_totals *totals,
+                                counterdb_error *error);
+
 /* ---- Stored databases ---- */
 
 typedef struct {

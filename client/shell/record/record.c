@@ -1,6 +1,5 @@
 /* `counterdb record` and \record. */
 #include "client/shell/commands/commands.h"
-#include "client/shell/record/record_writer.h"
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -20,19 +19,21 @@ static const char USAGE[] =
     "Options:\n"
     "      --db=DIRECTORY|URL    keep the recording there; without it, show a summary and open the shell\n"
     "      --name=NAME           by default, the command's\n"
+    "      --tag=KEY=VALUE       picks this recording wherever one is named; may be repeated\n"
     "      --table=TABLE         by default, samples\n"
     "  -e, --event=EVENTS        with commas between; \\events lists them\n"
     "  -I, --interval=MS         from 1; by default 100\n"
     "  -r, --repeat=N            run the command N times\n"
-    "      --system              also put the kernel's figures from /proc in " SYSTEM_TABLE "\n"
+    "      --system              also put the kernel's figures from /proc in system_samples\n"
     "  -q, --quiet               print only errors\n"
     "  -h, --help                show this help\n";
 
-enum { OPTION_DB = 256, OPTION_NAME, OPTION_TABLE, OPTION_SYSTEM };
+enum { OPTION_DB = 256, OPTION_NAME, OPTION_TAG, OPTION_TABLE, OPTION_SYSTEM };
 
 static const struct option OPTIONS[] = {
     {"db", required_argument, NULL, OPTION_DB},
     {"name", required_argument, NULL, OPTION_NAME},
+    {"tag", required_argument, NULL, OPTION_TAG},
     {"table", required_argument, NULL, OPTION_TABLE},
     {"event", required_argument, NULL, 'e'},
     {"interval", required_argument, NULL, 'I'},
@@ -49,10 +50,12 @@ typedef struct {
     counterdb_recorder_options what;
     String events, name;
     const char *database, *table;
+    const char **tags;
+    size_t tag_count;
     int runs;
     bool quiet, wants_help;
     int exit_status; /* The first of the command's that is not 0. */
-    Written written;
+    counterdb_recording_totals written;
 } Recording;
 
 static bool read_number(Shell *shell, const char *option, int *out) {
@@ -76,6 +79,7 @@ static bool read_option(Shell *shell, int option, char **argv, Recording *record
     switch (option) {
     case OPTION_DB: recording->database = optarg; return true;
     case OPTION_NAME: string_set(&recording->name, optarg); return true;
+    case OPTION_TAG: PUSH(recording->tags, recording->tag_count, optarg); return true;
     case OPTION_TABLE: recording->table = optarg; return true;
     case OPTION_SYSTEM: recording->what.system = true; return true;
     case 'e': string_printf(&recording->events, "%s,", optarg); return true;
@@ -95,6 +99,7 @@ static bool read_options(Shell *shell, int argc, char **argv, Recording *recordi
     for (int option; (option = getopt_long(argc, argv, "+:e:I:r:p:aqh", OPTIONS, NULL)) != -1;)
         if (!read_option(shell, option, argv, recording))
             return false;
+    PUSH(recording->tags, recording->tag_count, NULL);
     counterdb_recorder_options *what = &recording->what;
     what->events = recording->events.data;
     what->command = optind < argc ? (const char *const *)argv + optind : NULL;
@@ -144,7 +149,7 @@ PRINTF_LIKE(2, 3) static void say(const Recording *recording, const char *format
     va_end(arguments);
 }
 
-static bool record_run(Shell *shell, Recording *recording, RecordWriter *writer, int run) {
+static bool record_run(Shell *shell, Recording *recording, counterdb_recording *writer, int run) {
     counterdb_error error;
     counterdb_recorder *recorder = counterdb_recorder_open(&recording->what, &error);
     if (recorder == NULL)
@@ -156,20 +161,31 @@ static bool record_run(Shell *shell, Recording *recording, RecordWriter *writer,
     counterdb_step step = stopped ? COUNTERDB_DONE : COUNTERDB_MORE;
     for (counterdb_tick tick;
          step == COUNTERDB_MORE && (step = counterdb_recorder_next(recorder, &tick, &error)) == COUNTERDB_MORE;)
-        record_writer_add(writer, run, &tick);
+        step = counterdb_recording_add(writer, &tick, &error) ? step : COUNTERDB_FAILED;
     say(recording, "%s", counterdb_recorder_warning(recorder));
     int status = counterdb_recorder_exit_status(recorder);
     if (recording->exit_status == 0 && status > 0)
         recording->exit_status = status;
     stoppable = NULL;
     counterdb_recorder_close(recorder);
-    return step == COUNTERDB_DONE || shell_report(shell, &error, NULL);
+    return (step == COUNTERDB_DONE && counterdb_recording_end_run(writer, status, &error)) ||
+           shell_report(shell, &error, NULL);
 }
 
 static bool record(Shell *shell, Recording *recording) {
-    RecordWriter *writer = record_writer_start(shell, recording->table, recording->name.data, recording->what.system);
+    counterdb_error error;
+    counterdb_recording_options options = {recording->table,
+                                           recording->name.data,
+                                           recording->what.command,
+                                           recording->tags,
+                                           .system = recording->what.system,
+                                           .notice = shell_notice,
+                                           .context = shell};
+    counterdb_recording *writer = counterdb_recording_start(shell->db, &options, &error);
+    if (writer == NULL && strcmp(error.sqlstate, "22021") == 0) /* Not UTF-8. */
+        return shell_fail(shell, "the recording needs another --name: %s", error.message);
     if (writer == NULL)
-        return false;
+        return shell_report(shell, &error, NULL);
     struct sigaction actions[COUNT_OF(STOPPING_SIGNALS)];
     for (size_t i = 0; i < COUNT_OF(actions); i++)
         actions[i] = (struct sigaction){.sa_sigaction = on_stopping_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
@@ -179,7 +195,7 @@ static bool record(Shell *shell, Recording *recording) {
     bool ok = true;
     for (int run = 0; ok && !stopped && run < recording->runs; run++)
         ok = record_run(shell, recording, writer, run + 1);
-    ok = record_writer_finish(writer, &recording->written) && ok;
+    ok = (counterdb_recording_finish(writer, &recording->written, &error) || shell_report(shell, &error, NULL)) && ok;
     swap_handlers(actions);
     if (recording->written.recording != 0)
         say(recording, "Recording %" PRId64 " has %" PRIu64 " samples.\n", recording->written.recording,
@@ -197,6 +213,7 @@ static bool show_summary(Shell *shell, const Recording *recording) {
 static void recording_free(Recording *recording) {
     string_free(&recording->events);
     string_free(&recording->name);
+    free((void *)recording->tags);
 }
 
 static bool record_at_prompt(Shell *shell, Recording *recording) {
