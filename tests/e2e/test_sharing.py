@@ -62,7 +62,8 @@ def test_parallel_jobs_record_into_one_new_directory(shell):
     record = [shell.path, "record", "-q", "--db", shell.folder / "db"]
     jobs = [subprocess.Popen([*record, "--name", f"job{n}", "--", "true"]) for n in range(8)]
     assert [job.wait(120) for job in jobs] == [0] * 8
-    assert shell.rows("SELECT count(DISTINCT name), count(DISTINCT recording) FROM sys.recordings", database="db") == [["8", "8"]]
+    counts = "SELECT count(DISTINCT name), count(DISTINCT recording) FROM sys.recordings"
+    assert shell.rows(counts, database="db") == [["8", "8"]]
 
 
 def test_a_directory_that_cannot_be_written_can_be_queried(shell):

@@ -47,7 +47,13 @@ bool shell_replace_output(Shell *shell, Output output);
 CommandFunction command_cd, command_connect, command_echo, command_go, command_go_expanded, command_include,
     command_print, command_quit, command_reset, command_system, command_warn;
 /* counters.c */
-CommandFunction command_compare, command_events, command_profile, command_summary;
+CommandFunction command_events, command_profile;
+size_t count_words(const char *arguments);
+/* Runs `select` FROM function('word', ...) with up to `most` of the arguments. */
+bool present_call(Shell *shell, const char *select, const char *function, const char *arguments, size_t most,
+                  Presenter *presenter);
+/* recordings.c */
+CommandFunction command_compare, command_recordings, command_summary;
 /* record.c */
 CommandFunction command_record;
 /* `counterdb record`, whose name is the first argument. Finishes the shell, and gives the exit status. */

@@ -1,9 +1,8 @@
-/* The commands about recordings, events and profiles. Each is a query underneath. */
+/* The commands about events and profiles. Each is a query underneath. */
 #include "client/shell/commands/commands.h"
 
-/* Runs `select` FROM function('word', ...) with up to `most` of the arguments. */
-static bool call_function(Shell *shell, const char *select, const char *function, const char *arguments, size_t most,
-                          Presenter *presenter) {
+bool present_call(Shell *shell, const char *select, const char *function, const char *arguments, size_t most,
+                  Presenter *presenter) {
     SCOPED String sql = {0}, word = {0};
     string_printf(&sql, "SELECT %s FROM %s(", select, function);
     for (size_t i = 0; i < most && next_word(&arguments, &word); i++) {
@@ -14,7 +13,7 @@ static bool call_function(Shell *shell, const char *select, const char *function
     return expect_end(shell, arguments) && shell_present(shell, sql.data, NULL, presenter, NULL);
 }
 
-static size_t count_words(const char *arguments) {
+size_t count_words(const char *arguments) {
     SCOPED String word = {0};
     size_t count = 0;
     while (next_word(&arguments, &word))
@@ -22,30 +21,9 @@ static size_t count_words(const char *arguments) {
     return count;
 }
 
-bool command_summary(Shell *shell, const char *arguments) {
-    const char *columns = shell->format != FORMAT_TABLE
-                              ? "*"
-                              : "event, cgroup, total, unit, nullif(runs, 1) AS runs, CASE WHEN runs > 1 THEN per_run "
-                                "END AS per_run, per_second, CASE WHEN min(running_pct) OVER () < 100 THEN running_pct "
-                                "END AS running_pct";
-    return call_function(shell, columns, "summary", arguments, 1, present_digest) &&
-           call_function(shell, "*", "summary_metrics", arguments, 1, present_digest);
-}
-
-bool command_compare(Shell *shell, const char *arguments) {
-    if (count_words(arguments) != 2)
-        return shell_fail(shell, "\\compare needs two recordings, each by its name or its number");
-    const char *columns =
-        shell->format != FORMAT_TABLE
-            ? "*"
-            : "event, \"before\", \"after\", CASE WHEN change_pct > 0 THEN '+' ELSE '' END || round(change_pct, 1) || "
-              "'%' || coalesce(' ±' || round((high_pct - low_pct) / 2, 1), '') AS change, verdict";
-    return call_function(shell, columns, "compare", arguments, 2, present_digest);
-}
-
 bool command_events(Shell *shell, const char *arguments) {
-    return call_function(shell, "name, kind, code, available, note", "event_list",
-                         *arguments != '\0' ? arguments : "''", 1, present_result);
+    return present_call(shell, "name, kind, code, available, note", "event_list", *arguments != '\0' ? arguments : "''",
+                        1, present_result);
 }
 
 static bool run_profiled(Shell *shell, const char *query) {
@@ -65,7 +43,7 @@ bool command_profile(Shell *shell, const char *arguments) {
     if (next_word(&rest, &word) && strcasecmp(word.data, "diff") == 0) {
         if (count_words(rest) == 1)
             return shell_fail(shell, "\\profile diff takes two query ids from sys.profile, or none");
-        return call_function(shell, "*", "profile_diff", rest, 2, present_report);
+        return present_call(shell, "*", "profile_diff", rest, 2, present_report);
     }
     const char *sql = command_sql(shell, arguments);
     shell->last_runner = run_profiled;

@@ -26,8 +26,8 @@ static const char COMPARISONS[] = " = < > ! ~ ( , in not like ilike ";
 static const struct {
     const char *after, *next;
 } SEQUELS[] = {
-    {" create ", "OR REPLACE VIEW,TABLE,USER,VIEW,"},
-    {" drop alter ", "COLUMN,TABLE,USER,VIEW,"},
+    {" create ", "METRIC,OR REPLACE VIEW,TABLE,USER,VIEW,"},
+    {" drop alter ", "COLUMN,METRIC,TABLE,USER,VIEW,"},
     {" group order partition ", "BY,"},
     {" insert ", "INTO,"},
     {" delete ", "FROM,"},
