@@ -14,7 +14,7 @@ static const char USAGE[] =
     "\n"
     "Usage:\n"
     "  counterdb [OPTION]...               a database that lives only in memory\n"
-    "  counterdb [OPTION]... FILE...       the same, with perf stat, CSV or Prometheus files imported\n"
+    "  counterdb [OPTION]... FILE...       the same, with files imported: perf stat, CSV, sar, ...\n"
     "  counterdb [OPTION]... DIRECTORY     a durable database, created if need be\n"
     "  counterdb [OPTION]... URL           a server, such as postgresql://user@host:5432\n"
     "  counterdb record ...                record counters; see counterdb record --help\n"
