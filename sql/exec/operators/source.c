@@ -30,17 +30,11 @@ typedef struct ListedBatch {
     Batch batch;
 } ListedBatch;
 
-/* Rows are all listed before any is emitted, so a lister may hold a lock without waiting for a slow client. */
-struct RowList {
-    Operator *op;
-    ListedBatch *first, *last;
-};
-
 enum { LISTED_ROWS = 256 };
 
 static bool start_batch(RowList *list, Error *err) {
     const Source *source = list->op->plan->source.source;
-    Arena *arena = &list->op->arena;
+    Arena *arena = &list->arena;
     ListedBatch *listed = ARENA_NEW(arena, ListedBatch, err);
     Vector *columns = ARENA_ARRAY(arena, Vector, source->field_count, err);
     if (listed == NULL || columns == NULL)
@@ -65,7 +59,7 @@ bool row_list_add(RowList *rows, const Value *values, Error *err) {
     for (uint32_t i = 0; i < batch->column_count; i++) {
         Vector *column = &batch->columns[i];
         Value value = values[i];
-        if (!value_keep(column->type, &value, &rows->op->arena, err))
+        if (!value_keep(column->type, &value, &rows->arena, err))
             return false;
         values_store(column->type, (void *)column->values, (uint64_t *)column->nulls, column->size++, value);
     }
@@ -85,11 +79,17 @@ static bool emit_listed(Operator *op, Worker *worker, size_t index, Error *err) 
     return true;
 }
 
+bool row_list_flush(RowList *rows, Error *err) {
+    source_set_state(rows->op, rows);
+    bool ok = operator_produce(rows->op, 1, emit_listed, err);
+    arena_rewind(&rows->arena, (ArenaMark){0});
+    rows->first = rows->last = NULL;
+    return ok;
+}
+
 bool source_list_rows(Operator *op, RowLister *list, Error *err) {
-    RowList *rows = ARENA_NEW(&op->arena, RowList, err);
-    if (rows == NULL)
-        return false;
-    rows->op = op;
-    source_set_state(op, rows);
-    return list(op->plan->source.source, op->query->session, rows, err) && operator_produce(op, 1, emit_listed, err);
+    RowList rows = {op, {.budget = &op->budget}};
+    bool ok = list(op->plan->source.source, op->query->session, &rows, err) && row_list_flush(&rows, err);
+    arena_reset(&rows.arena);
+    return ok;
 }

@@ -26,9 +26,14 @@ bool source_needs(const Operator *op, uint32_t field);
 /* `batch` has a column for each field, and may be empty. */
 MUST_USE bool source_emit(Operator *op, Worker *worker, Batch *batch, Error *err);
 
-/* For small sources, such as system tables: `list` calls `row_list_add` with a value for each field of each row, on
- * one thread. Text is copied at once. */
-typedef struct RowList RowList;
+/* For sources that make a row at a time, on one thread: `list` calls `row_list_add` with a value for each field. Text
+ * is copied at once. No row is emitted before `list` ends or flushes, so it may hold a lock. */
+typedef struct {
+    Operator *op;
+    Arena arena;
+    struct ListedBatch *first, *last;
+} RowList;
 typedef bool RowLister(const Source *source, const Session *session, RowList *rows, Error *err);
 MUST_USE bool source_list_rows(Operator *op, RowLister *list, Error *err);
 MUST_USE bool row_list_add(RowList *rows, const Value *values, Error *err);
+MUST_USE bool row_list_flush(RowList *rows, Error *err);

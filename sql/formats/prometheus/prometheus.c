@@ -25,52 +25,12 @@ typedef struct Family {
     struct Family *children[4];
 } Family;
 
-typedef struct {
-    Operator *op;
-    Arena arena;
-    const Source *source;
-    Batch batch;
-} SampleBatch;
-
-static bool add_row(SampleBatch *rows, const Value *values, Error *err) {
-    Batch *batch = &rows->batch;
-    if (batch->rows == 0 && (batch->columns = ARENA_ARRAY(&rows->arena, Vector, FIELD_COUNT, err)) == NULL)
-        return false;
-    for (uint32_t i = 0; i < (batch->column_count = rows->source->field_count); i++) {
-        Vector *column = &batch->columns[i];
-        Type type = rows->source->fields[i].type;
-        if (batch->rows == 0)
-            *column = vector_flat(type, arena_alloc(&rows->arena, BATCH_ROWS * type_width(type), err),
-                                  ARENA_ARRAY(&rows->arena, uint64_t, MASK_WORDS, err), 0);
-        if (column->values == NULL || column->nulls == NULL)
-            return false;
-        values_store(type, (void *)column->values, (uint64_t *)column->nulls, column->size++, values[i]);
-    }
-    batch->rows++;
-    return true;
-}
-
-static bool emit_batch(Operator *op, Worker *worker, size_t index, Error *err) {
-    Batch *batch = source_state(op);
-    for (Vector *column = batch->columns; column < batch->columns + batch->column_count; column++)
-        column->nulls = mask_any(column->nulls, batch->rows) ? column->nulls : NULL;
-    return source_emit(op, worker, batch, err);
-}
-
-static bool flush_rows(SampleBatch *rows, Error *err) {
-    source_set_state(rows->op, &rows->batch);
-    bool ok = rows->batch.rows == 0 || operator_produce(rows->op, 1, emit_batch, err);
-    arena_reset(&rows->arena);
-    rows->batch.rows = 0;
-    return ok;
-}
-
 typedef enum { DIALECT_UNKNOWN, DIALECT_PROMETHEUS, DIALECT_OPENMETRICS } Dialect;
 
 typedef struct {
     const ReadRequest *request;
     const File *file;
-    SampleBatch *rows;
+    RowList *rows;
     Arena arena;
     const char *sender; /* For the first column. */
     Dialect dialect;
@@ -168,7 +128,7 @@ static bool read_sample(Scrape *scrape, Text line, Error *err) {
         row[6] = (Value){.as.f = sample.value, .null = cumulative};
         row[7].as.i = recording->number;
     }
-    return add_row(scrape->rows, row, err);
+    return row_list_add(scrape->rows, row, err);
 }
 
 static bool read_lines(Scrape *scrape, Input *input, Error *err) {
@@ -180,17 +140,17 @@ static bool read_lines(Scrape *scrape, Input *input, Error *err) {
         bool is_comment = text.size == 0 || text_take(&text, "#");
         if (!(is_comment ? read_comment(scrape, text, err) : read_sample(scrape, text, err)))
             return input_blame_line(input, err);
-        if (!is_comment && ++samples % BATCH_ROWS == 0 && !flush_rows(scrape->rows, err))
+        if (!is_comment && ++samples % BATCH_ROWS == 0 && !row_list_flush(scrape->rows, err))
             return false;
     }
     return samples > 0 || !operator_is_wanted(scrape->rows->op)
-               ? flush_rows(scrape->rows, err)
+               ? row_list_flush(scrape->rows, err)
                : error_set(err, SQLSTATE_BAD_FILE_FORMAT, "%s: no samples were found", scrape->file->name);
 }
 
 static bool read_file(FileSource *source, const File *file, Input *input, Operator *op, Error *err) {
     const Recording *recording = source->request.recording;
-    SampleBatch rows = {op, {.budget = &op->budget}, &source->source};
+    RowList rows = {op, {.budget = &op->budget}};
     Scrape scrape = {&source->request, file, &rows, {.budget = &op->budget}};
     scrape.sender = recording == NULL ? file->name
                     : recording->host != NULL
