@@ -1,5 +1,6 @@
 /* What a client is told besides rows: errors, notices, command tags and settings. */
 #include "server/peer.h"
+#include "storage/base/utf8.h"
 #include <stdio.h>
 
 static void put_field(Channel *channel, char code, const char *text) {
@@ -19,9 +20,7 @@ static void send_report(Channel *channel, const char *severity, const Error *err
     put_field(channel, 'H', err->hint);
     if (err->position > 0 && sql.size > 0) {
         char position[24];
-        size_t characters = 1;
-        for (size_t i = 0; i < MIN(err->position - 1, sql.size); i++)
-            characters += (sql.data[i] & 0xc0) != 0x80;
+        size_t characters = 1 + (size_t)utf8_length((Text){sql.data, MIN(err->position - 1, sql.size)});
         snprintf(position, sizeof position, "%zu", characters);
         put_field(channel, 'P', position);
     }

@@ -108,7 +108,7 @@ static bool try_numbers(ColumnBuilder *column, uint32_t row, const Vector *given
     return true;
 }
 
-/* Gives how many it stored. */
+/* Stores the leading texts that the dictionary already has, and gives their number. */
 static uint32_t try_texts(ColumnBuilder *column, uint32_t row, const Vector *given, size_t first, uint32_t count) {
     const Text *texts = (const Text *)given->values + first;
     for (uint32_t i = 0; i < count; i++) {

@@ -2,7 +2,7 @@
 
 enum { WAVE_BATCHES = 32, WAVE_BYTES = 1 << 20, PROMPT_NS = 10000000 };
 
-/* Neighbouring batches of a wave, which one thread spells. */
+/* Neighbouring batches that one thread turns into text. */
 typedef struct {
     _Alignas(CACHE_LINE) Arena scratch;
     Buffer text;
@@ -15,7 +15,7 @@ struct Lines {
     int64_t last_ns;
     RowFormat format;
     const Field *fields;
-    Share *shares; /* The first one's text takes the others' too. */
+    Share *shares; /* The others' text is appended to the first one's. */
     size_t share_count;
 };
 

@@ -2,6 +2,7 @@
  * still read, so that the connection stays usable. */
 #include "client/remote/remote.h"
 #include "sql/wire/types.h"
+#include "storage/base/utf8.h"
 #include "storage/base/value_text.h"
 #include <poll.h>
 #include <stdio.h>
@@ -35,13 +36,10 @@ static bool send_statement(Exchange *x, Arena *arena, Error *err) {
            lost(x);
 }
 
-/* The server counts characters. */
+/* The server gives an error's position in characters, and ours is in bytes. */
 static uint32_t byte_position(const Exchange *x, const char *position) {
-    size_t at = 0;
-    for (unsigned long characters = strtoul(position, NULL, 10); characters > 1 && at < x->sql.size; characters--)
-        for (at++; (x->sql.data[at] & 0xc0) == 0x80;)
-            at++;
-    return x->offset + (uint32_t)at + 1;
+    unsigned long character = strtoul(position, NULL, 10);
+    return x->offset + (uint32_t)utf8_offset(x->sql, character - (character > 0)) + 1;
 }
 
 static void take_error(Exchange *x, const PGresult *result) {

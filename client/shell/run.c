@@ -132,8 +132,8 @@ bool shell_present(Shell *shell, const char *sql, const char *typed, Presenter *
     double elapsed = seconds_now() - started;
     progress_stop();
     if (!succeeded && !shell->output.begun)
-        string_clear(&shell->output.pending); /* No rows are better than some. */
-    succeeded |= shell->output.failure != 0;  /* Then that is the cause, and the next call tells it. */
+        string_clear(&shell->output.pending); /* Show no part of a failed result. */
+    succeeded |= shell->output.failure != 0;  /* A failed write is the real cause; see below. */
     bool written = shell_end_output(shell);
     counterdb_result_free(result);
     shell_end_data(shell);

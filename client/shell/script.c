@@ -5,7 +5,7 @@
 
 enum { MAX_SCRIPT_DEPTH = 64 };
 
-/* A reader that leaves must not cut a group in half. */
+/* A closed pipe must not end the shell in the middle of a group of statements. */
 static bool should_stop(const Shell *shell) { return (shell->finished && !shell->in_group) || interrupted; }
 
 void shell_reset_query(Shell *shell) {

@@ -32,8 +32,6 @@ bool is_counter_function(const char *name) {
     return strcmp(name, "rate") == 0 || strcmp(name, "increase") == 0 || strcmp(name, "resets") == 0;
 }
 
-static Type increment_type(Type counter) { return type_layout(counter) == LAYOUT_INT ? TYPE_BIGINT : counter; }
-
 static Expr *new_scan_column(Planner *p, const Schema *schema, ScanColumn column) {
     static const char *const names[] = {
         [VIRTUAL_INCREMENT] = "increment", [VIRTUAL_COVERED] = "covered", [VIRTUAL_CONTINUES] = "continues",

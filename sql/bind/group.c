@@ -5,7 +5,7 @@
 
 enum { MAX_GROUPING_SETS = 4096, MAX_SET_KEYS = 48 };
 
-/* Each is a bit for each key that it has. */
+/* Each set has a bit for each of its keys. */
 typedef struct {
     uint64_t *items;
     uint32_t count;
@@ -91,7 +91,7 @@ static bool bind_keys(Scope *scope, const Ast *item, uint64_t *keys) {
         return add_key(scope, bind_expr(scope, item), "key", keys);
     if (target->many_rows)
         return fail_at(scope->planner, item->position, SQLSTATE_GROUPING_ERROR,
-                       "aggregate and window functions are not allowed in GROUP BY");
+                       "aggregate, window and table functions are not allowed in GROUP BY");
     return add_key(scope, target->expr, target->name, keys);
 }
 

@@ -47,7 +47,7 @@ static Plan **find_link(Plan *step, const Plan *wanted) {
     return link;
 }
 
-/* A row of NULLs is still a row, so no column of its own can tell. One is added beneath the joins. */
+/* No column can tell a row of NULLs from an outer join's missing row, so this adds a constant one beneath the joins. */
 Expr *bind_row_presence(Scope *scope, const Ast *ast) {
     Planner *p = scope->planner;
     const Visible *column = first_column(scope, table_of(ast));

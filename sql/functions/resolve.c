@@ -55,9 +55,11 @@ static int64_t overload_cost(const Function *function, const Type *types, uint32
         if (type_element(wanted) == TYPE_ANY &&
             !common_type(*any, wanted == TYPE_ANY ? types[i] : type_element(types[i]), any))
             return COST_IMPOSSIBLE;
-        if (count == 1 && types[i] == TYPE_TEXT && wanted == TYPE_INTERVAL) /* sum() of numbers kept as text. */
+        if (count == 1 && types[i] == TYPE_TEXT &&
+            wanted == TYPE_INTERVAL) /* Or sum(text) would read numbers as intervals. */
             return COST_IMPOSSIBLE;
-        if (wanted == TYPE_AS_TEXT && type_is_array(types[i]) && function->name[0] == '|') /* It joins arrays. */
+        if (wanted == TYPE_AS_TEXT && type_is_array(types[i]) &&
+            function->name[0] == '|') /* || must not make text of an array. */
             return COST_IMPOSSIBLE;
         cost += conversion_cost(types[i], wanted, known);
     }

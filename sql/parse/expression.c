@@ -79,7 +79,7 @@ static Ast *ast_operator(Parser *p, const char *symbol, uint32_t position, uint3
     return name != NULL ? ast_call(p, name, position, count, args) : NULL;
 }
 
-/* A chain is one node, so its length is no depth. */
+/* A chain of AND or OR is one node, so that a long one does not count against MAX_DEPTH. */
 static Ast *parse_chain(Parser *p, Ast *first, Binding binding) {
     Ast chain = {binding == BINDS_AND ? AST_AND : AST_OR, .position = here(p)};
     PUSH(p, chain.args.items, chain.args.count, first);

@@ -105,7 +105,8 @@ static bool suggest_keyword(const Token *token, Error *err) {
     if (token->kind != TOKEN_WORD || token->text.size < 3 || is_keyword(token->spelling))
         return false;
     Nearest nearest = {.wanted = token->text};
-    for (size_t size = SPELLING_SIZE; size > 0; size--) /* Of two as near, the longer: letters get left out most. */
+    for (size_t size = SPELLING_SIZE; size > 0;
+         size--) /* Of two equally near keywords, prefer the longer: most typos drop a letter. */
         for (size_t i = 0; sql_keyword(i) != NULL; i++)
             if (strlen(sql_keyword(i)) == size)
                 nearest_offer(&nearest, sql_keyword(i));
@@ -213,7 +214,8 @@ AstNames parse_name_list(Parser *p) {
 AstRelation parse_relation(Parser *p) {
     AstName first = parse_name(p);
     AstRelation relation = {.name = first.text, .position = first.position};
-    for (int parts = 1; parts < 3 && take(p, "."); parts++) { /* Of three, the first names the one database. */
+    for (int parts = 1; parts < 3 && take(p, ".");
+         parts++) { /* In a name of three parts, the first is the database, and is ignored. */
         relation.schema = relation.name;
         relation.name = parse_label(p).text;
     }

@@ -125,7 +125,7 @@ static void parse_select(Parser *p, AstSelect *select) {
             PUSH(p, select->windows, select->window_count, parse_named_window(p, select));
         while (take(p, ","));
     }
-    if (select->qualify == NULL && take(p, "qualify")) /* Dialects differ on its place. */
+    if (select->qualify == NULL && take(p, "qualify")) /* Dialects put QUALIFY before or after WINDOW. */
         select->qualify = parse_expression(p);
 }
 
@@ -174,7 +174,8 @@ static AstQuery *parse_simple_query(Parser *p) {
     return KEEP(p, query);
 }
 
-/* Takes the operations of one precedence that follow `left`. A run of the same one is one node, and so no depth. */
+/* Takes the operations of one precedence that follow `left`. A run of the same one is one node, which keeps the tree
+ * shallow. */
 static AstQuery *parse_set_operations(Parser *p, AstQuery *left, bool intersections) {
     for (AstQuery *run = NULL;;) {
         if (!intersections)

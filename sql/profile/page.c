@@ -1,4 +1,5 @@
 #include "sql/profile/page.h"
+#include "storage/base/utf8.h"
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -15,7 +16,7 @@ static inline Character next_character(const char *text) {
     if (bytes[0] >= ' ' && bytes[0] < 0x7f)
         return (Character){1, 1};
     size_t size = 1;
-    while (bytes[0] >= 0xc0 && (bytes[size] & 0xc0) == 0x80 && size < 4)
+    while (bytes[0] >= 0xc0 && utf8_continues((char)bytes[size]) && size < 4)
         size++;
     uint32_t code = size == 1 ? bytes[0] : bytes[0] & 0x7fU >> size;
     for (size_t i = 1; i < size; i++)

@@ -104,7 +104,7 @@ __attribute__((destructor)) static void free_spares(void) {
     unlock_spares();
 }
 
-/* Or a child could inherit the lock from a thread that it does not have. */
+/* Without this, a forked child could inherit the lock held by a thread that it lacks. */
 __attribute__((constructor)) static void watch_forks(void) {
     pthread_atfork(lock_spares, unlock_spares, unlock_spares);
 }

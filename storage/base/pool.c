@@ -24,7 +24,7 @@ typedef struct {
 } Helper;
 
 struct Pool {
-    Pool *whole;          /* Itself, unless it is a view, which has only this and `size`. */
+    Pool *whole; /* The pool itself; or for a view, which sets only this and `size`, the pool that it limits. */
     pthread_mutex_t lock; /* Guards `jobs`, `started` and `closing`. */
     pthread_cond_t job_posted, helper_left;
     Job *jobs;
@@ -117,7 +117,7 @@ static void post(Pool *pool, Job *job) {
     pool->jobs = job;
     atomic_fetch_add(&pool->postings, 1);
     pthread_mutex_unlock(&pool->lock);
-    if (job->workers < pool->size) /* A signal might wake one that may not help. */
+    if (job->workers < pool->size) /* Waking only one thread might pick one that this job may not use. */
         pthread_cond_broadcast(&pool->job_posted);
     for (size_t i = 0; job->workers == pool->size && i < wanted; i++)
         pthread_cond_signal(&pool->job_posted);

@@ -1,4 +1,5 @@
 #include "storage/base/text.h"
+#include "storage/base/utf8.h"
 
 static char lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c; }
 static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -26,7 +27,7 @@ static size_t character_size(const uint8_t *bytes, size_t available) {
         return 0;
     uint32_t code = bytes[0] & (0x7fU >> size);
     for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
+        if (!utf8_continues((char)bytes[i]))
             return 0;
         code = code << 6 | (bytes[i] & 0x3fU);
     }

@@ -1,16 +1,12 @@
 /* The small steps of which readers of text are made. None depends on the locale. */
 #pragma once
-#include "storage/base/text.h"
+#include "storage/base/utf8.h"
 
 static inline bool ascii_is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool ascii_is_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
 
-static inline bool text_starts(Text text, const char *prefix) {
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-static inline bool text_ends(Text text, const char *suffix) {
-    return text.size >= strlen(suffix) && text_starts(text_from(text, text.size - strlen(suffix)), suffix);
-}
+static inline bool text_starts(Text text, const char *prefix) { return text_starts_with(text, text_of(prefix)); }
+static inline bool text_ends(Text text, const char *suffix) { return text_ends_with(text, text_of(suffix)); }
 /* Moves past `prefix`, if the text starts with it. */
 static inline bool text_take(Text *text, const char *prefix) {
     bool found = text_starts(*text, prefix);
@@ -20,8 +16,8 @@ static inline bool text_take(Text *text, const char *prefix) {
 
 /* Where `part` first comes, or the text's size. */
 static inline size_t text_search(Text text, const char *part) {
-    const char *found = text.size == 0 ? NULL : memmem(text.data, text.size, part, strlen(part));
-    return found == NULL ? text.size : (size_t)(found - text.data);
+    size_t found = text_find(text, text_of(part));
+    return MIN(found, text.size);
 }
 static inline bool text_holds(Text text, const char *part) { return text_search(text, part) < text.size; }
 

@@ -263,7 +263,7 @@ static bool copy_characters(Text *texts, size_t count, Arena *arena, Error *err)
 
 bool vector_copy(Vector *in, uint32_t rows, Arena *arena, Vector *out, Error *err) {
     *out = *vector_load(in);
-    if (out->size > rows && !vector_flatten(out, rows, arena, out, err)) /* Most of its dictionary is unused. */
+    if (out->size > rows && !vector_flatten(out, rows, arena, out, err)) /* Do not copy unused entries. */
         return false;
     void *values = arena_copy(arena, out->values, out->size * type_width(out->type), err);
     if (values == NULL || (type_is_varlen(out->type) && !copy_characters(values, out->size, arena, err)))

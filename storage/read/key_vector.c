@@ -28,7 +28,7 @@ static void look_up(KeyVector *room, const uint32_t *codes, uint32_t count, Shap
     out->map = count == 1 ? NULL : map;
 }
 
-/* Where the series are consecutive, their codes are usually found end to end. */
+/* The series' dictionary codes. Those of consecutive series usually lie end to end already, and need no copy. */
 static const uint32_t *find_codes(const KeyVector *room, uint32_t *copy) {
     if (room->series == NULL && stable_segment(room->first) == stable_segment(room->first + room->count - 1))
         return keys_code(room->keys, room->key, room->first);

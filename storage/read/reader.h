@@ -18,15 +18,15 @@ typedef struct {
 
 typedef struct {
     uint64_t rows;
-    uint32_t blocks;        /* Counting the head as one. */
+    uint32_t blocks;        /* Its chunks; the head counts as one. */
     const void *time_block; /* Equal for series that share their first time block. NULL for a short series. */
 } SeriesInfo;
 
 SeriesInfo table_series_info(const Table *table, uint32_t series);
-/* Whether a reader gives it whole, in a batch with others. */
+/* Whether a reader gives the series whole, in one batch with other short series. */
 bool table_series_is_short(const Table *table, uint32_t series);
 
-/* The rows of all these series together. They ascend. */
+/* How many rows these series have together. `series` is in ascending order. */
 uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t count);
 
 /* Puts series into up to MAX_PARTITIONS partitions, so that those which agree in some key columns share one. Series
@@ -38,7 +38,7 @@ typedef struct {
     uint64_t combinations;
 } Partitioning;
 
-/* `keys` has a bit for each of the schema's first 64. */
+/* Bit i of `keys` chooses key column i. Only the first 64 can be chosen. */
 Partitioning table_partitioning(const Table *table, uint64_t keys);
 void table_partition(const Table *table, const Partitioning *by, const uint32_t *series, size_t count, uint16_t *out);
 
@@ -47,17 +47,19 @@ void table_partition(const Table *table, const Partitioning *by, const uint32_t 
 MUST_USE bool table_series_keys(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena,
                                 Vector *out, Error *err);
 
+static inline Type increment_type(Type counter) { return type_layout(counter) == LAYOUT_INT ? TYPE_BIGINT : counter; }
 Type scan_column_type(const Schema *schema, ScanColumn column);
 
 /* Column i of each batch is `columns[i]`; there may be none. `table` must outlive the reader. */
 MUST_USE Reader *reader_create(const Table *table, const ScanColumn *columns, uint32_t column_count, TimeRange range,
                                Budget *budget, Error *err);
-/* Of all the table's columns, at all times, on the table's own budget. */
+/* A reader of every column and every time, charged to the table's own budget. */
 MUST_USE Reader *reader_of_values(const Table *table, Error *err);
 /* Accepts NULL. */
 void reader_destroy(Reader *reader);
 
-/* From now on only the very shortest series share a batch. That pays if equal time blocks save work. */
+/* From now on only the very shortest series share a batch, so that more batches show by their identity that they have
+ * the same times. */
 void reader_prefer_blocks(Reader *reader);
 /* Borrows a zone-map filter for the reader's column `index`. It has an effect only on keys and on 8-byte values. */
 MUST_USE bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zone_filter, Error *err);
@@ -86,5 +88,5 @@ typedef struct {
     uint64_t read, skipped;
 } BlockCounts;
 
-/* Since the last time that it was asked. */
+/* The blocks read and skipped since the last call. */
 BlockCounts reader_take_counts(Reader *reader);

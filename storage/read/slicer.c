@@ -17,7 +17,7 @@ static const Page *page_of(const Slicer *slicer, uint32_t series) {
     return table_page(slicer->table, series / PAGE_SERIES);
 }
 
-/* For values whose ranks lie within these two, if `any_value`. */
+/* Whether a block may pass. If it has `any_value`, their ranks lie from `low` to `high`. */
 static ALWAYS_INLINE bool zone_filter_keeps(const ZoneFilter *zone_filter, bool any_null, bool any_value, int64_t low,
                                             int64_t high) {
     return (any_null && atomic_load_explicit(&zone_filter->keeps_nulls, memory_order_relaxed)) ||
@@ -83,7 +83,7 @@ static bool needs_trimming(const Slicer *slicer, const Page *page) {
 static void trim(Slicer *slicer, Slice *slice) {
     const Block *block = chunk_times(slice->piece.chunk);
     TimeRange range = slicer->range;
-    if (block->min > range.max) { /* So is all the rest. */
+    if (block->min > range.max) { /* The later chunks of the series are past the range too. */
         slicer->counts.skipped += slicer->end_piece - slicer->next_piece;
         slicer->next_piece = slicer->end_piece;
     }
@@ -128,7 +128,7 @@ static ALWAYS_INLINE void prefetch_lines(const void *memory, size_t size) {
         __builtin_prefetch((const char *)memory + offset);
 }
 
-/* Short series are mostly read in the order of their ids. */
+/* Prefetches the pages that follow, since short series are mostly read in the order of their ids. */
 static void fetch_next_pages(Slicer *slicer, size_t index) {
     enum { PACKS_AHEAD = 4 };
     prefetch_lines(table_page(slicer->table, index + 2 * (size_t)PACKS_AHEAD), offsetof(Page, lists) + CACHE_LINE);
@@ -136,7 +136,7 @@ static void fetch_next_pages(Slicer *slicer, size_t index) {
     slicer->next = table_page(slicer->table, index + 1)->packs[0];
 }
 
-/* Heads are so short that counting beats searching. */
+/* Narrows a head to the time range. Heads are so short that counting the rows outside it beats a binary search. */
 static ALWAYS_INLINE void trim_head(const int64_t *times, TimeRange range, uint32_t *begin, uint32_t *end) {
     uint32_t early = 0, late = 0;
     for (size_t row = *begin; row < *end; row++) {
@@ -147,7 +147,7 @@ static ALWAYS_INLINE void trim_head(const int64_t *times, TimeRange range, uint3
     *end = MAX(*end - late, *begin);
 }
 
-/* Takes the series that come next, for as long as they are all head, lie in this pack, and fit. */
+/* Takes the series that come next, while each has only a head, lies in this pack, and fits the batch. */
 static ALWAYS_INLINE void take_heads(Slicer *slicer, const Page *page, const int64_t *times) {
     const uint32_t *next = slicer->series, shift = page->pack_shift, pack = *next >> shift;
     const Chunk *chunk = page->packs[*next % PAGE_SERIES >> shift];
@@ -205,8 +205,8 @@ static void take_whole_pack(Slicer *slicer, const Page *page, const Chunk *pack)
     slicer->counts.read++;
 }
 
-/* The next series has no list. Returns whether the batch may take more. A pack of a good size that is wanted whole is
- * a batch of its own, so that its summaries can stand for it. */
+/* For a series that has only a head. Returns whether the batch may take more. A pack of a good size that is wanted
+ * whole is a batch of its own, so that its summaries can stand for it. */
 static bool take_pack(Slicer *slicer, const Page *page) {
     const uint32_t *start = slicer->series, shift = page->pack_shift;
     const Chunk *pack = page->packs[*start % PAGE_SERIES >> shift];
@@ -251,7 +251,8 @@ static const ChunkList *list_ahead(const Slicer *slicer, ptrdiff_t distance) {
 /* Within a series, each chunk's first summary is fetched so many chunks before its turn. */
 enum { CHUNKS_AHEAD = 8, SUMMARY_BYTES = 2 * CACHE_LINE };
 
-/* On entering a series: fetches, for ever nearer ones, the page, the list and the first chunks. */
+/* Prefetches in stages, since each pointer needs the one before: the page of a far series, the list of chunks of a
+ * nearer one, and the first chunks of the nearest. */
 static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
     enum { STEP = 4 };
     if (slicer->series_end - slicer->series > 3 * (ptrdiff_t)STEP) {

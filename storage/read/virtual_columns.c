@@ -16,7 +16,7 @@ Type scan_column_type(const Schema *schema, ScanColumn column) {
     if (column.virtual_kind != VIRTUAL_NONE && column.virtual_kind != VIRTUAL_INCREMENT)
         return TYPE_BIGINT;
     Type type = schema->columns[column.column].type;
-    return column.virtual_kind == VIRTUAL_INCREMENT && type_layout(type) == LAYOUT_INT ? TYPE_BIGINT : type;
+    return column.virtual_kind == VIRTUAL_INCREMENT ? increment_type(type) : type;
 }
 
 VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena,
@@ -39,7 +39,7 @@ VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, Bloc
 
 static bool is_cumulative(const VirtualReader *reader) { return reader->column->counter == COUNTER_CUMULATIVE; }
 
-/* A NaN makes its block's sum one. */
+/* A block that holds a NaN has a sum of NaN. */
 static bool may_hold_nan(const Block *block) { return isnan((Datum){.u = block->sum_low}.f); }
 
 bool slices_may_hold_nan(const Slice *slices, size_t count, uint32_t field) {

@@ -4,7 +4,7 @@
 #pragma once
 #include "storage/base/types.h"
 
-/* It may narrow while others read by it. */
+/* Its bounds are atomic, because a top-N sort narrows them while scans are running. */
 typedef struct {
     uint32_t column;
     _Atomic int64_t low, high; /* Inclusive, by `zone_filter_rank`. */

@@ -1,12 +1,10 @@
 #include "storage/write/constraints.h"
+#include "storage/base/utf8.h"
 #include "storage/base/value_range.h"
 #include "storage/base/value_text.h"
 
 static bool check_length(const ColumnSchema *column, Text text, Error *err) {
-    size_t length = 0;
-    for (size_t i = 0; text.size > column->max_length && i < text.size; i++)
-        length += (text.data[i] & 0xc0) != 0x80;
-    return length <= column->max_length ||
+    return text.size <= column->max_length || utf8_length(text) <= column->max_length ||
            error_set(err, "22001", "value too long for column \"%s\" of type character varying(%u)", column->name,
                      column->max_length);
 }

@@ -80,7 +80,7 @@ static void complete_argument(const Command *command, const char *arguments, con
         offer_words(&current, command->choices, ' ');
 }
 
-/* Readline takes each over. */
+/* Readline frees each. */
 static char *next_match(const char *word, int index) {
     return current.matches.count > 0 ? current.matches.items[--current.matches.count] : NULL;
 }

@@ -5,7 +5,7 @@
 #include "storage/read/reader.h"
 
 enum { FIRST_CAPACITY = 6, WORTH_PACKING = 32 };
-enum { LOOKAHEAD = 8, PREFETCHED_LINES = 6 }; /* Short pieces lie far apart. */
+enum { LOOKAHEAD = 8, PREFETCHED_LINES = 6 }; /* Prefetching: short pieces are scattered in memory. */
 enum { AT_MIN, AT_MAX, AT_CONTENTS };
 
 const int64_t *vector_ordinals(const Vector *vector, int64_t buffer[BATCH_ROWS]) {

@@ -14,7 +14,7 @@ typedef struct Piece {
     int64_t values[]; /* Unless it is plain: the least and the greatest, then the offsets or the block. */
 } Piece;
 
-/* All zero is empty. The list ends at `last`, whatever that points on to. */
+/* All zero is empty. The list ends at `last`, whose `next` may be stale. */
 typedef struct {
     Piece *first, *last;
 } Bag;
@@ -51,5 +51,5 @@ typedef struct {
 MUST_USE bool bag_list(const Bag *bag, Layout layout, Arena *arena, Pieces *out, Error *err);
 /* The piece's own memory, or `buffer`. */
 const int64_t *pieces_read(const Pieces *pieces, size_t index, int64_t buffer[BATCH_ROWS]);
-/* Free unless the piece is plain. */
+/* Only a plain piece must be read to find them. */
 void piece_bounds(const Piece *piece, int64_t *min, int64_t *max);

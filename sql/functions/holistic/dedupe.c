@@ -11,7 +11,7 @@ enum {
     PART_VALUES = 2048,
     PART_BITS_MAX = 10,
     STRIPE_PIECES = 256,
-    SHARED_MIN = 1 << 21 /* Values, before other threads are asked to help. */
+    SHARED_MIN = 1 << 21 /* With fewer values, one thread does it all. */
 };
 
 /* Kept sparse, so that a search nearly always ends at the first slot and its branch is predicted. */

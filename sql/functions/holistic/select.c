@@ -11,7 +11,7 @@ enum {
     SAMPLED_PIECES_MAX = 256,
     PIECES_FOR_EACH_SAMPLED = 16,
     TASK_PIECES = 256,
-    SHARED_MIN = 1 << 22 /* Values, before other threads are asked to help. */
+    SHARED_MIN = 1 << 22 /* With fewer values, one thread does it all. */
 };
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     int64_t *values, *spare;
     size_t count;
-    double worth; /* As how many independent draws: values from one piece tend to be alike. */
+    double worth; /* How many independent draws it is worth: values from one piece tend to be alike. */
 } Sample;
 
 static bool select_in_copy(const Pieces *pieces, uint64_t rank, Arena *arena, Selected *out, Error *err) {

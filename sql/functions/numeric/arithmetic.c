@@ -164,7 +164,7 @@ static bool quotient_from_bounds(Call *call, Value *out) {
     return out->as.i == dividend->max / divisor.i;
 }
 
-/* Tells the results that are rightly not finite from divisions by zero and overflows. */
+/* Sorts out the results that are not finite: a division by zero, an overflow, or a right answer. */
 static bool check_floats(Call *call, Operation operation, const double *values, Error *err) {
     for (size_t i = 0; i < call->count; i++) {
         if (isfinite(values[i]) || mask_get(call->nulls, i))

@@ -90,7 +90,7 @@ static bool translate(Text source, const char *prefix, TextBuilder *out, Error *
 static bool report(int code, const char *sqlstate, const char *what, Error *err) {
     PCRE2_UCHAR message[128];
     if (code == PCRE2_ERROR_HEAP_FAILED || code == PCRE2_ERROR_NOMEMORY || code == PCRE2_ERROR_CALLOUT)
-        return false; /* One of the functions above has said why. */
+        return false; /* `allocate` or `at_each_start` has set the error. */
     pcre2_get_error_message(code, message, sizeof message);
     return error_set(err, sqlstate, "%s: %s", what, (const char *)message);
 }

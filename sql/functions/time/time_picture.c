@@ -20,7 +20,7 @@ typedef enum {
     CODE_ERA,
     CODE_ZONE,
     CODE_ZONE_MINUTES,
-    CODE_UNSUPPORTED /* PostgreSQL has it, so it must not pass for text. */
+    CODE_UNSUPPORTED /* A code of PostgreSQL's that we refuse, rather than print as text. */
 } CodeKind;
 
 typedef struct {
@@ -90,10 +90,10 @@ typedef struct {
     Text text;
     bool unpadded; /* FM */
     char ordinal;  /* 'T' or 't' for the suffix TH; or NUL. */
-} Piece;
+} PatternItem;
 
 typedef struct {
-    Piece *pieces;
+    PatternItem *pieces;
     size_t count;
 } Picture;
 
@@ -105,11 +105,11 @@ static bool take_word(Text *rest, const char *word) {
 }
 
 /* Within quotes every character is text, and a backslash makes the next one so. Outside, it does that to a quote. */
-static Piece take_piece(Text *rest, bool *quoted) {
-    Piece piece = {.unpadded = !*quoted && take_word(rest, "FM")};
+static PatternItem take_piece(Text *rest, bool *quoted) {
+    PatternItem piece = {.unpadded = !*quoted && take_word(rest, "FM")};
     if (scan_one_of(rest, "\"")) {
         *quoted = !*quoted;
-        return (Piece){.text = {rest->data, 0}};
+        return (PatternItem){.text = {rest->data, 0}};
     }
     bool escaped = rest->size > 1 && rest->data[0] == '\\' && (*quoted || rest->data[1] == '"');
     piece.text = *rest = text_from(*rest, escaped);
@@ -131,7 +131,7 @@ static bool picture_for_row(Call *call, size_t row, Picture *picture, Error *err
     *picture = (Picture){0};
     bool quoted = false;
     for (Text rest = argument_text(&call->args[1], row); rest.size > 0;) {
-        Piece piece = take_piece(&rest, &quoted);
+        PatternItem piece = take_piece(&rest, &quoted);
         if (piece.code != NULL && piece.code->kind == CODE_UNSUPPORTED) {
             error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "\"%.*s\" in a pattern is not supported",
                       TEXT_ARGS(piece.text));
@@ -151,7 +151,7 @@ static Text ordinal_suffix(int64_t number, bool capitals) {
 }
 
 /* In the letter case of the code as it was written. */
-static bool append_name(TextBuilder *builder, const Piece *piece, const char *name, Error *err) {
+static bool append_name(TextBuilder *builder, const PatternItem *piece, const char *name, Error *err) {
     Text text = {name, strnlen(name, (size_t)piece->code->width)};
     LetterCase letters = piece->text.data[0] >= 'a' ? CASE_LOWER : CASE_UPPER;
     bool as_it_is = letters == CASE_UPPER && piece->text.data[1] >= 'a';
@@ -160,7 +160,7 @@ static bool append_name(TextBuilder *builder, const Piece *piece, const char *na
            builder_repeat(builder, ' ', piece->unpadded ? 0 : (size_t)piece->code->width - text.size, err);
 }
 
-static bool append_field(TextBuilder *builder, const Piece *piece, int64_t value, Error *err) {
+static bool append_field(TextBuilder *builder, const PatternItem *piece, int64_t value, Error *err) {
     const Code *code = piece->code;
     bool dotted = code->name[1] == '.';
     switch (code->kind) {
@@ -187,7 +187,8 @@ static bool append_field(TextBuilder *builder, const Piece *piece, int64_t value
 }
 
 static bool write_by_picture(const Picture *picture, Type type, Datum time, TextBuilder *builder, Error *err) {
-    for (const Piece *piece = picture->pieces; piece != NULL && piece < picture->pieces + picture->count; piece++) {
+    for (const PatternItem *piece = picture->pieces; piece != NULL && piece < picture->pieces + picture->count;
+         piece++) {
         if (piece->code == NULL) {
             if (!builder_append(builder, piece->text, err))
                 return false;
@@ -288,7 +289,7 @@ static bool read_by_picture(const Picture *picture, Text text, int64_t *out, Err
     Reading reading = {.fields = {[UNIT_YEAR] = 1, [UNIT_MONTH] = 1, [UNIT_DAY] = 1}};
     Text rest = text;
     for (size_t i = 0; i < picture->count && (rest.size > 0 || i == 0); i++) {
-        const Piece *piece = &picture->pieces[i];
+        const PatternItem *piece = &picture->pieces[i];
         if (piece->code != NULL && !read_field(&rest, piece->code, &reading))
             return error_set(err, SQLSTATE_INVALID_DATETIME, "invalid value for \"%.*s\" in \"%.*s\"",
                              TEXT_ARGS(piece->text), TEXT_ARGS(text));
