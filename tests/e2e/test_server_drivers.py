@@ -58,6 +58,21 @@ def test_unnest_gives_a_lists_own_type(db, placeholder, prepare):
         assert [item for item, in rows] == items
 
 
+@pytest.mark.parametrize("placeholder", ["%t", "%b"])
+@pytest.mark.parametrize("binary", [False, True])
+def test_arrays_are_stored_and_come_back(db, placeholder, binary):
+    arrays = {"boolean": [True, None], "bigint": [-2**63, 1], "numeric": [2**100, None], "float8": [0.1, -1e300],
+              "text": ['a"\\', "", "NULL", None] * 20, "date": [NOON.date()], "timestamptz": [NOON], "integer": [],
+              "interval": [datetime.timedelta(days=-3, microseconds=5)]}
+    db.execute(f"CREATE TABLE a ({', '.join(f'c{i} {name}[]' for i, name in enumerate(arrays))})")
+    db.execute(f"INSERT INTO a VALUES ({', '.join([placeholder] * len(arrays))})", list(arrays.values()))
+    assert db.execute("TABLE a", binary=binary).fetchone() == tuple(arrays.values())
+    assert db.execute(f"SELECT '' = any({placeholder}::text[])", [arrays["text"]]).fetchone() == (True,)
+    assert db.execute("SELECT format_type(atttypid, atttypmod), data_type FROM pg_attribute "
+                      "JOIN information_schema.columns ON column_name = attname AND table_name = 'a' "
+                      "WHERE attrelid = 'a'::regclass AND attnum = 2").fetchall() == [("bigint[]", "ARRAY")]
+
+
 def test_psycopg_loads_prepares_and_rolls_back(db):
     cursor = db.cursor()
     with cursor.copy("COPY t FROM STDIN") as copy:
