@@ -118,10 +118,10 @@ static bool merge_page(Merger *merger, PageJob job, const Page *old, const uint3
 /* Series that are written together would all outgrow their heads in the same commit, which would take long and need
  * memory for a second copy of every last chunk. So in a large table, groups of pages take turns to fold theirs. */
 static bool fold_is_due(const Table *table, size_t index, uint32_t rows) {
-    enum { FOLD_ROWS = 32, FEWEST_PAGES = 32 };
+    enum { FOLD_ROWS = 32 };
     const Page *page = table_page(table, index);
     size_t pages = table_page_count(table), series = page->totals.series;
-    if (page->listed == 0 || pages <= FEWEST_PAGES)
+    if (page->listed == 0 || !has_many_series(table))
         return false;
     size_t turn = index * FOLD_ROWS / pages;
     return (page->arrivals + turn * series) % (FOLD_ROWS * series) + rows >= FOLD_ROWS * series;

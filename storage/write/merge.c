@@ -299,19 +299,40 @@ static bool has_room(const Merger *merger, const Chunk *chunk) {
     return chunk->rows < BATCH_ROWS && !(merger->saves_memory && memory_size(chunk) >= LARGE_CHUNK_BYTES);
 }
 
-/* `outgrown` says that the head will go into chunks, so a last chunk with room in it must be opened. */
+/* The first of the last chunks that the head's rows join, or their count if they start a new one. When very many
+ * series each gain a few rows, encoding their last chunks again is most of the work. So their rows gather in a small
+ * chunk first, which joins the one before it once it has grown. */
+static uint32_t first_to_extend(const Merge *merge) {
+    enum { SMALL_CHUNK_ROWS = BATCH_ROWS / 4, FEW_ROWS = 16 };
+    const Merger *merger = merge->merger;
+    const ChunkList *list = merge->page->lists[merge->slot];
+    const Chunk *last = list->chunks[list->count - 1], *before = list->count > 1 ? list->chunks[list->count - 2] : NULL;
+    if (!has_room(merger, last))
+        return list->count;
+    if (!has_many_series(merger->table))
+        return list->count - 1;
+    size_t rows = last->rows + merge->page->head_rows[merge->slot] + span_rows(merge->rows);
+    bool trickles = span_rows(merge->rows) <= FEW_ROWS;
+    if (last->rows >= SMALL_CHUNK_ROWS)
+        return trickles && rows < BATCH_ROWS ? list->count : list->count - 1;
+    if (before == NULL || !has_room(merger, before))
+        return list->count - 1;
+    return trickles && rows < SMALL_CHUNK_ROWS && before->rows + rows < BATCH_ROWS ? list->count - 1 : list->count - 2;
+}
+
+/* `outgrown` says that the head will go into chunks. */
 static bool merge_chunks(Merge *merge, bool outgrown, Error *err) {
     Merger *merger = merge->merger;
     const ChunkList *list = merge->page->lists[merge->slot];
     size_t carry = span_rows(merge->rows) > 0 ? CARRY_CHUNKS + span_rows(merge->rows) : 0;
+    uint32_t extended = outgrown ? first_to_extend(merge) : list->count;
     for (uint32_t index = 0; index < list->count; index++) {
         const Chunk *chunk = list->chunks[index];
         if (find_deleted(merge, index) == chunk->rows)
             continue;
         bool gains = span_rows(merge->rows) > 0 && has_row_up_to(merge, chunk_last_order(merge, index));
         bool opened = gains || merge->doomed_count > 0 ||
-                      (merger->merged.rows % BATCH_ROWS != 0 && list->count - index <= carry) ||
-                      (outgrown && index + 1 == list->count && has_room(merger, chunk));
+                      (merger->merged.rows % BATCH_ROWS != 0 && list->count - index <= carry) || index >= extended;
         if (!(opened ? cancel_check(merger->cancel, err) && merge_piece(merge, index, err)
                      : keep_chunk(merger, chunk, err)) ||
             !encode_surplus(merger, err))

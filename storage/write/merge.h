@@ -19,6 +19,9 @@ typedef struct {
     const RowWord *begin, *end; /* Ascending, and none empty. */
 } RowSet;
 
+/* So many that a commit which gives each a row is slow unless it spreads the folding of heads over time. */
+static inline bool has_many_series(const Table *table) { return table->series_count > 32 * PAGE_SERIES; }
+
 /* One thread's means for rebuilding pages. */
 typedef struct {
     const Table *table;

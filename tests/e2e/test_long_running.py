@@ -60,6 +60,16 @@ def test_a_rolling_delete_is_logged_as_ranges(shell):
     assert logged_bytes(shell, [table(), ticks(0, 300, 500)], statements) < 4 * 40 * 500
 
 
+def test_many_series_that_trickle_in_end_up_as_if_loaded_at_once(shell):
+    value = "(k * 7919 + s * 31) % 100003"
+    checks = ["SELECT count(*), sum(v * (host + 1)), sum(v * extract(second FROM ts)::BIGINT) FROM m",
+              "SELECT sum(bytes) FROM sys.storage"]
+    at_once = script(shell, [table(), ticks(0, 1080, 2100, value), *checks], database=None).stdout.split()
+    trickled = script(shell, [table(), *(ticks(6 * i, 6, 2100, value) for i in range(180)), *checks]).stdout.split()
+    assert trickled[0] == at_once[0] == script(shell, checks[:1]).stdout.strip()
+    assert int(trickled[1]) < 1.08 * int(at_once[1])
+
+
 def test_it_reopens_under_the_same_limit_after_series_are_renumbered(shell):
     load = [ticks(1 + 1024 * i, 1024, 100, NOISE) for i in range(32)]
     statements = [table(), ticks(0, 1, 300, offset=100), *load, "CHECKPOINT", delete_before(1)]

@@ -19,6 +19,14 @@ SELECT v % 7, count(*), sum(v), min(v), max(v) FROM s GROUP BY 1;
 SELECT v, count(*), max(cpu) FROM s GROUP BY v;
 SELECT count(*), sum(k % 1000), max(n) FROM (SELECT v * 2500 + extract(epoch FROM ts)::bigint AS k, count(*) AS n FROM s GROUP BY 1);
 
+-- Writes
+CREATE TABLE trickle (ts BIGINT, cpu INTEGER, v BIGINT, note TEXT) WITH (series = 'cpu', time = 'ts');
+INSERT INTO trickle SELECT n, cpu, n * cpu, 'n' || n FROM generate_series(0, 69) cpu, generate_series(0, cpu) n;
+INSERT INTO trickle SELECT 100 + n, cpu, nullif(n, 1), NULL FROM generate_series(0, 2) n, generate_series(0, 99, 3) cpu;
+INSERT INTO trickle SELECT 90, cpu, cpu, 'late' FROM generate_series(60, 80) cpu;
+INSERT INTO trickle SELECT 95, cpu, NULL, '' FROM generate_series(1, 50, 3) cpu;
+SELECT cpu, ts, v, note, lag(ts) OVER (PARTITION BY cpu ORDER BY ts) FROM trickle;
+
 -- Joins
 SELECT a.host, count(*), sum(a.v - b.v) FROM s a JOIN s b USING (host, ts) WHERE a.cpu = 0 AND b.cpu = 1 GROUP BY 1;
 SELECT n, count(*), sum(v) FROM s JOIN phases ON ts >= start AND ts < stop GROUP BY n;
