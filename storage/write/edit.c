@@ -4,8 +4,8 @@
 
 typedef struct {
     size_t index;
-    const Stretch *stretches;
-    size_t stretch_count;
+    const StagedRun *runs;
+    size_t run_count;
     RowSet deleted;
     const Chunk *packs[MAX_PACKS]; /* Only to prefetch. */
 } PageJob;
@@ -141,8 +141,7 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
         pack_prefetch(round->pages[task + 1].packs[pack]);
     merger->pool = round->inner_pool;
     merger->saves_memory = round->edit->memory_is_short;
-    if (!stretches_gather(job.stretches, job.stretch_count, merger->pool, merger->cancel, &merger->incoming, starts,
-                          err) ||
+    if (!staged_runs_gather(job.runs, job.run_count, merger->pool, merger->cancel, &merger->incoming, starts, err) ||
         (round->edit->has_steps && !add_up_steps(merger, old, starts, err)))
         return false;
     merger->folds_heads = fold_is_due(round->target, job.index, starts[PAGE_SERIES]);
@@ -154,15 +153,15 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
     return true;
 }
 
-static bool list_pages(Round *round, const Stretch *stretches, size_t count, RowSet deleted, Error *err) {
+static bool list_pages(Round *round, const StagedRun *runs, size_t count, RowSet deleted, Error *err) {
     Table *draft = round->target;
     for (size_t next = 0; next < count || deleted.begin < deleted.end;) {
-        size_t with_rows = next < count ? stretches[next].page : SIZE_MAX;
+        size_t with_rows = next < count ? runs[next].page : SIZE_MAX;
         size_t with_deletions =
             deleted.begin < deleted.end ? row_id_series(deleted.begin->first) / PAGE_SERIES : SIZE_MAX;
-        PageJob job = {MIN(with_rows, with_deletions), next < count ? &stretches[next] : NULL};
-        for (; next < count && stretches[next].page == job.index; next++)
-            job.stretch_count++;
+        PageJob job = {MIN(with_rows, with_deletions), next < count ? &runs[next] : NULL};
+        for (; next < count && runs[next].page == job.index; next++)
+            job.run_count++;
         memcpy(job.packs, table_page(draft, job.index)->packs, sizeof job.packs);
         job.deleted = take_series(&deleted, (job.index + 1) * PAGE_SERIES);
         if (!table_claim_page(draft, job.index, err) ||
@@ -187,10 +186,10 @@ static size_t count_changes(Edit *edit, RowSet deleted) {
 static bool apply(Edit *edit, Table *target, RowSet deleted, Error *err) {
     enum { PAGES_WORTH_THREADS = 8, ROWS_WORTH_THREADS = 8 * BATCH_ROWS };
     Round round = {edit, target};
-    Stretch *stretches = NULL;
+    StagedRun *runs = NULL;
     size_t count = 0;
-    bool ok = stages_list_stretches(edit->stages, edit->worker_count, edit->draft, &stretches, &count, err) &&
-              list_pages(&round, stretches, count, deleted, err);
+    bool ok = stages_list_runs(edit->stages, edit->worker_count, edit->draft, &runs, &count, err) &&
+              list_pages(&round, runs, count, deleted, err);
     bool large = count_changes(edit, deleted) >= ROWS_WORTH_THREADS || round.count >= PAGES_WORTH_THREADS;
     round.inner_pool = large && round.count == 1 ? edit->pool : NULL;
     ok = ok && pool_run(large ? edit->pool : NULL, round.count, rebuild_page, &round, err);
@@ -203,7 +202,7 @@ static bool apply(Edit *edit, Table *target, RowSet deleted, Error *err) {
             edit->mergers[i]->repeats = edit->mergers[i]->reopened = 0;
         }
     }
-    memory_free(stretches);
+    memory_free(runs);
     memory_free(round.pages);
     return ok;
 }

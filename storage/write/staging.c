@@ -232,10 +232,10 @@ bool stages_settle(Stage *stages, size_t count, Table *draft, const Cancel *canc
     return true;
 }
 
-/* A stable radix sort, which leaves its result in `*stretches`. */
-static bool sort_by_page(Stretch **stretches, size_t count, size_t page_count, Budget *budget, Error *err) {
+/* A stable radix sort, which leaves its result in `*runs`. */
+static bool sort_by_page(StagedRun **runs, size_t count, size_t page_count, Budget *budget, Error *err) {
     enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
-    Stretch *from = *stretches, *to = memory_alloc(budget, count * sizeof *to, err);
+    StagedRun *from = *runs, *to = memory_alloc(budget, count * sizeof *to, err);
     if (to == NULL)
         return false;
     for (unsigned shift = 0; (page_count - 1) >> shift != 0; shift += DIGIT_BITS) {
@@ -246,15 +246,15 @@ static bool sort_by_page(Stretch **stretches, size_t count, size_t page_count, B
             starts[digit] += starts[digit - 1];
         for (size_t i = 0; i < count; i++)
             to[starts[(from[i].page >> shift) % DIGITS]++] = from[i];
-        *stretches = to;
+        *runs = to;
         to = from;
-        from = *stretches;
+        from = *runs;
     }
     memory_free(to);
     return true;
 }
 
-static Stretch stretch_from(const StagedBatch *batch, uint32_t begin) {
+static StagedRun run_from(const StagedBatch *batch, uint32_t begin) {
     enum { STEP = 16 };
     const uint32_t *series = batch->series;
     uint32_t end = begin + 1, differences = 0;
@@ -268,12 +268,11 @@ static Stretch stretch_from(const StagedBatch *batch, uint32_t begin) {
     }
     for (; end < batch->rows && (series[end] ^ series[begin]) < PAGE_SERIES; end++)
         differences |= series[end] ^ series[begin];
-    return (Stretch){batch, series[begin] / PAGE_SERIES, differences == 0 && end - begin > STEP, (uint16_t)begin,
-                     (uint16_t)end};
+    return (StagedRun){batch, series[begin] / PAGE_SERIES, differences == 0 && end - begin > STEP, (uint16_t)begin,
+                       (uint16_t)end};
 }
 
-bool stages_list_stretches(Stage *stages, size_t count, const Table *table, Stretch **out, size_t *out_count,
-                           Error *err) {
+bool stages_list_runs(Stage *stages, size_t count, const Table *table, StagedRun **out, size_t *out_count, Error *err) {
     size_t next[POOL_MAX_THREADS], capacity = 0;
     memset(next, 0, count * sizeof *next);
     *out = NULL;
@@ -282,7 +281,7 @@ bool stages_list_stretches(Stage *stages, size_t count, const Table *table, Stre
         if (!ARRAY_RESERVE(table->budget, *out, capacity, *out_count + batch->rows, err))
             return false;
         for (uint32_t begin = 0; begin < batch->rows; begin = (*out)[(*out_count)++].end)
-            (*out)[*out_count] = stretch_from(batch, begin);
+            (*out)[*out_count] = run_from(batch, begin);
     }
     return *out_count < 2 || sort_by_page(out, *out_count, table_page_count(table), table->budget, err);
 }
@@ -313,17 +312,17 @@ bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err)
 }
 
 typedef struct {
-    const Stretch *stretches;
+    const StagedRun *runs;
     size_t count;
     ColumnBuffer *buffer;
     const uint32_t *starts;
     const Cancel *cancel;
 } Gathering;
 
-static ALWAYS_INLINE void scatter(void *to, const void *from, size_t width, const Stretch *stretch, uint32_t *next) {
-    const uint32_t *series = stretch->batch->series;
-    size_t begin = stretch->begin, end = stretch->end;
-    if (stretch->one_series) {
+static ALWAYS_INLINE void scatter(void *to, const void *from, size_t width, const StagedRun *run, uint32_t *next) {
+    const uint32_t *series = run->batch->series;
+    size_t begin = run->begin, end = run->end;
+    if (run->one_series) {
         uint32_t *place = &next[series[begin] % PAGE_SERIES];
         memcpy((char *)to + *place * width, (const char *)from + begin * width, (end - begin) * width);
         *place += (uint32_t)(end - begin);
@@ -333,14 +332,14 @@ static ALWAYS_INLINE void scatter(void *to, const void *from, size_t width, cons
         memcpy((char *)to + next[series[row] % PAGE_SERIES]++ * width, (const char *)from + row * width, width);
 }
 
-/* Stretches lie far apart, where the processor cannot guess. */
-static ALWAYS_INLINE void prefetch(const void *values, size_t width, const Stretch *stretch) {
-    size_t end = MIN(stretch->end, stretch->begin + (size_t)PAGE_SERIES) * width;
-    for (size_t offset = stretch->begin * width; offset < end + CACHE_LINE - width; offset += CACHE_LINE)
+/* Runs lie far apart, where the processor cannot guess. */
+static ALWAYS_INLINE void prefetch(const void *values, size_t width, const StagedRun *run) {
+    size_t end = MIN(run->end, run->begin + (size_t)PAGE_SERIES) * width;
+    for (size_t offset = run->begin * width; offset < end + CACHE_LINE - width; offset += CACHE_LINE)
         __builtin_prefetch((const char *)values + MIN(offset, end - 1));
 }
 
-enum { PREFETCH_STRETCHES = 4, STRETCHES_PER_CHECK = 128 };
+enum { PREFETCH_RUNS = 4, RUNS_PER_CHECK = 128 };
 
 static bool gather_column(void *context, size_t index, size_t worker, Error *err) {
     static const uint8_t no_nulls[BATCH_ROWS];
@@ -350,38 +349,37 @@ static bool gather_column(void *context, size_t index, size_t worker, Error *err
     memcpy(next, job->starts, sizeof next);
     to->has_nulls = false;
     for (size_t i = 0; i < job->count; i++) {
-        const Stretch *stretch = &job->stretches[i],
-                      *ahead = &job->stretches[MIN(i + PREFETCH_STRETCHES, job->count - 1)];
-        const BufferedColumn *from = &stretch->batch->columns[index];
-        if ((i + 1) % STRETCHES_PER_CHECK == 0 && !cancel_check(job->cancel, err))
+        const StagedRun *run = &job->runs[i], *ahead = &job->runs[MIN(i + PREFETCH_RUNS, job->count - 1)];
+        const BufferedColumn *from = &run->batch->columns[index];
+        if ((i + 1) % RUNS_PER_CHECK == 0 && !cancel_check(job->cancel, err))
             return false;
         prefetch(ahead->batch->columns[index].values, to->width, ahead);
         if (to->width == 8)
-            scatter(to->values, from->values, 8, stretch, next);
+            scatter(to->values, from->values, 8, run, next);
         else
-            scatter(to->values, from->values, 16, stretch, next);
+            scatter(to->values, from->values, 16, run, next);
         to->has_nulls |= from->has_nulls;
     }
     memcpy(next, job->starts, sizeof next);
     for (size_t i = 0; to->has_nulls && i < job->count; i++) {
-        const BufferedColumn *from = &job->stretches[i].batch->columns[index];
-        scatter(to->nulls, from->has_nulls ? from->nulls : no_nulls, 1, &job->stretches[i], next);
+        const BufferedColumn *from = &job->runs[i].batch->columns[index];
+        scatter(to->nulls, from->has_nulls ? from->nulls : no_nulls, 1, &job->runs[i], next);
     }
     return true;
 }
 
-bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel, ColumnBuffer *buffer,
-                      uint32_t starts[PAGE_SERIES + 1], Error *err) {
+bool staged_runs_gather(const StagedRun *runs, size_t count, Pool *pool, const Cancel *cancel, ColumnBuffer *buffer,
+                        uint32_t starts[PAGE_SERIES + 1], Error *err) {
     memset(starts, 0, (PAGE_SERIES + 1) * sizeof *starts);
     size_t rows = 0;
     for (size_t i = 0; i < count; i++) {
-        const Stretch *stretch = &stretches[i], *ahead = &stretches[MIN(i + PREFETCH_STRETCHES, count - 1)];
-        const uint32_t *series = stretch->batch->series;
+        const StagedRun *run = &runs[i], *ahead = &runs[MIN(i + PREFETCH_RUNS, count - 1)];
+        const uint32_t *series = run->batch->series;
         prefetch(ahead->batch->series, sizeof *series, ahead);
-        rows += stretch->end - stretch->begin;
-        if (stretch->one_series)
-            starts[series[stretch->begin] % PAGE_SERIES + 1] += stretch->end - stretch->begin;
-        for (size_t row = stretch->begin; !stretch->one_series && row < stretch->end; row++)
+        rows += run->end - run->begin;
+        if (run->one_series)
+            starts[series[run->begin] % PAGE_SERIES + 1] += run->end - run->begin;
+        for (size_t row = run->begin; !run->one_series && row < run->end; row++)
             starts[series[row] % PAGE_SERIES + 1]++;
     }
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)
@@ -390,6 +388,6 @@ bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const 
     if (!column_buffer_reserve(buffer, rows, err))
         return false;
     buffer->rows = rows;
-    Gathering job = {stretches, count, buffer, starts, cancel};
+    Gathering job = {runs, count, buffer, starts, cancel};
     return pool_run(pool, column_buffer_column_count(buffer), gather_column, &job, err);
 }

@@ -19,7 +19,7 @@ typedef struct {
     uint32_t page : 31;
     bool one_series : 1; /* Set only if it is long enough for that to matter. */
     uint16_t begin, end;
-} Stretch;
+} StagedRun;
 
 typedef struct {
     Arena arena, unsettled, scratch; /* They last until the rows are merged, settled, and copied. */
@@ -56,11 +56,11 @@ void stage_free(Stage *stage);
 /* Gives ids to the new series among the batches that were staged since the last call. */
 MUST_USE bool stages_settle(Stage *stages, size_t count, Table *draft, const Cancel *cancel, Error *err);
 /* After that: all rows by page, and within a page in order of arrival. The caller frees `*out`. */
-MUST_USE bool stages_list_stretches(Stage *stages, size_t count, const Table *table, Stretch **out, size_t *out_count,
-                                    Error *err);
+MUST_USE bool stages_list_runs(Stage *stages, size_t count, const Table *table, StagedRun **out, size_t *out_count,
+                               Error *err);
 /* All deletions. They lie in the first stage, until more are staged. */
 MUST_USE bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err);
 
 /* Fills `buffer` with one page's rows, by series. Those of slot i lie from `starts[i]` up to `starts[i + 1]`. */
-MUST_USE bool stretches_gather(const Stretch *stretches, size_t count, Pool *pool, const Cancel *cancel,
-                               ColumnBuffer *buffer, uint32_t starts[PAGE_SERIES + 1], Error *err);
+MUST_USE bool staged_runs_gather(const StagedRun *runs, size_t count, Pool *pool, const Cancel *cancel,
+                                 ColumnBuffer *buffer, uint32_t starts[PAGE_SERIES + 1], Error *err);
