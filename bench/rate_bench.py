@@ -28,7 +28,8 @@ def load(fleet: str) -> str:
     series, samples, seconds, phase = FLEETS[fleet]
     columns = ", ".join(f"{name} {kind}" for name, (kind, _) in COLUMNS.items())
     values = ", ".join(value for _, value in COLUMNS.values())
-    return (f"CREATE TABLE t (ts TIMESTAMP, event INTEGER, host INTEGER, seconds DOUBLE PRECISION, {columns})"
+    return ("SET profile_source = software;"
+            f"CREATE TABLE t (ts TIMESTAMP, event INTEGER, host INTEGER, seconds DOUBLE PRECISION, {columns})"
             " WITH (series = 'event, host', time = 'ts');"
             f"INSERT INTO t SELECT TIMESTAMP '2026-01-01' + (n::bigint * {seconds}000000 + {phase}) * INTERVAL '1 us',"
             f" s % 4, s / 4, {seconds}, {values} FROM (SELECT i / {samples} AS s, i % {samples} AS n"
