@@ -7,13 +7,13 @@ import subprocess
 from pathlib import Path
 
 SHELL = Path(os.environ.get("BUILD", "build")) / "counterdb"
-RUNS = 9
+RUNS = 5
 # For each: the series, their samples, the seconds between two, and each series' phase in microseconds.
 FLEETS = {
     "long, aligned": (2000, 7000, 60, "0"),
-    "long, unaligned": (2000, 7000, 15, "s * 7919 % 15000 * 1000"),
-    "short, aligned": (200000, 40, 15, "0"),
-    "short, unaligned": (200000, 40, 15, "s::bigint * 7919 % 15000 * 1000"),
+    "long, unaligned": (2000, 2500, 15, "s * 7919 % 15000 * 1000"),
+    "short, aligned": (100000, 40, 15, "0"),
+    "short, unaligned": (100000, 40, 15, "s::bigint * 7919 % 15000 * 1000"),
 }
 COLUMNS = {
     "total": ("BIGINT CUMULATIVE", "n * 1000 + (n * 7919 + s) % 1000"),

@@ -52,7 +52,7 @@ typedef struct {
 counterdb *counterdb_open(const char *location, const counterdb_options *options, counterdb_error *error);
 /* Another connection to the same database, which stays open until its last connection closes. */
 counterdb *counterdb_connect(counterdb *db, counterdb_error *error);
-/* Rolls back any open transaction. */
+/* Rolls back any open transaction. Outside one, it flushes open appenders; closing those then tells if that failed. */
 void counterdb_close(counterdb *db);
 /* Makes the running statement fail soon, with SQLSTATE 57014. Safe in any thread and in a signal handler. */
 void counterdb_cancel(counterdb *db);

@@ -85,7 +85,7 @@ static bool write_stream(Client *client, const void *data, size_t size, Error *e
     return true;
 }
 
-Client copy_client(void) { return (Client){begin_stream, read_stream, write_stream, send_notice}; }
+Client copy_client(void) { return (Client){begin_stream, read_stream, write_stream, send_notice, .wants_zones = true}; }
 
 bool copy_finish(Peer *peer, bool succeeded, Error *err) {
     /* The data may have ended early with \. and the client may yet call it off. */

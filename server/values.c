@@ -76,12 +76,6 @@ static char *write_binary(char *out, Type type, Datum datum) {
     }
 }
 
-/* The zone comes before the era. */
-static char *write_zoned(char *out, int64_t timestamp) {
-    char *end = write_timestamp(out, timestamp);
-    return end[-1] == 'C' ? mempcpy(end - strlen(" BC"), "+00 BC", 6) : mempcpy(end, "+00", 3);
-}
-
 char *value_write(char *out, const Vector *vector, size_t index, bool binary) {
     Type type = vector->type;
     if (type == TYPE_TEXT) {
@@ -90,7 +84,7 @@ char *value_write(char *out, const Vector *vector, size_t index, bool binary) {
     }
     const int64_t *words = vector->values;
     if (!binary && type == TYPE_TIMESTAMP)
-        return write_zoned(out, words[index]);
+        return write_zoned_timestamp(out, words[index]);
     if (!binary && type_is_signed_word(type))
         return write_integer(out, words[index]);
     Datum datum = vector_value(vector, index).as;
@@ -105,7 +99,7 @@ char *value_write_converted(char *out, const Vector *vector, size_t index) {
 }
 
 static Text format_element(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {
-    return type == TYPE_TIMESTAMP ? text_written(buffer, write_zoned(buffer, datum.i))
+    return type == TYPE_TIMESTAMP ? text_written(buffer, write_zoned_timestamp(buffer, datum.i))
                                   : datum_format(type, datum, buffer);
 }
 

@@ -17,6 +17,8 @@ struct counterdb_appender {
     Arena gathered;
     Batch *batches;
     size_t batch_count, gathered_rows;
+    bool has_lost; /* Rows, when its connection closed. */
+    Error lost;
 };
 
 static void clear_batch(counterdb_appender *self) {
@@ -33,12 +35,7 @@ static void drop_rows(counterdb_appender *self) {
         self->columns[i].text_bytes = 0;
 }
 
-static void detach_appender(Handle *handle) {
-    counterdb_appender *self = (counterdb_appender *)handle;
-    arena_reset(&self->gathered);
-    arena_reset(&self->lasting);
-    self->column_count = 0;
-}
+static void detach_appender(Handle *handle);
 
 static bool take_columns(counterdb_appender *self, const counterdb_result *result, Error *err) {
     size_t count = counterdb_column_count(result);
@@ -109,6 +106,19 @@ static bool flush(counterdb_appender *self, Error *err) {
     bool succeeded = seal_batch(self, err) && (rows == 0 || library_call(self->handle.db, send_batches, self, err));
     drop_rows(self);
     return succeeded || error_prefix(err, "%zu appended row%s lost", rows, rows == 1 ? " was" : "s were");
+}
+
+/* A connection that closes first takes its appenders' whole rows, unless it is about to roll them back. */
+static void detach_appender(Handle *handle) {
+    counterdb_appender *self = (counterdb_appender *)handle;
+    if (self->gathered_rows + self->row > 0 && counterdb_get_state(handle->db) == COUNTERDB_IDLE &&
+        !flush(self, &self->lost)) {
+        self->has_lost = true;
+        handle->db->client.notice(&handle->db->client, self->lost.message);
+    }
+    arena_reset(&self->gathered);
+    arena_reset(&self->lasting);
+    self->column_count = 0;
 }
 
 static bool flush_if_full(counterdb_appender *self, Error *err) {
@@ -290,8 +300,8 @@ bool counterdb_appender_flush(counterdb_appender *self, counterdb_error *error) 
 bool counterdb_appender_close(counterdb_appender *self, counterdb_error *error) {
     if (self == NULL)
         return true;
-    bool succeeded =
-        (self->handle.db == NULL && self->gathered_rows + self->row == 0) || counterdb_appender_flush(self, error);
+    bool is_settled = self->handle.db == NULL && self->gathered_rows + self->row == 0;
+    bool succeeded = self->has_lost ? report(&self->lost, error) : is_settled || counterdb_appender_flush(self, error);
     handle_detach(&self->handle);
     memory_free(self);
     return succeeded;

@@ -93,6 +93,8 @@ static bool read_options(CopySink *self, Error *err) {
         return false;
     self->format = row_format(writer->syntax);
     self->format.delimiter = writer->delimiter;
+    const Client *client = self->copy.session->client;
+    self->format.with_zone = client != NULL && client->wants_zones;
     FileOptions options = self->copy.options;
     RowFormat *format = &self->format;
     const char *null = NULL;

@@ -122,7 +122,10 @@ static char *put_datum(const RowFormat *format, bool plain, Type type, Datum dat
         plain = type_is_number(type) && (type_layout(type) != LAYOUT_FLOAT || isfinite(datum.f));
     }
     char buffer[DATUM_TEXT_MAX + PASTE_BYTES];
-    Text text = datum_format(type, datum, plain ? out : buffer);
+    char *start = plain ? out : buffer;
+    Text text = type == TYPE_TIMESTAMP && format->with_zone
+                    ? (Text){start, (size_t)(write_zoned_timestamp(start, datum.i) - start)}
+                    : datum_format(type, datum, start);
     if (!plain)
         return put_text(format, text, false, out);
     if (text.data != out)
@@ -201,7 +204,8 @@ static const Text *spell_values(const RowFormat *format, const Vector *vector, T
     if (out == NULL)
         return NULL;
     bool plain = is_plain(format), narrow = type_width(vector->type) == 8;
-    bool are_times = vector->type == TYPE_TIMESTAMP, are_integers = type_is_signed_word(vector->type);
+    bool are_times = vector->type == TYPE_TIMESTAMP && !format->with_zone,
+         are_integers = type_is_signed_word(vector->type);
     if (plain && format->syntax != ROWS_JSON && vector->nulls == NULL && (are_times || are_integers)) {
         spell_words(vector, are_times, after.data[0], out, cells);
         return cells;

@@ -16,6 +16,7 @@ typedef struct {
     bool quote_all;       /* CSV: every value but NULL. */
     bool marks_null_rows; /* CSV: a row of NULLs has "" in a column that is not text, so that it does not look blank. */
     bool spreadsheet_safe; /* Text that a spreadsheet would run as a formula gets an apostrophe in front. */
+    bool with_zone;        /* A timestamp ends in +00, as PostgreSQL's clients expect. */
 } RowFormat;
 
 /* With the syntax's usual settings. */

@@ -85,8 +85,9 @@ static AstType parse_type_after(Parser *p, AstName name) {
     AstType type = {.type = sql_type_called(name.text), .scale = -1, .name = name};
     if (type.type == TYPE_DOUBLE)
         take(p, "precision");
-    if (type.type == TYPE_TEXT)
-        take(p, "varying");
+    bool is_fixed = strcmp(name.text, "char") == 0 || strcmp(name.text, "character") == 0;
+    if (type.type == TYPE_TEXT && !take(p, "varying") && is_fixed && p->sql.data[name.position - 1] != '"')
+        type.length = 1; /* The quoted "char" is PostgreSQL's own type, which clients' catalog queries use. */
     if (take(p, "("))
         parse_modifiers(p, &type);
     type.with_zone = take_phrase(p, "with time zone") || strcmp(name.text, "timestamptz") == 0;
@@ -160,7 +161,9 @@ Ast *parse_typed_literal(Parser *p, AstName name) {
         Ast *count = parse_primary(p), *unit = parse_unit(p, interval, text_of("1"), position);
         return ast_cast(p, ast_call(p, "*", position, 2, (Ast *[]){count, unit}), interval, name.position);
     }
+    bool has_length = at(p, "(");
     AstType type = parse_type_after(p, name);
+    type.length = has_length ? type.length : 0; /* CHAR 'abc' is as long as its text. */
     uint32_t position = here(p);
     Text text = parse_string(p);
     return type.type == TYPE_INTERVAL && is_unit(&p->token) ? parse_unit(p, type, text, position)

@@ -29,6 +29,7 @@ typedef struct Client {
     bool (*write)(struct Client *self, const void *data, size_t size, Error *err);
     /* Something that the user should know, though nothing failed. */
     void (*notice)(struct Client *self, const char *message);
+    bool wants_zones; /* It is sent timestamps with their +00. */
 } Client;
 
 typedef enum { FILES_NONE, FILES_UNDER_ROOT, FILES_ANY } FileAccess;

@@ -109,6 +109,7 @@ static bool add_column(Execution *x, const Schema *schema, const AstAlteration *
     return schema_make_column(x, ast, &column, err) && schema_resolve_over(schema, ast, &column, err) &&
            column_target(&column, x->arena, &target, err) &&
            (target.default_value == NULL || bind_constant(&context, target.default_value, &target.type, &fill, err)) &&
+           value_fit_scale(&column, &fill, err) &&
            transaction_add_column(execution_writes(x), schema->name, &column, fill, err) && check_views(x, err) &&
            vary_default(x, schema, &target, err) && add_uniques(x, schema->name, &change->definition, err);
 }

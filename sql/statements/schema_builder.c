@@ -27,7 +27,9 @@ bool schema_make_column(const Execution *x, const AstColumn *ast, ColumnSchema *
                           .over = NO_COLUMN,
                           .wraps_at = ast->wraps_at,
                           .max_length = ast->type.length,
-                          .default_sql = ast->default_sql};
+                          .default_sql = ast->default_sql,
+                          .digits = ast->type.digits,
+                          .scale_plus_one = (uint16_t)(MIN(ast->type.scale, INT16_MAX) + 1)};
     return ast->default_sql == NULL || check_default(x, ast, out, err);
 }
 

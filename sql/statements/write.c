@@ -3,8 +3,13 @@
 #include "sql/session/optimizations.h"
 
 static bool stage(Write *write, size_t worker, uint64_t morsel, Batch *batch, Error *err) {
-    return (write->ranges == NULL || ranges_widen(write->ranges, write->schema, batch, write->x->arena, err)) &&
-           writer_stage(write->writer, worker, morsel, batch, err);
+    Arena arena = {.budget = write->x->session->budget};
+    Batch fitted = *batch;
+    bool ok = (write->mode == WRITE_DELETE || batch_fit_scales(write->schema, &fitted, &arena, err)) &&
+              (write->ranges == NULL || ranges_widen(write->ranges, write->schema, &fitted, write->x->arena, err)) &&
+              writer_stage(write->writer, worker, morsel, &fitted, err);
+    arena_reset(&arena);
+    return ok;
 }
 
 bool write_batch(Write *write, Batch *batch, Error *err) {
@@ -66,6 +71,7 @@ bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode,
     if (!execution_runs(x))
         return true;
     write->schema = table_schema(table);
+    write->mode = mode;
     if (mode != WRITE_DELETE && !watch_uniques(write, err))
         return false;
     write->writer = writer_create(execution_writes(x), write->schema->name, mode, x->session->cancel, err);

@@ -18,6 +18,7 @@ typedef struct {
     const uint32_t *origins; /* For each column that the writer takes, its place in a batch; NULL for the same. */
     WrittenRange *ranges;    /* For each column; NULL if no PRIMARY KEY or UNIQUE needs checking. */
     uint64_t rows;
+    WriteMode mode;
 } Write;
 
 /* Unless the execution runs, this does no more than name the sink. */
@@ -46,3 +47,8 @@ MUST_USE bool ranges_widen(WrittenRange *ranges, const Schema *schema, Batch *ba
 /* Looks for a duplicate among the rows within `ranges`, or among all if that is NULL. */
 MUST_USE bool unique_check(const Execution *x, const Schema *schema, const UniqueSchema *unique,
                            const WrittenRange *ranges, Error *err);
+
+/* declared_scale.c. They round to the columns' declared scales, and refuse what has too many digits. The batch gets
+ * vectors of its own in `arena` if it needs them. */
+MUST_USE bool value_fit_scale(const ColumnSchema *column, Value *value, Error *err);
+MUST_USE bool batch_fit_scales(const Schema *schema, Batch *batch, Arena *arena, Error *err);

@@ -24,3 +24,4 @@ char *write_integer(char *out, Int128 value);
 char *write_clock(char *out, uint64_t micros);
 char *write_date(char *out, int64_t days);
 char *write_timestamp(char *out, int64_t timestamp);
+char *write_zoned_timestamp(char *out, int64_t timestamp);

@@ -223,3 +223,9 @@ ParseStatus parse_datetime(Type type, Text text, Datum *out) {
     out->i = type == TYPE_DATE ? days : time_zone_to_instant(moment.zone, days * MICROS_PER_DAY + moment.time);
     return PARSE_OK;
 }
+
+/* The zone comes before the era. */
+char *write_zoned_timestamp(char *out, int64_t timestamp) {
+    char *end = write_timestamp(out, timestamp);
+    return end[-1] == 'C' ? mempcpy(end - strlen(" BC"), "+00 BC", 6) : mempcpy(end, "+00", 3);
+}

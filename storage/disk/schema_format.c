@@ -15,6 +15,8 @@ typedef struct {
 /* Stored files hold the positions in this list: add at the end. */
 static const Attribute ATTRIBUTES[] = {
     ATTRIBUTE(false, Schema, time_unit, TICK_NANOSECOND),
+    ATTRIBUTE(true, ColumnSchema, digits, INT32_MAX),
+    ATTRIBUTE(true, ColumnSchema, scale_plus_one, INT16_MAX + 1),
 };
 
 bool definitions_store_alike(const Definition *a, const Definition *b) {

@@ -16,6 +16,9 @@ typedef struct {
     UInt128 wraps_at;        /* CUMULATIVE WRAPS AT, up to 2^64; 0 for none. */
     uint32_t max_length;     /* VARCHAR(n), in characters; 0 for none. */
     const char *default_sql; /* Or NULL. Storage only keeps it. */
+    /* NUMERIC(p, s), TIMESTAMP(s) and INTERVAL(s); 0 for none. Storage only keeps them. */
+    uint32_t digits;
+    uint16_t scale_plus_one;
 } ColumnSchema;
 
 /* What an integer time column counts. Stored files hold these numbers. */

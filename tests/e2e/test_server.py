@@ -1,5 +1,6 @@
 """The server, under psql and under messages that no driver would send."""
 
+import re
 import struct
 import subprocess
 import time
@@ -32,7 +33,8 @@ def eventually(condition):
 def test_psql_loads_queries_and_rolls_back(server):
     assert server.psql("BEGIN", "DELETE FROM pmu", "ROLLBACK", "SELECT increase(value), max(ts) FROM pmu") == \
         "BEGIN\nDELETE 3\nROLLBACK\n60|2026-01-01 00:01:00+00\n"
-    assert server.psql("\\copy (SELECT * FROM pmu ORDER BY ts) TO stdout csv") == ROWS
+    assert server.psql("\\copy (SELECT * FROM pmu ORDER BY ts) TO stdout csv") == re.sub(
+        r"(?m)^([^,]+),", r"\1+00,", ROWS)
     assert server.psql(input="PREPARE p AS SELECT count(*) FROM pmu WHERE value > $1; EXECUTE p(15);") == "PREPARE\n2\n"
 
 

@@ -156,6 +156,18 @@ Test(library, dropping_a_result_stops_it_and_spares_the_transaction) {
     expect_rows("COMMIT; SELECT a FROM t", "1\n");
 }
 
+Test(library, closing_a_connection_flushes_its_appenders_or_says_why_not) {
+    run("CREATE TABLE t (a int NOT NULL)");
+    counterdb *other = counterdb_connect(db, &error);
+    counterdb_appender *good = counterdb_appender_open(other, "t", &error);
+    counterdb_appender *bad = counterdb_appender_open(other, "t", &error);
+    MUST(counterdb_append_int64(good, 7, &error) && counterdb_append_null(bad, &error));
+    counterdb_close(other);
+    expect_rows("SELECT a FROM t", "7\n");
+    MUST(counterdb_appender_close(good, &error));
+    MUST_FAIL(counterdb_appender_close(bad, &error), "23502");
+}
+
 Test(library, handles_may_outlive_their_connection) {
     run("CREATE TABLE t (a int)");
     counterdb_statement *statement = counterdb_prepare(db, "SELECT 1", &error);
@@ -167,7 +179,7 @@ Test(library, handles_may_outlive_their_connection) {
     MUST_FAIL(read_to_end(result) != COUNTERDB_FAILED, "08003");
     MUST_FAIL(counterdb_run(statement, &error), "08003");
     MUST_FAIL(counterdb_append_int64(appender, 2, &error), "08003");
-    MUST_FAIL(counterdb_appender_close(appender, &error), "08003");
+    MUST(counterdb_appender_close(appender, &error));
     counterdb_statement_free(statement);
     counterdb_result_free(result);
 }
