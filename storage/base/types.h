@@ -1,24 +1,12 @@
-/* SQL types, the table that describes them, and the six ways in which their values lie in memory. */
+/* SQL types, and the six ways in which their values lie in memory. */
 #pragma once
 #include "storage/base/text.h"
+#include "storage/base/type_table.h"
 
-/* Stored files hold these numbers: add at the end. Each has a row in types.c. */
+#define TYPE_CONSTANT(type, ...) type,
 typedef enum __attribute__((packed)) {
-    TYPE_NULL, /* A NULL that nothing has given a type. */
-    TYPE_BOOLEAN,
-    TYPE_SMALLINT,
-    TYPE_INTEGER,
-    TYPE_BIGINT,
-    TYPE_UBIGINT,
-    TYPE_NUMERIC, /* A whole number of 128 bits. Whatever could give it a fraction gives a DOUBLE. */
-    TYPE_REAL,    /* Held as a double that a float represents exactly. */
-    TYPE_DOUBLE,
-    TYPE_TEXT,
-    TYPE_DATE,      /* Days since 1970-01-01. */
-    TYPE_TIMESTAMP, /* Microseconds since then, in UTC. */
-    TYPE_INTERVAL,
-    TYPE_COUNT,
-    TYPE_ARRAY = 0x40 /* Added to any of those but TYPE_NULL: an array of it. */
+    TYPES(TYPE_CONSTANT) TYPE_COUNT,
+    TYPE_ARRAY = 0x40 /* Added to any type but TYPE_NULL: an array of it. */
 } Type;
 
 /* Narrow integers are widened to 64 bits in flight, so each loop is written once; blocks pack them again. */
@@ -102,8 +90,6 @@ typedef struct {
 
 typedef struct {
     const char *name, *array_name; /* In lower case, as messages spell them. */
-    TypeClass class;
-    Layout layout;
     ParseFunction *parse;
     FormatFunction *format;
     IntegerRange range; /* If its values are held as integers. */
@@ -120,13 +106,25 @@ static inline bool type_is_valid(uint64_t code) {
     return (code & ~(uint64_t)TYPE_ARRAY) < TYPE_COUNT && code != TYPE_ARRAY;
 }
 
-/* All arrays share the last row. */
-static inline const TypeInfo *type_info(Type type) { return &type_table[MIN(type, TYPE_COUNT)]; }
+/* All arrays share one more row after the table's. */
+static inline size_t type_row(Type type) { return MIN(type, TYPE_COUNT); }
+static inline const TypeInfo *type_info(Type type) { return &type_table[type_row(type)]; }
 static inline const char *type_name(Type type) {
     return type_is_array(type) ? type_info(type_element(type))->array_name : type_info(type)->name;
 }
-static inline TypeClass type_class(Type type) { return type_info(type)->class; }
-static inline Layout type_layout(Type type) { return type_info(type)->layout; }
+
+/* These two are in the compiler's sight, so that a loop inlined for one type loses its branches. */
+#define TYPE_CLASS(type, class, ...) class,
+static inline TypeClass type_class(Type type) {
+    static const TypeClass classes[] = {TYPES(TYPE_CLASS) CLASS_ARRAY};
+    return classes[type_row(type)];
+}
+#define TYPE_LAYOUT(type, class, layout, ...) layout,
+static inline Layout type_layout(Type type) {
+    static const Layout layouts[] = {TYPES(TYPE_LAYOUT) LAYOUT_TEXT};
+    return layouts[type_row(type)];
+}
+
 static inline size_t type_width(Type type) { return type_layout(type) >= LAYOUT_WIDE ? 16 : 8; }
 /* Whether a value points to bytes, which whoever keeps it must copy. */
 static inline bool type_is_varlen(Type type) { return type_layout(type) == LAYOUT_TEXT; }
