@@ -81,6 +81,10 @@ bool bind_aggregate_use(Scope *scope, const Ast *ast, AggregateUse *use) {
         return false;
     if (function->aggregate == NULL || !function->aggregate->order_matters)
         use->order.count = 0;
+    /* PostgreSQL sorts to find the distinct values, and programs rely on that order. */
+    if (call->distinct && call->over == NULL && use->order.count == 0 && function == function_find("array_agg") &&
+        !LIST_PUSH(p, use->order, ((OrderKey){args.items[0]})))
+        return false;
     /* A sum of doubles depends on the order in which the threads happen to add them up. */
     scope->binder->unrepeatables += type_layout(use->result) == LAYOUT_FLOAT;
     return take_direct_arguments(p, args, &use->call);
