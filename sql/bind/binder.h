@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     const Plan *plan;
     Expr *present; /* Once it is wanted: a column that is NULL only where an outer join found no row. */
-} Origin;
+} FromItem;
 
 /* A column that a name can refer to. */
 typedef struct {
@@ -32,8 +32,8 @@ typedef struct {
     const char *name;
     ColumnId id;
     bool wall_clock;
-    bool merged;    /* By USING, so that only its qualified name finds it. */
-    Origin *origin; /* Of `table`. NULL if a LATERAL reference has mixed its rows with others. */
+    bool merged;         /* By USING, so that only its qualified name finds it. */
+    FromItem *from_item; /* Of `table`. NULL if a LATERAL reference has mixed its rows with others. */
 } Visible;
 
 typedef struct {
@@ -93,7 +93,7 @@ MUST_USE Expr *refer_to(const Scope *scope, const Scope *owner, ColumnId id);
 /* whole_row.c: `t.*`, or `t` where no column has that name. */
 
 /* Notes that all the input's names come from its plan. */
-MUST_USE bool set_origin(Planner *p, Input *input);
+MUST_USE bool set_from_item(Planner *p, Input *input);
 bool is_whole_row(const Scope *scope, const Ast *ast);
 MUST_USE bool bind_whole_row(Scope *scope, const Ast *ast, ExprList *fields);
 /* True, or NULL where an outer join found no row. */

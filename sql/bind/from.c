@@ -117,7 +117,7 @@ bool bind_from_item(Scope *scope, const AstFrom *item, Input *out) {
     bool bound = bind_by_kind(scope, item, out);
     leave(scope->binder);
     if (bound && (item->kind != FROM_JOIN || item->alias.text != NULL))
-        bound = set_origin(scope->planner, out);
+        bound = set_from_item(scope->planner, out);
     return bound || place_error(scope->planner, item->position);
 }
 

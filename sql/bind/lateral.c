@@ -134,7 +134,7 @@ bool join_lateral(Scope *outer, const AstJoin *join, const AstFrom *item, Input 
     if (lateral.query.outer.count == 0) {
         Input right = {0};
         return materialize(p, &lateral.result) && name_result(p, item, &lateral.result, &right) &&
-               set_origin(p, &right) && join_inputs(outer, join, left, right);
+               set_from_item(p, &right) && join_inputs(outer, join, left, right);
     }
     if (join->asof || (join->kind != JOIN_INNER && join->kind != JOIN_LEFT))
         return fail_at(p, item->position, "42P10", "a LATERAL reference needs an inner or a left join");

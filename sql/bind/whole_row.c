@@ -1,13 +1,13 @@
 /* A table's whole row is no value here, but it can be counted and tested for NULL. */
 #include "sql/bind/select.h"
 
-bool set_origin(Planner *p, Input *input) {
-    Origin *origin = PLANNER_ARRAY(p, Origin, 1);
-    if (origin == NULL)
+bool set_from_item(Planner *p, Input *input) {
+    FromItem *from_item = PLANNER_ARRAY(p, FromItem, 1);
+    if (from_item == NULL)
         return false;
-    origin->plan = input->plan;
+    from_item->plan = input->plan;
     for (uint32_t i = 0; i < input->names.count; i++)
-        input->names.items[i].origin = origin;
+        input->names.items[i].from_item = from_item;
     return true;
 }
 
@@ -51,8 +51,8 @@ static Plan **find_link(Plan *step, const Plan *wanted) {
 Expr *bind_row_presence(Scope *scope, const Ast *ast) {
     Planner *p = scope->planner;
     const Visible *column = first_column(scope, table_of(ast));
-    Origin *origin = column != NULL ? column->origin : NULL;
-    if (origin == NULL) {
+    FromItem *from_item = column != NULL ? column->from_item : NULL;
+    if (from_item == NULL) {
         if (bind_whole_row(scope, ast, &(ExprList){0})) {
             fail_at(p, ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
                     "the rows of an outer query or of a LATERAL one cannot be counted by name");
@@ -60,10 +60,10 @@ Expr *bind_row_presence(Scope *scope, const Ast *ast) {
         }
         return NULL;
     }
-    if (origin->present == NULL) {
-        Plan **link = find_link(scope->input.plan, origin->plan);
+    if (from_item->present == NULL) {
+        Plan **link = find_link(scope->input.plan, from_item->plan);
         Expr *truth = make_boolean(p, true);
-        origin->present = link != NULL && truth != NULL ? project_one(p, link, truth, "present") : truth;
+        from_item->present = link != NULL && truth != NULL ? project_one(p, link, truth, "present") : truth;
     }
-    return origin->present;
+    return from_item->present;
 }

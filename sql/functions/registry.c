@@ -1,7 +1,6 @@
 /* The list of all functions, with a hash index that is built on first use in a few microseconds. */
 #include "sql/functions/registry.h"
 #include "sql/functions/tables.h"
-#include "sql/profile/profile.h"
 #include "storage/base/hash.h"
 #include <pthread.h>
 

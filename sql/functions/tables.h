@@ -13,3 +13,4 @@ extern const Function sum_functions[], variance_functions[], extreme_functions[]
 extern const Function label_functions[], sample_functions[];
 /* The function of each file format in turn, then NULL. */
 const Function *file_function_at(size_t index);
+extern const Function profile_functions[], event_functions[];

@@ -1,5 +1,6 @@
 /* The CPU table in SQL. */
 #include "counters/perf/counter_set.h"
+#include "sql/functions/tables.h"
 #include "sql/profile/profile.h"
 #include <fnmatch.h>
 #include <inttypes.h>

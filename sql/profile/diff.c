@@ -1,4 +1,5 @@
 /* profile_diff: two profiles side by side, with the operators that they have in common lined up. */
+#include "sql/functions/tables.h"
 #include "sql/profile/draw.h"
 #include <math.h>
 

@@ -11,8 +11,3 @@ bool profile_choose_events(Text names, EventList *out, Error *err) {
             return false;
     return true;
 }
-
-bool profile_check_events(Text events, Error *err) {
-    EventList list;
-    return profile_choose_events(events, &list, err);
-}

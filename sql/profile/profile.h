@@ -4,9 +4,6 @@
 #include "sql/sys/system.h"
 #include "storage/base/buffer.h"
 
-/* `SET profile_source`. */
-typedef enum { PROFILE_AUTO, PROFILE_HARDWARE, PROFILE_SIMULATED, PROFILE_SOFTWARE } ProfileSource;
-
 /* A database's latest profiles, which the sys tables show. Any thread may use it. */
 MUST_USE ProfileHistory *profile_history_create(Budget *budget, Error *err);
 /* Accepts NULL. */
@@ -27,14 +24,7 @@ typedef struct {
  * each end in a newline. The query's session gives the settings, the snapshot, the history and the user. */
 MUST_USE bool profile_query(Query *query, const ProfileRequest *request, Buffer *out, Error *err);
 
-/* For `SET profile_events`: whether this CPU knows each name in the list. Empty text stands for the usual events. */
-MUST_USE bool profile_check_events(Text events, Error *err);
-
 /* sys.profile, sys.last_profile and sys.profile_events. */
 extern const SystemTable profile_tables[];
-/* profile_diff. */
-extern const Function profile_functions[];
 /* sys.cpus, sys.events, sys.metrics and sys.event_aliases. */
 extern const SystemTable cpu_tables[];
-/* event_config, event_name and event_list. */
-extern const Function event_functions[];

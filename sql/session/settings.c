@@ -1,9 +1,15 @@
 #include "sql/session/settings.h"
-#include "sql/profile/profile.h"
+#include "counters/event.h"
+#include "counters/perf/machine.h"
 #include "sql/session/optimizations.h"
 #include "storage/base/calendar.h"
 #include "storage/base/value_text.h"
 #include <inttypes.h>
+
+static bool check_events(Text names, Error *err) {
+    EventList list = {0};
+    return event_list_add(machine_here()->cpu, names, &list, err);
+}
 
 typedef enum {
     SETTING_BOOLEAN,
@@ -81,7 +87,7 @@ static const Setting settings_table[] = {
     {{"profile_events", "The events that a profile counts. Empty for the usual ones."},
      SETTING_TEXT,
      HELD_IN(profile_events),
-     .check = profile_check_events},
+     .check = check_events},
     {{"profile_simulation_timeout", "How long a profile's simulation may take. 0 for no limit."},
      SETTING_DURATION,
      HELD_IN(profile_simulation_timeout)},

@@ -2,6 +2,9 @@
 #pragma once
 #include "storage/base/arena.h"
 
+/* `SET profile_source`. */
+typedef enum { PROFILE_AUTO, PROFILE_HARDWARE, PROFILE_SIMULATED, PROFILE_SOFTWARE } ProfileSource;
+
 enum { SETTING_TEXT_MAX = 1024, SETTING_NAME_MAX = 128, MAX_OPTIMIZATIONS = 128 };
 
 typedef enum { ISOLATION_READ_COMMITTED, ISOLATION_REPEATABLE_READ, ISOLATION_SERIALIZABLE } Isolation;

@@ -1,10 +1,10 @@
 /* Feeds one batch to one aggregate, by the cheapest way that gives the same state. */
 #include "sql/exec/aggregate/aggregation.h"
-#include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/functions/aggregates/reduce_kernels.h"
 #include "sql/session/optimizations.h"
 #include "storage/base/code_kernels.h"
+#include "storage/base/compare_kernels.h"
 
 static Slices slices_of(const Accumulator *accumulator, Local *local, const Grouping *grouping, Vector *args) {
     return (Slices){args,

@@ -1,7 +1,7 @@
 /* Comparisons and IN lists. Bounds answer for a whole block where they can, so that it is never decoded. */
-#include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/expr/internal.h"
 #include "sql/plan/expr_tools.h"
+#include "storage/base/compare_kernels.h"
 
 /* Every comparison with a constant asks whether a rank lies in a range, or outside it. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Finds the repeats among a batch's keys that its vectors' shapes and bounds give away. */
-#include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/hash/keys.h"
 #include "storage/base/code_kernels.h"
+#include "storage/base/compare_kernels.h"
 
 /* Encodes the keys of the rows at `picks`. */
 static bool encode_picked(const KeyLayout *layout, Vector *const *columns, uint32_t rows, const uint16_t *picks,

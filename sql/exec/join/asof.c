@@ -1,8 +1,8 @@
 /* ASOF: each key's right rows are listed in order, and a left row searches its list from where the last one ended. */
-#include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/join.h"
 #include "sql/session/optimizations.h"
+#include "storage/base/compare_kernels.h"
 
 static void rank_values(const Vector *flat, int64_t *out) {
     Layout layout = type_layout(flat->type);

@@ -1,7 +1,7 @@
 /* Pairs a left batch with the right series' rows at the same times. */
-#include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/series_join.h"
+#include "storage/base/compare_kernels.h"
 
 /* Left rows of one key, whose times do not go down, and the right series that they are to meet. */
 typedef struct {

@@ -2,8 +2,8 @@
  * column, narrowed by the bounds of all, so that reading a row costs one access. */
 #include "sql/exec/relation/relation.h"
 #include "sql/exec/hash/text_codes.h"
-#include "sql/exec/relation/narrow_kernels.h"
 #include "sql/plan/expr_tools.h"
+#include "storage/base/narrow_kernels.h"
 #include "storage/base/vector_kernels.h"
 #include <stdlib.h>
 

@@ -3,9 +3,9 @@
  * batches are never decoded, and by later keys only while some rows are tied. The scan has it too, as a runtime
  * filter. */
 #include "sql/exec/sort/top.h"
-#include "sql/exec/expr/compare_kernels.h"
 #include "sql/exec/scan/scan.h"
 #include "sql/exec/sort/sort_kernels.h"
+#include "storage/base/compare_kernels.h"
 #include "storage/base/vector_kernels.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "sql/exec/window/column.h"
-#include "sql/exec/expr/compare_kernels.h"
-#include "sql/exec/relation/narrow_kernels.h"
+#include "storage/base/compare_kernels.h"
+#include "storage/base/narrow_kernels.h"
 
 bool column_create(Type type, uint32_t count, bool with_nulls, Arena *arena, Vector *out, Error *err) {
     *out = vector_flat(type, arena_alloc(arena, count * type_width(type), err), NULL, count);

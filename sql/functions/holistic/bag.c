@@ -1,6 +1,6 @@
 #include "sql/functions/holistic/bag.h"
-#include "sql/exec/relation/narrow_kernels.h"
 #include "sql/functions/holistic/holistic_kernels.h"
+#include "storage/base/narrow_kernels.h"
 #include "storage/base/vector_kernels.h"
 #include "storage/read/reader.h"
 

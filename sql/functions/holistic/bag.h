@@ -1,8 +1,8 @@
 /* A group's 8-byte values, in no order: a list of pieces, of which those that come straight from a table are only
  * references to its blocks. Values are held as ordinals: the integers that `rank_of` gives. */
 #pragma once
-#include "sql/exec/expr/compare_kernels.h"
 #include "sql/functions/aggregate.h"
+#include "storage/base/compare_kernels.h"
 
 typedef enum __attribute__((packed)) { PIECE_PLAIN, PIECE_NARROW, PIECE_BLOCK } PieceKind;
 

@@ -1,4 +1,4 @@
-#include "sql/exec/expr/compare_kernels.h"
+#include "storage/base/compare_kernels.h"
 #include "storage/base/lanes.h"
 
 typedef enum { TEST_BETWEEN, TEST_LESS, TEST_EQUAL } Test;

@@ -1,4 +1,4 @@
-#include "sql/exec/relation/narrow_kernels.h"
+#include "storage/base/narrow_kernels.h"
 
 static ALWAYS_INLINE uint64_t offset_at(const void *data, size_t index, size_t width) {
     switch (width) {
