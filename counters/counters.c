@@ -4,6 +4,7 @@
  *
  * The codes come from MonetDB's counter tables, Intel's perfmon lists and Linux, and are tested against libpfm4. */
 #include "counters/counters.h"
+#include "counters/table_file.h"
 #include <stdlib.h>
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -46,10 +47,6 @@ static const char metric_names[METRIC_NONE][20] = {
     "branch_misses", "branches",     "taken_branches", "taken_branch_misses", "l1i_misses",
     "l2_misses",     "l2i_misses",   "llc_references", "itlb_misses",         "stall_cycles",
 };
-
-#define LINK_IN(symbol, path)                                                                                  \
-    __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" path "\"\n" #symbol "_end: .byte 0\n.popsection"); \
-    __attribute__((visibility("hidden"))) extern const char(symbol)[], symbol##_end[]
 
 LINK_IN(events_tsv, "counters/tables/events.tsv");
 LINK_IN(aliases_tsv, "counters/tables/aliases.tsv");
@@ -105,13 +102,6 @@ Metric metric_named(Text name) {
     while (metric < METRIC_NONE && !text_is(name, metric_names[metric]))
         metric++;
     return metric;
-}
-
-static Text take_field(Text *row, char separator) {
-    const char *end = memchr(row->data, separator, row->size);
-    Text field = {row->data, end != NULL ? (size_t)(end - row->data) : row->size};
-    *row = text_from(*row, field.size + (end != NULL));
-    return field;
 }
 
 static uint64_t hexadecimal(Text field) { return field.size > 0 ? strtoull(field.data, NULL, 16) : 0; }
