@@ -159,10 +159,10 @@ static const ChunkList *reshape_list(Reshape *reshape, const ChunkList *old, Err
 }
 
 static bool reshape_page(Reshape *reshape, Table *draft, size_t index, Error *err) {
-    const Page *old = table_page(reshape->table, index);
+    const TablePage *old = table_page(reshape->table, index);
     if (old == &EMPTY_PAGE)
         return true;
-    Page *page = table_claim_page(draft, index, err) ? page_create(draft->budget, err) : NULL;
+    TablePage *page = table_claim_page(draft, index, err) ? page_create(draft->budget, err) : NULL;
     if (page == NULL)
         return false;
     table_set_page(draft, index, page);

@@ -55,7 +55,7 @@ static bool find_rows(RowFinder *finder, RowRange range, Error *err) {
 }
 
 static int64_t found_row_id(const RowFinder *finder) {
-    return row_id(finder->series, finder->cursor.index, finder->cursor.row - finder->cursor.piece.begin);
+    return row_id(finder->series, finder->cursor.index, finder->cursor.row - finder->cursor.fragment.begin);
 }
 
 static bool delete_range(Stage *stage, RowFinder *finder, RowRange range, Error *err) {
@@ -64,7 +64,7 @@ static bool delete_range(Stage *stage, RowFinder *finder, RowRange range, Error 
     if (!find_rows(finder, range, err))
         return false;
     for (uint32_t rows = 0; range.count > 0; range.count -= rows) {
-        rows = (uint32_t)MIN(range.count, series_cursor_left_in_piece(&finder->cursor));
+        rows = (uint32_t)MIN(range.count, series_cursor_left_in_fragment(&finder->cursor));
         if (!stage_delete_range(stage, found_row_id(finder), rows, err))
             return false;
         series_cursor_advance(&finder->cursor, rows);

@@ -143,7 +143,7 @@ static size_t old_series_of(const ChangeWriter *writer, const ChunkList *list) {
 
 static void write_page(ChangeWriter *writer, size_t index) {
     StreamOut *out = writer->out;
-    const Page *page = table_page(writer->table, index);
+    const TablePage *page = table_page(writer->table, index);
     if (out->section_bytes >= SECTION_BYTES)
         start_section(writer);
     start_change(out, CHANGE_PAGE);
@@ -166,7 +166,7 @@ static void write_page(ChangeWriter *writer, size_t index) {
 
 /* Blocks cost nothing to write and little to read, but bring along the old rows that share them: up to a chunk's worth
  * for each series. So a page is written as rows until its changes rival those, or grow too large to hold. */
-static size_t most_row_changes(const ChangeWriter *writer, const Page *old) {
+static size_t most_row_changes(const ChangeWriter *writer, const TablePage *old) {
     enum { USUAL = 2 * BATCH_ROWS, MOST_VALUES = 256 * BATCH_ROWS };
     if (old == &EMPTY_PAGE && writer->is_bulk_load)
         return 0;
@@ -174,7 +174,7 @@ static size_t most_row_changes(const ChangeWriter *writer, const Page *old) {
     return MIN(MAX(rewritten, USUAL), MOST_VALUES / (writer->table->definition->field_count + 1));
 }
 
-static void write_page_change(ChangeWriter *writer, size_t index, const Page *old) {
+static void write_page_change(ChangeWriter *writer, size_t index, const TablePage *old) {
     enum { ROWS_TO_GATHER = 8 * BATCH_ROWS, TEXT_TO_GATHER = 1 << 20 };
     StreamOut *out = writer->out;
     size_t most = most_row_changes(writer, old);
@@ -231,7 +231,7 @@ static void write_pages(ChangeWriter *writer, const Table *old, const Table *tab
     for (size_t directory = 0; directory < table->directory_count; directory++) {
         for (size_t i = 0; i < DIRECTORY_PAGES && !share_directory(old, table, directory) && !out->failed; i++) {
             size_t index = directory * DIRECTORY_PAGES + i;
-            const Page *old_page = old != NULL ? table_page(old, index) : &EMPTY_PAGE;
+            const TablePage *old_page = old != NULL ? table_page(old, index) : &EMPTY_PAGE;
             if (table_page(table, index) == old_page)
                 continue;
             for (size_t pack = 0; pack < MAX_PACKS; pack++)

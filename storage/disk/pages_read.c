@@ -2,7 +2,7 @@
 #include "storage/disk/change_reader.h"
 #include "storage/table/series_cursor.h"
 
-enum { MOST_CHUNKS = (1 << (ROW_ID_SERIES_SHIFT - ROW_ID_PIECE_SHIFT)) - 1 };
+enum { MOST_CHUNKS = (1 << (ROW_ID_SERIES_SHIFT - ROW_ID_FRAGMENT_SHIFT)) - 1 };
 
 const Block *read_block(ChangeReader *reader, Type type, uint32_t rows, Error *err) {
     Cursor *at = &reader->in->at;
@@ -143,7 +143,7 @@ static bool append_rows(ChangeReader *reader, ColumnBuffer *rows, Error *err) {
 
 /* Whether the next `count` rows start with a chunk that can stay as it is. A short one is joined by the head's rows. */
 static bool can_keep_chunk(const SeriesCursor *old, uint64_t count) {
-    uint32_t rows = old->piece.end;
+    uint32_t rows = old->fragment.end;
     bool is_last = old->index + 1 == page_chunk_count(old->page, old->slot);
     return series_cursor_starts_chunk(old) && (count == rows || (count > rows && (rows == BATCH_ROWS || !is_last)));
 }
@@ -154,12 +154,12 @@ static bool keep_rows(ChangeReader *reader, SeriesCursor *old, uint64_t count, E
     bool ok = true;
     arena_rewind(&reader->arena, (ArenaMark){0});
     for (uint32_t rows = 0; ok && count > 0; count -= rows) {
-        rows = (uint32_t)MIN(count, series_cursor_left_in_piece(old));
+        rows = (uint32_t)MIN(count, series_cursor_left_in_fragment(old));
         decoded.rows = 0;
         if (can_keep_chunk(old, count))
-            ok = append_rows(reader, &loose, err) && append_chunk(reader, chunk_retain(old->piece.chunk), err);
+            ok = append_rows(reader, &loose, err) && append_chunk(reader, chunk_retain(old->fragment.chunk), err);
         else
-            ok = column_buffer_decode(&decoded, old->piece.chunk, 0, &reader->arena, err) &&
+            ok = column_buffer_decode(&decoded, old->fragment.chunk, 0, &reader->arena, err) &&
                  column_buffer_copy(&loose, &decoded, (Span){old->row, old->row + rows}, err);
         series_cursor_advance(old, rows);
     }
@@ -191,7 +191,7 @@ static bool read_list(ChangeReader *reader, uint32_t series, const ChunkList **l
     return finish_list(reader, list, err);
 }
 
-static bool read_heads(ChangeReader *reader, ChangeKind kind, const Page *old, Page *page, Error *err) {
+static bool read_heads(ChangeReader *reader, ChangeKind kind, const TablePage *old, TablePage *page, Error *err) {
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)
         if ((page->head_rows[slot] = cursor_byte(&reader->in->at)) > HEAD_ROWS)
             return invalid(reader, "a head is too long", err);
@@ -209,12 +209,12 @@ static bool read_heads(ChangeReader *reader, ChangeKind kind, const Page *old, P
     return true;
 }
 
-static bool heads_are_in_order(ChangeReader *reader, const Page *page) {
+static bool heads_are_in_order(ChangeReader *reader, const TablePage *page) {
     int64_t *times = reader->encoder.halves[0];
     const Chunk *decoded = NULL;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
         uint32_t chunks = page_chunk_count(page, slot);
-        Piece head = page_piece(page, slot, chunks);
+        Fragment head = page_fragment(page, slot, chunks);
         if (head.begin == head.end || head.chunk == NULL || head.chunk->time == NULL)
             continue;
         if (head.chunk != decoded)
@@ -228,8 +228,8 @@ static bool heads_are_in_order(ChangeReader *reader, const Page *page) {
     return true;
 }
 
-static bool fill_page(ChangeReader *reader, ChangeKind kind, size_t index, Page *page, Error *err) {
-    const Page *old = table_page(reader->table, index);
+static bool fill_page(ChangeReader *reader, ChangeKind kind, size_t index, TablePage *page, Error *err) {
+    const TablePage *old = table_page(reader->table, index);
     if (!read_heads(reader, kind, old, page, err))
         return false;
     uint64_t given = (uint64_t)cursor_number(&reader->in->at);
@@ -251,7 +251,7 @@ static bool fill_page(ChangeReader *reader, ChangeKind kind, size_t index, Page 
 }
 
 bool lose_page(Table *draft, size_t index, Error *err) {
-    Page *page = table_claim_page(draft, index, err) ? page_create(draft->budget, err) : NULL;
+    TablePage *page = table_claim_page(draft, index, err) ? page_create(draft->budget, err) : NULL;
     if (page == NULL)
         return false;
     page_lay_out(page);
@@ -272,7 +272,7 @@ bool read_page(ChangeReader *reader, ChangeKind kind, Error *err) {
     if (!backlog_apply_edits(reader->backlog, table, reader->store->pool, err))
         return blame_file(reader->in, err);
     reader->page_is_lost = false;
-    Page *page = table_claim_page(table, index, err) ? page_create(table->budget, err) : NULL;
+    TablePage *page = table_claim_page(table, index, err) ? page_create(table->budget, err) : NULL;
     bool ok = page != NULL && fill_page(reader, kind, index, page, err);
     if (ok)
         table_set_page(table, index, page->totals.rows > 0 ? page_retain(page) : NULL);

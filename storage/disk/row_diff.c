@@ -11,7 +11,7 @@ RowDiff *row_diff_create(const Definition *definition, Budget *budget, Error *er
     memset(diff, 0, offsetof(RowDiff, encoder));
     diff->budget = diff->text.budget = budget;
     diff->inserted.rows = diff->appended.rows = (ColumnBuffer){definition, budget};
-    diff->old_pieces = diff->new_pieces = piece_cache_make(definition, budget);
+    diff->old_fragments = diff->new_fragments = fragment_cache_make(definition, budget);
     return diff;
 }
 
@@ -25,8 +25,8 @@ void row_diff_destroy(RowDiff *diff) {
     column_buffer_free(&diff->inserted.rows);
     column_buffer_free(&diff->appended.rows);
     arena_reset(&diff->text);
-    piece_cache_free(&diff->old_pieces);
-    piece_cache_free(&diff->new_pieces);
+    fragment_cache_free(&diff->old_fragments);
+    fragment_cache_free(&diff->new_fragments);
     memory_free(diff);
 }
 
@@ -42,7 +42,7 @@ static bool add_range(RowDiff *diff, RangeList *list, RowRange range, Error *err
     return true;
 }
 
-/* Text that was decoded lasts only until the next piece is. */
+/* Text that was decoded lasts only until the next fragment is. */
 static bool keep_text(RowDiff *diff, const ColumnBuffer *rows, size_t first, Error *err) {
     for (size_t field = 0; field < rows->definition->field_count; field++) {
         const BufferedColumn *column = &rows->columns[field + 1];
@@ -70,7 +70,7 @@ static bool add_rows(RowDiff *diff, RowList *list, uint32_t series, const Column
 }
 
 /* The last `count` rows of the series. */
-static bool add_appended(RowDiff *diff, const Page *page, uint32_t series, uint64_t count, Error *err) {
+static bool add_appended(RowDiff *diff, const TablePage *page, uint32_t series, uint64_t count, Error *err) {
     uint32_t slot = series % PAGE_SERIES;
     ColumnBuffer *appended = &diff->appended.rows;
     bool has_previous = count < page_series_rows(page, slot);
@@ -79,13 +79,13 @@ static bool add_appended(RowDiff *diff, const Page *page, uint32_t series, uint6
     if (!has_previous)
         memset(diff->previous, 0, appended->definition->field_count * sizeof *diff->previous);
     for (; series_cursor_left(&cursor) > 0; has_previous = false) {
-        const ColumnBuffer *rows = piece_cache_load(&diff->new_pieces, cursor.piece, err);
+        const ColumnBuffer *rows = fragment_cache_load(&diff->new_fragments, cursor.fragment, err);
         if (rows == NULL ||
-            !add_rows(diff, &diff->appended, series, rows, (Span){cursor.row + has_previous, cursor.piece.end}, err))
+            !add_rows(diff, &diff->appended, series, rows, (Span){cursor.row + has_previous, cursor.fragment.end}, err))
             return false;
         if (has_previous)
             steps_start_from(diff->previous, rows, cursor.row);
-        series_cursor_advance(&cursor, series_cursor_left_in_piece(&cursor));
+        series_cursor_advance(&cursor, series_cursor_left_in_fragment(&cursor));
     }
     steps_take(diff->previous, appended, (Span){first, appended->rows});
     return true;
@@ -93,10 +93,10 @@ static bool add_appended(RowDiff *diff, const Page *page, uint32_t series, uint6
 
 /* The same for rows that lie in the head, as does the row before them. It needs no look at the series' chunks, which
  * are seldom in the processor's caches. */
-static bool add_appended_to_head(RowDiff *diff, const Page *page, uint32_t series, uint32_t count, Error *err) {
+static bool add_appended_to_head(RowDiff *diff, const TablePage *page, uint32_t series, uint32_t count, Error *err) {
     ColumnBuffer *appended = &diff->appended.rows;
-    Piece head = page_head(page, series % PAGE_SERIES);
-    const ColumnBuffer *rows = piece_cache_load(&diff->new_pieces, head, err);
+    Fragment head = page_head(page, series % PAGE_SERIES);
+    const ColumnBuffer *rows = fragment_cache_load(&diff->new_fragments, head, err);
     if (rows == NULL || !add_rows(diff, &diff->appended, series, rows, (Span){head.end - count, head.end}, err))
         return false;
     steps_start_from(diff->previous, rows, head.end - count - 1);
@@ -135,7 +135,7 @@ static size_t count_equal_values(const BufferedColumn *a, size_t i, const Buffer
 
 static size_t count_equal_rows(const Comparison *walk, const ColumnBuffer *old, const ColumnBuffer *new) {
     enum { WINDOW = 256 }; /* Each column is compared this far, even if a later one differs at once. */
-    size_t same = MIN(MIN(series_cursor_left_in_piece(&walk->old), series_cursor_left_in_piece(&walk->new)), WINDOW);
+    size_t same = MIN(MIN(series_cursor_left_in_fragment(&walk->old), series_cursor_left_in_fragment(&walk->new)), WINDOW);
     for (size_t i = column_buffer_column_count(old); i-- > !walk->has_time && same > 0;)
         same = count_equal_values(&old->columns[i], walk->old.row, &new->columns[i], walk->new.row,
                                   i > 0 ? definition_field_type(old->definition, i - 1) : TYPE_BIGINT, same);
@@ -175,19 +175,19 @@ static bool chunk_is_gone(const Comparison *walk) {
     if (!series_cursor_starts_chunk(&walk->old) || !series_cursor_starts_chunk(&walk->new))
         return false;
     if (walk->has_time)
-        return chunk_times(walk->old.piece.chunk)->max < chunk_times(walk->new.piece.chunk)->min;
-    return series_cursor_left(&walk->old) >= series_cursor_left(&walk->new) + walk->old.piece.end &&
-           page_piece(walk->old.page, walk->old.slot, walk->old.index + 1).chunk == walk->new.piece.chunk;
+        return chunk_times(walk->old.fragment.chunk)->max < chunk_times(walk->new.fragment.chunk)->min;
+    return series_cursor_left(&walk->old) >= series_cursor_left(&walk->new) + walk->old.fragment.end &&
+           page_fragment(walk->old.page, walk->old.slot, walk->old.index + 1).chunk == walk->new.fragment.chunk;
 }
 
 static bool compare_step(Comparison *walk, Error *err) {
-    size_t same = walk->old.piece.end;
+    size_t same = walk->old.fragment.end;
     if (chunk_is_gone(walk))
-        return delete_rows(walk, walk->old.piece.end, err);
-    if (walk->old.piece.chunk != walk->new.piece.chunk || !series_cursor_starts_chunk(&walk->old) ||
+        return delete_rows(walk, walk->old.fragment.end, err);
+    if (walk->old.fragment.chunk != walk->new.fragment.chunk || !series_cursor_starts_chunk(&walk->old) ||
         !series_cursor_starts_chunk(&walk->new)) {
-        const ColumnBuffer *old = piece_cache_load(&walk->diff->old_pieces, walk->old.piece, err);
-        const ColumnBuffer *new = old != NULL ? piece_cache_load(&walk->diff->new_pieces, walk->new.piece, err) : NULL;
+        const ColumnBuffer *old = fragment_cache_load(&walk->diff->old_fragments, walk->old.fragment, err);
+        const ColumnBuffer *new = old != NULL ? fragment_cache_load(&walk->diff->new_fragments, walk->new.fragment, err) : NULL;
         if (new == NULL)
             return false;
         if ((same = count_equal_rows(walk, old, new)) == 0)
@@ -200,7 +200,7 @@ static bool compare_step(Comparison *walk, Error *err) {
 }
 
 /* Stops early once the diff has outgrown `limit`. Leaves the number of rows that follow all old ones in `*appended`. */
-static bool compare_series(RowDiff *diff, const Page *old, const Page *page, uint32_t series, size_t limit,
+static bool compare_series(RowDiff *diff, const TablePage *old, const TablePage *page, uint32_t series, size_t limit,
                            uint64_t *appended, Error *err) {
     uint32_t slot = series % PAGE_SERIES;
     Comparison walk = {diff, series, definition_has_time(diff->appended.rows.definition),
@@ -220,7 +220,7 @@ static bool compare_series(RowDiff *diff, const Page *old, const Page *page, uin
     return true;
 }
 
-bool row_diff_add_page(RowDiff *diff, size_t index, const Page *old, const Page *page, size_t most, bool *fits,
+bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most, bool *fits,
                        Error *err) {
     size_t deleted = diff->deleted.count, trimmed = diff->trimmed.count, inserted = diff->inserted.rows.rows,
            appended = diff->appended.rows.rows, limit = row_diff_size(diff) + most;

@@ -2,7 +2,7 @@
  * the chunks that it made. */
 #pragma once
 #include "storage/disk/changes.h"
-#include "storage/write/piece_cache.h"
+#include "storage/write/fragment_cache.h"
 
 typedef struct {
     ColumnBuffer rows;
@@ -23,7 +23,7 @@ typedef struct {
     Arena text; /* Of those rows. */
     size_t text_bytes;
     uint64_t compared; /* Rows that were decoded in series with deletions or insertions, which a replay must redo. */
-    PieceCache old_pieces, new_pieces;
+    FragmentCache old_fragments, new_fragments;
     Encoder encoder;
     int64_t previous[];
 } RowDiff;
@@ -38,7 +38,7 @@ static inline size_t row_diff_size(const RowDiff *diff) {
 
 /* Adds the changes to the table's page `index`, unless they are more than `most` rows and ranges. `*fits` says which.
  */
-MUST_USE bool row_diff_add_page(RowDiff *diff, size_t index, const Page *old, const Page *page, size_t most, bool *fits,
+MUST_USE bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most, bool *fits,
                                 Error *err);
 /* Writes the changes to a record, and forgets them. */
 void row_diff_write(RowDiff *diff, uint64_t table, StreamOut *out);

@@ -98,10 +98,10 @@ static const Block *block_of(const ColumnReader *column, const Chunk *chunk) {
 static void load_field(Deferred *self, Vector *vector) {
     ColumnReader *column = (ColumnReader *)self;
     const Slicer *slicer = column->slicer;
-    Decoded *decoded = cache_for(&column->own, slicer->slices->piece);
+    Decoded *decoded = cache_for(&column->own, slicer->slices->fragment);
     decoded->room.next = slicer->next != NULL ? chunk_field(slicer->next, column->place) : NULL;
     decoded->block = NULL;
-    block_decode(chunk_field(slicer->slices->piece.chunk, column->place), &decoded->room, vector);
+    block_decode(chunk_field(slicer->slices->fragment.chunk, column->place), &decoded->room, vector);
 }
 
 /* Short series that were read together have the same times, and those make a small dictionary. */
@@ -134,22 +134,22 @@ static void load_time(Deferred *self, Vector *vector) {
     ColumnReader *column = (ColumnReader *)self;
     vector->shape = SHAPE_FLAT;
     vector->size = column->slicer->rows;
-    vector->values = cached_times(column->cache, column->slicer->slices->piece);
+    vector->values = cached_times(column->cache, column->slicer->slices->fragment);
     share_times(column, vector);
 }
 
 /* Compressed text is decoded into memory that lasts for this batch. */
-static bool make_room_for_text(ColumnReader *column, Piece piece, Arena *arena, Error *err) {
-    if (!type_is_varlen(column->type) || block_of(column, piece.chunk)->codec != CODEC_LZ4)
+static bool make_room_for_text(ColumnReader *column, Fragment fragment, Arena *arena, Error *err) {
+    if (!type_is_varlen(column->type) || block_of(column, fragment.chunk)->codec != CODEC_LZ4)
         return true;
-    Decoded *decoded = cache_for(column->cache, piece);
+    Decoded *decoded = cache_for(column->cache, fragment);
     decoded->block = NULL;
-    decoded->room.characters = arena_alloc(arena, block_characters(block_of(column, piece.chunk)), err);
+    decoded->room.characters = arena_alloc(arena, block_characters(block_of(column, fragment.chunk)), err);
     return decoded->room.characters != NULL;
 }
 
 static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *err) {
-    const Block *block = block_of(column, column->slicer->slices->piece.chunk);
+    const Block *block = block_of(column, column->slicer->slices->fragment.chunk);
     bool is_time = column->role == FROM_TIME, integer = type_layout(column->type) == LAYOUT_INT;
     bool one_series = column->slicer->run_count == 1;
     column->deferred.load = is_time ? load_time : load_field;
@@ -163,13 +163,13 @@ static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *
                     .deferred = &column->deferred};
     if (type_width(column->type) == 8)
         block_describe(block, &column->deferred);
-    return make_room_for_text(column, column->slicer->slices->piece, arena, err);
+    return make_room_for_text(column, column->slicer->slices->fragment, arena, err);
 }
 
 /* The end of the slices that lie in the same chunk as this one. */
 static const Slice *end_of_chunk(const Slicer *slicer, const Slice *slice) {
     const Slice *end = slice + 1;
-    while (end < slicer->slices + slicer->slice_count && end->piece.chunk == slice->piece.chunk)
+    while (end < slicer->slices + slicer->slice_count && end->fragment.chunk == slice->fragment.chunk)
         end++;
     return end;
 }
@@ -177,10 +177,10 @@ static const Slice *end_of_chunk(const Slicer *slicer, const Slice *slice) {
 /* Appends slices of one chunk to the `at` rows that there are, and returns the new count. */
 static size_t copy_slices(ColumnReader *column, size_t at, const Slice *slice, const Slice *end) {
     const Slicer *slicer = column->slicer;
-    const Chunk *next = end < slicer->slices + slicer->slice_count ? end->piece.chunk : slicer->next;
-    Decoded *decoded = cache_for(column->cache, slice->piece);
+    const Chunk *next = end < slicer->slices + slicer->slice_count ? end->fragment.chunk : slicer->next;
+    Decoded *decoded = cache_for(column->cache, slice->fragment);
     decoded->room.next = next != NULL && column->role == FROM_FIELD ? block_of(column, next) : NULL;
-    const Vector *from = decoded_get(decoded, block_of(column, slice->piece.chunk));
+    const Vector *from = decoded_get(decoded, block_of(column, slice->fragment.chunk));
     const uint64_t *nulls = from->nulls;
     for (size_t width = type_width(column->type); slice < end; at += slice_rows(slice++)) {
         const char *source = (const char *)from->values + slice->begin * width;
@@ -199,7 +199,7 @@ static bool join_slices(ColumnReader *column, Arena *arena, Vector *out, Error *
     size_t rows = 0;
     memset(column->nulls, 0, sizeof column->nulls);
     for (const Slice *slice = slicer->slices, *end = NULL; rows < slicer->rows; slice = end) {
-        if (!make_room_for_text(column, slice->piece, arena, err))
+        if (!make_room_for_text(column, slice->fragment, arena, err))
             return false;
         rows = copy_slices(column, rows, slice, end = end_of_chunk(slicer, slice));
     }
@@ -221,7 +221,7 @@ static void load_slices(Deferred *self, Vector *vector) {
  * the same identity. */
 static uint64_t identify_times(ColumnReader *column, const int64_t *times) {
     const Slice *slice = column->slicer->slices;
-    uint64_t identity = identity_of(chunk_times(slice->piece.chunk), slice->begin);
+    uint64_t identity = identity_of(chunk_times(slice->fragment.chunk), slice->begin);
     uint32_t rows = slice_rows(slice);
     if (rows > HEAD_ROWS)
         return identity;
@@ -248,7 +248,7 @@ static void defer_slices(ColumnReader *column, Vector *out) {
     Deferred all = {load_slices, .complete = true, .min.i = INT64_MAX, .max.i = INT64_MIN};
     bool whole = true;
     for (const Slice *slice = slicer->slices, *end = NULL; slice < slicer->slices + slicer->slice_count; slice = end) {
-        const Block *block = block_of(column, slice->piece.chunk);
+        const Block *block = block_of(column, slice->fragment.chunk);
         end = end_of_chunk(slicer, slice);
         whole &= slice_is_chunk(slice) && end == slice + 1;
         all.complete &= block->present == block->rows;
@@ -274,7 +274,7 @@ static Vector read_row_ids(ColumnReader *column) {
     int64_t *next = (int64_t *)column->values;
     for (const Slice *slice = slicer->slices; slice < slicer->slices + slicer->slice_count; next += slice_rows(slice++))
         codec_kernels()->stride(next, slice_rows(slice), 1,
-                                row_id(slice->series, slice->index, slice->begin - slice->piece.begin));
+                                row_id(slice->series, slice->index, slice->begin - slice->fragment.begin));
     return vector_flat(TYPE_BIGINT, column->values, NULL, slicer->rows);
 }
 

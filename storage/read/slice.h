@@ -1,4 +1,4 @@
-/* What a reader works with: rows of one piece, and decoded blocks that are kept in case they are needed again. */
+/* What a reader works with: rows of one fragment, and decoded blocks that are kept in case they are needed again. */
 #pragma once
 #include "storage/table/table_parts.h"
 
@@ -6,15 +6,15 @@
 enum { SHORT_SERIES_ROWS = BATCH_ROWS / 4 };
 
 typedef struct {
-    const Page *page;
-    uint32_t series, index; /* Of the piece. */
-    Piece piece;
+    const TablePage *page;
+    uint32_t series, index; /* Of the fragment. */
+    Fragment fragment;
     uint32_t begin, end; /* Within its chunk. */
 } Slice;
 
 static inline uint32_t slice_rows(const Slice *slice) { return slice->end - slice->begin; }
 static inline bool slice_is_chunk(const Slice *slice) {
-    return !slice->piece.is_head && slice_rows(slice) == slice->piece.chunk->rows;
+    return !slice->fragment.is_head && slice_rows(slice) == slice->fragment.chunk->rows;
 }
 
 typedef struct {
@@ -40,12 +40,12 @@ typedef struct {
 MUST_USE static inline bool block_cache_init(BlockCache *cache, Type type, Arena *arena, Error *err) {
     return decoded_init(&cache->chunk, type, arena, err) && decoded_init(&cache->pack, type, arena, err);
 }
-static inline Decoded *cache_for(BlockCache *cache, Piece piece) {
-    return piece.is_head ? &cache->pack : &cache->chunk;
+static inline Decoded *cache_for(BlockCache *cache, Fragment fragment) {
+    return fragment.is_head ? &cache->pack : &cache->chunk;
 }
-static inline const Vector *cached_field(BlockCache *cache, Piece piece, size_t field) {
-    return decoded_get(cache_for(cache, piece), chunk_field(piece.chunk, field));
+static inline const Vector *cached_field(BlockCache *cache, Fragment fragment, size_t field) {
+    return decoded_get(cache_for(cache, fragment), chunk_field(fragment.chunk, field));
 }
-static inline const int64_t *cached_times(BlockCache *cache, Piece piece) {
-    return decoded_get(cache_for(cache, piece), chunk_times(piece.chunk))->values;
+static inline const int64_t *cached_times(BlockCache *cache, Fragment fragment) {
+    return decoded_get(cache_for(cache, fragment), chunk_times(fragment.chunk))->values;
 }

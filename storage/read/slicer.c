@@ -10,10 +10,10 @@ void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t 
     slicer->series_end = count > 0 ? series + count : series;
     slicer->begin = begin;
     slicer->end = end;
-    slicer->next_piece = slicer->end_piece = 0;
+    slicer->next_fragment = slicer->end_fragment = 0;
 }
 
-static const Page *page_of(const Slicer *slicer, uint32_t series) {
+static const TablePage *page_of(const Slicer *slicer, uint32_t series) {
     return table_page(slicer->table, series / PAGE_SERIES);
 }
 
@@ -49,8 +49,8 @@ static bool key_is_filtered_out(const Slicer *slicer, uint32_t series) {
     return false;
 }
 
-static ALWAYS_INLINE void enter_series(Slicer *slicer, const Page *page) {
-    uint32_t series = *slicer->series++, slot = series % PAGE_SERIES, count = page_piece_count(page, slot);
+static ALWAYS_INLINE void enter_series(Slicer *slicer, const TablePage *page) {
+    uint32_t series = *slicer->series++, slot = series % PAGE_SERIES, count = page_fragment_count(page, slot);
     uint32_t end = MIN(slicer->end, count), begin = MIN(slicer->begin, end), first = begin;
     if (slicer->range.min > page->totals.min_time) {
         uint32_t found = page_find_chunk(page, slot, slicer->range.min);
@@ -58,10 +58,10 @@ static ALWAYS_INLINE void enter_series(Slicer *slicer, const Page *page) {
     }
     slicer->page = page;
     slicer->current = series;
-    slicer->first_piece = first;
-    slicer->next_piece = key_is_filtered_out(slicer, series) ? end : first;
-    slicer->counts.skipped += slicer->next_piece - begin;
-    slicer->end_piece = end;
+    slicer->first_fragment = first;
+    slicer->next_fragment = key_is_filtered_out(slicer, series) ? end : first;
+    slicer->counts.skipped += slicer->next_fragment - begin;
+    slicer->end_fragment = end;
 }
 
 /* The first of the rows from `low` up to `high` whose time is above `limit`. */
@@ -76,35 +76,35 @@ static uint32_t first_after(const int64_t *times, uint32_t low, uint32_t high, i
     return low;
 }
 
-static bool needs_trimming(const Slicer *slicer, const Page *page) {
+static bool needs_trimming(const Slicer *slicer, const TablePage *page) {
     return slicer->range.min > page->totals.min_time || slicer->range.max < page->totals.max_time;
 }
 
 static void trim(Slicer *slicer, Slice *slice) {
-    const Block *block = chunk_times(slice->piece.chunk);
+    const Block *block = chunk_times(slice->fragment.chunk);
     TimeRange range = slicer->range;
     if (block->min > range.max) { /* The later chunks of the series are past the range too. */
-        slicer->counts.skipped += slicer->end_piece - slicer->next_piece;
-        slicer->next_piece = slicer->end_piece;
+        slicer->counts.skipped += slicer->end_fragment - slicer->next_fragment;
+        slicer->next_fragment = slicer->end_fragment;
     }
     if (block->min > range.max || block->max < range.min) {
         slice->end = slice->begin;
     } else if (block->min < range.min || block->max > range.max) {
-        const int64_t *times = cached_times(&slicer->times, slice->piece);
+        const int64_t *times = cached_times(&slicer->times, slice->fragment);
         if (block->min < range.min)
             slice->begin = first_after(times, slice->begin, slice->end, range.min - 1);
         slice->end = first_after(times, slice->begin, slice->end, range.max);
     }
 }
 
-/* Adds the current series' next piece to the batch, if any of it is in the range. */
-static ALWAYS_INLINE void take_piece(Slicer *slicer) {
-    const Page *page = slicer->page;
-    uint32_t index = slicer->next_piece++;
-    Piece piece = page_piece(page, slicer->current % PAGE_SERIES, index);
+/* Adds the current series' next fragment to the batch, if any of it is in the range. */
+static ALWAYS_INLINE void take_fragment(Slicer *slicer) {
+    const TablePage *page = slicer->page;
+    uint32_t index = slicer->next_fragment++;
+    Fragment fragment = page_fragment(page, slicer->current % PAGE_SERIES, index);
     Slice *slice = &slicer->slices[slicer->slice_count];
-    *slice = (Slice){page, slicer->current, index, piece, piece.begin, piece.end};
-    if (is_filtered_out(slicer, piece.chunk))
+    *slice = (Slice){page, slicer->current, index, fragment, fragment.begin, fragment.end};
+    if (is_filtered_out(slicer, fragment.chunk))
         slice->end = slice->begin;
     else if (needs_trimming(slicer, page))
         trim(slicer, slice);
@@ -131,7 +131,7 @@ static ALWAYS_INLINE void prefetch_lines(const void *memory, size_t size) {
 /* Prefetches the pages that follow, since short series are mostly read in the order of their ids. */
 static void fetch_next_pages(Slicer *slicer, size_t index) {
     enum { PACKS_AHEAD = 4 };
-    prefetch_lines(table_page(slicer->table, index + 2 * (size_t)PACKS_AHEAD), offsetof(Page, lists) + CACHE_LINE);
+    prefetch_lines(table_page(slicer->table, index + 2 * (size_t)PACKS_AHEAD), offsetof(TablePage, lists) + CACHE_LINE);
     prefetch_lines(table_page(slicer->table, index + PACKS_AHEAD)->packs[0], 2 * (size_t)CACHE_LINE);
     slicer->next = table_page(slicer->table, index + 1)->packs[0];
 }
@@ -148,7 +148,7 @@ static ALWAYS_INLINE void trim_head(const int64_t *times, TimeRange range, uint3
 }
 
 /* Takes the series that come next, while each has only a head, lies in this pack, and fits the batch. */
-static ALWAYS_INLINE void take_heads(Slicer *slicer, const Page *page, const int64_t *times) {
+static ALWAYS_INLINE void take_heads(Slicer *slicer, const TablePage *page, const int64_t *times) {
     const uint32_t *next = slicer->series, shift = page->pack_shift, pack = *next >> shift;
     const Chunk *chunk = page->packs[*next % PAGE_SERIES >> shift];
     Slice *first = slicer->slices + slicer->slice_count, *slice = first;
@@ -179,7 +179,7 @@ static ALWAYS_INLINE void take_heads(Slicer *slicer, const Page *page, const int
 }
 
 /* Whether the series that come next are exactly those of one pack. */
-static bool is_whole_pack(const Slicer *slicer, const Page *page) {
+static bool is_whole_pack(const Slicer *slicer, const TablePage *page) {
     uint32_t first = *slicer->series, count = 1U << page->pack_shift, strays = 0;
     if (page->listed != 0 || first % count != 0 || slicer->series_end - slicer->series < count)
         return false;
@@ -189,7 +189,7 @@ static bool is_whole_pack(const Slicer *slicer, const Page *page) {
     return strays == 0;
 }
 
-static void take_whole_pack(Slicer *slicer, const Page *page, const Chunk *pack) {
+static void take_whole_pack(Slicer *slicer, const TablePage *page, const Chunk *pack) {
     uint32_t first = *slicer->series, slot = first % PAGE_SERIES, count = 1U << page->pack_shift, runs = 0;
     for (uint32_t i = 0; i < count; i++) {
         slicer->run_series[runs] = first + i;
@@ -207,7 +207,7 @@ static void take_whole_pack(Slicer *slicer, const Page *page, const Chunk *pack)
 
 /* For a series that has only a head. Returns whether the batch may take more. A pack of a good size that is wanted
  * whole is a batch of its own, so that its summaries can stand for it. */
-static bool take_pack(Slicer *slicer, const Page *page) {
+static bool take_pack(Slicer *slicer, const TablePage *page) {
     const uint32_t *start = slicer->series, shift = page->pack_shift;
     const Chunk *pack = page->packs[*start % PAGE_SERIES >> shift];
     const Block *times = pack != NULL && needs_trimming(slicer, page) ? chunk_times(pack) : NULL;
@@ -221,7 +221,7 @@ static bool take_pack(Slicer *slicer, const Page *page) {
                !page_has_list(page, *slicer->series % PAGE_SERIES))
             slicer->series++;
     } else if (times != NULL) {
-        take_heads(slicer, page, cached_times(&slicer->times, (Piece){pack, .is_head = true}));
+        take_heads(slicer, page, cached_times(&slicer->times, (Fragment){pack, .is_head = true}));
     } else if (!whole || slicer->keeps_apart || pack->rows < BATCH_ROWS / 3) {
         take_heads(slicer, page, NULL);
     } else if (slicer->rows == 0) {
@@ -232,13 +232,13 @@ static bool take_pack(Slicer *slicer, const Page *page) {
 
 /* The chunk that will probably be read next; NULL if none is in sight. */
 static const Chunk *peek(const Slicer *slicer) {
-    if (slicer->next_piece < slicer->end_piece)
-        return page_piece(slicer->page, slicer->current % PAGE_SERIES, slicer->next_piece).chunk;
+    if (slicer->next_fragment < slicer->end_fragment)
+        return page_fragment(slicer->page, slicer->current % PAGE_SERIES, slicer->next_fragment).chunk;
     if (slicer->series == slicer->series_end)
         return NULL;
-    const Page *page = page_of(slicer, *slicer->series);
+    const TablePage *page = page_of(slicer, *slicer->series);
     uint32_t slot = *slicer->series % PAGE_SERIES;
-    return slicer->first_piece < page_piece_count(page, slot) ? page_piece(page, slot, slicer->first_piece).chunk
+    return slicer->first_fragment < page_fragment_count(page, slot) ? page_fragment(page, slot, slicer->first_fragment).chunk
                                                               : NULL;
 }
 
@@ -262,14 +262,14 @@ static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
     }
     prefetch_lines(list_ahead(slicer, 2 * (ptrdiff_t)STEP), 2 * (size_t)CACHE_LINE);
     const ChunkList *list = list_ahead(slicer, STEP);
-    uint32_t end = list != NULL ? MIN(MIN(list->count, slicer->end), slicer->first_piece + CHUNKS_AHEAD) : 0;
-    for (uint32_t index = slicer->first_piece; index < end; index++)
+    uint32_t end = list != NULL ? MIN(MIN(list->count, slicer->end), slicer->first_fragment + CHUNKS_AHEAD) : 0;
+    for (uint32_t index = slicer->first_fragment; index < end; index++)
         prefetch_lines(list->chunks[index], SUMMARY_BYTES);
 }
 
 static ALWAYS_INLINE void fetch_later_chunk(const Slicer *slicer) {
-    uint32_t slot = slicer->current % PAGE_SERIES, index = slicer->next_piece + CHUNKS_AHEAD;
-    if (index < MIN(slicer->end_piece, page_chunk_count(slicer->page, slot)))
+    uint32_t slot = slicer->current % PAGE_SERIES, index = slicer->next_fragment + CHUNKS_AHEAD;
+    if (index < MIN(slicer->end_fragment, page_chunk_count(slicer->page, slot)))
         prefetch_lines(slicer->page->lists[slot]->chunks[index], SUMMARY_BYTES);
 }
 
@@ -278,9 +278,9 @@ void slicer_next(Slicer *slicer) {
     slicer->next = NULL;
     slicer->is_chunk = false;
     for (;;) {
-        while (slicer->next_piece < slicer->end_piece) { /* Of a long series. */
+        while (slicer->next_fragment < slicer->end_fragment) { /* Of a long series. */
             fetch_later_chunk(slicer);
-            take_piece(slicer);
+            take_fragment(slicer);
             if (slicer->rows > 0) {
                 end_run(slicer, slicer->current);
                 slicer->is_chunk = slice_is_chunk(slicer->slices);
@@ -290,7 +290,7 @@ void slicer_next(Slicer *slicer) {
         }
         if (slicer->series == slicer->series_end)
             return;
-        const Page *page = page_of(slicer, *slicer->series);
+        const TablePage *page = page_of(slicer, *slicer->series);
         if (!page_has_list(page, *slicer->series % PAGE_SERIES)) {
             if (!take_pack(slicer, page))
                 return;
@@ -301,8 +301,8 @@ void slicer_next(Slicer *slicer) {
             return;
         enter_series(slicer, page);
         fetch_next_series(slicer);
-        while (rows <= slicer->short_rows && slicer->next_piece < slicer->end_piece)
-            take_piece(slicer);
+        while (rows <= slicer->short_rows && slicer->next_fragment < slicer->end_fragment)
+            take_fragment(slicer);
         if (slicer->rows > before)
             end_run(slicer, slicer->current);
     }

@@ -1,4 +1,4 @@
-/* Walks a list of series and chooses the rows of each batch: one piece of a long series, or many short series. */
+/* Walks a list of series and chooses the rows of each batch: one fragment of a long series, or many short series. */
 #pragma once
 #include "storage/read/reader.h"
 #include "storage/read/slice.h"
@@ -24,12 +24,12 @@ typedef struct {
     bool keeps_apart;    /* Whether each slice must be of one series. */
     BlockCache times;
     BlockCounts counts;
-    /* The series to come, and which of their pieces are wanted. */
+    /* The series to come, and which of their fragments are wanted. */
     const uint32_t *series, *series_end;
     uint32_t begin, end;
-    /* The current series, and its pieces: the first that was wanted, the next, and the end. */
-    const Page *page;
-    uint32_t current, first_piece, next_piece, end_piece;
+    /* The current series, and its fragments: the first that was wanted, the next, and the end. */
+    const TablePage *page;
+    uint32_t current, first_fragment, next_fragment, end_fragment;
     /* The batch in hand, with a run for each series. */
     const Chunk *next; /* The one that will probably be read after it, or NULL. */
     bool is_chunk;     /* Whether it is exactly one chunk: of a long series, or a pack. */

@@ -44,7 +44,7 @@ static bool may_hold_nan(const Block *block) { return isnan((Datum){.u = block->
 
 bool slices_may_hold_nan(const Slice *slices, size_t count, uint32_t field) {
     for (size_t i = 0; i < count; i++)
-        if (may_hold_nan(chunk_field(slices[i].piece.chunk, field)))
+        if (may_hold_nan(chunk_field(slices[i].fragment.chunk, field)))
             return true;
     return false;
 }
@@ -59,36 +59,36 @@ static bool is_complete(const VirtualReader *reader, const Block *block) {
 }
 
 /* Whether the reading is NULL or NaN. */
-static bool is_missed(VirtualReader *reader, Piece piece, size_t row) {
-    const Block *block = chunk_field(piece.chunk, reader->field);
+static bool is_missed(VirtualReader *reader, Fragment fragment, size_t row) {
+    const Block *block = chunk_field(fragment.chunk, reader->field);
     return (block->present < block->rows && block_is_null(block, row)) ||
            (may_miss_by_nan(reader, block) &&
-            isnan(((const double *)cached_field(&reader->values, piece, reader->field)->values)[row]));
+            isnan(((const double *)cached_field(&reader->values, fragment, reader->field)->values)[row]));
 }
 
-static Previous sample_at(VirtualReader *reader, Piece piece, uint32_t row, bool is_last) {
-    const Chunk *chunk = piece.chunk;
+static Previous sample_at(VirtualReader *reader, Fragment fragment, uint32_t row, bool is_last) {
+    const Chunk *chunk = fragment.chunk;
     const Block *block = chunk_field(chunk, reader->field);
     Previous previous = {.known = true, .value.i = block->last};
     bool in_summary = is_last && type_width(reader->column->type) == 8 && !may_miss_by_nan(reader, block);
     if (is_cumulative(reader) && reader->virtual_kind != VIRTUAL_COVERED && !in_summary)
-        previous.value = vector_value(cached_field(&reader->values, piece, reader->field), row).as;
+        previous.value = vector_value(cached_field(&reader->values, fragment, reader->field), row).as;
     if (chunk->time == NULL)
         return previous;
-    previous.time = row + 1 == chunk->rows ? chunk_times(chunk)->last : cached_times(reader->times, piece)[row];
+    previous.time = row + 1 == chunk->rows ? chunk_times(chunk)->last : cached_times(reader->times, fragment)[row];
     previous.known = previous.time >= reader->table->horizon;
     return previous;
 }
 
 /* For a CUMULATIVE column, the last reading before the slice that was not missed; for DELTA, the last of any kind. */
 static Previous find_previous(VirtualReader *reader, const Slice *slice) {
-    Piece piece = slice->piece;
-    piece.end = (uint16_t)slice->begin;
-    for (uint32_t index = slice->index;; piece = page_piece(slice->page, slice->series % PAGE_SERIES, --index)) {
-        const Block *block = chunk_field(piece.chunk, reader->field);
-        for (uint32_t row = piece.end; row-- > piece.begin && (block->present > 0 || !is_cumulative(reader));)
-            if (!is_cumulative(reader) || !is_missed(reader, piece, row))
-                return sample_at(reader, piece, row, index < slice->index);
+    Fragment fragment = slice->fragment;
+    fragment.end = (uint16_t)slice->begin;
+    for (uint32_t index = slice->index;; fragment = page_fragment(slice->page, slice->series % PAGE_SERIES, --index)) {
+        const Block *block = chunk_field(fragment.chunk, reader->field);
+        for (uint32_t row = fragment.end; row-- > fragment.begin && (block->present > 0 || !is_cumulative(reader));)
+            if (!is_cumulative(reader) || !is_missed(reader, fragment, row))
+                return sample_at(reader, fragment, row, index < slice->index);
         if (index == 0)
             return (Previous){0};
     }
@@ -124,7 +124,7 @@ static ALWAYS_INLINE bool increment(const ColumnSchema *column, Layout layout, D
 
 static ALWAYS_INLINE bool fill_cumulative(VirtualReader *reader, const Slice *slice, size_t at, Type type) {
     Previous previous = find_previous(reader, slice);
-    Vector values = *cached_field(&reader->values, slice->piece, reader->field);
+    Vector values = *cached_field(&reader->values, slice->fragment, reader->field);
     values.type = type; /* Of the same layout, and known to the compiler. */
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
         Value value = vector_value(&values, row);
@@ -145,11 +145,11 @@ static ALWAYS_INLINE bool fill_cumulative(VirtualReader *reader, const Slice *sl
 
 /* The increments of all rows but the first, if they are integers that only rise. */
 static bool fill_rises(VirtualReader *reader, const Slice *slice, size_t at) {
-    const Block *block = chunk_field(slice->piece.chunk, reader->field);
+    const Block *block = chunk_field(slice->fragment.chunk, reader->field);
     if (reader->virtual_kind != VIRTUAL_INCREMENT || type_layout(reader->column->type) > LAYOUT_UINT ||
         block->present < block->rows || minus(block->max, block->min) < 0)
         return false;
-    const int64_t *values = cached_field(&reader->values, slice->piece, reader->field)->values;
+    const int64_t *values = cached_field(&reader->values, slice->fragment, reader->field)->values;
     int64_t *out = (int64_t *)reader->out + at, signs = 0;
     for (size_t row = slice->begin + 1; row < slice->end; row++)
         signs |= *++out = minus(values[row], values[row - 1]);
@@ -169,7 +169,7 @@ static bool fill_changes(VirtualReader *reader, const Slice *slice, size_t at) {
 
 /* Only doubles come here. */
 static void fill_deltas(VirtualReader *reader, const Slice *slice, size_t at) {
-    const Vector *values = cached_field(&reader->values, slice->piece, reader->field);
+    const Vector *values = cached_field(&reader->values, slice->fragment, reader->field);
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
         Value value = vector_value(values, row);
         value.null |= isnan(value.as.f);
@@ -186,7 +186,7 @@ static void fill_unknown(VirtualReader *reader, const Slice *slice, size_t at) {
 
 /* Skipping such a chunk also spares it a search back through the others. */
 static bool is_all_null(const VirtualReader *reader, const Slice *slice) {
-    return chunk_field(slice->piece.chunk, reader->field)->present == 0;
+    return chunk_field(slice->fragment.chunk, reader->field)->present == 0;
 }
 
 /* Increments or resets. False if one overflows. */
@@ -235,7 +235,7 @@ static bool defer_differences(VirtualReader *reader, const Block *source, Value 
 /* A whole chunk without NULLs or resets needs no look at each row. False if it is not so simple. */
 static bool read_simple_chunk(VirtualReader *reader, const Slice *slice, const Chunk *next, Vector *out) {
     static const Value zero;
-    const Chunk *chunk = slice->piece.chunk;
+    const Chunk *chunk = slice->fragment.chunk;
     const Block *block = chunk_field(chunk, reader->field);
     Layout layout = type_layout(reader->column->type);
     if (!is_cumulative(reader) || !is_complete(reader, block) || layout == LAYOUT_WIDE)
@@ -270,15 +270,15 @@ static void store_covered(VirtualReader *reader, size_t at, double micros, bool 
 
 static void fill_gaps(VirtualReader *reader, const Slice *slice, size_t at) {
     Previous previous = find_previous(reader, slice);
-    const int64_t *times = cached_times(reader->times, slice->piece);
+    const int64_t *times = cached_times(reader->times, slice->fragment);
     int64_t unit = schema_time_unit(table_schema(reader->table));
-    if (is_complete(reader, chunk_field(slice->piece.chunk, reader->field))) {
+    if (is_complete(reader, chunk_field(slice->fragment.chunk, reader->field))) {
         store_covered(reader, at, micros_between(previous.time, times[slice->begin], unit), previous.known);
         counter_kernels()->gaps(times + slice->begin, slice_rows(slice) - 1, unit, (double *)reader->out + at + 1);
         return;
     }
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
-        bool missed = is_missed(reader, slice->piece, row);
+        bool missed = is_missed(reader, slice->fragment, row);
         store_covered(reader, at, micros_between(previous.time, times[row], unit), !missed && previous.known);
         if (!missed || !is_cumulative(reader))
             previous = (Previous){true, .time = times[row]};
@@ -295,9 +295,9 @@ static bool is_duration(double micros) { return micros > 0 && micros < 0x1p62; }
 static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at) {
     const Table *table = reader->table;
     const ColumnSchema *over = &table_schema(table)->columns[reader->column->over];
-    bool complete = is_complete(reader, chunk_field(slice->piece.chunk, reader->field));
+    bool complete = is_complete(reader, chunk_field(slice->fragment.chunk, reader->field));
     uint32_t place = table->definition->places[reader->column->over];
-    const Vector *seconds = over->in_key ? NULL : cached_field(&reader->over, slice->piece, place);
+    const Vector *seconds = over->in_key ? NULL : cached_field(&reader->over, slice->fragment, place);
     if (complete && seconds != NULL && over->type == TYPE_DOUBLE &&
         counter_kernels()->durations((const double *)seconds->values + slice->begin, slice_rows(slice),
                                      (double *)reader->out + at))
@@ -305,7 +305,7 @@ static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at)
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
         Value value = seconds != NULL ? vector_value(seconds, row) : keys_value(table->keys, place, slice->series);
         double micros = value.null ? 0 : duration_micros(over->type, value.as);
-        store_covered(reader, at, micros, is_duration(micros) && (complete || !is_missed(reader, slice->piece, row)));
+        store_covered(reader, at, micros, is_duration(micros) && (complete || !is_missed(reader, slice->fragment, row)));
     }
 }
 
@@ -315,7 +315,7 @@ static void load_covered(Deferred *self, Vector *vector) {
     uint32_t rows = 0;
     for (const Slice *slice = reader->slices; slice < reader->slices + reader->slice_count; slice++) {
         bool over = reader->column->over != NO_COLUMN;
-        if (is_all_null(reader, slice) || (!over && slice->piece.chunk->time == NULL))
+        if (is_all_null(reader, slice) || (!over && slice->fragment.chunk->time == NULL))
             fill_unknown(reader, slice, rows);
         else
             (over ? fill_durations : fill_gaps)(reader, slice, rows);
@@ -326,9 +326,9 @@ static void load_covered(Deferred *self, Vector *vector) {
 
 /* The gaps add up to the time from the previous sample to the last. */
 static void sum_up_gaps(VirtualReader *reader, const Slice *slice, Deferred *out) {
-    const Block *block = chunk_times(slice->piece.chunk);
+    const Block *block = chunk_times(slice->fragment.chunk);
     Previous previous = find_previous(reader, slice);
-    const int64_t *times = slice_is_chunk(slice) ? NULL : cached_times(reader->times, slice->piece);
+    const int64_t *times = slice_is_chunk(slice) ? NULL : cached_times(reader->times, slice->fragment);
     int64_t first = times == NULL ? block->first : times[slice->begin];
     int64_t last = times == NULL ? block->last : times[slice->end - 1];
     int64_t start = previous.known ? previous.time : first, unit = schema_time_unit(table_schema(reader->table));
@@ -343,7 +343,7 @@ static void sum_up_durations(const VirtualReader *reader, const Slice *slice, De
     if (!slice_is_chunk(slice) || over->in_key || type_width(over->type) != 8)
         return;
     Deferred seconds;
-    block_describe(chunk_field(slice->piece.chunk, reader->table->definition->places[reader->column->over]), &seconds);
+    block_describe(chunk_field(slice->fragment.chunk, reader->table->definition->places[reader->column->over]), &seconds);
     out->summed = seconds.present == slice_rows(slice) && is_duration(duration_micros(over->type, seconds.min)) &&
                   is_duration(duration_micros(over->type, seconds.max));
     out->present = seconds.present;
@@ -357,18 +357,18 @@ static Vector defer_covered(VirtualReader *reader, const Slice *slices, size_t c
     reader->slices = slices;
     reader->slice_count = count;
     reader->deferred = (Deferred){load_covered};
-    if (count == 1 && is_complete(reader, chunk_field(slices->piece.chunk, reader->field))) {
+    if (count == 1 && is_complete(reader, chunk_field(slices->fragment.chunk, reader->field))) {
         if (reader->column->over != NO_COLUMN)
             sum_up_durations(reader, slices, &reader->deferred);
-        else if (slices->piece.chunk->time != NULL)
+        else if (slices->fragment.chunk->time != NULL)
             sum_up_gaps(reader, slices, &reader->deferred);
     }
     return (Vector){TYPE_DOUBLE, .deferred = &reader->deferred};
 }
 
 static bool ends_series(const Slice *slice) {
-    return slice->end == slice->piece.end &&
-           slice->index + 1 == page_piece_count(slice->page, slice->series % PAGE_SERIES);
+    return slice->end == slice->fragment.end &&
+           slice->index + 1 == page_fragment_count(slice->page, slice->series % PAGE_SERIES);
 }
 
 /* Runs: true but for each series' very last row. */

@@ -11,7 +11,7 @@ typedef struct {
 
 static const ChunkList *no_lists[PAGE_SERIES]; /* For every page that has none. */
 
-const Page EMPTY_PAGE = {
+const TablePage EMPTY_PAGE = {
     .pack_shift = WIDEST_PACK_SHIFT, .totals = {.min_time = INT64_MAX, .max_time = INT64_MIN}, .lists = no_lists};
 
 void totals_add(Totals *totals, Totals more) {
@@ -47,7 +47,7 @@ static void chunk_list_release(const ChunkList *list) {
     memory_free(list);
 }
 
-static ListArray *list_array_of(const Page *page) {
+static ListArray *list_array_of(const TablePage *page) {
     return page->lists != no_lists ? (ListArray *)((char *)page->lists - offsetof(ListArray, lists)) : NULL;
 }
 
@@ -64,23 +64,23 @@ static uint64_t new_lineage(void) {
     return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
 }
 
-Page *page_create(Budget *budget, Error *err) {
+TablePage *page_create(Budget *budget, Error *err) {
     ListArray *array = memory_zeroed(budget, 1, sizeof *array, err);
-    Page *page = array != NULL ? memory_alloc(budget, sizeof *page, err) : NULL;
+    TablePage *page = array != NULL ? memory_alloc(budget, sizeof *page, err) : NULL;
     if (page == NULL) {
         memory_free(array);
         return NULL;
     }
     array->references = (References){1};
-    *page = (Page){{1}, .lineage = new_lineage(), .lists = array->lists};
+    *page = (TablePage){{1}, .lineage = new_lineage(), .lists = array->lists};
     return page;
 }
 
-Page *page_extend(const Page *old, Budget *budget, Error *err) {
-    Page *page = memory_alloc(budget, sizeof *page, err);
+TablePage *page_extend(const TablePage *old, Budget *budget, Error *err) {
+    TablePage *page = memory_alloc(budget, sizeof *page, err);
     if (page == NULL)
         return NULL;
-    *page = (Page){{1},
+    *page = (TablePage){{1},
                    .arrivals = old->arrivals,
                    .lineage = old != &EMPTY_PAGE ? old->lineage : new_lineage(),
                    .listed = old->listed,
@@ -91,13 +91,13 @@ Page *page_extend(const Page *old, Budget *budget, Error *err) {
     return page;
 }
 
-const Page *page_retain(const Page *page) {
+const TablePage *page_retain(const TablePage *page) {
     if (page != NULL)
         references_add(&page->references);
     return page;
 }
 
-void page_release(const Page *page) {
+void page_release(const TablePage *page) {
     if (page == NULL || !references_drop(&page->references))
         return;
     list_array_release(list_array_of(page));
@@ -107,7 +107,7 @@ void page_release(const Page *page) {
 }
 
 /* Returns the rows of the largest pack. */
-static uint32_t place_heads(Page *page, unsigned shift) {
+static uint32_t place_heads(TablePage *page, unsigned shift) {
     uint32_t rows = 0, most = 0;
     page->pack_shift = (uint8_t)shift;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
@@ -119,13 +119,13 @@ static uint32_t place_heads(Page *page, unsigned shift) {
     return most;
 }
 
-void page_lay_out(Page *page) {
+void page_lay_out(TablePage *page) {
     unsigned shift = WIDEST_PACK_SHIFT;
     while (place_heads(page, shift) > USUAL_PACK_ROWS && shift > NARROWEST_PACK_SHIFT)
         shift--;
 }
 
-uint32_t page_pack_rows(const Page *page, size_t pack) {
+uint32_t page_pack_rows(const TablePage *page, size_t pack) {
     size_t last = ((pack + 1) << page->pack_shift) - 1;
     return last < PAGE_SERIES ? (uint32_t)page->head_starts[last] + page->head_rows[last] : 0;
 }
@@ -135,7 +135,7 @@ static void add_times(Totals *totals, const Chunk *earliest, const Chunk *latest
         totals_add(totals, (Totals){.min_time = chunk_times(earliest)->min, .max_time = chunk_times(latest)->max});
 }
 
-static void count_series_and_pack_times(Page *page) {
+static void count_series_and_pack_times(TablePage *page) {
     page->totals.series = 0;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)
         page->totals.series += page_has_list(page, slot) || page->head_rows[slot] > 0;
@@ -144,7 +144,7 @@ static void count_series_and_pack_times(Page *page) {
             add_times(&page->totals, page->packs[pack], page->packs[pack]);
 }
 
-void page_add_up(Page *page) {
+void page_add_up(TablePage *page) {
     page->totals = NO_TOTALS;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
         const ChunkList *list = page->lists[slot];
@@ -160,13 +160,13 @@ void page_add_up(Page *page) {
     }
 }
 
-void page_add_heads(Page *page, uint32_t rows) {
+void page_add_heads(TablePage *page, uint32_t rows) {
     page->arrivals += rows;
     page->totals.rows += rows;
     count_series_and_pack_times(page);
 }
 
-uint32_t page_find_chunk(const Page *page, size_t slot, int64_t time) {
+uint32_t page_find_chunk(const TablePage *page, size_t slot, int64_t time) {
     uint32_t low = 0, high = page_chunk_count(page, slot);
     while (low < high) {
         uint32_t middle = (low + high) / 2;

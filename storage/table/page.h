@@ -35,17 +35,17 @@ typedef struct {
     uint16_t head_starts[PAGE_SERIES]; /* Within the pack. */
     /* For each slot; NULL for a series that is all head. Versions that differ only in their heads share the array. */
     const ChunkList **lists;
-} Page;
+} TablePage;
 
 /* One chunk of a series, or its head. */
 typedef struct {
     const Chunk *chunk;
     uint16_t begin, end;
     bool is_head;
-} Piece;
+} Fragment;
 
 /* Stands for any page that has no rows. */
-extern const Page EMPTY_PAGE;
+extern const TablePage EMPTY_PAGE;
 
 void totals_add(Totals *totals, Totals more);
 
@@ -53,40 +53,40 @@ void totals_add(Totals *totals, Totals more);
 MUST_USE const ChunkList *chunk_list_create(const Chunk *const *chunks, size_t count, Budget *budget, Error *err);
 /* These three accept NULL. */
 const ChunkList *chunk_list_retain(const ChunkList *list);
-const Page *page_retain(const Page *page);
-void page_release(const Page *page);
+const TablePage *page_retain(const TablePage *page);
+void page_release(const TablePage *page);
 
 /* An empty page. Fill in `lists` and `head_rows`, call `page_lay_out`, fill in `packs`, and call `page_add_up`. */
-MUST_USE Page *page_create(Budget *budget, Error *err);
+MUST_USE TablePage *page_create(Budget *budget, Error *err);
 /* Decides which heads share a pack. Stored files rely on its rule. */
-void page_lay_out(Page *page);
-uint32_t page_pack_rows(const Page *page, size_t pack);
-void page_add_up(Page *page);
+void page_lay_out(TablePage *page);
+uint32_t page_pack_rows(const TablePage *page, size_t pack);
+void page_add_up(TablePage *page);
 
 /* A page of the same lineage, with the same lists. Fill in `head_rows`, call `page_lay_out`, fill in `packs`, and call
  * `page_add_heads` with the number of rows that the heads have gained. */
-MUST_USE Page *page_extend(const Page *old, Budget *budget, Error *err);
-void page_add_heads(Page *page, uint32_t rows);
+MUST_USE TablePage *page_extend(const TablePage *old, Budget *budget, Error *err);
+void page_add_heads(TablePage *page, uint32_t rows);
 
 /* These need a page that has been added up. */
-static inline bool page_has_list(const Page *page, size_t slot) { return page->listed >> slot & 1; }
-static inline uint32_t page_chunk_count(const Page *page, size_t slot) {
+static inline bool page_has_list(const TablePage *page, size_t slot) { return page->listed >> slot & 1; }
+static inline uint32_t page_chunk_count(const TablePage *page, size_t slot) {
     return page_has_list(page, slot) ? page->lists[slot]->count : 0;
 }
-static inline uint32_t page_piece_count(const Page *page, size_t slot) {
+static inline uint32_t page_fragment_count(const TablePage *page, size_t slot) {
     return page_chunk_count(page, slot) + (page->head_rows[slot] > 0);
 }
-static inline uint64_t page_series_rows(const Page *page, size_t slot) {
+static inline uint64_t page_series_rows(const TablePage *page, size_t slot) {
     return (page_has_list(page, slot) ? page->lists[slot]->rows : 0) + page->head_rows[slot];
 }
-static inline Piece page_head(const Page *page, size_t slot) {
+static inline Fragment page_head(const TablePage *page, size_t slot) {
     uint16_t start = page->head_starts[slot];
-    return (Piece){page->packs[slot >> page->pack_shift], start, (uint16_t)(start + page->head_rows[slot]), true};
+    return (Fragment){page->packs[slot >> page->pack_shift], start, (uint16_t)(start + page->head_rows[slot]), true};
 }
-static inline Piece page_piece(const Page *page, size_t slot, size_t index) {
+static inline Fragment page_fragment(const TablePage *page, size_t slot, size_t index) {
     if (index < page_chunk_count(page, slot)) {
         const Chunk *chunk = page->lists[slot]->chunks[index];
-        return (Piece){chunk, 0, chunk->rows};
+        return (Fragment){chunk, 0, chunk->rows};
     }
     return page_head(page, slot);
 }
@@ -98,13 +98,13 @@ static ALWAYS_INLINE void pack_prefetch(const Chunk *pack) {
         __builtin_prefetch((const char *)pack + offset);
 }
 /* The first of a series' chunks that ends at or after `time`; their count if there is none. */
-uint32_t page_find_chunk(const Page *page, size_t slot, int64_t time);
+uint32_t page_find_chunk(const TablePage *page, size_t slot, int64_t time);
 
-/* A row's id is its series, its piece and its row within that. Ids rise in the table's order. */
-enum { ROW_ID_PIECE_SHIFT = 10, ROW_ID_SERIES_SHIFT = 36 };
-_Static_assert(BATCH_ROWS == 1 << ROW_ID_PIECE_SHIFT, "a full chunk's ids run on into the next chunk's");
+/* A row's id is its series, its fragment and its row within that. Ids rise in the table's order. */
+enum { ROW_ID_FRAGMENT_SHIFT = 10, ROW_ID_SERIES_SHIFT = 36 };
+_Static_assert(BATCH_ROWS == 1 << ROW_ID_FRAGMENT_SHIFT, "a full chunk's ids run on into the next chunk's");
 
-static inline int64_t row_id(uint32_t series, uint32_t piece, uint32_t row) {
-    return (int64_t)(((uint64_t)series << ROW_ID_SERIES_SHIFT) + ((uint64_t)piece << ROW_ID_PIECE_SHIFT) + row);
+static inline int64_t row_id(uint32_t series, uint32_t fragment, uint32_t row) {
+    return (int64_t)(((uint64_t)series << ROW_ID_SERIES_SHIFT) + ((uint64_t)fragment << ROW_ID_FRAGMENT_SHIFT) + row);
 }
 static inline uint32_t row_id_series(int64_t id) { return (uint32_t)(id >> ROW_ID_SERIES_SHIFT); }

@@ -4,9 +4,9 @@
 #include "storage/read/slice.h"
 
 SeriesInfo table_series_info(const Table *table, uint32_t series) {
-    const Page *page = table_page(table, series / PAGE_SERIES);
+    const TablePage *page = table_page(table, series / PAGE_SERIES);
     size_t slot = series % PAGE_SERIES;
-    SeriesInfo info = {page_series_rows(page, slot), page_piece_count(page, slot)};
+    SeriesInfo info = {page_series_rows(page, slot), page_fragment_count(page, slot)};
     info.time_block = info.rows > SHORT_SERIES_ROWS ? page->lists[slot]->chunks[0]->time : NULL;
     return info;
 }
@@ -20,8 +20,8 @@ uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t co
     uint64_t rows = 0;
     for (size_t i = 0; i < count;) {
         uint32_t first = series[i] / PAGE_SERIES * PAGE_SERIES;
-        const Page *page = table_page(table, first / PAGE_SERIES);
-        const Page *later = table_page(table, first / PAGE_SERIES + PAGES_AHEAD);
+        const TablePage *page = table_page(table, first / PAGE_SERIES);
+        const TablePage *later = table_page(table, first / PAGE_SERIES + PAGES_AHEAD);
         __builtin_prefetch(later);
         __builtin_prefetch(later->head_rows);
         __builtin_prefetch(&later->head_rows[PAGE_SERIES - 1]);

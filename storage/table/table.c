@@ -116,8 +116,8 @@ bool table_claim_page(Table *draft, size_t index, Error *err) {
     return true;
 }
 
-void table_set_page(Table *draft, size_t index, const Page *page) {
-    const Page **place = &draft->directories[index / DIRECTORY_PAGES]->pages[index % DIRECTORY_PAGES];
+void table_set_page(Table *draft, size_t index, const TablePage *page) {
+    const TablePage **place = &draft->directories[index / DIRECTORY_PAGES]->pages[index % DIRECTORY_PAGES];
     page_release(*place);
     *place = page;
 }

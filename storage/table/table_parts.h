@@ -11,7 +11,7 @@ enum { DIRECTORY_PAGES = 128 };
 typedef struct {
     References references;
     Totals totals;
-    const Page *pages[DIRECTORY_PAGES]; /* NULL for an empty one. */
+    const TablePage *pages[DIRECTORY_PAGES]; /* NULL for an empty one. */
 } PageDirectory;
 
 struct Table {
@@ -45,15 +45,15 @@ MUST_USE bool table_clear(Table *draft, Error *err);
 /* Makes the draft own the page's page directory. After that, threads may set different pages at once. */
 MUST_USE bool table_claim_page(Table *draft, size_t index, Error *err);
 /* Takes over the reference to `page`, which may be NULL. */
-void table_set_page(Table *draft, size_t index, const Page *page);
+void table_set_page(Table *draft, size_t index, const TablePage *page);
 /* After pages have been set. */
 void table_add_up(Table *draft);
 
 static inline size_t table_page_count(const Table *table) { return divide_up(table->series_count, PAGE_SERIES); }
 
-static inline const Page *table_page(const Table *table, size_t index) {
+static inline const TablePage *table_page(const Table *table, size_t index) {
     const PageDirectory *directory =
         index / DIRECTORY_PAGES < table->directory_count ? table->directories[index / DIRECTORY_PAGES] : NULL;
-    const Page *page = directory != NULL ? directory->pages[index % DIRECTORY_PAGES] : NULL;
+    const TablePage *page = directory != NULL ? directory->pages[index % DIRECTORY_PAGES] : NULL;
     return page != NULL ? page : &EMPTY_PAGE;
 }

@@ -23,7 +23,7 @@ static void tally_chunk(Tally *tally, const Chunk *chunk) {
     tally->rows_by_codec[block->codec == CODEC_TEXT ? CODEC_DICTIONARY : block->codec] += block->rows;
 }
 
-static void tally_page(Tally *tally, const Page *page) {
+static void tally_page(Tally *tally, const TablePage *page) {
     tally->common_bytes +=
         footprint(page) + (page->listed != 0 ? PAGE_SERIES * sizeof(ChunkList *) + ALLOCATION_OVERHEAD : 0);
     for (size_t pack = 0; pack < MAX_PACKS; pack++)

@@ -36,12 +36,12 @@ static void verify_chunk(Verifier *verifier, const Chunk *chunk) {
         verify_block(verifier, chunk_field(chunk, field), definition_field_type(definition, field), chunk->rows);
 }
 
-static void verify_order(Verifier *verifier, Piece piece) {
+static void verify_order(Verifier *verifier, Fragment fragment) {
     int64_t *times = verifier->encoder.halves[0];
-    if (piece.chunk->time == NULL)
+    if (fragment.chunk->time == NULL)
         return;
-    block_present_values(chunk_times(piece.chunk), times);
-    for (size_t row = piece.begin + 1U; row < piece.end; row++)
+    block_present_values(chunk_times(fragment.chunk), times);
+    for (size_t row = fragment.begin + 1U; row < fragment.end; row++)
         holds(verifier, times[row - 1] < times[row], "a series' times rise");
 }
 
@@ -53,7 +53,7 @@ static void verify_list(Verifier *verifier, const ChunkList *list, const ChunkLi
         rows += chunk->rows;
         if (verified == NULL || i >= verified->count || verified->chunks[i] != chunk) {
             verify_chunk(verifier, chunk);
-            verify_order(verifier, (Piece){chunk, 0, chunk->rows});
+            verify_order(verifier, (Fragment){chunk, 0, chunk->rows});
         }
         if (i > 0 && chunk->time != NULL)
             holds(verifier, chunk_times(list->chunks[i - 1])->max < chunk_times(chunk)->min,
@@ -62,8 +62,8 @@ static void verify_list(Verifier *verifier, const ChunkList *list, const ChunkLi
     holds(verifier, rows == list->rows, "a list counts its rows");
 }
 
-static void verify_packs(Verifier *verifier, const Page *page, const Page *verified) {
-    Page laid_out = *page;
+static void verify_packs(Verifier *verifier, const TablePage *page, const TablePage *verified) {
+    TablePage laid_out = *page;
     page_lay_out(&laid_out);
     holds(verifier,
           laid_out.pack_shift == page->pack_shift &&
@@ -78,9 +78,9 @@ static void verify_packs(Verifier *verifier, const Page *page, const Page *verif
 }
 
 /* Returns the series' totals. `times` are those of its pack. */
-static Totals verify_series(Verifier *verifier, const Page *page, size_t slot, const int64_t *times) {
+static Totals verify_series(Verifier *verifier, const TablePage *page, size_t slot, const int64_t *times) {
     const ChunkList *list = page->lists[slot];
-    Piece head = page_head(page, slot);
+    Fragment head = page_head(page, slot);
     Totals totals = NO_TOTALS;
     totals.rows = (list != NULL ? list->rows : 0) + page->head_rows[slot];
     totals.series = totals.rows > 0;
@@ -104,8 +104,8 @@ static bool totals_equal(Totals a, Totals b) {
     return a.rows == b.rows && a.series == b.series && a.min_time == b.min_time && a.max_time == b.max_time;
 }
 
-static void verify_page(Verifier *verifier, size_t index, const Page *verified) {
-    const Page *page = table_page(verifier->table, index);
+static void verify_page(Verifier *verifier, size_t index, const TablePage *verified) {
+    const TablePage *page = table_page(verifier->table, index);
     int64_t *times = verifier->encoder.halves[1];
     Totals totals = NO_TOTALS;
     verify_packs(verifier, page, verified);
@@ -143,7 +143,7 @@ static void verify_table(Verifier *verifier, const Table *verified) {
     Totals totals = NO_TOTALS;
     verify_keys(verifier, verified != NULL && verified->keys == table->keys ? verified->series_count : 0);
     for (size_t index = 0; index < table_page_count(table) && verifier->broken == NULL; index++) {
-        const Page *page = table_page(table, index),
+        const TablePage *page = table_page(table, index),
                    *old = verified != NULL ? table_page(verified, index) : &EMPTY_PAGE;
         if (page != old && page != &EMPTY_PAGE)
             verify_page(verifier, index, old);

@@ -2,7 +2,7 @@
 
 typedef struct {
     Merger *merger;
-    const Page *old;
+    const TablePage *old;
     const uint32_t *starts;
 } Append;
 
@@ -21,15 +21,15 @@ static bool rows_fit(const Append *job) {
 
 /* `*follow` says whether each series' new rows come after its old ones. Mostly they come after all of the page's. */
 static bool rows_follow(const Append *job, bool *follow, Error *err) {
-    const Page *old = job->old;
+    const TablePage *old = job->old;
     const int64_t *order = column_buffer_order(&job->merger->incoming);
     *follow = true;
     for (size_t slot = 0; slot < PAGE_SERIES && *follow; slot++) {
         if (new_rows(job, slot) == 0 || order[job->starts[slot]] > old->totals.max_time ||
-            page_piece_count(old, slot) == 0)
+            page_fragment_count(old, slot) == 0)
             continue;
-        Piece last = page_piece(old, slot, page_piece_count(old, slot) - 1);
-        const ColumnBuffer *heads = last.is_head ? piece_cache_load(&job->merger->old_pieces, last, err) : NULL;
+        Fragment last = page_fragment(old, slot, page_fragment_count(old, slot) - 1);
+        const ColumnBuffer *heads = last.is_head ? fragment_cache_load(&job->merger->old_fragments, last, err) : NULL;
         if (last.is_head && heads == NULL)
             return false;
         *follow = order[job->starts[slot]] >
@@ -58,8 +58,8 @@ static ALWAYS_INLINE void interleave(const Append *job, Span slots, char *to, co
 static bool fill_pack(const Append *job, Span slots, ColumnBuffer *pack, Error *err) {
     static const char no_nulls[PAGE_SERIES * HEAD_ROWS + OVERRUN_ROWS];
     const ColumnBuffer *incoming = &job->merger->incoming, *heads = incoming;
-    Piece old = {job->old->packs[slots.begin >> job->old->pack_shift], .is_head = true};
-    if (old.chunk != NULL && (heads = piece_cache_load(&job->merger->old_pieces, old, err)) == NULL)
+    Fragment old = {job->old->packs[slots.begin >> job->old->pack_shift], .is_head = true};
+    if (old.chunk != NULL && (heads = fragment_cache_load(&job->merger->old_fragments, old, err)) == NULL)
         return false;
     for (size_t i = 0; i < column_buffer_column_count(pack); i++) {
         BufferedColumn *to = &pack->columns[i];
@@ -75,8 +75,8 @@ static bool fill_pack(const Append *job, Span slots, ColumnBuffer *pack, Error *
     return true;
 }
 
-static const Chunk *build_pack(const Append *job, const Page *page, size_t index, Error *err) {
-    const Page *old = job->old;
+static const Chunk *build_pack(const Append *job, const TablePage *page, size_t index, Error *err) {
+    const TablePage *old = job->old;
     size_t first = index << page->pack_shift, end = (index + 1) << page->pack_shift;
     if (page->pack_shift == old->pack_shift && job->starts[first] == job->starts[end])
         return chunk_retain(old->packs[index]);
@@ -90,16 +90,16 @@ static const Chunk *build_pack(const Append *job, const Page *page, size_t index
     return chunk_make(maker, pack, (Span){0, page_pack_rows(page, index)}, earlier, err);
 }
 
-bool append_to_heads(Merger *merger, const Page *old, const uint32_t *starts, const Page **out, Error *err) {
+bool append_to_heads(Merger *merger, const TablePage *old, const uint32_t *starts, const TablePage **out, Error *err) {
     Append job = {merger, old, starts};
     bool follow = true;
     if (!rows_fit(&job))
         return true;
-    piece_cache_forget(&merger->old_pieces);
+    fragment_cache_forget(&merger->old_fragments);
     if (!column_buffer_reserve(&merger->incoming, OVERRUN_ROWS, err) ||
         (definition_has_time(merger->table->definition) && !rows_follow(&job, &follow, err)))
         return false;
-    Page *page = follow ? page_extend(old, merger->table->budget, err) : NULL;
+    TablePage *page = follow ? page_extend(old, merger->table->budget, err) : NULL;
     if (page == NULL)
         return !follow;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)

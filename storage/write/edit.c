@@ -77,16 +77,16 @@ static RowSet take_series(RowSet *set, size_t end) {
     return taken;
 }
 
-static bool add_up_steps(Merger *merger, const Page *old, const uint32_t *starts, Error *err) {
+static bool add_up_steps(Merger *merger, const TablePage *old, const uint32_t *starts, Error *err) {
     const Definition *definition = merger->table->definition;
     int64_t previous[MAX_COLUMNS];
-    piece_cache_forget(&merger->old_pieces);
+    fragment_cache_forget(&merger->old_fragments);
     for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
         Span span = {starts[slot], starts[slot + 1]};
         memset(previous, 0, definition->field_count * sizeof *previous);
-        if (span_rows(span) > 0 && page_piece_count(old, slot) > 0) {
-            Piece last = page_piece(old, slot, page_piece_count(old, slot) - 1);
-            const ColumnBuffer *rows = piece_cache_load(&merger->old_pieces, last, err);
+        if (span_rows(span) > 0 && page_fragment_count(old, slot) > 0) {
+            Fragment last = page_fragment(old, slot, page_fragment_count(old, slot) - 1);
+            const ColumnBuffer *rows = fragment_cache_load(&merger->old_fragments, last, err);
             if (rows == NULL)
                 return false;
             steps_start_from(previous, rows, last.end - 1U);
@@ -96,7 +96,7 @@ static bool add_up_steps(Merger *merger, const Page *old, const uint32_t *starts
     return true;
 }
 
-static bool merge_page(Merger *merger, PageJob job, const Page *old, const uint32_t *starts, const Page **page,
+static bool merge_page(Merger *merger, PageJob job, const TablePage *old, const uint32_t *starts, const TablePage **page,
                        Error *err) {
     ChunkMaker *maker = merger_maker(merger, merger->worker, err);
     if (maker == NULL || !page_builder_begin(&merger->builder, old, err))
@@ -119,7 +119,7 @@ static bool merge_page(Merger *merger, PageJob job, const Page *old, const uint3
  * memory for a second copy of every last chunk. So in a large table, groups of pages take turns to fold theirs. */
 static bool fold_is_due(const Table *table, size_t index, uint32_t rows) {
     enum { FOLD_ROWS = 32 };
-    const Page *page = table_page(table, index);
+    const TablePage *page = table_page(table, index);
     size_t pages = table_page_count(table), series = page->totals.series;
     if (page->listed == 0 || !has_many_series(table))
         return false;
@@ -130,7 +130,7 @@ static bool fold_is_due(const Table *table, size_t index, uint32_t rows) {
 static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) {
     const Round *round = context;
     PageJob job = round->pages[task];
-    const Page *old = table_page(round->target, job.index), *page = NULL;
+    const TablePage *old = table_page(round->target, job.index), *page = NULL;
     Merger *merger = edit_merger(round->edit, worker, err);
     uint32_t starts[PAGE_SERIES + 1];
     if (merger == NULL || !cancel_check(round->edit->cancel, err))

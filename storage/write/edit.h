@@ -14,7 +14,7 @@ typedef struct {
     Stage *stages;
     Merger **mergers; /* Like `makers`, made when first needed. */
     ChunkMaker **makers;
-    uint64_t inserted, deleted, reopened; /* Rows so far. */
+    uint64_t inserted, deleted, reopened; /* Rows so far. The last are old ones that were encoded again. */
 } Edit;
 
 /* Call `edit_end` even if it fails. */

@@ -30,25 +30,25 @@ typedef struct {
     int64_t values[BATCH_ROWS];
 } DecodedTimes;
 
-static uint32_t count_expired(Piece piece, int64_t horizon, DecodedTimes *times) {
-    if (chunk_times(piece.chunk)->max < horizon)
-        return piece.end - piece.begin;
-    if (times->block != piece.chunk->time)
-        block_present_values(chunk_times(piece.chunk), times->values);
-    times->block = piece.chunk->time;
-    uint32_t row = piece.begin;
-    while (row < piece.end && times->values[row] < horizon)
+static uint32_t count_expired(Fragment fragment, int64_t horizon, DecodedTimes *times) {
+    if (chunk_times(fragment.chunk)->max < horizon)
+        return fragment.end - fragment.begin;
+    if (times->block != fragment.chunk->time)
+        block_present_values(chunk_times(fragment.chunk), times->values);
+    times->block = fragment.chunk->time;
+    uint32_t row = fragment.begin;
+    while (row < fragment.end && times->values[row] < horizon)
         row++;
-    return row - piece.begin;
+    return row - fragment.begin;
 }
 
 static bool stage_expired(Edit *edit, size_t index, int64_t horizon, DecodedTimes *times, Error *err) {
-    const Page *page = table_page(edit->draft, index);
+    const TablePage *page = table_page(edit->draft, index);
     for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
-        uint32_t end = MIN(page_find_chunk(page, slot, horizon) + 1, page_piece_count(page, slot));
-        for (uint32_t piece = 0; piece < end; piece++)
-            if (!stage_delete_range(edit->stages, row_id((uint32_t)index * PAGE_SERIES + slot, piece, 0),
-                                    count_expired(page_piece(page, slot, piece), horizon, times), err))
+        uint32_t end = MIN(page_find_chunk(page, slot, horizon) + 1, page_fragment_count(page, slot));
+        for (uint32_t fragment = 0; fragment < end; fragment++)
+            if (!stage_delete_range(edit->stages, row_id((uint32_t)index * PAGE_SERIES + slot, fragment, 0),
+                                    count_expired(page_fragment(page, slot, fragment), horizon, times), err))
                 return false;
     }
     return cancel_check(edit->cancel, err);

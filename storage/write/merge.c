@@ -1,4 +1,4 @@
-/* The series is walked piece by piece. A piece that is touched is decoded and merged into `merged`, from whose front
+/* The series is walked fragment by fragment. A fragment that is touched is decoded and merged into `merged`, from whose front
  * full chunks are cut; before a chunk that is kept, what remains there is encoded.
  *
  * A late row makes its chunk overflow. Splitting that chunk would be cheapest, but the series would then no longer be
@@ -12,26 +12,26 @@ enum { CARRY_CHUNKS = 16, PARALLEL_CHUNKS = 4 };
 
 typedef struct {
     Merger *merger;
-    const Page *page;
+    const TablePage *page;
     uint32_t series, slot;
     Span rows;           /* Of `incoming`: sorted, and not yet merged. */
-    RowSet deleted;      /* In the pieces to come. */
-    size_t doomed_count; /* In the current piece. */
-    uint64_t *doomed;    /* Valid only if there are any. */
+    RowSet deleted;      /* In the fragments to come. */
+    size_t doomed_count; /* Rows to delete in the current fragment. */
+    uint64_t *doomed;    /* A mask of those rows; valid only if there are any. */
 } Merge;
 
 Merger merger_make(const Table *table, ChunkMaker **makers, size_t worker, const Cancel *cancel) {
     ColumnBuffer empty = {table->definition, table->budget, cancel};
     return (Merger){table,  cancel, NULL,
                     makers, worker, page_builder(table->definition, table->budget),
-                    empty,  empty,  piece_cache_make(table->definition, table->budget)};
+                    empty,  empty,  fragment_cache_make(table->definition, table->budget)};
 }
 
 void merger_free(Merger *merger) {
     memory_free(merger->picks);
     column_buffer_free(&merger->incoming);
     column_buffer_free(&merger->merged);
-    piece_cache_free(&merger->old_pieces);
+    fragment_cache_free(&merger->old_fragments);
     page_builder_free(&merger->builder);
 }
 
@@ -168,7 +168,7 @@ static int64_t chunk_last_order(const Merge *merge, uint32_t index) {
     return has_time(merge) ? chunk_times(chunk)->max : row_id(merge->series, index, chunk->rows - 1U);
 }
 
-/* Sets `merge->doomed` to a piece's deleted rows, and returns their number. Pieces must be asked for in order. */
+/* Sets `merge->doomed` to a fragment's deleted rows, and returns their number. Fragments must be asked for in order. */
 static size_t find_deleted(Merge *merge, uint32_t index) {
     size_t count = 0;
     const int64_t first = row_id(merge->series, index, 0);
@@ -181,7 +181,7 @@ static size_t find_deleted(Merge *merge, uint32_t index) {
     return merge->doomed_count = count;
 }
 
-static bool read_piece(Merge *merge, uint32_t index, ColumnBuffer *buffer, Error *err) {
+static bool read_fragment(Merge *merge, uint32_t index, ColumnBuffer *buffer, Error *err) {
     PageBuilder *builder = &merge->merger->builder;
     int64_t first_id = row_id(merge->series, index, 0);
     if (index == page_chunk_count(merge->page, merge->slot))
@@ -189,13 +189,13 @@ static bool read_piece(Merge *merge, uint32_t index, ColumnBuffer *buffer, Error
     return column_buffer_decode(buffer, merge->page->lists[merge->slot]->chunks[index], first_id, &builder->text, err);
 }
 
-/* Moves a piece's surviving rows to `merged`, and with them the new rows that come before its last. */
-static bool interleave_piece(Merge *merge, uint32_t index, Error *err) {
+/* Moves a fragment's surviving rows to `merged`, and with them the new rows that come before its last. */
+static bool interleave_fragment(Merge *merge, uint32_t index, Error *err) {
     Merger *merger = merge->merger;
     ColumnBuffer *buffer = &merger->incoming;
     size_t start = buffer->rows, count = 0;
     merger->only_appended = false;
-    if (!read_piece(merge, index, buffer, err))
+    if (!read_fragment(merge, index, buffer, err))
         return false;
     const int64_t *order = column_buffer_order(buffer);
     size_t among = first_row_after(merge, order[buffer->rows - 1]), *next = &merge->rows.begin;
@@ -222,16 +222,16 @@ static bool has_row_up_to(const Merge *merge, int64_t order) {
     return span_rows(merge->rows) > 0 && column_buffer_order(&merge->merger->incoming)[merge->rows.begin] <= order;
 }
 
-static bool merge_piece(Merge *merge, uint32_t index, Error *err) {
+static bool merge_fragment(Merge *merge, uint32_t index, Error *err) {
     ColumnBuffer *merged = &merge->merger->merged;
     size_t start = merged->rows;
-    if (!read_piece(merge, index, merged, err))
+    if (!read_fragment(merge, index, merged, err))
         return false;
     merge->merger->reopened += merged->rows - start;
     if (merge->doomed_count == 0 && !has_row_up_to(merge, column_buffer_order(merged)[merged->rows - 1]))
         return true;
     merged->rows = start;
-    return interleave_piece(merge, index, err);
+    return interleave_fragment(merge, index, err);
 }
 
 typedef struct {
@@ -275,13 +275,15 @@ static bool encode_all_but_one(Merger *merger, Error *err) {
     return full <= 1 || encode_merged(merger, (full - 1) * BATCH_ROWS, BATCH_ROWS, err);
 }
 
-/* Holds one full chunk's rows back, in case they have to be split; and more, if threads can then share them. */
+/* Encodes full chunks from the front of `merged`, but for the last, whose rows may yet be cut evenly with those after it.
+ * With a pool, it waits until there are enough chunks for the threads to share. */
 static bool encode_surplus(Merger *merger, Error *err) {
     return (merger->pool != NULL && merger->merged.rows < (size_t)4 * PARALLEL_CHUNKS * BATCH_ROWS) ||
            encode_all_but_one(merger, err);
 }
 
-/* What is left before it is cut evenly, which leaves room for more late rows. */
+/* Adds an old chunk unchanged. The merged rows before it are first cut into chunks of equal size, so that each has room
+ * for more late rows. */
 static bool keep_chunk(Merger *merger, const Chunk *chunk, Error *err) {
     if (!encode_all_but_one(merger, err))
         return false;
@@ -333,7 +335,7 @@ static bool merge_chunks(Merge *merge, bool outgrown, Error *err) {
         bool gains = span_rows(merge->rows) > 0 && has_row_up_to(merge, chunk_last_order(merge, index));
         bool opened = gains || merge->doomed_count > 0 ||
                       (merger->merged.rows % BATCH_ROWS != 0 && list->count - index <= carry) || index >= extended;
-        if (!(opened ? cancel_check(merger->cancel, err) && merge_piece(merge, index, err)
+        if (!(opened ? cancel_check(merger->cancel, err) && merge_fragment(merge, index, err)
                      : keep_chunk(merger, chunk, err)) ||
             !encode_surplus(merger, err))
             return false;
@@ -373,7 +375,7 @@ static bool merge_sorted(Merge *merge, Error *err) {
         return false;
     bool as_head = !outgrown && merger->merged.rows == 0 && merge->rows.begin == recent;
     find_deleted(merge, chunk_count);
-    if (head_rows > 0 && !merge_piece(merge, chunk_count, err))
+    if (head_rows > 0 && !merge_fragment(merge, chunk_count, err))
         return false;
     if (!append_rest(merge, err))
         return false;
@@ -398,14 +400,14 @@ static bool replace_rows(Merge *merge, Error *err) {
         bool ok = replaced == 0 ? keep_chunk(merger, chunk, err)
                   : replaced == chunk->rows
                       ? column_buffer_copy(&merger->merged, &merger->incoming, (Span){begin, merge->rows.begin}, err)
-                      : merge_piece(merge, index, err);
+                      : merge_fragment(merge, index, err);
         bool must_cut = chunk->rows < BATCH_ROWS || index + 1 == count;
         if (!ok ||
             !(must_cut ? encode_merged(merger, merger->merged.rows, BATCH_ROWS, err) : encode_surplus(merger, err)))
             return false;
     }
     find_deleted(merge, count);
-    return (merge->page->head_rows[merge->slot] == 0 || merge_piece(merge, count, err)) &&
+    return (merge->page->head_rows[merge->slot] == 0 || merge_fragment(merge, count, err)) &&
            page_builder_set(&merger->builder, merge->slot, NULL, &merger->merged, true, err);
 }
 

@@ -4,7 +4,7 @@
 #include "storage/base/pool.h"
 #include "storage/table/table_parts.h"
 #include "storage/write/page_builder.h"
-#include "storage/write/piece_cache.h"
+#include "storage/write/fragment_cache.h"
 
 /* In a table without time, the order of a row that goes at the end of its series. */
 #define ORDER_LAST INT64_MAX
@@ -32,7 +32,7 @@ typedef struct {
     PageBuilder builder;
     ColumnBuffer incoming; /* The caller puts the page's new rows here. */
     ColumnBuffer merged;   /* Rows of the current series that are not yet in a chunk. */
-    PieceCache old_pieces;
+    FragmentCache old_fragments;
     uint64_t repeats, reopened; /* Rows that were skipped, and old rows that were encoded again. */
     bool saves_memory;          /* Starts a new chunk rather than copy a large one to extend it. */
     bool folds_heads;           /* Of the current page's long series, even those that have room. */

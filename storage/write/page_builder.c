@@ -16,7 +16,7 @@ void page_builder_free(PageBuilder *builder) {
     arena_reset(&builder->text);
 }
 
-bool page_builder_begin(PageBuilder *builder, const Page *old, Error *err) {
+bool page_builder_begin(PageBuilder *builder, const TablePage *old, Error *err) {
     page_release(builder->page);
     builder->page = page_create(builder->rows.budget, err);
     builder->old = old;
@@ -30,7 +30,7 @@ bool page_builder_begin(PageBuilder *builder, const Page *old, Error *err) {
 static bool is_changed(const PageBuilder *builder, size_t slot) { return builder->changed >> slot & 1; }
 
 static bool find_old_head(PageBuilder *builder, size_t slot, Span *head, Error *err) {
-    const Page *old = builder->old;
+    const TablePage *old = builder->old;
     size_t index = slot >> old->pack_shift;
     Span *pack = &builder->packs[index];
     if (old->head_rows[slot] > 0 && span_rows(*pack) == 0) {
@@ -118,8 +118,8 @@ static const Chunk *build_pack(PageBuilder *builder, size_t index, ChunkMaker *m
     return chunk_make(maker, &builder->pack, (Span){0, builder->pack.rows}, NULL, err);
 }
 
-bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const Page **out, Error *err) {
-    Page *page = builder->page;
+bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const TablePage **out, Error *err) {
+    TablePage *page = builder->page;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
         if (!is_changed(builder, slot)) {
             page->lists[slot] = chunk_list_retain(builder->old->lists[slot]);

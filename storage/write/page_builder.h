@@ -9,8 +9,8 @@ enum { MOST_TAIL_VALUES = 4 * BATCH_ROWS };
 
 /* Start from `page_builder()`. */
 typedef struct {
-    const Page *old;
-    Page *page;
+    const TablePage *old;
+    TablePage *page;
     uint64_t changed;            /* A bit for each slot. */
     Span tails[PAGE_SERIES];     /* Of changed slots, in `rows`: the head, or else the last chunk. */
     Span new_lists[PAGE_SERIES]; /* Of changed slots, in `chunks`. */
@@ -24,7 +24,7 @@ typedef struct {
 PageBuilder page_builder(const Definition *definition, Budget *budget);
 void page_builder_free(PageBuilder *builder);
 
-MUST_USE bool page_builder_begin(PageBuilder *builder, const Page *old, Error *err);
+MUST_USE bool page_builder_begin(PageBuilder *builder, const TablePage *old, Error *err);
 /* Appends a series' old head to `buffer`. In a table without time, its rows are numbered from `first_id`. */
 MUST_USE bool page_builder_read_head(PageBuilder *builder, size_t slot, int64_t first_id, ColumnBuffer *buffer,
                                      Error *err);
@@ -35,4 +35,4 @@ MUST_USE const Chunk **page_builder_add_chunks(PageBuilder *builder, size_t coun
 MUST_USE bool page_builder_set(PageBuilder *builder, size_t slot, const ChunkList *list, const ColumnBuffer *tail,
                                bool as_head, Error *err);
 /* The caller releases the page, which is NULL if it has no rows. */
-MUST_USE bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const Page **page, Error *err);
+MUST_USE bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const TablePage **page, Error *err);

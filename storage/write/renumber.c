@@ -11,7 +11,7 @@ typedef struct {
 
 static void list_series(Renumbering *job) {
     for (uint32_t series = 0; series < job->old->series_count; series++)
-        if (page_piece_count(table_page(job->old, series / PAGE_SERIES), series % PAGE_SERIES) > 0)
+        if (page_fragment_count(table_page(job->old, series / PAGE_SERIES), series % PAGE_SERIES) > 0)
             job->series[job->count++] = series;
 }
 
@@ -78,7 +78,7 @@ typedef struct {
     size_t starts[PAGE_SERIES], count;
 } Sources;
 
-static bool copy_head(Merger *merger, Sources *sources, Piece head, Error *err) {
+static bool copy_head(Merger *merger, Sources *sources, Fragment head, Error *err) {
     size_t i = 0;
     while (i < sources->count && sources->packs[i] != head.chunk)
         i++;
@@ -103,14 +103,14 @@ static bool copy_page(void *context, size_t index, size_t worker, Error *err) {
     merger->incoming.rows = 0;
     for (size_t slot = 0; slot < MIN(job->count - index * PAGE_SERIES, PAGE_SERIES); slot++) {
         uint32_t series = job->series[index * PAGE_SERIES + slot], old_slot = series % PAGE_SERIES;
-        const Page *old = table_page(job->old, series / PAGE_SERIES);
+        const TablePage *old = table_page(job->old, series / PAGE_SERIES);
         merger->merged.rows = 0;
         if ((old->head_rows[old_slot] > 0 &&
-             !copy_head(merger, &sources, page_piece(old, old_slot, page_chunk_count(old, old_slot)), err)) ||
+             !copy_head(merger, &sources, page_fragment(old, old_slot, page_chunk_count(old, old_slot)), err)) ||
             !page_builder_set(&merger->builder, slot, old->lists[old_slot], &merger->merged, true, err))
             return false;
     }
-    const Page *page = NULL;
+    const TablePage *page = NULL;
     if (!page_builder_finish(&merger->builder, maker, &page, err))
         return false;
     table_set_page(job->fresh, index, page);

@@ -37,7 +37,7 @@ Stage stage_make(Budget *budget);
 MUST_USE bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order,
                          uint32_t rows, Error *err);
 MUST_USE bool stage_deletions(Stage *stage, Vector *ids, uint32_t rows, Error *err);
-/* Rows of one piece. */
+/* Rows of one fragment. */
 MUST_USE bool stage_delete_range(Stage *stage, int64_t first_id, uint32_t rows, Error *err);
 
 /* For rows that are already checked, and whose series are known: the caller fills a blank batch and then adds it. */

@@ -2,7 +2,7 @@
  * stand still or move a little. Steps are taken between bits, wrapping, so they are exact for doubles too. A NULL
  * counts as 0, and so does the row before the first. Only fields of 8 bytes have steps. */
 #pragma once
-#include "storage/write/piece_cache.h"
+#include "storage/write/fragment_cache.h"
 
 /* In all three, `previous` has an item for each field. */
 

@@ -27,7 +27,7 @@ void unique_filter_release(UniqueFilter *filter) {
 
 static bool is_full(const UniqueFilter *filter) { return filter->key_count > MOST_KEYS_PER_WORD * filter->word_count; }
 
-/* Whether it is new. One with a NULL equals no other. */
+/* Returns whether the key is certainly new. A key with a NULL in it always is. */
 static bool add_key(UniqueFilter *filter, const Schema *schema, size_t index, Batch *batch, size_t row) {
     const UniqueSchema *unique = &schema->uniques[index];
     uint64_t hash = hash_word(0, index), bits = 0;
@@ -53,7 +53,7 @@ bool unique_filter_add(UniqueFilter *filter, const Schema *schema, Batch *batch)
     return added == (size_t)schema->unique_count * batch->rows;
 }
 
-/* Judging by the latest chunk. A table that has none is too small to need a filter. */
+/* Whether each unique key has a column that rises, judging by the latest chunk. A table that has none is too small to need a filter. */
 static bool all_keys_rise(const Table *table) {
     const ChunkList *list = table_page(table, 0)->lists[0];
     const Schema *schema = table_schema(table);

@@ -15,8 +15,8 @@ struct Writer {
     Budget *budget;
     Edit edit;
     Table *aside;
-    Keys *unfinished;       /* The keys to take this writer's series out of, unless it finishes. */
-    atomic_bool may_repeat; /* A key that was staged, as far as the table's filter can tell. */
+    Keys *unfinished;       /* Where it adds its new series, which are taken out again unless it finishes. */
+    atomic_bool may_repeat; /* The Bloom filter could not rule out a duplicate of some staged unique key. */
 };
 
 Writer *writer_create(Transaction *transaction, const char *name, WriteMode mode, const Cancel *cancel, Error *err) {

@@ -192,7 +192,7 @@ Test(log, the_verifier_notices_a_broken_promise) {
     cr_assert(samples_commit(writer, "t", samples, make_rows(0, 3, 0, 1100, true), &err));
     write_record();
     const Table *table = catalog_find_table(logged, "t");
-    Page *page = (Page *)table_page(table, 0);
+    TablePage *page = (TablePage *)table_page(table, 0);
     Block *block = (Block *)chunk_field(page->lists[0]->chunks[0], 0);
     uint8_t *const places[] = {(uint8_t *)&page->totals.max_time, (uint8_t *)&page->lists[1]->rows, &page->head_rows[9],
                                (uint8_t *)block + offsetof(Block, max), (uint8_t *)&table->totals.series};

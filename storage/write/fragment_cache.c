@@ -1,8 +1,8 @@
-#include "storage/write/piece_cache.h"
+#include "storage/write/fragment_cache.h"
 
-PieceCache piece_cache_make(const Definition *definition, Budget *budget) {
+FragmentCache fragment_cache_make(const Definition *definition, Budget *budget) {
     DecodedChunk empty = {NULL, NULL, {definition, budget}, {budget}};
-    return (PieceCache){empty, empty};
+    return (FragmentCache){empty, empty};
 }
 
 static void decoded_chunk_free(DecodedChunk *decoded) {
@@ -11,7 +11,7 @@ static void decoded_chunk_free(DecodedChunk *decoded) {
     arena_reset(&decoded->text);
 }
 
-void piece_cache_free(PieceCache *cache) {
+void fragment_cache_free(FragmentCache *cache) {
     decoded_chunk_free(&cache->chunk);
     decoded_chunk_free(&cache->pack);
 }

@@ -13,17 +13,17 @@ typedef struct {
 
 typedef struct {
     DecodedChunk chunk, pack;
-} PieceCache;
+} FragmentCache;
 
-PieceCache piece_cache_make(const Definition *definition, Budget *budget);
-void piece_cache_free(PieceCache *cache);
+FragmentCache fragment_cache_make(const Definition *definition, Budget *budget);
+void fragment_cache_free(FragmentCache *cache);
 /* Call it once the chunks that were loaded may have been freed, since they are known by their addresses. */
-static inline void piece_cache_forget(PieceCache *cache) { cache->chunk.chunk = cache->pack.chunk = NULL; }
+static inline void fragment_cache_forget(FragmentCache *cache) { cache->chunk.chunk = cache->pack.chunk = NULL; }
 
 MUST_USE bool decoded_chunk_load(DecodedChunk *decoded, const Chunk *chunk, Error *err);
 
-/* All rows of the piece's chunk, valid until the next load. Without a time column, their order means nothing. */
-MUST_USE static inline const ColumnBuffer *piece_cache_load(PieceCache *cache, Piece piece, Error *err) {
-    DecodedChunk *decoded = piece.is_head ? &cache->pack : &cache->chunk;
-    return decoded->chunk == piece.chunk || decoded_chunk_load(decoded, piece.chunk, err) ? &decoded->rows : NULL;
+/* All rows of the fragment's chunk, valid until the next load. Without a time column, their order means nothing. */
+MUST_USE static inline const ColumnBuffer *fragment_cache_load(FragmentCache *cache, Fragment fragment, Error *err) {
+    DecodedChunk *decoded = fragment.is_head ? &cache->pack : &cache->chunk;
+    return decoded->chunk == fragment.chunk || decoded_chunk_load(decoded, fragment.chunk, err) ? &decoded->rows : NULL;
 }
