@@ -61,7 +61,7 @@ Expr *call_function(Planner *p, const Function *first, ExprList args) {
     Type result = TYPE_NULL;
     bool wall_clock = gives_wall_clock(first->name, args);
     const Function *function = choose_overload(p, first, args, &result);
-    Expr *call = function != NULL ? make_node(p, EXPR_CALL, result, args.items, args.count) : NULL;
+    Expr *call = function != NULL ? make_expr(p, EXPR_CALL, result, args.items, args.count) : NULL;
     if (call != NULL)
         call->function = function;
     return mark_wall_clock(p, call, wall_clock);
@@ -77,7 +77,7 @@ static Expr *bind_coalesce(Scope *scope, const Ast *ast) {
     bool wall_clock = are_wall_clock(args.items, args.count, 1);
     if (!unify_types(p, args.items, args.count, "COALESCE"))
         return NULL;
-    return mark_wall_clock(p, make_node(p, EXPR_COALESCE, args.items[0]->type, args.items, args.count), wall_clock);
+    return mark_wall_clock(p, make_expr(p, EXPR_COALESCE, args.items[0]->type, args.items, args.count), wall_clock);
 }
 
 static Expr *bind_increment(Scope *scope, const Ast *ast) {

@@ -134,7 +134,7 @@ static Expr *make_in(Scope *scope, ExprList all, uint32_t position) {
             return NULL;
     }
     if (constants.count > 1 &&
-        !push_expr(p, &terms, make_node(p, EXPR_IN, TYPE_BOOLEAN, constants.items, constants.count)))
+        !push_expr(p, &terms, make_expr(p, EXPR_IN, TYPE_BOOLEAN, constants.items, constants.count)))
         return NULL;
     return reuse(scope, all.items[0], terms.count) ? make_junction(p, EXPR_OR, terms) : NULL;
 }

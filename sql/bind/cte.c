@@ -62,7 +62,7 @@ static bool read_working_table(Scope *scope, Cte *cte, uint32_t position, Result
                        cte->ast.name.text, problem);
     cte->working_reads++;
     scope->binder->working_table_reads++;
-    if (!copy_columns(p, cte->working, out) || (out->plan = make_step(p, PLAN_WORKING_TABLE, NULL, 0)) == NULL)
+    if (!copy_columns(p, cte->working, out) || (out->plan = make_plan(p, PLAN_WORKING_TABLE, NULL, 0)) == NULL)
         return false;
     out->plan->working_table.owner = cte->working->items[0].expr->column;
     return column_ids(p, out, &out->plan->working_table.ids);
@@ -156,7 +156,7 @@ static bool bind_first(Cte *cte) {
 }
 
 static bool read_shared(Planner *p, const Cte *cte, Result *out) {
-    Plan *reader = make_step(p, PLAN_SHARED, NULL, 0);
+    Plan *reader = make_plan(p, PLAN_SHARED, NULL, 0);
     if (reader == NULL || !column_ids(p, &cte->body, &reader->shared.inputs) ||
         !column_ids(p, out, &reader->shared.ids))
         return false;

@@ -32,7 +32,7 @@ bool name_result(Planner *p, const AstFrom *item, const Result *result, Input *o
 bool bind_table(Scope *scope, const Table *table, const char *alias, Input *out) {
     Planner *p = scope->planner;
     const Schema *schema = table_schema(table);
-    *out = (Input){.plan = make_step(p, PLAN_SCAN, NULL, 0)};
+    *out = (Input){.plan = make_plan(p, PLAN_SCAN, NULL, 0)};
     if (out->plan == NULL)
         return false;
     out->plan->scan.table = table;
@@ -45,7 +45,7 @@ bool bind_table(Scope *scope, const Table *table, const char *alias, Input *out)
 }
 
 bool bind_source(Planner *p, Source *source, Result *out) {
-    *out = (Result){.plan = make_step(p, PLAN_SOURCE, NULL, 0)};
+    *out = (Result){.plan = make_plan(p, PLAN_SOURCE, NULL, 0)};
     if (out->plan == NULL)
         return false;
     out->plan->source.source = source;

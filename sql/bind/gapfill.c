@@ -198,7 +198,7 @@ Plan *plan_gapfill(Planner *p, Select *select, Plan *input) {
                                         ((Fill){use.method, from->column, use.id}), p->err))
             return NULL;
     }
-    Plan *step = make_step(p, PLAN_GAPFILL, (Plan *[]){make_project(p, input, project)}, 1);
+    Plan *step = make_plan(p, PLAN_GAPFILL, (Plan *[]){make_project(p, input, project)}, 1);
     if (step != NULL)
         step->gapfill = *gapfill;
     return step;

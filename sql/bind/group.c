@@ -186,7 +186,7 @@ Expr *bind_grouping(Scope *scope, const Ast *ast) {
     scope->select->grouped = true;
     scope->select->many_row_calls++;
     Expr *call =
-        bind_arguments(scope, ast->args, &args) ? make_node(p, EXPR_CALL, TYPE_INTEGER, args.items, args.count) : NULL;
+        bind_arguments(scope, ast->args, &args) ? make_expr(p, EXPR_CALL, TYPE_INTEGER, args.items, args.count) : NULL;
     if (call != NULL)
         call->function = &grouping_marker;
     return call;
@@ -277,7 +277,7 @@ bool regroup(Planner *p, Select *select, Expr **expr) {
 }
 
 static Plan *list_sets(Planner *p, Select *select) {
-    Plan *values = make_step(p, PLAN_VALUES, NULL, 0);
+    Plan *values = make_plan(p, PLAN_VALUES, NULL, 0);
     ExprList cells = {0};
     if (values == NULL || (select->set_column = new_column(p, "grouping_set", TYPE_BIGINT)) == NULL)
         return NULL;

@@ -112,7 +112,7 @@ static Plan *plan_as_series(Planner *p, Lateral *lateral, const AstJoin *join, I
 
 static Plan *plan_row_by_row(Planner *p, Lateral *lateral, const AstJoin *join, Input left, JoinTerms *terms) {
     Expr *query = make_lateral_query(lateral->scope, &lateral->result);
-    Plan *step = query != NULL ? make_step(p, PLAN_LATERAL, &left.plan, 1) : NULL;
+    Plan *step = query != NULL ? make_plan(p, PLAN_LATERAL, &left.plan, 1) : NULL;
     Input right = {0};
     if (step == NULL || !name_result(p, lateral->item, &lateral->result, &right))
         return NULL;

@@ -143,7 +143,7 @@ static bool plan_grouping(Clauses *c) {
     Select *select = c->select;
     if (!select->grouped)
         return true;
-    SeriesPlan *series = &select->expansion.series;
+    GenerateSeriesPlan *series = &select->expansion.series;
     select->input_label = label_plan(p, c->plan);
     for (uint32_t i = 0; i < select->expansion.arrays.ids.count; i++)
         if (!regroup_slot(&select->expansion.arrays.exprs[i], c))

@@ -51,7 +51,7 @@ typedef struct {
 
 /* A generate_series. For unnest and its kin it counts the places of arrays, which are computed beneath it. */
 typedef struct {
-    SeriesPlan series;
+    GenerateSeriesPlan series;
     ProjectPlan arrays;
     Expr *place; /* NULL for a plain generate_series. */
 } Expansion;

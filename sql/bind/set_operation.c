@@ -41,7 +41,7 @@ Plan *make_append(Planner *p, PlanKind kind, Result *inputs, uint32_t count, con
         if (!convert(p, &inputs[i], columns) || !column_ids(p, &inputs[i], &append.inputs[i]) ||
             !LIST_PUSH(p, children, inputs[i].plan))
             return NULL;
-    Plan *step = make_step(p, kind, children.items, count);
+    Plan *step = make_plan(p, kind, children.items, count);
     if (step != NULL)
         step->append = append;
     return step;

@@ -6,14 +6,14 @@
 #include "sql/parse/parser.h"
 #include "sql/plan/subqueries.h"
 
-static Expr *make_series(Planner *p, Expr *start, Expr *stop, Expr *step, SeriesPlan *series) {
+static Expr *make_series(Planner *p, Expr *start, Expr *stop, Expr *step, GenerateSeriesPlan *series) {
     Expr *column = start != NULL && stop != NULL && step != NULL ? new_column(p, "generate_series", start->type) : NULL;
-    *series = (SeriesPlan){start, stop, step, column != NULL ? column->column : 0};
+    *series = (GenerateSeriesPlan){start, stop, step, column != NULL ? column->column : 0};
     return column;
 }
 
 /* Counts the steps, so that no rounding error builds up. */
-static Expr *series_of_doubles(Planner *p, Expr *start, Expr *stop, Expr *step, SeriesPlan *series) {
+static Expr *series_of_doubles(Planner *p, Expr *start, Expr *stop, Expr *step, GenerateSeriesPlan *series) {
     Expr *steps = make_operator(p, "/", make_operator(p, "-", stop, start), step);
     steps = make_operator(p, "+", steps, make_constant(p, TYPE_DOUBLE, (Datum){.f = 1e-9})); /* 0.3 / 0.1 is below 3. */
     Expr *last = make_cast(p, make_call(p, "floor", &steps, 1), TYPE_BIGINT);
@@ -22,7 +22,7 @@ static Expr *series_of_doubles(Planner *p, Expr *start, Expr *stop, Expr *step, 
 }
 
 /* For arguments that need not be constant. It gives the value, over the step that `series` describes. */
-static Expr *bind_series(Scope *scope, ExprList args, SeriesPlan *series) {
+static Expr *bind_series(Scope *scope, ExprList args, GenerateSeriesPlan *series) {
     static const char name[] = "generate_series";
     Planner *p = scope->planner;
     if (args.count != 2 && args.count != 3)
@@ -93,7 +93,7 @@ Expr *bind_series_target(Scope *scope, const Ast *call, const Function *function
 }
 
 Plan *plan_expansion(Planner *p, Expansion expansion, Plan *input) {
-    SeriesPlan series = expansion.series;
+    GenerateSeriesPlan series = expansion.series;
     for (uint32_t i = 0; i < expansion.arrays.ids.count; i++)
         if (!plan_subqueries(p, &input, expansion.arrays.exprs[i]))
             return NULL;
@@ -101,7 +101,7 @@ Plan *plan_expansion(Planner *p, Expansion expansion, Plan *input) {
     if (!plan_subqueries(p, &input, series.start) || !plan_subqueries(p, &input, series.stop) ||
         !plan_subqueries(p, &input, series.step))
         return NULL;
-    Plan *step = make_step(p, PLAN_GENERATE_SERIES, &input, 1);
+    Plan *step = make_plan(p, PLAN_GENERATE_SERIES, &input, 1);
     if (step != NULL)
         step->series = series;
     return step;

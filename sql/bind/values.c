@@ -74,7 +74,7 @@ bool bind_values(Scope *outer, const AstValues *written, const BindTarget *targe
     Scope scope = scope_for(outer, "VALUES");
     Planner *p = scope.planner;
     size_t count = written->row_count * written->width;
-    *out = (Result){.plan = make_step(p, PLAN_VALUES, NULL, 0)};
+    *out = (Result){.plan = make_plan(p, PLAN_VALUES, NULL, 0)};
     ValuesPlan values = {out->plan != NULL ? PLANNER_ARRAY(p, Expr *, count) : NULL, written->row_count};
     if (values.cells == NULL)
         return false;

@@ -208,7 +208,7 @@ Plan *plan_windows(Planner *p, WindowUse *uses, uint32_t count, Plan *input) {
                 return NULL;
             planned[i] |= belongs;
         }
-        if ((input = make_step(p, PLAN_WINDOW, (Plan *[]){make_project(p, input, project)}, 1)) != NULL)
+        if ((input = make_plan(p, PLAN_WINDOW, (Plan *[]){make_project(p, input, project)}, 1)) != NULL)
             input->window = window;
     }
     return planned != NULL ? input : NULL;

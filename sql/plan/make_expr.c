@@ -22,7 +22,7 @@ Expr *make_null(Planner *p, Type type) { return expr_constant(p->arena, type, (V
 Expr *make_boolean(Planner *p, bool value) { return make_constant(p, TYPE_BOOLEAN, (Datum){.wide = value}); }
 Expr *make_bigint(Planner *p, int64_t value) { return make_constant(p, TYPE_BIGINT, (Datum){.i = value}); }
 
-Expr *make_node(Planner *p, ExprKind kind, Type type, Expr *const *args, uint32_t count) {
+Expr *make_expr(Planner *p, ExprKind kind, Type type, Expr *const *args, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
         if (args[i] == NULL)
             return NULL;
@@ -34,30 +34,30 @@ Expr *make_node(Planner *p, ExprKind kind, Type type, Expr *const *args, uint32_
     return expr;
 }
 
-Expr *make_not(Planner *p, Expr *arg) { return make_node(p, EXPR_NOT, TYPE_BOOLEAN, &arg, 1); }
-Expr *make_is_null(Planner *p, Expr *arg) { return make_node(p, EXPR_IS_NULL, TYPE_BOOLEAN, &arg, 1); }
-Expr *make_and(Planner *p, Expr *a, Expr *b) { return make_node(p, EXPR_AND, TYPE_BOOLEAN, (Expr *[]){a, b}, 2); }
-Expr *make_or(Planner *p, Expr *a, Expr *b) { return make_node(p, EXPR_OR, TYPE_BOOLEAN, (Expr *[]){a, b}, 2); }
+Expr *make_not(Planner *p, Expr *arg) { return make_expr(p, EXPR_NOT, TYPE_BOOLEAN, &arg, 1); }
+Expr *make_is_null(Planner *p, Expr *arg) { return make_expr(p, EXPR_IS_NULL, TYPE_BOOLEAN, &arg, 1); }
+Expr *make_and(Planner *p, Expr *a, Expr *b) { return make_expr(p, EXPR_AND, TYPE_BOOLEAN, (Expr *[]){a, b}, 2); }
+Expr *make_or(Planner *p, Expr *a, Expr *b) { return make_expr(p, EXPR_OR, TYPE_BOOLEAN, (Expr *[]){a, b}, 2); }
 
 Expr *make_junction(Planner *p, ExprKind kind, ExprList terms) {
     if (terms.count == 0)
         return make_boolean(p, kind == EXPR_AND);
-    return terms.count == 1 ? terms.items[0] : make_node(p, kind, TYPE_BOOLEAN, terms.items, terms.count);
+    return terms.count == 1 ? terms.items[0] : make_expr(p, kind, TYPE_BOOLEAN, terms.items, terms.count);
 }
 
 Expr *make_compare(Planner *p, Comparison comparison, Expr *a, Expr *b) {
-    Expr *expr = make_node(p, EXPR_COMPARE, TYPE_BOOLEAN, (Expr *[]){a, b}, 2);
+    Expr *expr = make_expr(p, EXPR_COMPARE, TYPE_BOOLEAN, (Expr *[]){a, b}, 2);
     if (expr != NULL)
         expr->comparison = comparison;
     return expr;
 }
 
 Expr *make_case(Planner *p, Expr *when, Expr *then, Expr *otherwise) {
-    return then != NULL ? make_node(p, EXPR_CASE, then->type, (Expr *[]){when, then, otherwise}, 3) : NULL;
+    return then != NULL ? make_expr(p, EXPR_CASE, then->type, (Expr *[]){when, then, otherwise}, 3) : NULL;
 }
 
 Expr *make_coalesce(Planner *p, Expr *a, Expr *b) {
-    return a != NULL ? make_node(p, EXPR_COALESCE, a->type, (Expr *[]){a, b}, 2) : NULL;
+    return a != NULL ? make_expr(p, EXPR_COALESCE, a->type, (Expr *[]){a, b}, 2) : NULL;
 }
 
 /* Leaves `*out` as it is unless the text names a time by the clock. */
@@ -95,7 +95,7 @@ Expr *make_cast(Planner *p, Expr *expr, Type type) {
         return expr;
     if (expr->type == TYPE_NULL)
         return give_type(p, expr, type);
-    Expr *cast = make_node(p, EXPR_CALL, type, &expr, 1);
+    Expr *cast = make_expr(p, EXPR_CALL, type, &expr, 1);
     if (cast != NULL)
         cast->function = cast_function(expr->type, type);
     return cast;
@@ -130,7 +130,7 @@ const Function *resolve_call(Planner *p, const char *name, Expr **args, uint32_t
 Expr *make_call(Planner *p, const char *name, Expr **args, uint32_t count) {
     Type result = TYPE_NULL;
     const Function *function = resolve_call(p, name, args, count, &result);
-    Expr *call = function != NULL ? make_node(p, EXPR_CALL, result, args, count) : NULL;
+    Expr *call = function != NULL ? make_expr(p, EXPR_CALL, result, args, count) : NULL;
     if (call != NULL)
         call->function = function;
     return call;

@@ -3,7 +3,7 @@
 #include "sql/functions/registry.h"
 #include "sql/plan/planner.h"
 
-Plan *make_step(Planner *p, PlanKind kind, Plan *const *children, uint32_t count) {
+Plan *make_plan(Planner *p, PlanKind kind, Plan *const *children, uint32_t count) {
     uint32_t height = 0;
     for (uint32_t i = 0; i < count; i++) {
         if (children[i] == NULL)
@@ -26,21 +26,21 @@ Plan *make_step(Planner *p, PlanKind kind, Plan *const *children, uint32_t count
 }
 
 Plan *make_top(Planner *p, Plan *plan, ColumnList outputs) {
-    Plan *top = make_step(p, PLAN_PROJECT, &plan, 1);
+    Plan *top = make_plan(p, PLAN_PROJECT, &plan, 1);
     if (top != NULL)
         top->outputs = outputs;
     return top;
 }
 
 Plan *make_single_row(Planner *p) {
-    Plan *node = make_step(p, PLAN_VALUES, NULL, 0);
+    Plan *node = make_plan(p, PLAN_VALUES, NULL, 0);
     if (node != NULL)
         node->values.row_count = 1;
     return node;
 }
 
 Plan *make_filter(Planner *p, Plan *input, Expr *condition) {
-    Plan *node = condition != NULL ? make_step(p, PLAN_FILTER, &input, 1) : NULL;
+    Plan *node = condition != NULL ? make_plan(p, PLAN_FILTER, &input, 1) : NULL;
     if (node != NULL)
         node->filter = condition;
     return node;
@@ -51,7 +51,7 @@ Plan *make_filters(Planner *p, Plan *input, ExprList conditions) {
 }
 
 Plan *make_join(Planner *p, JoinKind kind, Plan *left, Plan *right, ExprList conditions) {
-    Plan *node = make_step(p, PLAN_JOIN, (Plan *[]){left, right}, 2);
+    Plan *node = make_plan(p, PLAN_JOIN, (Plan *[]){left, right}, 2);
     if (node == NULL || !expr_join_conjuncts(p->arena, conditions, &node->join.condition, p->err))
         return NULL;
     node->join.kind = kind;
@@ -59,14 +59,14 @@ Plan *make_join(Planner *p, JoinKind kind, Plan *left, Plan *right, ExprList con
 }
 
 Plan *make_limit(Planner *p, Plan *input, uint64_t offset, uint64_t count) {
-    Plan *node = make_step(p, PLAN_LIMIT, &input, 1);
+    Plan *node = make_plan(p, PLAN_LIMIT, &input, 1);
     if (node != NULL)
         node->limit = (LimitPlan){offset, count};
     return node;
 }
 
 Plan *make_sort(Planner *p, Plan *input, SortKey *keys, uint32_t count) {
-    Plan *node = make_step(p, PLAN_SORT, &input, 1);
+    Plan *node = make_plan(p, PLAN_SORT, &input, 1);
     if (node != NULL)
         node->sort = (SortPlan){keys, count, UINT64_MAX};
     return node;
@@ -135,14 +135,14 @@ Expr *add_named_aggregate(Planner *p, AggregatePlan *aggregate, const char *name
 Plan *make_project(Planner *p, Plan *input, ProjectPlan project) {
     if (project.ids.count == 0)
         return input;
-    Plan *node = make_step(p, PLAN_PROJECT, &input, 1);
+    Plan *node = make_plan(p, PLAN_PROJECT, &input, 1);
     if (node != NULL)
         node->project = project;
     return node;
 }
 
 Plan *make_aggregate(Planner *p, Plan *input, AggregatePlan aggregate) {
-    Plan *node = make_step(p, PLAN_AGGREGATE, &input, 1);
+    Plan *node = make_plan(p, PLAN_AGGREGATE, &input, 1);
     if (node != NULL)
         node->aggregate = aggregate;
     return node;
@@ -157,7 +157,7 @@ Expr *project_one(Planner *p, Plan **plan, Expr *expr, const char *name) {
 Expr *rank_rows(Planner *p, Plan **plan, WindowPlan window, const char *function) {
     Expr *number = new_column(p, function, TYPE_BIGINT);
     WindowCall *call = number != NULL ? PLANNER_ARRAY(p, WindowCall, 1) : NULL;
-    if (call == NULL || (*plan = make_step(p, PLAN_WINDOW, plan, 1)) == NULL)
+    if (call == NULL || (*plan = make_plan(p, PLAN_WINDOW, plan, 1)) == NULL)
         return NULL;
     *call = (WindowCall){.function = function_find(function), .end.kind = BOUND_CURRENT, .id = number->column};
     window.calls = call;

@@ -208,7 +208,7 @@ typedef struct {
 typedef struct {
     Expr *start, *stop, *step;
     ColumnId id;
-} SeriesPlan;
+} GenerateSeriesPlan;
 
 /* A LATERAL join that no other join can stand for: runs `query`, an EXPR_SUBQUERY of any number of rows and columns,
  * for each input row, and gives the pairs that meet `condition`. The columns keep their ids. */
@@ -298,7 +298,7 @@ struct Plan {
         AppendPlan append;
         WorkingTablePlan working_table;
         SharedPlan shared;
-        SeriesPlan series;
+        GenerateSeriesPlan series;
         LateralPlan lateral;
     };
 };

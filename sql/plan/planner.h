@@ -70,7 +70,7 @@ MUST_USE Expr *make_constant(Planner *p, Type type, Datum datum);
 MUST_USE Expr *make_null(Planner *p, Type type);
 MUST_USE Expr *make_boolean(Planner *p, bool value);
 MUST_USE Expr *make_bigint(Planner *p, int64_t value);
-MUST_USE Expr *make_node(Planner *p, ExprKind kind, Type type, Expr *const *args, uint32_t count);
+MUST_USE Expr *make_expr(Planner *p, ExprKind kind, Type type, Expr *const *args, uint32_t count);
 MUST_USE Expr *make_not(Planner *p, Expr *arg);
 MUST_USE Expr *make_is_null(Planner *p, Expr *arg);
 MUST_USE Expr *make_and(Planner *p, Expr *a, Expr *b);
@@ -95,7 +95,7 @@ MUST_USE Expr *substitute(Planner *p, Expr *expr, ExprKind kind, ColumnList ids,
 
 /* Nodes. */
 
-MUST_USE Plan *make_step(Planner *p, PlanKind kind, Plan *const *children, uint32_t count);
+MUST_USE Plan *make_plan(Planner *p, PlanKind kind, Plan *const *children, uint32_t count);
 /* The top of the statement's plan, a subquery's or a shared one. Others may point to it, and in the end the optimiser
  * puts the real top node in its place. */
 MUST_USE Plan *make_top(Planner *p, Plan *plan, ColumnList outputs);

@@ -102,7 +102,7 @@ static Expr *simplify_case(Planner *p, Expr *expr) {
     }
     if (args.count == 0)
         return otherwise;
-    return push_expr(p, &args, otherwise) ? make_node(p, EXPR_CASE, expr->type, args.items, args.count) : NULL;
+    return push_expr(p, &args, otherwise) ? make_expr(p, EXPR_CASE, expr->type, args.items, args.count) : NULL;
 }
 
 static Expr *simplify_coalesce(Planner *p, Expr *expr) {
@@ -112,7 +112,7 @@ static Expr *simplify_coalesce(Planner *p, Expr *expr) {
             return NULL;
     if (args.count <= 1)
         return args.count == 0 ? expr->args[0] : args.items[0];
-    return make_node(p, EXPR_COALESCE, expr->type, args.items, args.count);
+    return make_expr(p, EXPR_COALESCE, expr->type, args.items, args.count);
 }
 
 typedef enum { NARROWED_NOT, NARROWED_DOWN, NARROWED_EXACTLY } Narrowed;

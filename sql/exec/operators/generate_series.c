@@ -57,7 +57,7 @@ static bool expand_row(Expansion *e, uint32_t row, int64_t start, int64_t stop, 
 }
 
 static bool series_consume(Operator *self, Worker *worker, Rows *rows, Error *err) {
-    const SeriesPlan *plan = &self->plan->series;
+    const GenerateSeriesPlan *plan = &self->plan->series;
     const Expr *exprs[] = {plan->start, plan->stop, plan->step};
     const Vector *args[COUNT_OF(exprs)];
     for (size_t i = 0; i < COUNT_OF(exprs); i++)
@@ -81,7 +81,7 @@ static bool series_consume(Operator *self, Worker *worker, Rows *rows, Error *er
 const OperatorClass generate_series_operator = {"Series", sizeof(Operator), .consume = series_consume};
 
 static bool series_parts(Plan *node, const PartVisitor *v) {
-    SeriesPlan *series = &node->series;
+    GenerateSeriesPlan *series = &node->series;
     return visit_made(v, &series->id, 1) && visit_exprs(v, &series->start, 1) && visit_exprs(v, &series->stop, 1) &&
            visit_exprs(v, &series->step, 1);
 }
