@@ -20,15 +20,25 @@ static bool create_copy(const Session *session, File *file, Arena *arena, Error 
     return session_defer(session, close_copy, file, err);
 }
 
+/* A client may send a row at a time, and a write for each would be slow. Less than `room` is the end. */
+static bool read_fully(RawInput *input, char *buffer, size_t room, size_t *size, Error *err) {
+    *size = 0;
+    for (size_t got = 1; got > 0 && *size < room; *size += got)
+        if (!raw_read(input, buffer + *size, room - *size, &got, err))
+            return false;
+    return true;
+}
+
 /* Copies the input's next bytes, up to `limit` of them. */
 static bool keep_part(RawInput *input, File *file, uint64_t limit, Arena *arena, Error *err) {
+    enum { WRITE_SIZE = 256 << 10 };
     const Session *session = input->session;
     char *buffer = NULL;
     bool ok =
-        create_copy(session, file, arena, err) && (buffer = memory_alloc(session->budget, READ_SIZE, err)) != NULL;
+        create_copy(session, file, arena, err) && (buffer = memory_alloc(session->budget, WRITE_SIZE, err)) != NULL;
     uint64_t start = input->offset;
-    for (size_t size = 1; ok && size > 0 && input->offset - start < limit;)
-        ok = raw_read(input, buffer, MIN(limit - (input->offset - start), (uint64_t)READ_SIZE), &size, err) &&
+    for (size_t size = WRITE_SIZE; ok && size == WRITE_SIZE;)
+        ok = read_fully(input, buffer, MIN(limit - (input->offset - start), (uint64_t)WRITE_SIZE), &size, err) &&
              file_write(session, file->copy, (Text){buffer, size}, "a temporary file", err);
     memory_free(buffer);
     file->size = input->offset - start;

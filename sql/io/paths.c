@@ -50,11 +50,11 @@ bool file_wait(const Session *session, int descriptor, short events, Error *err)
 
 bool file_write(const Session *session, int descriptor, Text bytes, const char *name, Error *err) {
     while (bytes.size > 0) {
+        sigset_t usual = signals_before_write();
         ssize_t written = write(descriptor, bytes.data, bytes.size);
-        if (written < 0 && errno != EAGAIN && errno != EINTR) {
-            signals_discard_own();
+        signals_after_write(&usual, written != (ssize_t)bytes.size);
+        if (written < 0 && errno != EAGAIN && errno != EINTR)
             return error_set_errno(err, "could not write \"%s\"", name);
-        }
         if (written < 0 && !file_wait(session, descriptor, POLLOUT, err))
             return false;
         bytes = text_from(bytes, (size_t)MAX(written, 0));

@@ -1,6 +1,7 @@
 /* Two runs go side by side: one models the caches and branches, and the other treats the TLBs as caches of pages. */
 #include "sql/profile/simulate.h"
 #include "counters/simulate/callgrind.h"
+#include "sql/io/paths.h"
 #include "sql/plan/expr_tools.h"
 #include "sql/profile/page.h"
 #include "sql/profile/replay.h"
@@ -175,8 +176,7 @@ static bool write_inputs(Simulation *simulation, Error *err) {
             return error_set_errno(err, "could not make a file in memory");
     Buffer replay = {.budget = session->budget};
     bool ok = encode_replay(simulation, &replay, err) &&
-              (write(inputs[0], replay.data, replay.size) == (ssize_t)replay.size ||
-               error_set_errno(err, "could not write the statement"));
+              file_write(session, inputs[0], buffer_text(&replay), "the statement", err);
     buffer_reset(&replay);
     const Table *none = NULL;
     return ok && catalog_export(session->catalog, simulation->table_count > 0 ? simulation->tables : &none,

@@ -1,6 +1,8 @@
+/* Sides are switched by longjmp, since setcontext would make system calls that cost as much as a small query. */
+#undef _FORTIFY_SOURCE /* It refuses a jump to another stack. */
 #include "storage/base/coroutine.h"
 #include "storage/base/pool.h"
-#include "storage/base/signals.h"
+#include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -18,7 +20,7 @@ enum { GUARD_SIZE = 1 << 20, MAPPING_SIZE = GUARD_SIZE + POOL_STACK_SIZE };
 
 /* Where the caller or the body left off. */
 typedef struct {
-    ucontext_t context;
+    sigjmp_buf place;
     const void *stack;
     size_t stack_size;
     void *fiber;
@@ -26,38 +28,16 @@ typedef struct {
 
 struct Coroutine {
     Side caller, own;
+    ucontext_t entry;
     char *mapping;
     CoroutineBody *body;
     void *context;
-    bool running;
+    bool running, entered;
 };
 
 static void arrive(void *fake_stack, Side *from) {
     if (__sanitizer_finish_switch_fiber != NULL)
         __sanitizer_finish_switch_fiber(fake_stack, &from->stack, &from->stack_size);
-}
-
-/* Not swapcontext, which AddressSanitizer intercepts to print a warning. */
-static void switch_sides(Coroutine *self, Side *from, Side *to) {
-    void *fake_stack = NULL;
-    volatile bool back = false;
-    getcontext(&from->context);
-    if (back) {
-        arrive(fake_stack, to);
-        return;
-    }
-    back = true;
-    if (to == &self->own) { /* A context carries a signal mask. The body gets the one that the caller has now. */
-        to->context.uc_sigmask = from->context.uc_sigmask;
-        signals_add_own(&to->context.uc_sigmask);
-    }
-    if (__sanitizer_start_switch_fiber != NULL)
-        __sanitizer_start_switch_fiber(&fake_stack, to->stack, to->stack_size);
-    if (__tsan_switch_to_fiber != NULL) {
-        from->fiber = __tsan_get_current_fiber();
-        __tsan_switch_to_fiber(to->fiber, 0);
-    }
-    setcontext(&to->context);
 }
 
 /* makecontext passes only ints. */
@@ -71,10 +51,29 @@ static void run_bodies(unsigned high, unsigned low) {
 }
 
 static void prepare_entry(Coroutine *self) {
-    getcontext(&self->own.context);
-    self->own.context.uc_stack = (stack_t){.ss_sp = self->mapping + GUARD_SIZE, .ss_size = POOL_STACK_SIZE};
-    makecontext(&self->own.context, (void (*)(void))run_bodies, 2, (unsigned)((uintptr_t)self >> 32),
+    getcontext(&self->entry);
+    self->entry.uc_stack = (stack_t){.ss_sp = self->mapping + GUARD_SIZE, .ss_size = POOL_STACK_SIZE};
+    self->entry.uc_link = NULL;
+    makecontext(&self->entry, (void (*)(void))run_bodies, 2, (unsigned)((uintptr_t)self >> 32),
                 (unsigned)(uintptr_t)self);
+}
+
+/* The first switch to a stack has no place to jump to, so it is given an `entry`. */
+static void switch_sides(Side *from, Side *to, const ucontext_t *entry) {
+    void *fake_stack = NULL;
+    if (sigsetjmp(from->place, false) != 0) {
+        arrive(fake_stack, to);
+        return;
+    }
+    if (__sanitizer_start_switch_fiber != NULL)
+        __sanitizer_start_switch_fiber(&fake_stack, to->stack, to->stack_size);
+    if (__tsan_switch_to_fiber != NULL) {
+        from->fiber = __tsan_get_current_fiber();
+        __tsan_switch_to_fiber(to->fiber, 0);
+    }
+    if (entry != NULL)
+        setcontext(entry);
+    siglongjmp(to->place, 1);
 }
 
 Coroutine *coroutine_create(Budget *budget, Error *err) {
@@ -92,7 +91,6 @@ Coroutine *coroutine_create(Budget *budget, Error *err) {
     self->own.stack_size = POOL_STACK_SIZE;
     if (__tsan_create_fiber != NULL)
         self->own.fiber = __tsan_create_fiber(0);
-    prepare_entry(self);
     return self;
 }
 
@@ -116,11 +114,14 @@ void coroutine_start(Coroutine *self, CoroutineBody *body, void *context) {
 }
 
 void coroutine_resume(Coroutine *self) {
-    self->running = true;
-    switch_sides(self, &self->caller, &self->own);
+    bool is_first = !self->entered;
+    if (is_first)
+        prepare_entry(self); /* Only now, since it notes the signal mask. */
+    self->running = self->entered = true;
+    switch_sides(&self->caller, &self->own, is_first ? &self->entry : NULL);
     self->running = false;
 }
 
-void coroutine_yield(Coroutine *self) { switch_sides(self, &self->own, &self->caller); }
+void coroutine_yield(Coroutine *self) { switch_sides(&self->own, &self->caller, NULL); }
 
 bool coroutine_is_running(const Coroutine *self) { return self->running; }

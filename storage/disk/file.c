@@ -24,10 +24,16 @@ static int rename_within(int directory, const char *from, const char *to) {
 }
 static int remove_within(int directory, const char *name) { return unlinkat(directory, name, 0); }
 
-FileCalls file_calls = {create_private, pwrite, ftruncate, fsync, rename_within, remove_within};
+static ssize_t write_quietly(int file, const void *data, size_t size, off_t offset) {
+    sigset_t usual = signals_before_write();
+    ssize_t count = pwrite(file, data, size, offset);
+    signals_after_write(&usual, count < 0);
+    return count;
+}
+
+FileCalls file_calls = {create_private, write_quietly, ftruncate, fsync, rename_within, remove_within};
 
 static bool failed_to(const char *verb, const DiskFile *file, Error *err) {
-    signals_discard_own();
     return error_set_errno(err, "could not %s file \"%s/%s\"", verb, FILE_ARGS(file));
 }
 
@@ -100,12 +106,10 @@ void disk_file_hurry(const DiskFile *file, uint64_t offset, size_t size) {
 }
 
 bool disk_file_reserve(const DiskFile *file, uint64_t offset, uint64_t size, Error *err) {
-    if (fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size) == 0)
-        return true;
-    if (errno == ENOSPC || errno == EDQUOT)
-        return failed_to("write", file, err);
-    signals_discard_own();
-    return true;
+    sigset_t usual = signals_before_write();
+    bool failed = fallocate(file->descriptor, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size) != 0;
+    signals_after_write(&usual, failed);
+    return !failed || (errno != ENOSPC && errno != EDQUOT) || failed_to("write", file, err);
 }
 
 bool disk_file_truncate(const DiskFile *file, uint64_t size, Error *err) {

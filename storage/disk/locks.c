@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { PAUSE_US = 250 };
+enum { PAUSE_US = 250, EAGER_TRIES = 400, LONG_PAUSE_US = 2000 };
 
 /* A forked child shares its parent's locks, and would keep them after the parent's death. So it closes them all. */
 static struct {
@@ -57,8 +57,8 @@ bool locks_await_turn(const Locks *locks, const Cancel *cancel, Error *err) {
         return true;
     bool ok = errno == EWOULDBLOCK || error_set_errno(err, "could not lock directory \"%s\"", locks->path);
     locks_mark(locks, MARK_WAITING, true);
-    while (ok && !locks_try_turn(locks) && (ok = cancel_check(cancel, err)))
-        locks_pause();
+    for (size_t tries = 0; ok && !locks_try_turn(locks) && (ok = cancel_check(cancel, err)); tries++)
+        usleep(tries < EAGER_TRIES ? PAUSE_US : LONG_PAUSE_US);
     locks_mark(locks, MARK_WAITING, false);
     return ok;
 }
@@ -98,7 +98,7 @@ static bool open_descriptors(Locks *locks, const Directory *directory, Error *er
         locks->read_only = forbids_writing(errno) ? errno : 0;
     if (locks->read_only != 0)
         locks->file = open_within(directory->descriptor, LOCK_NAME, O_RDONLY | O_NOFOLLOW);
-    return locks->file >= 0 || (locks->read_only != 0 && errno == ENOENT) ||
+    return locks->file >= 0 || (locks->read_only != 0 && (errno == ENOENT || errno == EACCES)) ||
            error_set_errno(err, "could not open file \"%s/" LOCK_NAME "\"", locks->path);
 }
 
@@ -115,13 +115,13 @@ static bool report_holder(const Locks *locks, Error *err) {
 
 /* The lock file names a process that keeps others out, for the message that they get. */
 static void name_holder(const Locks *locks, bool named) {
-    char host[80] = "";
+    char host[80] = "", name[160];
     if (locks->read_only != 0 || (lseek(locks->file, 0, SEEK_END) > 0 && ftruncate(locks->file, 0) != 0) || !named)
         return;
     gethostname(host, sizeof host - 1);
-    lseek(locks->file, 0, SEEK_SET);
-    if (dprintf(locks->file, "process %d (%.40s) on %s\n", getpid(), program_invocation_short_name, host) < 0)
-        signals_discard_own();
+    int size = snprintf(name, sizeof name, "process %d (%.40s) on %s\n", getpid(), program_invocation_short_name, host);
+    sigset_t usual = signals_before_write();
+    signals_after_write(&usual, pwrite(locks->file, name, (size_t)size, 0) < 0);
 }
 
 /* Each process sets its marks before it looks for the others', so of two that clash at least one finds out. */

@@ -189,12 +189,17 @@ static bool tidy(Disk *disk, Error *err) {
     return true;
 }
 
-/* A record beyond `whole` may have been acknowledged, unless a process that is writing says otherwise. */
+/* A record beyond `whole` may have been acknowledged, unless a process that is writing says otherwise. One that has the
+ * turn and says nothing for long has been stopped, or is catching up. Either way it is adding no record. */
 static bool load_last_record(Disk *disk, Error *err) {
+    enum { PATIENCE_NS = 200000000 };
     const Locks *locks = locks_of(disk);
-    for (; !locks_try_turn(locks); locks_pause())
+    for (int64_t start = clock_ns(); !locks_try_turn(locks); locks_pause()) {
         if (locks_marked_by_other(locks, MARK_WRITING))
             return catch_up(disk, REACH_WHOLE, err);
+        if (clock_ns() - start > PATIENCE_NS)
+            return catch_up(disk, REACH_END, err);
+    }
     bool ok = catch_up(disk, REACH_END, err) && (locks->read_only != 0 || tidy(disk, err));
     locks_end_turn(locks);
     return ok;

@@ -1,9 +1,11 @@
 /* Several stores on one directory. Locks belong to a store, not to a process, so most tests need no fork. */
 #include "tests/unit/disk_support.h"
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -76,6 +78,18 @@ Test(disk_sharing, an_open_transaction_holds_up_writers_but_not_readers_or_newco
     cr_assert_str_eq(err.sqlstate, SQLSTATE_QUERY_CANCELED);
     transaction_rollback(transaction);
     cr_assert(script_step(second, 1, &err));
+    store_close(first);
+    store_close(second);
+}
+
+Test(disk_sharing, a_writer_that_is_stopped_as_it_takes_the_turn_holds_up_no_newcomer) {
+    Store *first = open_store();
+    cr_assert(script_step(first, 0, &err));
+    int directory = open(scratch_path("db").text, O_RDONLY);
+    cr_assert_eq(flock(directory, LOCK_EX), 0);
+    Store *second = open_store();
+    cr_assert_eq(script_progress(second), 1);
+    close(directory);
     store_close(first);
     store_close(second);
 }
