@@ -10,7 +10,10 @@
  *
  * Threads. A connection, with its statements, results and appenders, is for one thread at a time. Different
  * connections may be used at once. `counterdb_cancel` and `counterdb_get_progress` may be called from any thread while
- * the connection is open. Statements run on a stack of the library's own, so the caller's may be small. */
+ * the connection is open. Statements run on a stack of the library's own, so the caller's may be small.
+ *
+ * Processes. Several may open one directory. In a forked child, calls on the parent's connections fail, and closing
+ * them does nothing. */
 #ifndef COUNTERDB_H
 #define COUNTERDB_H
 #include <stdbool.h>
