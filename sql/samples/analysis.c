@@ -1,6 +1,7 @@
 #include "sql/samples/analysis.h"
 #include "sql/io/options.h"
 #include "sql/samples/roles.h"
+#include "sql/samples/tools.h"
 #include "storage/base/value_text.h"
 #include "storage/catalog/catalog.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     const AnalysisClass *class;
     const char *wanted[2];
     bool by_number;
+    bool may_use_tools; /* Its table is `samples` by default, and there is also `tool_samples`. */
 } AnalysisSource;
 
 bool analysis_add_row(Analysis *self, const Value *values, Error *err) {
@@ -33,20 +35,59 @@ static bool emit_rows(Operator *op, Worker *worker, size_t index, Error *err) {
     return columns != NULL;
 }
 
-static bool run_analysis(const Source *source, Operator *op, Error *err) {
-    const AnalysisSource *self = (const AnalysisSource *)source;
-    Analysis analysis = {op, source->table, {self->wanted[0], self->wanted[1]}};
+static bool choose_runs(const AnalysisSource *self, const Table *table, Analysis *out, Error *err) {
     RunList all;
-    if (!runs_list(op, source->table, self->class->needs_start, &all, err))
+    out->table = table;
+    if (!runs_list(out->op, table, self->class->needs_start, &all, err))
         return false;
     for (size_t i = 0; i < (self->wanted[1] != NULL ? 2 : 1); i++)
-        if (!runs_choose(all, self->wanted[i], self->by_number, &op->arena, &analysis.sides[i], err))
+        if (!runs_choose(all, self->wanted[i], self->by_number, &out->op->arena, &out->sides[i], err))
             return false;
+    return true;
+}
+
+static bool tools_are_latest(Operator *op, bool *out, Error *err) {
+    SqlWriter sql = sql_writer(op->query->session, err);
+    Collector latest;
+    if (!recordings_have_log(op->query->session->catalog, RUN_LOG))
+        return true;
+    SQL_WRITE(&sql, "SELECT table_name = '" TOOL_SAMPLES "' FROM " RUN_LOG
+                    " WHERE table_name IN ('samples', '" TOOL_SAMPLES "') ORDER BY logged DESC LIMIT 1");
+    if (!query_rows(op, &sql, &latest))
+        return false;
+    *out = latest.count > 0 && latest.rows[0][0].as.i != 0;
+    return true;
+}
+
+/* A name is sought in `samples` and then in `tool_samples`. With no name, the one that was added to last comes first.
+ */
+static bool choose_table_and_runs(const AnalysisSource *self, Analysis *out, Error *err) {
+    if (!self->may_use_tools)
+        return choose_runs(self, self->source.table, out, err);
+    const Table *tables[] = {self->source.table, catalog_find_table(out->op->query->session->catalog, TOOL_SAMPLES)};
+    bool tools_first = false;
+    if (self->wanted[0] == NULL && !tools_are_latest(out->op, &tools_first, err))
+        return false;
+    if (choose_runs(self, tables[tools_first], out, err))
+        return true;
+    Error other = {0};
+    if (strcmp(err->sqlstate, SQLSTATE_UNDEFINED_OBJECT) != 0)
+        return false;
+    bool found = choose_runs(self, tables[!tools_first], out, &other);
+    *err = strcmp(other.sqlstate, SQLSTATE_UNDEFINED_OBJECT) == 0 ? *err : other;
+    return found;
+}
+
+static bool run_analysis(const Source *source, Operator *op, Error *err) {
+    const AnalysisSource *self = (const AnalysisSource *)source;
+    Analysis analysis = {op, .wanted = {self->wanted[0], self->wanted[1]}};
+    if (!choose_table_and_runs(self, &analysis, err))
+        return false;
     source_set_state(op, &analysis.result);
     return self->class->make_rows(&analysis, err) && operator_produce(op, 1, emit_rows, err);
 }
 
-static const Table *choose_table(const SourceCall *call, Error *err) {
+static const Table *choose_table(const SourceCall *call, bool *may_use_tools, Error *err) {
     static const char *const known[] = {"table_name", NULL};
     const char *name = "samples";
     FileOptions options;
@@ -54,7 +95,9 @@ static const Table *choose_table(const SourceCall *call, Error *err) {
         !option_text(options, "table_name", &name, err))
         return NULL;
     const Table *table = catalog_find_table(call->session->catalog, name);
-    if (table == NULL) {
+    const Table *tools = options.count == 0 ? catalog_find_table(call->session->catalog, TOOL_SAMPLES) : NULL;
+    *may_use_tools = table != NULL && tools != NULL;
+    if (table == NULL && (table = tools) == NULL) {
         error_set(err, SQLSTATE_UNDEFINED_TABLE, "there are no recordings: table \"%s\" does not exist", name);
         error_hint(err, "Load one with \\import FILE, or make one with counterdb record.");
     }
@@ -63,7 +106,8 @@ static const Table *choose_table(const SourceCall *call, Error *err) {
 
 Source *analysis_source(const SourceCall *call, const AnalysisClass *class, Error *err) {
     enum { USUAL_ROWS = 20 };
-    const Table *table = choose_table(call, err);
+    bool may_use_tools;
+    const Table *table = choose_table(call, &may_use_tools, err);
     AnalysisSource *self = table == NULL ? NULL : ARENA_NEW(call->arena, AnalysisSource, err);
     if (self == NULL)
         return NULL;
@@ -75,6 +119,7 @@ Source *analysis_source(const SourceCall *call, const AnalysisClass *class, Erro
             return NULL;
     }
     self->class = class;
+    self->may_use_tools = may_use_tools;
     self->source = (Source){.name = call->function->name,
                             .fields = class->fields,
                             .field_count = class->field_count,

@@ -5,6 +5,7 @@
 #include "sql/samples/analysis.h"
 #include "sql/samples/samples.h"
 #include "sql/samples/student.h"
+#include "sql/samples/tools.h"
 #include <math.h>
 
 static const double SIGNIFICANCE = 0.05;
@@ -100,6 +101,23 @@ static bool add_row(Analysis *self, const Comparing *comparing, const Value *row
 #define SIDE_FIGURES(side)                                                                 \
     ", count(value) FILTER (WHERE side = " side "), avg(value) FILTER (WHERE side = " side \
     "), var_samp(value) FILTER (WHERE side = " side ")"
+
+/* A gauge is compared by its mean in each run, as a metric is. A name has its section and scope in brackets where it
+ * needs them. */
+static bool query_tool_figures(Analysis *self, Collector *out, Error *err) {
+    SqlWriter sql = analysis_begin_query(self, err);
+    SQL_WRITE(
+        &sql,
+        " SELECT CASE WHEN count(*) OVER (PARTITION BY metric) = 1 THEN metric"
+        "  ELSE metric || ' (' || concat_ws(', ', section, scope) || ')' END,"
+        " is_count AND unit IS NULL, NOT is_count, higher_is_better, NULL" SIDE_FIGURES("0") SIDE_FIGURES(
+            "1") " FROM (SELECT side, section, scope, metric, unit, is_count, false AS higher_is_better, value FROM ");
+    tools_write_runs(self, &sql);
+    SQL_WRITE(&sql, " UNION ALL SELECT side, section, scope, metric, NULL, false, higher_is_better, value FROM ");
+    tools_write_metrics(self, "run_id, side, section, scope", &sql);
+    SQL_WRITE(&sql, ") AS figures GROUP BY section, scope, metric, unit, is_count, higher_is_better ORDER BY 3, 1");
+    return query_rows(self->op, &sql, out);
+}
 
 /* Aliases of one event are matched across the sides, and never added up within one. A metric that has several PMUs or
  * modes is spelt as an event would be. */
@@ -206,7 +224,7 @@ static bool compare_sides(Analysis *self, Error *err) {
     note_difference(self, RUN_SOURCE, "sources", &note);
     Collector figures;
     if ((comparing.note = sql_finish(&note, &self->op->arena)) == NULL || !settle_commands(self, err) ||
-        !query_figures(self, &figures, err))
+        !(holds_tool_samples(self->table) ? query_tool_figures : query_figures)(self, &figures, err))
         return false;
     if (*comparing.note != '\0' && query->pool == query->session->pool) /* Only the statement's thread may. */
         session_notice(query->session, "%s", comparing.note);

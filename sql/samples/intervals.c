@@ -6,6 +6,8 @@
 #include "sql/io/options.h"
 #include "sql/samples/pivot.h"
 #include "sql/samples/samples.h"
+#include "sql/samples/tools.h"
+#include "storage/catalog/catalog.h"
 
 /* The table's columns that matter: its keys, as pivot_groups.h lists them, and then those that pivot.h reads. */
 static const SamplesColumn stored[SERIES_KEYS + READ_COLUMNS] = {
@@ -96,16 +98,34 @@ static bool find_columns(const Schema *schema, ScanColumn *out, Error *err) {
     return true;
 }
 
-static bool list_fields(const SourceCall *call, Source *source, Error *err) {
+static bool load_inputs(const SourceCall *call, Formulas *formulas, size_t *count, Error *err) {
     static const char *const known[] = {"all_inputs", NULL};
     FileOptions options;
-    Formulas formulas;
     bool all_inputs = false;
     if (!options_from_call(call, &options, err) || !options_check(options, known, NULL, err) ||
         !option_bool(options, "all_inputs", &all_inputs, err) ||
-        !formulas_load(call->session, NULL, call->arena, &formulas, err))
+        !formulas_load(call->session, NULL, call->arena, formulas, err))
         return false;
-    source->field_count = FIELD_FIRST_INPUT + (uint32_t)(all_inputs ? formulas.input_count : formulas.named_count);
+    *count = all_inputs ? formulas->input_count : formulas->named_count;
+    return true;
+}
+
+static Source *tool_intervals_source(const SourceCall *call, const char *table, Error *err) {
+    Formulas formulas;
+    size_t count;
+    if (!load_inputs(call, &formulas, &count, err))
+        return NULL;
+    SqlWriter sql = sql_writer(call->session, err);
+    tools_write_intervals(table, &formulas, count, &sql);
+    return query_source(call, sql_finish(&sql, call->arena), err);
+}
+
+static bool list_fields(const SourceCall *call, Source *source, Error *err) {
+    Formulas formulas;
+    size_t count;
+    if (!load_inputs(call, &formulas, &count, err))
+        return false;
+    source->field_count = FIELD_FIRST_INPUT + (uint32_t)count;
     Field *fields = ARENA_ARRAY(call->arena, Field, source->field_count, err);
     for (size_t i = 0; fields != NULL && i < source->field_count; i++)
         fields[i] = i < FIELD_FIRST_INPUT ? leading_field(i)
@@ -118,6 +138,8 @@ Source *interval_counts_source(const SourceCall *call, Error *err) {
     IntervalSource *self = ARENA_NEW(call->arena, IntervalSource, err);
     const char *name = self == NULL ? NULL : arena_string(call->arena, call->args[0].value.as.text, err);
     const Table *table = name == NULL ? NULL : lookup_table(call->session, &(AstRelation){.name = name}, err);
+    if (table != NULL && holds_tool_samples(table))
+        return tool_intervals_source(call, name, err);
     if (table == NULL || !find_columns(table_schema(table), self->columns, err))
         return NULL;
     self->source = (Source){.name = call->function->name,
@@ -140,9 +162,19 @@ static void write_metric_columns(const Formulas *formulas, bool built_in, SqlWri
     }
 }
 
+/* A second table stands in for the first where only it exists. */
+static const char *choose_table(const SourceCall *call, Error *err) {
+    const char *first = arena_string(call->arena, call->args[0].value.as.text, err);
+    if (first == NULL || call->arg_count < 2 || call->args[1].name != NULL ||
+        catalog_find_table(call->session->catalog, first) != NULL)
+        return first;
+    const char *second = arena_string(call->arena, call->args[1].value.as.text, err);
+    return second == NULL || catalog_find_table(call->session->catalog, second) != NULL ? second : first;
+}
+
 Source *interval_metrics_source(const SourceCall *call, Error *err) {
     Formulas formulas;
-    const char *name = arena_string(call->arena, call->args[0].value.as.text, err);
+    const char *name = choose_table(call, err);
     if (name == NULL || !formulas_load(call->session, NULL, call->arena, &formulas, err))
         return NULL;
     SqlWriter sql = sql_writer(call->session, err);

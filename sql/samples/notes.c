@@ -1,6 +1,7 @@
 /* summary_notes(): what a summary is of, and what its reader must know before trusting it. */
 #include "sql/samples/analysis.h"
 #include "sql/samples/samples.h"
+#include "sql/samples/tools.h"
 #include <math.h>
 
 static const char *plural(size_t count) { return count == 1 ? "" : "s"; }
@@ -135,7 +136,22 @@ static bool note_sides(Analysis *self, Error *err) {
     return add_note(self, "hybrid", &note);
 }
 
+static bool note_since_boot(Analysis *self, Error *err) {
+    SqlWriter sql = analysis_begin_query(self, err), note = sql_writer(self->op->query->session, err);
+    Collector kinds;
+    SQL_WRITE(&sql, " SELECT bool_or(since_boot), bool_and(since_boot) FROM ");
+    analysis_write_groups(self, &(Grouping){"since_boot", ""}, &sql);
+    if (!query_rows(self->op, &sql, &kinds))
+        return false;
+    if (kinds.rows[0][0].as.i != 0)
+        SQL_WRITE(&note, kinds.rows[0][1].as.i != 0 ? "These figures cover the time since boot."
+                                                    : "The first report covers the time since boot, and is left out.");
+    return add_note(self, "since_boot", &note);
+}
+
 static bool make_notes(Analysis *self, Error *err) {
+    if (holds_tool_samples(self->table))
+        return note_subject(self, err) && note_since_boot(self, err);
     return note_subject(self, err) && note_failures(self, err) && note_impossible(self, err) && note_sides(self, err);
 }
 

@@ -1,6 +1,7 @@
 /* The table functions that sum up one recording. */
 #include "sql/samples/analysis.h"
 #include "sql/samples/samples.h"
+#include "sql/samples/tools.h"
 
 static bool give_rows(Analysis *self, SqlWriter *sql) {
     Collector rows;
@@ -20,9 +21,11 @@ Source *chosen_recordings_source(const SourceCall *call, Error *err) {
 }
 
 static const Field event_fields[] = {
-    {"event", TYPE_TEXT},         {"total", TYPE_DOUBLE},   {"unit", TYPE_TEXT},
-    {"runs", TYPE_BIGINT},        {"per_run", TYPE_DOUBLE}, {"per_second", TYPE_DOUBLE},
-    {"running_pct", TYPE_DOUBLE}, {"cgroup", TYPE_TEXT},    {"command", TYPE_TEXT}};
+    {"event", TYPE_TEXT},     {"total", TYPE_DOUBLE},      {"unit", TYPE_TEXT},          {"runs", TYPE_BIGINT},
+    {"per_run", TYPE_DOUBLE}, {"per_second", TYPE_DOUBLE}, {"running_pct", TYPE_DOUBLE}, {"cgroup", TYPE_TEXT},
+    {"command", TYPE_TEXT},   {"mean", TYPE_DOUBLE},       {"minimum", TYPE_DOUBLE},     {"maximum", TYPE_DOUBLE},
+    {"section", TYPE_TEXT},   {"scope", TYPE_TEXT}};
+enum { FIRST_TOOL_FIELD = 9 }; /* The rest are NULL for perf's samples. */
 
 /* A run's measured time is rate()'s. Only a plain copy of the samples, which rate() refuses, has to do without. */
 static const char *seconds_sql(const Table *table) {
@@ -45,7 +48,8 @@ static bool sum_events(Analysis *self, Error *err) {
         return false;
     SqlWriter sql = analysis_begin_query(self, err);
     for (uint32_t i = 0; i < COUNT_OF(event_fields); i++) /* So that the planner drops what nobody asked for. */
-        SQL_WRITE(&sql, "%s %s", i == 0 ? " SELECT" : ",", source_needs(self->op, i) ? event_fields[i].name : "NULL");
+        SQL_WRITE(&sql, "%s %s", i == 0 ? " SELECT" : ",",
+                  i < FIRST_TOOL_FIELD && source_needs(self->op, i) ? event_fields[i].name : "NULL");
     SQL_WRITE(&sql,
               " FROM (SELECT DISTINCT ON (command, cgroup, 1) CASE WHEN slot > 1 THEN regexp_replace(event, "
               "'#[0-9]+$', '') ELSE event END AS event,"
@@ -61,22 +65,37 @@ static bool sum_events(Analysis *self, Error *err) {
     return give_rows(self, &sql);
 }
 
+static bool sum_recording(Analysis *self, Error *err) {
+    if (!holds_tool_samples(self->table))
+        return sum_events(self, err);
+    SqlWriter sql = analysis_begin_query(self, err);
+    tools_write_summary(self, &sql);
+    return give_rows(self, &sql);
+}
+
 Source *summary_source(const SourceCall *call, Error *err) {
-    static const AnalysisClass class = {event_fields, COUNT_OF(event_fields), sum_events};
+    static const AnalysisClass class = {event_fields, COUNT_OF(event_fields), sum_recording};
     return analysis_source(call, &class, err);
 }
 
 static bool sum_metrics(Analysis *self, Error *err) {
     SqlWriter sql = analysis_begin_query(self, err);
-    SQL_WRITE(&sql, " SELECT metric, value, pmu, mode, cgroup, command FROM ");
+    if (holds_tool_samples(self->table)) {
+        SQL_WRITE(&sql, " SELECT metric, value, NULL, NULL, NULL, NULL, section, scope FROM ");
+        tools_write_metrics(self, "section, scope", &sql);
+        SQL_WRITE(&sql, " ORDER BY section, scope, place");
+        return give_rows(self, &sql);
+    }
+    SQL_WRITE(&sql, " SELECT metric, value, pmu, mode, cgroup, command, NULL, NULL FROM ");
     analysis_write_metrics(self, "command, cgroup, pmu, mode", &sql);
     SQL_WRITE(&sql, " ORDER BY command, cgroup, pmu, mode NULLS FIRST, place");
     return give_rows(self, &sql);
 }
 
 Source *summary_metrics_source(const SourceCall *call, Error *err) {
-    static const Field fields[] = {{"metric", TYPE_TEXT}, {"value", TYPE_DOUBLE}, {"pmu", TYPE_TEXT},
-                                   {"mode", TYPE_TEXT},   {"cgroup", TYPE_TEXT},  {"command", TYPE_TEXT}};
+    static const Field fields[] = {{"metric", TYPE_TEXT},  {"value", TYPE_DOUBLE}, {"pmu", TYPE_TEXT},
+                                   {"mode", TYPE_TEXT},    {"cgroup", TYPE_TEXT},  {"command", TYPE_TEXT},
+                                   {"section", TYPE_TEXT}, {"scope", TYPE_TEXT}};
     static const AnalysisClass class = {fields, COUNT_OF(fields), sum_metrics};
     return analysis_source(call, &class, err);
 }

@@ -7,7 +7,7 @@
 
 static const SystemTable public_views[] = {
     {"metrics", "IPC, miss ratios and other metrics for each recording, scope and interval.",
-     .sql = "SELECT * FROM interval_metrics('samples')"},
+     .sql = "SELECT * FROM interval_metrics('samples', 'tool_samples')"},
     {0}};
 
 static const SystemSchema own_schemas[] = {{"sys", catalog_tables}, {"sys", query_log_tables}, {"sys", profile_tables},

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_COLUMNS = 8, USUAL_WIDTH = 80, NARROWEST_NAME = 12 };
+enum { MOST_COLUMNS = 10, USUAL_WIDTH = 80, NARROWEST_NAME = 12 };
 
 /* A result as text. Its first column is a heading for the rows that share it, and its second a name. */
 typedef struct {
@@ -174,13 +174,14 @@ bool command_summary(Shell *shell, const char *arguments) {
     return present_call(shell, "note", "summary_notes", arguments, 1, present_notes) &&
            show(shell, "summary",
                 "concat_ws(', ', " COMMAND_TITLE
-                ", 'cgroup ' || cgroup), event || coalesce(' (' || unit || ')', '') AS event, total,"
+                ", 'cgroup ' || cgroup, section, scope), event || coalesce(' (' || unit || ')', '') AS event, total,"
                 " CASE WHEN max(runs) OVER () > 1 THEN runs END AS runs, CASE WHEN runs > 1 THEN per_run END AS "
                 "per_run, per_second,"
-                " CASE WHEN min(running_pct) OVER () < 100 THEN running_pct END AS running_pct",
+                " CASE WHEN min(running_pct) OVER () < 100 THEN running_pct END AS running_pct, mean, minimum, maximum",
                 arguments, 1) &&
            show(shell, "summary_metrics",
-                "concat_ws(', ', " COMMAND_TITLE ", 'cgroup ' || cgroup), metric, value, pmu, mode", arguments, 1);
+                "concat_ws(', ', " COMMAND_TITLE ", 'cgroup ' || cgroup, section, scope), metric, value, pmu, mode",
+                arguments, 1);
 }
 
 bool command_compare(Shell *shell, const char *arguments) {

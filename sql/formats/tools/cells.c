@@ -32,7 +32,8 @@ static bool pattern_matches(Text pattern, Text name) {
 }
 
 bool name_matches(const char *patterns, Text name) {
-    for (const char *end; patterns != NULL; patterns = *end == '|' ? end + 1 : NULL) {
+    enum { LONGEST = 1024 }; /* Stars backtrack, and no name or note is nearly as long. */
+    for (const char *end; patterns != NULL && name.size <= LONGEST; patterns = *end == '|' ? end + 1 : NULL) {
         end = strchrnul(patterns, '|');
         if (pattern_matches((Text){patterns, (size_t)(end - patterns)}, name))
             return true;

@@ -45,13 +45,27 @@ static CivilDate date_or_none(int64_t year, int64_t month, int64_t day) {
     return (CivilDate){date.year, civil_is_valid(date) ? date.month : 0, date.day};
 }
 
+/* "Mar-14", as dool prints it. */
+static bool take_month_and_day(Text *text, PrintedDate *out) {
+    int month = text->size > 4 && text->data[3] == '-' ? month_from_name((Text){text->data, 3}) : 0;
+    Text rest = text_from(*text, month != 0 ? 4 : 0);
+    int64_t day;
+    if (month == 0 || take_number(&rest, 2, &day) == 0 || date_or_none(0, month, day).month == 0)
+        return false;
+    *out = (PrintedDate){date_or_none(0, month, day), date_or_none(0, month, day)};
+    *text = rest;
+    return true;
+}
+
 bool date_take(Text *text, PrintedDate *out) {
     enum { CENTURY_PIVOT = 69 };
     Text rest = *text;
     int64_t first, second, third = 0;
     size_t first_digits = take_number(&rest, 4, &first), third_digits = 0;
+    if (first_digits == 0)
+        return take_month_and_day(text, out);
     char mark = take_mark(&rest, "-/.");
-    if (first_digits == 0 || first_digits == 3 || mark == '\0' || take_number(&rest, 2, &second) == 0)
+    if (first_digits == 3 || mark == '\0' || take_number(&rest, 2, &second) == 0)
         return false;
     bool lacks_year = mark == '-' && first_digits == 2 && text_starts(rest, " "); /* As dstat prints it. */
     if (!lacks_year && (take_mark(&rest, "-/.") != mark || (third_digits = take_number(&rest, 4, &third)) == 0))
@@ -116,10 +130,10 @@ static void take_offset(Text *text, PrintedTime *out) {
 static bool take_clock(Text *text, PrintedTime *out) {
     int64_t hour, minute, second = 0;
     char mark = (char)(take_number(text, 2, &hour) > 0 ? take_mark(text, ":.") : '\0');
-    if (mark == '\0' || take_number(text, 2, &minute) != 2)
+    if (mark == '\0' || take_number(text, 2, &minute) == 0)
         return false;
     bool has_seconds = take_mark(text, mark == '.' ? "." : ":") != '\0';
-    if ((has_seconds ? take_number(text, 2, &second) != 2 : mark != ':') || hour > 24 || minute > 59 || second > 60)
+    if ((has_seconds ? take_number(text, 2, &second) == 0 : mark != ':') || hour > 24 || minute > 59 || second > 60)
         return false;
     int64_t fraction = take_fraction(text);
     take_ideograph(text);

@@ -4,7 +4,7 @@
 enum { USUAL_VALUE_SIZE = 8, LONGEST_TITLE = 2000 /* lines */, SQUEEZED_SIZE = 400 };
 
 static const char *const options[] = {"time_zone", "date_order", NULL};
-static const char *const import_options[] = {IMPORT_OPTIONS, "host", "name", NULL};
+static const char *const import_options[] = {IMPORT_OPTIONS, "host", "name", "tags", "cpu_model", NULL};
 
 /* The start of the line, with one space for each run of separators, quotes and white space. */
 static Text squeeze(Text line, char buffer[SQUEEZED_SIZE]) {
@@ -128,6 +128,16 @@ static void report(const ToolReader *reader, const Session *session, bool droppe
                        reader->clock.order == ORDER_MDY ? "dmy" : "mdy");
 }
 
+static bool note_runs(const ToolReader *reader, const ReadRequest *request, Error *err) {
+    FileRuns *runs = request->recording->runs;
+    runs->source = reader->tool->name;
+    for (uint32_t run = 1; run <= reader->run; run++)
+        if (!ARENA_PUSH(request->arena, runs->items, runs->count,
+                        ((FileRun){reader->values.file->name, run, .exit_status = -1}), err))
+            return false;
+    return true;
+}
+
 static bool read_file(FileSource *source, const File *file, Input *input, Operator *op, Error *err) {
     Budget *budget = &op->budget;
     ToolReader reader = {
@@ -136,7 +146,7 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
     if (reader.tool == NULL) {
         error_set(err, SQLSTATE_BAD_FILE_FORMAT, "\"%s\" has no heading of a tool that read_tool knows", file->name);
         return error_hint(err, "Those are sar, sadf -d, mpstat, pidstat, iostat, vmstat, turbostat, likwid-perfctr, "
-                               "and the CSV of dstat, PCM and nvidia-smi.");
+                               "and the CSV of dstat, PCM and nvidia-smi. Only they take the option time_zone.");
     }
     if (reader.separator == ' ')
         judge_locale(input_window(input), &reader.clock);
@@ -144,7 +154,8 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
     reader.values =
         (ToolValues){source, file, op, reader.tool->name, reader.tool->upper == UPPER_SCOPES, {.budget = budget}};
     bool dropped_last = false;
-    bool ok = read_options(source->request.options, &reader, err) && read_lines(&reader, input, &dropped_last, err);
+    bool ok = read_options(source->request.options, &reader, err) && read_lines(&reader, input, &dropped_last, err) &&
+              (source->request.recording == NULL || note_runs(&reader, &source->request, err));
     if (ok && op->query->pool == source->request.session->pool) /* Not once for each row of an outer query. */
         report(&reader, source->request.session, dropped_last);
     tool_values_reset(&reader.values);

@@ -29,16 +29,16 @@ int32_t cpu_in_name(Text name) {
 }
 
 static Role role_of(const Tool *tool, Text name, Text above, bool has_key) {
-    if (name.size == 0 || name_matches(tool->ignored, name) ||
-        (above.size > 0 && name_matches(tool->ignored, above) && tool->upper == UPPER_SCOPES))
-        return name_matches(tool->scopes, name) && !has_key ? ROLE_SCOPE : ROLE_IGNORED;
+    if (name_matches("*hostname", name))
+        return ROLE_HOST;
     if (name_matches(tool->times, name))
         return text_is(name, "Date") ? ROLE_DATE : ROLE_TIME;
     if (name_matches(tool->key, name))
         return text_is(name, "CPU") ? ROLE_CPU : ROLE_SCOPE;
     if (name_matches(tool->scopes, name))
         return has_key ? ROLE_IGNORED : ROLE_SCOPE;
-    return name_matches("*hostname", name) ? ROLE_HOST : ROLE_VALUE;
+    return name.size == 0 || name_matches(tool->ignored, name) || name_matches(tool->ignored, above) ? ROLE_IGNORED
+                                                                                                     : ROLE_VALUE;
 }
 
 /* The word of vmstat's upper heading, such as ---swap--, that is `behind` bytes from the end of the line. Lines are

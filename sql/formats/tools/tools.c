@@ -80,7 +80,22 @@ static bool is_dstat_heading(const ToolReader *reader, Text line) {
            !any_cell_is_number(cell_take(&line, reader->separator), reader->separator) && reader->heading == NULL;
 }
 
+/* pcp-dstat has no rates yet for its first row. Some versions leave out their cells, which shifts the other values. */
+static bool is_shifted_first_row(const ToolReader *reader, Text line) {
+    uint32_t cells = 0;
+    if (reader->heading == NULL || reader->heading->rows > 0 || !text_holds(reader->heading->line, ":") ||
+        !any_cell_is_number(line, reader->separator))
+        return false;
+    for (; line.size > 0; cells++)
+        cell_take(&line, reader->separator);
+    return cells < reader->heading->count;
+}
+
 static bool read_dstat_note(ToolReader *reader, Text line, bool *is_note, Error *err) {
+    if ((*is_note = is_shifted_first_row(reader, line))) {
+        reader->heading->rows++;
+        return true;
+    }
     Text first = cell_take(&line, reader->separator);
     *is_note = name_matches("Author:|Host:|Cmdline:|* CSV *utput*", first);
     if (name_matches("* CSV *utput*", first))
@@ -100,7 +115,8 @@ static bool read_dstat_note(ToolReader *reader, Text line, bool *is_note, Error 
 }
 
 static bool is_turbostat_heading(const ToolReader *reader, Text line) {
-    return has_names(reader, line,
+    return !any_cell_matches("*,*|*;*|*turbostat*", line, ' ') &&
+           has_names(reader, line,
                      "*_MHz|Busy%|%Busy|PkgWatt|CorWatt|Pkg_J|PkgTmp|CoreTmp|CPU%c#|%c0|Time_Of_Day_Seconds");
 }
 
@@ -113,20 +129,22 @@ static bool is_pcm_heading(const ToolReader *reader, Text line) {
     .is_heading = is_pcm_heading, .separators = ",;\t", .upper = UPPER_SCOPES, .brackets = "(", .times = "Date|Time", \
     .noise = "DEBUG:*|Cleaning up*|Zeroed *|Freeing up *|Closed perf *|Re-enabling NMI*|Program exited*|Process *"
 
-#define NVIDIA_METRICS                                                                                               \
-    "utilization.*|memory.*|power.*|temperature.*|clocks.*|clocks_*.*|fan.speed*|pcie.link.*|ecc.*|encoder.stats.*|" \
-    "enforced.power.*|used_*memory [*]"
-
+/* A file with columns of the user's own is left to the CSV reader. */
 static bool is_nvidia_heading(const ToolReader *reader, Text line) {
-    Text rest = line;
-    bool is_split = !text_holds(cell_take(&rest, reader->separator), ";") &&
-                    (rest.size > 0 || (!text_holds(line, ",") && !text_holds(line, "\t")));
-    return is_split && has_names(reader, line, NVIDIA_METRICS);
+    for (Text rest = line; rest.size > 0;) {
+        Text name = cell_take(&rest, reader->separator);
+        if (name_matches("*,*|*;*|*\t*", name) ||
+            !name_matches("|*.*|*_*|timestamp|index|name|uuid|serial|pstate|pid|count|hostname", name))
+            return false;
+    }
+    return has_names(reader, line,
+                     "utilization.* [*]|memory.* [*]|*power.* [*]|clocks.* [*]|fan.speed [*]|used_*memory [*]|"
+                     "temperature.gpu|temperature.memory|pcie.link.*|ecc.errors.*|clocks_*_reasons.*");
 }
 
 const Tool tools[] = {
     {"pidstat", "* PID *Command|* TID *Command", SYSSTAT_TEXT, .scopes = "PID|TGID|TID|Command",
-     .ignored = "UID|USER|policy"},
+     .ignored = "UID|USER|policy", .counts = "*-ms|m*flt-nr"},
     {"mpstat", "*%iowait %irq*|*CPU intr/s|*CPU #/s*|*CPU HI/s*|*CPU NMI/s*", SYSSTAT_TEXT, .key = "CPU",
      .scopes = "NODE", .ignored = SYSSTAT_IGNORED},
     {"iostat", "*Device*|*avg-cpu: *", .is_heading = is_iostat_heading, .read_note = read_sysstat_note,
@@ -147,8 +165,8 @@ const Tool tools[] = {
      .ignored = "usec|APIC|X2APIC", .counts = "IRQ|SMI|NMI|POLL|C#|C#E|C#S|C#P|C#ACPI|C#_ACPI|*_J"},
     {"pcm", "Date Time EXEC *|Date Time *IPC*", PCM_CSV, .counts = "L#MISS|INST|ACYC|READ|WRITE|* Energy"},
     {"pcm-memory", "Date Time *Read*|Date Time *Write*", PCM_CSV},
-    {"likwid", "*Event *|*Metric *|*Region Info *", "CPU type: *", likwid_is_heading, .read_line = likwid_read_line,
-     .separators = "|,;\t", .upper = UPPER_SCOPES},
+    {"likwid", "Event Counter *|Event core #*|Metric *ore #*|Metric HWThread #*|Region Info *", "CPU type: *",
+     likwid_is_heading, .read_line = likwid_read_line, .separators = "|,;\t", .upper = UPPER_SCOPES},
     {"nvidia-smi", "*.*|*memory [*", .is_heading = is_nvidia_heading, .separators = ",;\t", .has_words = true,
      .brackets = "[", .key = "index", .scopes = "*name|*bus_id|*uuid|pid", .times = "timestamp",
      .ignored = "*version*|*serial|pci.*|inforom.*|count"},
