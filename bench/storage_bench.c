@@ -169,7 +169,7 @@ static bool scan_some(void *context, size_t task, size_t worker, Error *err) {
     uint32_t series[BATCH_ROWS], count = 0, first = (uint32_t)task * scan->series_per_task;
     for (; count < scan->series_per_task && first + count < table_series_count(scan->table); count++)
         series[count] = first + count;
-    reader_seek(scan->readers[worker], series, count, 0, ALL_BLOCKS);
+    reader_seek(scan->readers[worker], series, count, 0, ALL_FRAGMENTS);
     for (Batch batch; reader_next(scan->readers[worker], &batch, err);) {
         if (batch.rows == 0)
             return true;

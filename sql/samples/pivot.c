@@ -88,7 +88,7 @@ static bool read_members(Intervals *self, Reader *reader, MemberTest *is_wanted,
     }
     Stretch stretch;
     const size_t *next = wanted;
-    reader_seek(reader, series, series_count, 0, ALL_BLOCKS);
+    reader_seek(reader, series, series_count, 0, ALL_FRAGMENTS);
     while (cancel_check(self->op->query->cancel, err) && reader_next(reader, &stretch.batch, err)) {
         if (stretch.batch.rows == 0)
             return true;

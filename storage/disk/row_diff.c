@@ -135,7 +135,8 @@ static size_t count_equal_values(const BufferedColumn *a, size_t i, const Buffer
 
 static size_t count_equal_rows(const Comparison *walk, const ColumnBuffer *old, const ColumnBuffer *new) {
     enum { WINDOW = 256 }; /* Each column is compared this far, even if a later one differs at once. */
-    size_t same = MIN(MIN(series_cursor_left_in_fragment(&walk->old), series_cursor_left_in_fragment(&walk->new)), WINDOW);
+    size_t same =
+        MIN(MIN(series_cursor_left_in_fragment(&walk->old), series_cursor_left_in_fragment(&walk->new)), WINDOW);
     for (size_t i = column_buffer_column_count(old); i-- > !walk->has_time && same > 0;)
         same = count_equal_values(&old->columns[i], walk->old.row, &new->columns[i], walk->new.row,
                                   i > 0 ? definition_field_type(old->definition, i - 1) : TYPE_BIGINT, same);
@@ -187,7 +188,8 @@ static bool compare_step(Comparison *walk, Error *err) {
     if (walk->old.fragment.chunk != walk->new.fragment.chunk || !series_cursor_starts_chunk(&walk->old) ||
         !series_cursor_starts_chunk(&walk->new)) {
         const ColumnBuffer *old = fragment_cache_load(&walk->diff->old_fragments, walk->old.fragment, err);
-        const ColumnBuffer *new = old != NULL ? fragment_cache_load(&walk->diff->new_fragments, walk->new.fragment, err) : NULL;
+        const ColumnBuffer *new =
+            old != NULL ? fragment_cache_load(&walk->diff->new_fragments, walk->new.fragment, err) : NULL;
         if (new == NULL)
             return false;
         if ((same = count_equal_rows(walk, old, new)) == 0)
@@ -220,8 +222,8 @@ static bool compare_series(RowDiff *diff, const TablePage *old, const TablePage 
     return true;
 }
 
-bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most, bool *fits,
-                       Error *err) {
+bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most,
+                       bool *fits, Error *err) {
     size_t deleted = diff->deleted.count, trimmed = diff->trimmed.count, inserted = diff->inserted.rows.rows,
            appended = diff->appended.rows.rows, limit = row_diff_size(diff) + most;
     uint64_t compared = diff->compared;

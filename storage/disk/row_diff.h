@@ -38,7 +38,7 @@ static inline size_t row_diff_size(const RowDiff *diff) {
 
 /* Adds the changes to the table's page `index`, unless they are more than `most` rows and ranges. `*fits` says which.
  */
-MUST_USE bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most, bool *fits,
-                                Error *err);
+MUST_USE bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most,
+                                bool *fits, Error *err);
 /* Writes the changes to a record, and forgets them. */
 void row_diff_write(RowDiff *diff, uint64_t table, StreamOut *out);

@@ -13,12 +13,12 @@ typedef struct {
     int64_t min, max;
 } TimeRange;
 
-#define ALL_BLOCKS UINT32_MAX
+#define ALL_FRAGMENTS UINT32_MAX
 #define ALL_TIME ((TimeRange){INT64_MIN, INT64_MAX})
 
 typedef struct {
     uint64_t rows;
-    uint32_t blocks;        /* Its chunks; the head counts as one. */
+    uint32_t fragments;     /* Its chunks, and its head if it has one. */
     const void *time_block; /* Equal for series that share their first time block. NULL for a short series. */
 } SeriesInfo;
 
@@ -64,15 +64,15 @@ void reader_prefer_blocks(Reader *reader);
 /* Borrows a zone-map filter for the reader's column `index`. It has an effect only on keys and on 8-byte values. */
 MUST_USE bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zone_filter, Error *err);
 
-/* Starts on these series, in this order: of each, the blocks from `begin` up to `end`, which may be ALL_BLOCKS. The
- * list is borrowed until they have been read. */
+/* Starts on these series, in this order: of each, the fragments from `begin` up to `end`, which may be ALL_FRAGMENTS.
+ * The list is borrowed until they have been read. */
 void reader_seek(Reader *reader, const uint32_t *series, size_t count, uint32_t begin, uint32_t end);
 /* Replaces the time range for what is read from now on. */
 void reader_set_range(Reader *reader, TimeRange range);
 
-/* `batch->rows` is 0 at the end. A block of a long series is one batch: its keys and VIRTUAL_SERIES are constant, and
- * unless the time range cuts it, its other vectors are deferred. Short series come whole, many to a batch, with those
- * columns as deferred runs: one for each series, the same in all of them. A key that they share is constant. */
+/* `batch->rows` is 0 at the end. A fragment of a long series is one batch: its keys and VIRTUAL_SERIES are constant,
+ * and unless the time range cuts it, its other vectors are deferred. Short series come whole, many to a batch, with
+ * those columns as deferred runs: one for each series, the same in all of them. A key that they share is constant. */
 MUST_USE bool reader_next(Reader *reader, Batch *batch, Error *err);
 
 /* The series of the last batch, and the row where each ends. */

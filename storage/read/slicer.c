@@ -238,8 +238,9 @@ static const Chunk *peek(const Slicer *slicer) {
         return NULL;
     const TablePage *page = page_of(slicer, *slicer->series);
     uint32_t slot = *slicer->series % PAGE_SERIES;
-    return slicer->first_fragment < page_fragment_count(page, slot) ? page_fragment(page, slot, slicer->first_fragment).chunk
-                                                              : NULL;
+    return slicer->first_fragment < page_fragment_count(page, slot)
+               ? page_fragment(page, slot, slicer->first_fragment).chunk
+               : NULL;
 }
 
 static const ChunkList *list_ahead(const Slicer *slicer, ptrdiff_t distance) {

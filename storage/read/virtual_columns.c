@@ -305,7 +305,8 @@ static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at)
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
         Value value = seconds != NULL ? vector_value(seconds, row) : keys_value(table->keys, place, slice->series);
         double micros = value.null ? 0 : duration_micros(over->type, value.as);
-        store_covered(reader, at, micros, is_duration(micros) && (complete || !is_missed(reader, slice->fragment, row)));
+        store_covered(reader, at, micros,
+                      is_duration(micros) && (complete || !is_missed(reader, slice->fragment, row)));
     }
 }
 
@@ -343,7 +344,8 @@ static void sum_up_durations(const VirtualReader *reader, const Slice *slice, De
     if (!slice_is_chunk(slice) || over->in_key || type_width(over->type) != 8)
         return;
     Deferred seconds;
-    block_describe(chunk_field(slice->fragment.chunk, reader->table->definition->places[reader->column->over]), &seconds);
+    block_describe(chunk_field(slice->fragment.chunk, reader->table->definition->places[reader->column->over]),
+                   &seconds);
     out->summed = seconds.present == slice_rows(slice) && is_duration(duration_micros(over->type, seconds.min)) &&
                   is_duration(duration_micros(over->type, seconds.max));
     out->present = seconds.present;

@@ -81,11 +81,11 @@ TablePage *page_extend(const TablePage *old, Budget *budget, Error *err) {
     if (page == NULL)
         return NULL;
     *page = (TablePage){{1},
-                   .arrivals = old->arrivals,
-                   .lineage = old != &EMPTY_PAGE ? old->lineage : new_lineage(),
-                   .listed = old->listed,
-                   .totals = old->totals,
-                   .lists = old->lists};
+                        .arrivals = old->arrivals,
+                        .lineage = old != &EMPTY_PAGE ? old->lineage : new_lineage(),
+                        .listed = old->listed,
+                        .totals = old->totals,
+                        .lists = old->lists};
     if (list_array_of(page) != NULL)
         references_add(&list_array_of(page)->references);
     return page;

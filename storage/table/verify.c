@@ -144,7 +144,7 @@ static void verify_table(Verifier *verifier, const Table *verified) {
     verify_keys(verifier, verified != NULL && verified->keys == table->keys ? verified->series_count : 0);
     for (size_t index = 0; index < table_page_count(table) && verifier->broken == NULL; index++) {
         const TablePage *page = table_page(table, index),
-                   *old = verified != NULL ? table_page(verified, index) : &EMPTY_PAGE;
+                        *old = verified != NULL ? table_page(verified, index) : &EMPTY_PAGE;
         if (page != old && page != &EMPTY_PAGE)
             verify_page(verifier, index, old);
         totals_add(&totals, page->totals);

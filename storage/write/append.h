@@ -5,4 +5,5 @@
 
 /* The new rows are in `merger->incoming`, those of slot i from `starts[i]` up to `starts[i + 1]`. Leaves `*page` NULL
  * unless they are in order and all fit in the heads. */
-MUST_USE bool append_to_heads(Merger *merger, const TablePage *old, const uint32_t *starts, const TablePage **page, Error *err);
+MUST_USE bool append_to_heads(Merger *merger, const TablePage *old, const uint32_t *starts, const TablePage **page,
+                              Error *err);

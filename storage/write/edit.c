@@ -96,8 +96,8 @@ static bool add_up_steps(Merger *merger, const TablePage *old, const uint32_t *s
     return true;
 }
 
-static bool merge_page(Merger *merger, PageJob job, const TablePage *old, const uint32_t *starts, const TablePage **page,
-                       Error *err) {
+static bool merge_page(Merger *merger, PageJob job, const TablePage *old, const uint32_t *starts,
+                       const TablePage **page, Error *err) {
     ChunkMaker *maker = merger_maker(merger, merger->worker, err);
     if (maker == NULL || !page_builder_begin(&merger->builder, old, err))
         return false;

@@ -1,5 +1,5 @@
-/* The series is walked fragment by fragment. A fragment that is touched is decoded and merged into `merged`, from whose front
- * full chunks are cut; before a chunk that is kept, what remains there is encoded.
+/* The series is walked fragment by fragment. A fragment that is touched is decoded and merged into `merged`, from whose
+ * front full chunks are cut; before a chunk that is kept, what remains there is encoded.
  *
  * A late row makes its chunk overflow. Splitting that chunk would be cheapest, but the series would then no longer be
  * cut where its neighbours are, and could not share their time blocks. So unless much follows, the overflow is carried
@@ -275,8 +275,8 @@ static bool encode_all_but_one(Merger *merger, Error *err) {
     return full <= 1 || encode_merged(merger, (full - 1) * BATCH_ROWS, BATCH_ROWS, err);
 }
 
-/* Encodes full chunks from the front of `merged`, but for the last, whose rows may yet be cut evenly with those after it.
- * With a pool, it waits until there are enough chunks for the threads to share. */
+/* Encodes full chunks from the front of `merged`, but for the last, whose rows may yet be cut evenly with those after
+ * it. With a pool, it waits until there are enough chunks for the threads to share. */
 static bool encode_surplus(Merger *merger, Error *err) {
     return (merger->pool != NULL && merger->merged.rows < (size_t)4 * PARALLEL_CHUNKS * BATCH_ROWS) ||
            encode_all_but_one(merger, err);

@@ -3,8 +3,8 @@
 #include "storage/base/cancel.h"
 #include "storage/base/pool.h"
 #include "storage/table/table_parts.h"
-#include "storage/write/page_builder.h"
 #include "storage/write/fragment_cache.h"
+#include "storage/write/page_builder.h"
 
 /* In a table without time, the order of a row that goes at the end of its series. */
 #define ORDER_LAST INT64_MAX

@@ -53,7 +53,8 @@ bool unique_filter_add(UniqueFilter *filter, const Schema *schema, Batch *batch)
     return added == (size_t)schema->unique_count * batch->rows;
 }
 
-/* Whether each unique key has a column that rises, judging by the latest chunk. A table that has none is too small to need a filter. */
+/* Whether each unique key has a column that rises, judging by the latest chunk. A table that has none is too small to
+ * need a filter. */
 static bool all_keys_rise(const Table *table) {
     const ChunkList *list = table_page(table, 0)->lists[0];
     const Schema *schema = table_schema(table);
@@ -75,7 +76,7 @@ static bool add_rows(UniqueFilter *filter, const Table *table, const Cancel *can
     Reader *reader = reader_of_values(table, err);
     if (reader == NULL)
         return false;
-    reader_seek(reader, &only_series, 1, 0, ALL_BLOCKS);
+    reader_seek(reader, &only_series, 1, 0, ALL_FRAGMENTS);
     Batch batch;
     bool ok = false;
     while ((ok = cancel_check(cancel, err) && reader_next(reader, &batch, err)) && batch.rows > 0)

@@ -119,7 +119,7 @@ static bool insert_page(Writer *writer, Reader *reader, uint32_t first, Error *e
     uint32_t series[PAGE_SERIES];
     for (uint32_t slot = 0; slot < PAGE_SERIES; slot++)
         series[slot] = first + slot;
-    reader_seek(reader, series, PAGE_SERIES, 0, ALL_BLOCKS);
+    reader_seek(reader, series, PAGE_SERIES, 0, ALL_FRAGMENTS);
     for (Batch batch;
          reader_next(reader, &batch, err) && writer_stage(writer, 0, 0, &batch, err) && writer_settle(writer, err);)
         if (batch.rows == 0)

@@ -79,7 +79,7 @@ static void read_table(const Table *table) {
         series[i] = i;
     Error err;
     Reader *reader = reader_create(table, columns, count, (TimeRange){1600, INT64_MAX}, &budget, &err);
-    reader_seek(reader, series, MIN(table_series_count(table), MOST_SERIES), 0, ALL_BLOCKS);
+    reader_seek(reader, series, MIN(table_series_count(table), MOST_SERIES), 0, ALL_FRAGMENTS);
     for (Batch batch; reader_next(reader, &batch, &err) && batch.rows > 0;)
         for (size_t i = 0; i < count; i++)
             vector_load(&batch.columns[i]);

@@ -116,7 +116,7 @@ bool table_visit(const Table *table, const ScanColumn *columns, uint32_t count, 
     for (uint32_t i = 0; i < series_count; i++)
         series[i] = i;
     Reader *reader = reader_create(table, columns, count, range, &budget, err);
-    reader_seek(reader, series, series_count, 0, ALL_BLOCKS);
+    reader_seek(reader, series, series_count, 0, ALL_FRAGMENTS);
     Batch batch;
     bool ok = true;
     while ((ok = reader_next(reader, &batch, err)) && batch.rows > 0) {

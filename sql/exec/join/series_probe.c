@@ -125,7 +125,7 @@ static bool run_pass(Pass pass, TimeRange range, Error *err) {
     if (*reader == NULL && (*reader = scan_reader(series->scan, series->target, &join->base.budget, err)) == NULL)
         return false;
     reader_set_range(*reader, range);
-    reader_seek(*reader, pass.series, pass.count, 0, ALL_BLOCKS);
+    reader_seek(*reader, pass.series, pass.count, 0, ALL_FRAGMENTS);
     ArenaMark mark = arena_mark(&worker->scratch);
     for (Batch batch = {.rows = 1}; batch.rows > 0; arena_rewind(&worker->scratch, mark))
         if (!reader_next(*reader, &batch, err) ||

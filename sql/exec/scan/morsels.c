@@ -26,14 +26,14 @@ static bool add_tiles(Cutter *cutter, const uint32_t *series, uint32_t count, ui
     return true;
 }
 
-/* How many series from the first on line up with it. Raises `info->blocks` to the most that any has. */
+/* How many series from the first on line up with it. Raises `info->fragments` to the most that any has. */
 static uint32_t count_lined_up(const Table *table, const uint32_t *series, uint32_t available, SeriesInfo *info) {
     uint32_t count = 1;
     for (; count < available && info->time_block != NULL; count++) {
         SeriesInfo next = table_series_info(table, series[count]);
         if (next.time_block != info->time_block)
             break;
-        info->blocks = MAX(info->blocks, next.blocks);
+        info->fragments = MAX(info->fragments, next.fragments);
     }
     return count;
 }
@@ -43,7 +43,7 @@ static bool cut_evenly(Cutter *cutter, const SeriesPage *page, Error *err) {
     enum { KEPT_TOGETHER = 64 }; /* They may share a pack. */
     uint32_t width = round_up(divide_up(page->count, page->rows / cutter->morsel_rows + 1), KEPT_TOGETHER);
     for (uint32_t first = 0; first < page->count; first += width)
-        if (!add_morsel(cutter, (Tile){page->series + first, MIN(width, page->count - first), 0, ALL_BLOCKS}, err))
+        if (!add_morsel(cutter, (Tile){page->series + first, MIN(width, page->count - first), 0, ALL_FRAGMENTS}, err))
             return false;
     return true;
 }
@@ -52,13 +52,13 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
     const Table *table = cutter->scan->plan->scan.table;
     if (page->rows <= MAX(cutter->morsel_rows, (uint64_t)page->count * (BATCH_ROWS / 2)))
         return cut_evenly(cutter, page, err);
-    Tile open = {page->series, 0, 0, ALL_BLOCKS};
+    Tile open = {page->series, 0, 0, ALL_FRAGMENTS};
     uint64_t open_rows = 0;
     const void *time_block = NULL;
     for (uint32_t i = 0; i < page->count;) {
         SeriesInfo info = table_series_info(table, page->series[i]);
         uint32_t tiled = 0;
-        if (cutter->request.any_order && info.blocks > cutter->tile_blocks &&
+        if (cutter->request.any_order && info.fragments > cutter->tile_blocks &&
             use_optimization(cutter->scan->query->session, OPTIMIZE_SCAN_TILES))
             tiled = count_lined_up(table, page->series + i, page->count - i, &info);
         else if (!cutter->request.whole_series && info.rows > cutter->morsel_rows)
@@ -67,10 +67,10 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
         bool continues = cutter->request.any_order && time_block != NULL && info.time_block == time_block;
         time_block = info.time_block;
         if (tiled > 0 || open_rows >= cutter->morsel_rows * (continues ? 3 : 1)) {
-            if (!add_morsel(cutter, open, err) || !add_tiles(cutter, page->series + i, tiled, info.blocks, err))
+            if (!add_morsel(cutter, open, err) || !add_tiles(cutter, page->series + i, tiled, info.fragments, err))
                 return false;
             i += tiled;
-            open = (Tile){page->series + i, 0, 0, ALL_BLOCKS};
+            open = (Tile){page->series + i, 0, 0, ALL_FRAGMENTS};
             open_rows = 0;
         } else {
             open.count++;

@@ -81,7 +81,7 @@ static bool make_morsels(Partitioner *self, ScanMorsels *out, Error *err) {
         if (rows < enough && i + 1 < self->count)
             continue;
         uint32_t begin = self->partitions[first].next;
-        Tile tile = {self->sorted + begin, partition->next + partition->series - begin, 0, ALL_BLOCKS};
+        Tile tile = {self->sorted + begin, partition->next + partition->series - begin, 0, ALL_FRAGMENTS};
         if (!ARENA_PUSH(&self->scan->arena, out->tiles, out->count, tile, err))
             return false;
         first = i + 1;
