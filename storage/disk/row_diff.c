@@ -222,11 +222,13 @@ static bool compare_series(RowDiff *diff, const TablePage *old, const TablePage 
     return true;
 }
 
+enum { MOST_TEXT_BYTES = 16 << 20 };
+
 bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most,
                        bool *fits, Error *err) {
     size_t deleted = diff->deleted.count, trimmed = diff->trimmed.count, inserted = diff->inserted.rows.rows,
            appended = diff->appended.rows.rows, limit = row_diff_size(diff) + most;
-    uint64_t compared = diff->compared;
+    uint64_t compared = diff->compared, text_bytes = diff->text_bytes;
     bool only_grew = old == &EMPTY_PAGE || old->lineage == page->lineage;
     *fits = page->totals.rows <= old->totals.rows + most;
     for (uint32_t slot = 0; slot < PAGE_SERIES && *fits; slot++) {
@@ -240,6 +242,7 @@ bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const 
             !(count < page->head_rows[slot] ? add_appended_to_head(diff, page, series, (uint32_t)count, err)
                                             : add_appended(diff, page, series, count, err)))
             return false;
+        *fits &= diff->text_bytes - text_bytes <= MOST_TEXT_BYTES;
     }
     if (!*fits) {
         diff->deleted.count = deleted;

@@ -36,8 +36,8 @@ static inline size_t row_diff_size(const RowDiff *diff) {
     return diff->deleted.count + diff->trimmed.count + diff->inserted.rows.rows + diff->appended.rows.rows;
 }
 
-/* Adds the changes to the table's page `index`, unless they are more than `most` rows and ranges. `*fits` says which.
- */
+/* Adds the changes to the table's page `index`, unless they are more than `most` rows and ranges, or hold much text.
+ * `*fits` says which. */
 MUST_USE bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most,
                                 bool *fits, Error *err);
 /* Writes the changes to a record, and forgets them. */

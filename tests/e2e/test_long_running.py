@@ -60,6 +60,13 @@ def test_a_rolling_delete_is_logged_as_ranges(shell):
     assert logged_bytes(shell, [table(), ticks(0, 300, 500)], statements) < 4 * 40 * 500
 
 
+def test_a_few_rows_of_very_long_text_survive_a_restart(shell):
+    check = "SELECT count(*), sum(length(v)), max(substr(v, 1, 4)) FROM m"
+    inserts = [ticks(tick, 1, 12, f"repeat(s::TEXT || k, {size})") for tick, size in enumerate([3, 1000000, 5])]
+    done = script(shell, [table(value="TEXT"), *inserts, check])
+    assert done.stdout == "36|26000208|9292\n" == script(shell, [check]).stdout
+
+
 def test_many_series_that_trickle_in_end_up_as_if_loaded_at_once(shell):
     value = "(k * 7919 + s * 31) % 100003"
     checks = ["SELECT count(*), sum(v * (host + 1)), sum(v * extract(second FROM ts)::BIGINT) FROM m",
