@@ -208,6 +208,17 @@ static bool is_computable(const Formula *metric) {
     return any;
 }
 
+void analysis_end_metrics(const Formulas *formulas, SqlWriter *sql) {
+    SQL_WRITE(sql, ", (VALUES (-1, '', false)");
+    FOR_EACH_METRIC (metric, formulas)
+        if (is_computable(metric)) {
+            SQL_WRITE(sql, ", (%td, ", metric - formulas->items);
+            sql_write_quoted(sql, metric->name, '\'');
+            SQL_WRITE(sql, ", %s)", metric->higher_is_better ? "true" : "false");
+        }
+    SQL_WRITE(sql, ") AS listed (place, metric, higher_is_better)) AS metrics WHERE value IS NOT NULL");
+}
+
 /* One row of totals has a column for each metric. A join to the list of them turns it into rows. */
 static void write_metrics(const Analysis *self, const Formulas *formulas, const char *keys, SqlWriter *sql) {
     FormulaSums sums = {sql_writer(self->op->query->session, sql->err), sql_writer(self->op->query->session, sql->err)};
@@ -227,14 +238,8 @@ static void write_metrics(const Analysis *self, const Formulas *formulas, const 
     sql->failed |= of_scope == NULL || of_run == NULL;
     SQL_WRITE(sql, " FROM (SELECT %s%s FROM ", keys, of_run);
     analysis_write_groups(self, &(Grouping){"scope, cgroup, pmu, mode", of_scope, .of_intervals = true}, sql);
-    SQL_WRITE(sql, " GROUP BY run_id, %s) AS each_run GROUP BY %s) AS totals, (VALUES (-1, '', false)", keys, keys);
-    FOR_EACH_METRIC (metric, formulas)
-        if (is_computable(metric)) {
-            SQL_WRITE(sql, ", (%td, ", metric - formulas->items);
-            sql_write_quoted(sql, metric->name, '\'');
-            SQL_WRITE(sql, ", %s)", metric->higher_is_better ? "true" : "false");
-        }
-    SQL_WRITE(sql, ") AS listed (place, metric, higher_is_better)) AS metrics WHERE value IS NOT NULL");
+    SQL_WRITE(sql, " GROUP BY run_id, %s) AS each_run GROUP BY %s) AS totals", keys, keys);
+    analysis_end_metrics(formulas, sql);
 }
 
 void analysis_write_metrics(const Analysis *self, const char *keys, SqlWriter *sql) {

@@ -1,6 +1,7 @@
 /* A table function about one recording or two, such as summary() or compare(). Binding only notes its arguments. When
  * it runs, it finds the runs that they name, and makes its few rows from queries over those. */
 #pragma once
+#include "sql/samples/formulas.h"
 #include "sql/samples/recordings.h"
 
 typedef struct {
@@ -39,3 +40,5 @@ void analysis_write_groups(const Analysis *self, const Grouping *grouping, SqlWr
 /* A FROM item and its WHERE, with `keys`, `place`, `metric`, `higher_is_better` and `value`: a row for each metric that
  * can be computed in each group. The keys are among `runs`' columns, pmu, mode and cgroup. */
 void analysis_write_metrics(const Analysis *self, const char *keys, SqlWriter *sql);
+/* The end of such an item: a join to the list of the metrics that are computable, by their `place`. */
+void analysis_end_metrics(const Formulas *formulas, SqlWriter *sql);

@@ -78,20 +78,18 @@ static void write_metrics(const Analysis *self, const Formulas *formulas, const 
     write_inputs(formulas, formulas->input_count, sql);
     SQL_WRITE(sql, " FROM (SELECT %s, metric, lower(event_kind(metric)) AS kind, avg(value) AS value FROM ", keys);
     tools_write_runs(self, sql);
-    SQL_WRITE(sql, " GROUP BY %s, metric) AS means GROUP BY %s) AS inputs, (VALUES (-1, '', false)", keys, keys);
-    FOR_EACH_METRIC (metric, formulas) {
-        SQL_WRITE(sql, ", (%td, ", metric - formulas->items);
-        sql_write_quoted(sql, metric->name, '\'');
-        SQL_WRITE(sql, ", %s)", metric->higher_is_better ? "true" : "false");
-    }
-    SQL_WRITE(sql, ") AS listed (place, metric, higher_is_better)) AS metrics WHERE value IS NOT NULL");
+    SQL_WRITE(sql, " GROUP BY %s, metric) AS means GROUP BY %s) AS inputs", keys, keys);
+    analysis_end_metrics(formulas, sql);
 }
 
 void tools_write_metrics(const Analysis *self, const char *keys, SqlWriter *sql) {
     Formulas formulas;
     sql->failed = sql->failed || !formulas_load(self->op->query->session, NULL, &self->op->arena, &formulas, sql->err);
-    if (!sql->failed)
-        write_metrics(self, &formulas, keys, sql);
+    if (sql->failed)
+        return;
+    for (size_t i = 0; i < formulas.count; i++)
+        formulas.items[i].computable = true; /* One that lacks an input gives NULL. */
+    write_metrics(self, &formulas, keys, sql);
 }
 
 /* Rows of one time make an interval. Without times each line is one, but for likwid, where each region is. */

@@ -2,7 +2,6 @@
  * are averaged. So each analysis has a second query, with the same columns, for a table of that layout. */
 #pragma once
 #include "sql/samples/analysis.h"
-#include "sql/samples/formulas.h"
 
 #define TOOL_SAMPLES "tool_samples"
 

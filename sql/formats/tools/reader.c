@@ -115,18 +115,21 @@ static bool is_lone_device(const ToolReader *reader, Text line) {
            !reader->is_cut;
 }
 
-/* `err` says why the line is no row. */
+/* Above the first heading anything is. After a later banner, only what could not be a row. */
+static bool is_title(const ToolReader *reader, Text line) {
+    return reader->heading == NULL && (reader->headings == NULL || reader->tool->upper != UPPER_NOTHING ||
+                                       !any_cell_is_number(line, reader->separator));
+}
+
+/* `err` says why the line is no row. If it may be an upper heading, the next line decides. */
 static bool read_unknown(ToolReader *reader, Text line, Error *err) {
-    bool is_title =
-        reader->heading == NULL && (reader->tool->upper != UPPER_NOTHING ||
-                                    !any_cell_is_number(line, reader->separator) || reader->headings == NULL);
     if (is_lone_device(reader, line)) {
         error_clear(err);
         return buffer_append(&reader->scope, line.data, line.size, err);
     }
-    if (!is_title && reader->tool->upper == UPPER_NOTHING)
+    if (!is_title(reader, line) && reader->tool->upper == UPPER_NOTHING)
         return false;
-    if (!is_title) {
+    if (!is_title(reader, line)) {
         reader->fault = *err;
         reader->fault_line = reader->line;
     }
