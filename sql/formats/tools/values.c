@@ -86,7 +86,8 @@ bool tool_values_add(ToolValues *self, ToolRow row, const ToolValue *values, siz
 
 static Value text_or_null(Text text) { return (Value){.as.text = text, .null = text.size == 0}; }
 
-static Value field_value(const ToolValues *self, ToolField field, const ToolRow *row, const ToolColumn *column) {
+static ALWAYS_INLINE Value field_value(const ToolValues *self, ToolField field, const ToolRow *row,
+                                       const ToolColumn *column) {
     const Recording *recording = self->source->request.recording;
     const ToolScope *scope = self->has_scope_columns ? &column->scope : &row->scope;
     switch (field) {
@@ -134,8 +135,8 @@ static Vector number_vector(ToolBatch *batch, uint64_t *nulls) {
     return vector_flat(TYPE_DOUBLE, batch->numbers, mask_any(nulls, batch->size) ? nulls : NULL, batch->size);
 }
 
-static bool make_vector(const ToolValues *self, ToolBatch *batch, ToolField field, Arena *arena, Vector *out,
-                        Error *err) {
+static ALWAYS_INLINE bool make_vector(const ToolValues *self, ToolBatch *batch, ToolField field, Arena *arena,
+                                      Vector *out, Error *err) {
     Type type = tool_fields[field].type;
     Shape shape = shape_of(self, field);
     uint32_t size = shape == SHAPE_RUNS ? batch->row_count : shape == SHAPE_DICTIONARY ? batch->column_count : 1;
@@ -147,10 +148,16 @@ static bool make_vector(const ToolValues *self, ToolBatch *batch, ToolField fiel
         *out = number_vector(batch, nulls);
         return true;
     }
-    for (uint32_t i = 0; i < size; i++)
-        values_store(type, values, nulls, i,
-                     field_value(self, field, batch->rows[shape == SHAPE_RUNS ? i : 0],
-                                 batch->columns[shape == SHAPE_DICTIONARY ? i : 0]));
+    for (uint32_t i = 0; i < size; i++) {
+        Value value = field_value(self, field, batch->rows[shape == SHAPE_RUNS ? i : 0],
+                                  batch->columns[shape == SHAPE_DICTIONARY ? i : 0]);
+        if (value.null)
+            mask_set(nulls, i);
+        if (type == TYPE_TEXT)
+            ((Text *)values)[i] = value.null ? (Text){0} : value.as.text;
+        else
+            ((int64_t *)values)[i] = value.null ? 0 : value.as.i;
+    }
     *out = vector_flat(type, values, mask_any(nulls, size) ? nulls : NULL, size);
     out->shape = shape;
     out->map = shape == SHAPE_RUNS ? batch->row_ends : shape == SHAPE_DICTIONARY ? batch->codes : NULL;
@@ -161,8 +168,10 @@ static bool emit_batch(Operator *op, Worker *worker, size_t index, Error *err) {
     const ToolValues *self = source_state(op);
     Vector columns[TOOL_IMPORT_FIELDS] = {0};
     Batch batch = {self->batches[index].size, self->source->source.field_count, columns};
-    for (uint32_t field = 0; field < batch.column_count; field++)
-        if (source_needs(op, field) &&
+    /* Unrolled, each field has a loop of its own with no switch in it. That matters for a file of many columns. */
+#pragma GCC unroll 32
+    for (uint32_t field = 0; field < TOOL_IMPORT_FIELDS; field++)
+        if (field < batch.column_count && source_needs(op, field) &&
             !make_vector(self, &self->batches[index], field, &worker->scratch, &columns[field], err))
             return false;
     return source_emit(op, worker, &batch, err);
