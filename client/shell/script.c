@@ -49,9 +49,9 @@ static bool commit_group(Shell *shell) {
 
 static bool holds_a_statement(const char *text) {
     Scanner scanner = {0};
-    for (Piece piece; *text != '\0'; text += piece.size)
-        if ((piece = scanner_next(&scanner, text)).kind != PIECE_SPACE && !piece_is(piece, ";"))
-            return !piece_is(piece, "\\");
+    for (Token token; *text != '\0'; text += token.size)
+        if ((token = scanner_next(&scanner, text)).kind != TOKEN_SPACE && !token_is(token, ";"))
+            return !token_is(token, "\\");
     return false;
 }
 
@@ -60,11 +60,11 @@ static bool holds_a_statement(const char *text) {
 static bool join_group(Shell *shell, const char *sql, const char *rest) {
     if (shell->script != NULL || shell->interactive)
         return true;
-    Piece verb = scanner_next(&(Scanner){0}, sql);
-    if (piece_is_among(verb, " begin start backup checkpoint discard "))
+    Token verb = scanner_next(&(Scanner){0}, sql);
+    if (token_is_among(verb, " begin start backup checkpoint discard "))
         return commit_group(shell);
     if (counterdb_get_state(shell->db) != COUNTERDB_IDLE || !holds_a_statement(rest) ||
-        piece_is_among(verb, " select table values show set reset commit end rollback abort savepoint "))
+        token_is_among(verb, " select table values show set reset commit end rollback abort savepoint "))
         return true;
     return shell->in_group = run_unseen(shell, "BEGIN");
 }
@@ -97,13 +97,13 @@ bool shell_feed(Shell *shell, const char *lines) {
     const char *kept = lines; /* From here to `at` belongs to the query, and is added in one go. */
     const char *at = lines;
     while (*at != '\0' && !should_stop(shell) && (succeeded || !shell->stop_on_error)) {
-        Piece piece = scanner_next(&shell->scanner, at);
+        Token token = scanner_next(&shell->scanner, at);
         bool first = shell->query.size == 0 && kept == at;
-        char symbol = piece.kind == PIECE_SYMBOL ? *at : '\0';
+        char symbol = token.kind == TOKEN_SYMBOL ? *at : '\0';
         if (first && shell->script != NULL)
             shell->query_line = shell->script->line;
-        if (first && (piece.kind == PIECE_SPACE || symbol == ';')) {
-            kept = at += piece.size;
+        if (first && (token.kind == TOKEN_SPACE || symbol == ';')) {
+            kept = at += token.size;
         } else if (symbol == ';') {
             string_add(&shell->query, kept, (size_t)(++at - kept));
             succeeded &= run_query(shell, at);
@@ -114,7 +114,7 @@ bool shell_feed(Shell *shell, const char *lines) {
             succeeded &= run_command_line(shell, at, (size_t)(kept - at));
             at = kept;
         } else {
-            at += piece.size;
+            at += token.size;
         }
     }
     string_add(&shell->query, kept, (size_t)(at - kept));

@@ -332,6 +332,54 @@ Test(library, arrow_arrays_outlive_their_stream) {
     moved.release(&moved);
 }
 
+Test(library, arrays_go_in_and_come_out) {
+    const int64_t numbers[] = {7, 0, 70000};
+    const uint64_t second_is_null = 2;
+    const counterdb_array fits = {{COUNTERDB_BIGINT, numbers, &second_is_null}, 2},
+                          wide = {{COUNTERDB_BIGINT, numbers}, 3};
+    run("CREATE TABLE t (a SMALLINT[])");
+    counterdb_appender *appender = counterdb_appender_open(db, "t", &error);
+    MUST(appender != NULL && counterdb_append_array(appender, &fits, &error) &&
+         counterdb_append_text(appender, "{}", &error));
+    MUST_FAIL(counterdb_append_array(appender, &wide, &error), "22003");
+    MUST_FAIL(counterdb_append_text(appender, "", &error), "22P02");
+    MUST_FAIL(counterdb_append_int64(appender, 1, &error), "42804");
+    counterdb_column column = {COUNTERDB_ARRAY | COUNTERDB_BIGINT, (counterdb_array[]){fits, wide}, &second_is_null};
+    MUST(counterdb_append_columns(appender, &column, 1, 2, &error) && counterdb_appender_close(appender, &error));
+    expect_rows("SELECT 1, a FROM t", "1,\"{7,NULL}\"\n1,{}\n1,\"{7,NULL}\"\n1,\n");
+
+    counterdb_statement *statement = counterdb_prepare(db, "SELECT $1 || 1", &error);
+    MUST(statement != NULL && counterdb_bind_array(statement, 1, &fits, &error));
+    counterdb_result *result = counterdb_run(statement, &error);
+    counterdb_array got = {0};
+    MUST(result != NULL && counterdb_next(result, &error) == COUNTERDB_MORE &&
+         counterdb_get_array(result, 0, &got, &error));
+    cr_assert_str_eq(counterdb_type_name(counterdb_column_type(result, 0)), "bigint[]");
+    cr_assert(got.count == 3 && *got.elements.nulls == 2 && ((const int64_t *)got.elements.values)[2] == 1);
+    counterdb_result_free(result);
+    counterdb_statement_free(statement);
+}
+
+Test(library, an_array_becomes_an_arrow_list) {
+    ArrowArrayStream stream;
+    ArrowSchema schema;
+    ArrowArray array;
+    const char *sql = "VALUES (ARRAY['ab', NULL]), (NULL), ('{}'), ('{c}')";
+    MUST(counterdb_export_arrow(counterdb_query(db, sql, &error), &stream, &error));
+    MUST(stream.get_schema(&stream, &schema) == 0 && stream.get_next(&stream, &array) == 0);
+    stream.release(&stream);
+    cr_assert_str_eq(schema.children[0]->format, "+l");
+    cr_assert_str_eq(schema.children[0]->children[0]->format, "u");
+    const ArrowArray *lists = array.children[0], *items = lists->children[0];
+    const int32_t list_offsets[] = {0, 2, 2, 2, 3}, item_offsets[] = {0, 2, 2, 3};
+    cr_assert(lists->length == 4 && lists->null_count == 1 && items->length == 3 && items->null_count == 1);
+    cr_assert_arr_eq(lists->buffers[1], list_offsets, sizeof list_offsets);
+    cr_assert_arr_eq(items->buffers[1], item_offsets, sizeof item_offsets);
+    cr_assert_arr_eq(items->buffers[2], "abc", 3);
+    schema.release(&schema);
+    array.release(&array);
+}
+
 Test(library, regions_nest_and_survive_a_rollback) {
     static volatile char memory[4 << 20];
     MUST_FAIL(counterdb_region_end(db, &error), "55000");

@@ -129,11 +129,11 @@ bool expect_end(Shell *shell, const char *arguments) {
 
 static bool is_one_statement(const char *sql) {
     size_t count;
-    Piece *pieces = scan_pieces(sql, &count);
+    Token *tokens = scan_tokens(sql, &count);
     bool is_one = true;
     for (size_t i = 1; i < count; i++)
-        is_one &= !piece_is(pieces[i - 1], ";") || piece_is(pieces[i], ";");
-    free(pieces);
+        is_one &= !token_is(tokens[i - 1], ";") || token_is(tokens[i], ";");
+    free(tokens);
     return is_one;
 }
 

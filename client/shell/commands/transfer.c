@@ -100,9 +100,9 @@ bool command_import(Shell *shell, const char *arguments) {
     if (!next_path(&arguments, &path))
         return shell_fail(shell, "\\import needs a file, a glob, or - for standard input");
     size_t count;
-    Piece *pieces = scan_pieces(arguments, &count);
-    bool is_name = count == 1 && (pieces[0].kind == PIECE_WORD || pieces[0].kind == PIECE_NAME);
-    free(pieces);
+    Token *tokens = scan_tokens(arguments, &count);
+    bool is_name = count == 1 && (tokens[0].kind == TOKEN_WORD || tokens[0].kind == TOKEN_NAME);
+    free(tokens);
     if (count > 0 && !is_name)
         return shell_fail(shell, "\"%s\" is not a table's name; put a path with spaces in quotes", arguments);
     return shell_import(shell, path.data, count > 0 ? arguments : NULL);
@@ -111,15 +111,15 @@ bool command_import(Shell *shell, const char *arguments) {
 /* Just past the FROM or TO that is not inside parentheses; or NULL. */
 static const char *find_direction(const char *arguments, bool *loads) {
     size_t count, depth = 0;
-    Piece *pieces = scan_pieces(arguments, &count);
+    Token *tokens = scan_tokens(arguments, &count);
     const char *found = NULL;
     for (size_t i = 0; i < count && found == NULL; i++) {
-        depth += (size_t)(piece_is(pieces[i], "(") - piece_is(pieces[i], ")"));
-        *loads = piece_is(pieces[i], "from");
-        if (depth == 0 && (*loads || piece_is(pieces[i], "to")))
-            found = pieces[i].text + pieces[i].size;
+        depth += (size_t)(token_is(tokens[i], "(") - token_is(tokens[i], ")"));
+        *loads = token_is(tokens[i], "from");
+        if (depth == 0 && (*loads || token_is(tokens[i], "to")))
+            found = tokens[i].text + tokens[i].size;
     }
-    free(pieces);
+    free(tokens);
     return found;
 }
 
@@ -166,14 +166,14 @@ static void put_relayed_options(String *sql, const char *path, const char *optio
     counterdb_file_format named = counterdb_format_of_path(path);
     const char *format = (loads ? named.copies_from : named.copies_to) ? named.name : NULL, *inside = NULL;
     size_t count;
-    Piece *pieces = scan_pieces(options, &count);
+    Token *tokens = scan_tokens(options, &count);
     bool has_header = false;
     for (size_t i = 0; i < count; i++) {
-        format = piece_is(pieces[i], "format") || piece_is(pieces[i], "csv") ? NULL : format;
-        has_header |= piece_is(pieces[i], "header");
-        inside = inside == NULL && piece_is(pieces[i], "(") ? pieces[i].text + 1 : inside;
+        format = token_is(tokens[i], "format") || token_is(tokens[i], "csv") ? NULL : format;
+        has_header |= token_is(tokens[i], "header");
+        inside = inside == NULL && token_is(tokens[i], "(") ? tokens[i].text + 1 : inside;
     }
-    free(pieces);
+    free(tokens);
     if (format == NULL || (count > 0 && inside == NULL))
         string_printf(sql, " %s", options);
     else

@@ -11,12 +11,12 @@ static const char *find_command(const char *line, size_t end) {
     Scanner scanner = current.shell->scanner;
     const char *found = NULL;
     for (const char *at = line; at < line + end;) {
-        Piece piece = scanner_next(&scanner, at);
-        if (found == NULL && piece_is(piece, "\\"))
+        Token token = scanner_next(&scanner, at);
+        if (found == NULL && token_is(token, "\\"))
             found = at;
-        else if (piece.kind == PIECE_SPACE && memchr(at, '\n', piece.size) != NULL)
+        else if (token.kind == TOKEN_SPACE && memchr(at, '\n', token.size) != NULL)
             found = NULL;
-        at += piece.size;
+        at += token.size;
     }
     return found;
 }

@@ -140,26 +140,26 @@ void offer_recordings(Completion *completion) { offer_values(completion, "public
 /* Adds two words for each table that the statement names: "schema.name", and what it is called there. */
 static void find_tables(const char *sql, Words *tables) {
     size_t count;
-    Piece *pieces = scan_pieces(sql, &count);
+    Token *tokens = scan_tokens(sql, &count);
     bool in_from = false;
     for (size_t i = 0; i + 1 < count; i++) {
-        in_from = piece_is_among(pieces[i], CLAUSES) ? piece_is(pieces[i], "from") : in_from;
-        if (!piece_is_among(pieces[i], TABLE_FOLLOWS) && !(in_from && piece_is(pieces[i], ",")))
+        in_from = token_is_among(tokens[i], CLAUSES) ? token_is(tokens[i], "from") : in_from;
+        if (!token_is_among(tokens[i], TABLE_FOLLOWS) && !(in_from && token_is(tokens[i], ",")))
             continue;
         SCOPED String table = {0}, alias = {0};
-        size_t name = i + 3 < count && piece_is(pieces[i + 2], ".") ? i + 3 : i + 1;
-        string_put_piece(&table, name > i + 1 ? pieces[i + 1] : (Piece){PIECE_WORD, "public", strlen("public")});
+        size_t name = i + 3 < count && token_is(tokens[i + 2], ".") ? i + 3 : i + 1;
+        string_put_token(&table, name > i + 1 ? tokens[i + 1] : (Token){TOKEN_WORD, "public", strlen("public")});
         string_put(&table, ".");
-        string_put_piece(&table, pieces[name]);
-        size_t after = name + 1 + (name + 1 < count && piece_is(pieces[name + 1], "as"));
+        string_put_token(&table, tokens[name]);
+        size_t after = name + 1 + (name + 1 < count && token_is(tokens[name + 1], "as"));
         for (size_t called = name; called < count && called <= after; called += greater(after - name, 1)) {
             string_set(&alias, "");
-            string_put_piece(&alias, pieces[called]);
+            string_put_token(&alias, tokens[called]);
             words_add(tables, table.data);
             words_add(tables, alias.data);
         }
     }
-    free(pieces);
+    free(tokens);
 }
 
 static void offer_columns(Completion *completion, const Words *tables) {
@@ -167,7 +167,7 @@ static void offer_columns(Completion *completion, const Words *tables) {
     SCOPED String prefix = {0};
     string_add(&prefix, completion->word, dot != NULL ? (size_t)(dot + 1 - completion->word) : 0);
     for (size_t i = 0; i < tables->count; i += 2) {
-        if (dot != NULL && !piece_is((Piece){PIECE_WORD, prefix.data, prefix.size - 1}, tables->items[i + 1]))
+        if (dot != NULL && !token_is((Token){TOKEN_WORD, prefix.data, prefix.size - 1}, tables->items[i + 1]))
             continue;
         SCOPED_WORDS Words columns = {0};
         lookup(completion->shell, "SELECT column_name FROM sys.columns WHERE schema_name || '.' || table_name = $1",
@@ -177,46 +177,46 @@ static void offer_columns(Completion *completion, const Words *tables) {
     }
 }
 
-static void complete_string(Completion *completion, const Piece *pieces, size_t count, const Words *tables) {
-    while (count > 0 && (pieces[count - 1].kind == PIECE_STRING || piece_is_among(pieces[count - 1], COMPARISONS)))
+static void complete_string(Completion *completion, const Token *tokens, size_t count, const Words *tables) {
+    while (count > 0 && (tokens[count - 1].kind == TOKEN_STRING || token_is_among(tokens[count - 1], COMPARISONS)))
         count--;
     if (count == 0)
         return;
-    Piece subject = pieces[count - 1];
+    Token subject = tokens[count - 1];
     SCOPED String name = {0};
-    string_put_piece(&name, subject);
-    if (piece_is_among(subject, " profile_events event_config ") ||
-        (count > 1 && piece_is(pieces[count - 2], "profile_events")))
+    string_put_token(&name, subject);
+    if (token_is_among(subject, " profile_events event_config ") ||
+        (count > 1 && token_is(tokens[count - 2], "profile_events")))
         offer_events(completion);
-    else if (piece_is_among(subject, " from to import ") || starts_with(string_get(&name), "read_"))
+    else if (token_is_among(subject, " from to import ") || starts_with(string_get(&name), "read_"))
         completion->wants_files = true;
-    else if (piece_is_among(subject, " summary summary_metrics compare "))
+    else if (token_is_among(subject, " summary summary_metrics compare "))
         offer_recordings(completion);
-    else if (piece_is(subject, "profile_source"))
+    else if (token_is(subject, "profile_source"))
         offer_words(completion, "auto,hardware,simulated,software,", ',');
     else
         for (size_t i = 0; i < tables->count; i += 2)
             offer_values(completion, tables->items[i], string_get(&name));
-    if (completion->matches.count == 0 && piece_is(subject, "event"))
+    if (completion->matches.count == 0 && token_is(subject, "event"))
         offer_events(completion);
 }
 
-static Piece last_clause(const Piece *pieces, size_t count) {
-    while (count > 1 && !piece_is_among(pieces[count - 1], CLAUSES))
+static Token last_clause(const Token *tokens, size_t count) {
+    while (count > 1 && !token_is_among(tokens[count - 1], CLAUSES))
         count--;
-    return pieces[count - 1];
+    return tokens[count - 1];
 }
 
-static bool is_within_case(const Piece *pieces, size_t count) {
+static bool is_within_case(const Token *tokens, size_t count) {
     int open = 0;
     for (size_t i = 0; i < count; i++)
-        open += piece_is(pieces[i], "case") - piece_is(pieces[i], "end");
+        open += token_is(tokens[i], "case") - token_is(tokens[i], "end");
     return open > 0;
 }
 
-static bool offer_sequel(Completion *completion, Piece previous) {
+static bool offer_sequel(Completion *completion, Token previous) {
     for (size_t i = 0; i < COUNT_OF(SEQUELS); i++)
-        if (piece_is_among(previous, SEQUELS[i].after))
+        if (token_is_among(previous, SEQUELS[i].after))
             return offer_words(completion, SEQUELS[i].next, ','), true;
     return false;
 }
@@ -235,45 +235,45 @@ static void complete_operand(Completion *completion, const Words *tables) {
     offer_words(completion, BEFORE_OPERAND, ',');
 }
 
-static void complete_word(Completion *completion, const Piece *pieces, size_t count, const Words *tables) {
-    Piece previous = pieces[count - 1], clause = last_clause(pieces, count);
-    bool lists_tables = piece_is(clause, "from") && piece_is(previous, ",");
-    bool is_star = piece_is(previous, "*") && count > 1 && piece_is_among(pieces[count - 2], " select , . ");
-    if (count == 1 && piece_is_among(previous, " set show reset ")) {
+static void complete_word(Completion *completion, const Token *tokens, size_t count, const Words *tables) {
+    Token previous = tokens[count - 1], clause = last_clause(tokens, count);
+    bool lists_tables = token_is(clause, "from") && token_is(previous, ",");
+    bool is_star = token_is(previous, "*") && count > 1 && token_is_among(tokens[count - 2], " select , . ");
+    if (count == 1 && token_is_among(previous, " set show reset ")) {
         offer_rows(completion, "SELECT name FROM sys.settings", NULL, offer_word);
-    } else if (piece_is_among(previous, TABLE_FOLLOWS) || lists_tables) {
+    } else if (token_is_among(previous, TABLE_FOLLOWS) || lists_tables) {
         offer_tables(completion);
         if (completion->quote == '\0' && completion->matches.count == 0 &&
-            (lists_tables || piece_is_among(previous, " from join ")))
+            (lists_tables || token_is_among(previous, " from join ")))
             offer_functions(completion, "table", "(");
-    } else if (piece_is(previous, ":")) {
+    } else if (token_is(previous, ":")) {
         offer_words(completion, TYPES, ',');
     } else if (offer_sequel(completion, previous)) {
         return;
-    } else if (count > 2 && piece_is(pieces[0], "create") && clause.text == pieces[0].text) {
-        offer_words(completion, piece_is_among(pieces[count - 2], " ( , ") ? TYPES : COLUMN_OPTIONS, ',');
-    } else if (count == 3 && piece_is(pieces[0], "alter")) {
+    } else if (count > 2 && token_is(tokens[0], "create") && clause.text == tokens[0].text) {
+        offer_words(completion, token_is_among(tokens[count - 2], " ( , ") ? TYPES : COLUMN_OPTIONS, ',');
+    } else if (count == 3 && token_is(tokens[0], "alter")) {
         offer_words(completion, "ADD COLUMN,DROP COLUMN,RENAME,RESET,SET,", ',');
-    } else if (piece_is_among(previous, OPERAND_FOLLOWS) || piece_is(previous, "column") ||
-               (previous.kind == PIECE_SYMBOL && !piece_is(previous, ")") && !is_star)) {
+    } else if (token_is_among(previous, OPERAND_FOLLOWS) || token_is(previous, "column") ||
+               (previous.kind == TOKEN_SYMBOL && !token_is(previous, ")") && !is_star)) {
         complete_operand(completion, tables);
     } else {
-        offer_words(completion, is_within_case(pieces, count) ? WITHIN_CASE : AFTER_OPERAND, ',');
+        offer_words(completion, is_within_case(tokens, count) ? WITHIN_CASE : AFTER_OPERAND, ',');
     }
 }
 
 void complete_sql(Completion *completion, const char *before, const char *whole) {
     SCOPED_WORDS Words tables = {0};
     size_t count, first = 0;
-    Piece *pieces = scan_pieces(before, &count);
+    Token *tokens = scan_tokens(before, &count);
     for (size_t i = 0; i < count; i++)
-        first = piece_is(pieces[i], ";") ? i + 1 : first;
+        first = token_is(tokens[i], ";") ? i + 1 : first;
     find_tables(whole, &tables);
     if (first == count)
         offer_words(completion, STATEMENTS, ',');
     else if (completion->quote == '\'')
-        complete_string(completion, pieces + first, count - first, &tables);
+        complete_string(completion, tokens + first, count - first, &tables);
     else
-        complete_word(completion, pieces + first, count - first, &tables);
-    free(pieces);
+        complete_word(completion, tokens + first, count - first, &tables);
+    free(tokens);
 }

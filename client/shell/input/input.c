@@ -100,11 +100,11 @@ static bool is_copy_from_stdin(const char *sql) {
     if (strncasecmp(skip_space(sql), "copy", 4) != 0)
         return false;
     size_t count;
-    Piece *pieces = scan_pieces(sql, &count);
+    Token *tokens = scan_tokens(sql, &count);
     bool found = false;
-    for (size_t i = 3; i < count && !piece_is(pieces[1], "("); i++)
-        found |= piece_is(pieces[i - 1], "from") && piece_is(pieces[i], "stdin");
-    free(pieces);
+    for (size_t i = 3; i < count && !token_is(tokens[1], "("); i++)
+        found |= token_is(tokens[i - 1], "from") && token_is(tokens[i], "stdin");
+    free(tokens);
     return found;
 }
 

@@ -118,8 +118,8 @@ static const char *translate(const Shell *shell, const char *line) {
     if (is_midway(shell))
         return line;
     size_t size = strcspn(line, " ;");
-    Piece word = {PIECE_WORD, line, line[size + strspn(line + size, " ;")] == '\0' ? size : 0};
-    return piece_is(word, "quit") || piece_is(word, "exit") ? "\\q" : piece_is(word, "help") ? "\\?" : line;
+    Token word = {TOKEN_WORD, line, line[size + strspn(line + size, " ;")] == '\0' ? size : 0};
+    return token_is(word, "quit") || token_is(word, "exit") ? "\\q" : token_is(word, "help") ? "\\?" : line;
 }
 
 static void start_readline(Shell *shell) {

@@ -48,61 +48,61 @@ static size_t open_quote(Scanner *scanner, const char *text) {
     return size + 1;
 }
 
-static const char *past_piece(Scanner *scanner, const char *at, PieceKind *kind) {
-    *kind = PIECE_SPACE;
+static const char *past_token(Scanner *scanner, const char *at, TokenKind *kind) {
+    *kind = TOKEN_SPACE;
     if (scanner->comment_depth > 0 || (scanner->closer[0] == '\0' && at[0] == '/' && at[1] == '*'))
         return past_comment(scanner, at);
     if (scanner->closer[0] == '\0')
         at += open_quote(scanner, at);
     if (scanner->closer[0] != '\0') {
-        *kind = scanner->closer[0] == '"' ? PIECE_NAME : PIECE_STRING;
+        *kind = scanner->closer[0] == '"' ? TOKEN_NAME : TOKEN_STRING;
         return past_quoted(scanner, at);
     }
     if (at[0] == '-' && at[1] == '-')
         return strchrnul(at, '\n');
     if (isspace((unsigned char)*at))
         return skip_space(at);
-    *kind = is_word_byte(*at) ? PIECE_WORD : PIECE_SYMBOL;
+    *kind = is_word_byte(*at) ? TOKEN_WORD : TOKEN_SYMBOL;
     at++;
-    while (*kind == PIECE_WORD && (is_word_byte(*at) || *at == '$'))
+    while (*kind == TOKEN_WORD && (is_word_byte(*at) || *at == '$'))
         at++;
     return at;
 }
 
-Piece scanner_next(Scanner *scanner, const char *text) {
-    Piece piece = {.text = text};
-    piece.size = (size_t)(past_piece(scanner, text, &piece.kind) - text);
-    return piece;
+Token scanner_next(Scanner *scanner, const char *text) {
+    Token token = {.text = text};
+    token.size = (size_t)(past_token(scanner, text, &token.kind) - text);
+    return token;
 }
 
-Piece *scan_pieces(const char *text, size_t *count) {
+Token *scan_tokens(const char *text, size_t *count) {
     Scanner scanner = {0};
-    Piece *pieces = NULL;
+    Token *tokens = NULL;
     for (*count = 0; *text != '\0';) {
-        Piece piece = scanner_next(&scanner, text);
-        if (piece.kind != PIECE_SPACE)
-            PUSH(pieces, *count, piece);
-        text += piece.size;
+        Token token = scanner_next(&scanner, text);
+        if (token.kind != TOKEN_SPACE)
+            PUSH(tokens, *count, token);
+        text += token.size;
     }
-    return pieces;
+    return tokens;
 }
 
-bool piece_is(Piece piece, const char *text) {
-    return piece.size == strlen(text) && strncasecmp(piece.text, text, piece.size) == 0;
+bool token_is(Token token, const char *text) {
+    return token.size == strlen(text) && strncasecmp(token.text, text, token.size) == 0;
 }
 
-bool piece_is_among(Piece piece, const char *set) {
+bool token_is_among(Token token, const char *set) {
     char word[24];
-    return piece.size < sizeof word - 2 && snprintf(word, sizeof word, " %.*s ", (int)piece.size, piece.text) > 0 &&
+    return token.size < sizeof word - 2 && snprintf(word, sizeof word, " %.*s ", (int)token.size, token.text) > 0 &&
            strcasestr(set, word) != NULL;
 }
 
-void string_put_piece(String *string, Piece piece) {
-    char quote = piece.text[0] == '"' || piece.text[0] == '\'' ? piece.text[0] : '\0';
-    for (size_t i = quote != '\0'; i < piece.size; i++) {
-        if (piece.text[i] == quote && ++i == piece.size)
+void string_put_token(String *string, Token token) {
+    char quote = token.text[0] == '"' || token.text[0] == '\'' ? token.text[0] : '\0';
+    for (size_t i = quote != '\0'; i < token.size; i++) {
+        if (token.text[i] == quote && ++i == token.size)
             break;
-        char byte = piece.kind == PIECE_WORD ? (char)tolower((unsigned char)piece.text[i]) : piece.text[i];
+        char byte = token.kind == TOKEN_WORD ? (char)tolower((unsigned char)token.text[i]) : token.text[i];
         string_add(string, &byte, 1);
     }
 }

@@ -3,18 +3,18 @@
 #include "client/shell/string_buffer.h"
 
 typedef enum {
-    PIECE_SPACE, /* Comments too. */
-    PIECE_WORD,
-    PIECE_NAME,   /* In double quotes. */
-    PIECE_STRING, /* In any other quotes. */
-    PIECE_SYMBOL  /* One byte. */
-} PieceKind;
+    TOKEN_SPACE, /* Comments too. */
+    TOKEN_WORD,
+    TOKEN_NAME,   /* In double quotes. */
+    TOKEN_STRING, /* In any other quotes. */
+    TOKEN_SYMBOL  /* One byte. */
+} TokenKind;
 
 typedef struct {
-    PieceKind kind;
+    TokenKind kind;
     const char *text;
     size_t size;
-} Piece;
+} Token;
 
 /* What is still open where the text so far ends. Start from {0}. */
 typedef struct {
@@ -23,16 +23,16 @@ typedef struct {
     size_t comment_depth;
 } Scanner;
 
-/* The piece at the start of `text`, which is not empty and ends in a NUL. */
-Piece scanner_next(Scanner *scanner, const char *text);
+/* The token at the start of `text`, which is not empty and ends in a NUL. */
+Token scanner_next(Scanner *scanner, const char *text);
 static inline bool scanner_is_open(const Scanner *scanner) { return scanner->closer[0] || scanner->comment_depth > 0; }
 
-/* A whole text's pieces, without its spaces. The caller frees them. */
-Piece *scan_pieces(const char *text, size_t *count);
+/* A whole text's tokens, without its spaces. The caller frees them. */
+Token *scan_tokens(const char *text, size_t *count);
 /* Whether it is this word, in any letter case, or this symbol. */
-bool piece_is(Piece piece, const char *text);
+bool token_is(Token token, const char *text);
 /* `set` has a space before and after each. */
-bool piece_is_among(Piece piece, const char *set);
-/* Appends what a word or a quoted piece stands for: a word in lower case, the others without their quotes. */
-void string_put_piece(String *string, Piece piece);
+bool token_is_among(Token token, const char *set);
+/* Appends what a word or a quoted token stands for: a word in lower case, the others without their quotes. */
+void string_put_token(String *string, Token token);
 bool is_word_byte(char byte);
