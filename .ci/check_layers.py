@@ -3,18 +3,27 @@
 
 import re
 import sys
+from itertools import chain
 from pathlib import Path
 
+BENEATH_SQL = ("storage/", "counters/")
+# From the bottom up. The last three folders are one layer: they share the state of a database and its connections.
+SQL_LAYERS = ["wire", "session", "parse", "functions", "plan", "exec", "bind", "io", "formats", "samples", "import",
+              "profile", "sys statements engine"]
+SQL_FOLDERS = [tuple(f"sql/{name}/" for name in layer.split()) for layer in SQL_LAYERS]
+
 # For each part, what it may include besides itself. A file belongs to the first part that its path starts with.
-ALLOWED = {
+ALLOWED: dict[str, tuple[str, ...]] = {
     "storage/base/": (),
     "storage/": (),
     "counters/": ("storage/",),
-    "sql/": ("storage/", "counters/"),
-    "server/": ("storage/", "counters/", "sql/"),
+    "sql/profile/simulator_main.c": (*BENEATH_SQL, "sql/"),  # A program of its own.
+    **{folder: (*BENEATH_SQL, *chain(*SQL_FOLDERS[:level + 1]))
+       for level, layer in enumerate(SQL_FOLDERS) for folder in layer},
+    "server/": (*BENEATH_SQL, "sql/"),
     "client/shell/": ("client/counterdb.h",),
     "client/examples/": (),
-    "client/": ("storage/", "counters/", "sql/"),
+    "client/": (*BENEATH_SQL, "sql/"),
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 
@@ -22,7 +31,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 def violations(path: str) -> list[str]:
     part = next((part for part in ALLOWED if path.startswith(part)), None)
     if part is None:
-        return []
+        return [f"{path}: its folder has no place in SQL_LAYERS"] if path.startswith("sql/") else []
     return [
         f"{path}:{number}: {part} may not include {match[1]}"
         for number, line in enumerate(Path(path).read_text(encoding="utf-8").splitlines(), 1)

@@ -1,6 +1,6 @@
 /* sys.connections, and the functions that interrupt one. Users have these only for their own. */
 #pragma once
-#include "sql/sys/system.h"
+#include "sql/bind/system_tables.h"
 
 extern const SystemTable connection_tables[];
 extern const Function connection_functions[];

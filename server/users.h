@@ -1,8 +1,8 @@
 /* Users, which the catalog keeps with the tables. The owner has an entry only once it has a password. */
 #pragma once
 #include "server/server.h"
+#include "sql/bind/system_tables.h"
 #include "sql/engine/connection.h"
-#include "sql/sys/system.h"
 
 typedef struct {
     bool exists, read_only, has_password;

@@ -1,8 +1,8 @@
 /* pg_catalog and information_schema, as far as PostgreSQL's clients read them: views over the sys tables, and the
  * functions that go with them. */
 #pragma once
+#include "sql/bind/system_tables.h"
 #include "sql/functions/call.h"
-#include "sql/sys/system.h"
 
 /* The type of one. */
 #define OID TYPE_BIGINT

@@ -1,6 +1,6 @@
 /* The binder's entry points: a query, and the rows that INSERT, UPDATE and DELETE work on. */
 #include "sql/bind/binder.h"
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/subqueries.h"

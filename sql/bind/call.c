@@ -1,9 +1,9 @@
 /* Calls of functions and operators. */
 #include "sql/bind/select.h"
+#include "sql/bind/system_tables.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
 #include "sql/session/session.h"
-#include "sql/sys/system.h"
 
 bool is_call_of(const Ast *ast, const char *name) {
     return ast->kind == AST_CALL && strcmp(ast->call->name, name) == 0;

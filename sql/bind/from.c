@@ -1,6 +1,6 @@
 /* The items of FROM, and the names that they bring. */
 #include "sql/bind/from.h"
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/exec/operators/source.h"
 #include "storage/table/table.h"
 

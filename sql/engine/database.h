@@ -3,7 +3,7 @@
 #include "sql/session/session.h"
 
 typedef struct Store Store;
-typedef struct SystemSchema SystemSchema; /* sys/system.h */
+typedef struct SystemSchema SystemSchema; /* bind/system_tables.h */
 
 #define COUNTERDB_DATABASE_NAME "counterdb"
 
@@ -26,7 +26,6 @@ MUST_USE Database *database_open(const DatabaseOptions *options, Error *err);
 /* Its connections must be closed. Accepts NULL. Gives the bytes that it leaked. */
 size_t database_close(Database *database);
 
-Budget *database_budget(Database *database);
 /* For rows that wait to be read. Writes come before it. */
 Budget *database_reader_budget(Database *database);
 Pool *database_pool(Database *database);

@@ -1,26 +1,9 @@
-/* What a name in FROM stands for: a user's table or view, or one that is built in. */
+/* The look-ups that need a running statement. */
 #pragma once
+#include "sql/bind/lookup.h"
 #include "sql/engine/connection.h"
 
-/* One of `table`, `view` and `source` is set. */
-typedef struct {
-    const Table *table;
-    Source *source;
-    /* Parsed just now. Its positions are in the view's own text, so the binder replaces them in errors. */
-    const AstQuery *view;
-    AstNames view_columns; /* Names for its first columns. */
-} Queryable;
-
-/* If there is none, the error suggests the nearest name. */
-MUST_USE bool lookup_queryable(const Session *session, const AstRelation *name, Arena *arena, Queryable *out,
-                               Error *err);
-/* The same where only a user's table will do. */
-MUST_USE const Table *lookup_table(const Session *session, const AstRelation *name, Error *err);
-/* The index of the column. If there is none, NO_COLUMN, and the error suggests the nearest name. */
-MUST_USE int32_t lookup_column(const Schema *schema, AstName name, Error *err);
 /* Binds a view to learn its fields; they are NULL if it does not bind. Fails only for want of memory or time.
  * Any thread may call it. */
 MUST_USE bool lookup_view_fields(const Session *session, const AstRelation *name, Arena *arena, Description *out,
                                  Error *err);
-/* Whether the name is in the one schema that holds users' tables. */
-bool is_public(const AstRelation *name);

@@ -1,6 +1,6 @@
 /* A statement's life: parsed, described, run and logged. */
+#include "sql/bind/lookup.h"
 #include "sql/engine/kept_rows.h"
-#include "sql/engine/lookup.h"
 #include "sql/parse/parser.h"
 #include "sql/statements/execution.h"
 #include "storage/base/value_text_parts.h"

@@ -1,8 +1,8 @@
 /* What the steps of an import share. */
 #pragma once
+#include "sql/bind/sql_text.h"
 #include "sql/formats/format.h"
 #include "sql/import/import.h"
-#include "sql/session/sql_text.h"
 #include "storage/base/buffer.h"
 
 enum { DIGEST_SIZE = 33 };

@@ -1,7 +1,7 @@
 /* EXPLAIN ANALYZE: runs a query with each operator's own costs counted, remembers the result, and draws it. */
 #pragma once
+#include "sql/bind/system_tables.h"
 #include "sql/exec/query.h"
-#include "sql/sys/system.h"
 #include "storage/base/buffer.h"
 
 /* A database's latest profiles, which the sys tables show. Any thread may use it. */

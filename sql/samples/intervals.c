@@ -1,7 +1,7 @@
 /* interval_counts: the events of each interval side by side. GROUP BY could do that, but would hold a wide row for
  * every sample until the last had come. Here each thread holds one pivot group or a few, whose series are already in
  * time order. interval_metrics, and so the view `metrics`, adds the formulas. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/exec/operators/query_source.h"
 #include "sql/io/options.h"
 #include "sql/samples/pivot.h"

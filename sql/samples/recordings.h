@@ -2,9 +2,9 @@
  * name, file, run, ts and elapsed. Its rows say which runs there are. What else is known of them, such as the command,
  * is in the run log. That is only ever added to: a run's later rows fill in what its earlier ones left NULL. */
 #pragma once
+#include "sql/bind/sql_text.h"
 #include "sql/exec/operators/source.h"
 #include "sql/samples/sql_writer.h"
-#include "sql/session/sql_text.h"
 #include "storage/table/table.h"
 
 #define RUN_LOG "recorded_runs"

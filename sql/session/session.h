@@ -1,10 +1,12 @@
 /* What binding, functions, sources and system tables may see of the statement that is running. Nothing in it changes
  * while a query runs, so every worker may read it. */
 #pragma once
-#include "sql/functions/function.h"
 #include "sql/session/settings.h"
+#include "storage/base/cancel.h"
 #include "storage/base/pool.h"
+#include "storage/base/vector.h"
 
+typedef struct Session Session;
 typedef struct Catalog Catalog;
 typedef struct Database Database;
 typedef struct Connection Connection;
@@ -57,6 +59,8 @@ struct Session {
     FileAccess file_access;
     const char *file_root; /* For FILES_UNDER_ROOT: absolute, with no links in it. */
 };
+
+Budget *database_budget(Database *database);
 
 /* Has `cleanup` called when the statement ends, however it does, and before its arena goes. If this fails, it has been
  * called already. Only on the statement's own thread. */

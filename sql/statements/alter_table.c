@@ -1,5 +1,5 @@
 /* ALTER TABLE. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
 #include "sql/statements/definition.h"

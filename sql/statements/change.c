@@ -1,5 +1,5 @@
 /* UPDATE, DELETE and TRUNCATE. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/statements/write.h"
 
 static bool empty_table(Execution *x, const Table *table, Error *err) {

@@ -1,5 +1,5 @@
 /* CREATE TABLE, with or without AS. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/statements/definition.h"
 #include "sql/statements/write.h"
 

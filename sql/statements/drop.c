@@ -1,5 +1,5 @@
 /* DROP TABLE and DROP VIEW. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/statements/definition.h"
 
 static bool refuse_view(const Execution *x, const AstRelation *name, Error *err) {

@@ -1,5 +1,5 @@
 /* The statements that read and write files: COPY, IMPORT, CHECKPOINT and BACKUP. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/import/import.h"
 #include "sql/io/copy.h"
 #include "sql/io/keep.h"

@@ -1,6 +1,6 @@
 /* CREATE INDEX and DROP INDEX, so that scripts written for other databases run. Series keys and block bounds do an
  * index's work, so nothing is built: the catalog keeps its name and its table, and a unique one is a constraint. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/samples/recordings.h"
 #include "sql/statements/definition.h"
 

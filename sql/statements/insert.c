@@ -1,5 +1,5 @@
 /* INSERT, and the loads that work as it does. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/statements/write.h"
 
 /* The table's columns, with those that the statement names first. */

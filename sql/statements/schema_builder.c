@@ -1,5 +1,5 @@
 /* From the syntax of columns, constraints and options to a Schema. */
-#include "sql/engine/lookup.h"
+#include "sql/bind/lookup.h"
 #include "sql/parse/parser.h"
 #include "sql/statements/definition.h"
 #include "sql/statements/write.h"

@@ -1,9 +1,9 @@
 /* CREATE VIEW, and what keeps views working as tables change. A view is kept as text and bound at each use, so a view
  * depends on a change exactly if it bound before it and does not bind alike after it. */
+#include "sql/bind/system_tables.h"
 #include "sql/engine/lookup.h"
 #include "sql/parse/parser.h"
 #include "sql/statements/definition.h"
-#include "sql/sys/system.h"
 
 static bool keeps_columns(const Description *before, const Description *after) {
     bool same = after->fields != NULL && after->field_count >= before->field_count;

@@ -1,6 +1,6 @@
 /* The latest statements, for sys.queries. Any thread may use it. */
 #pragma once
-#include "sql/sys/system.h"
+#include "sql/bind/system_tables.h"
 #include <pthread.h>
 
 enum { QUERY_LOG_ENTRIES = 1000, QUERY_LOG_SQL_SIZE = 4096 };

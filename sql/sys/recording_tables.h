@@ -1,5 +1,5 @@
 /* sys.recordings and sys.formulas. */
 #pragma once
-#include "sql/sys/system.h"
+#include "sql/bind/system_tables.h"
 
 extern const SystemTable recording_tables[];

@@ -1,5 +1,5 @@
 /* sys.server: the state of the database as a whole, in one row. */
 #pragma once
-#include "sql/sys/system.h"
+#include "sql/bind/system_tables.h"
 
 extern const SystemTable server_tables[];

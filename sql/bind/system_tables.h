@@ -1,7 +1,7 @@
 /* Tables and views that are built in, and read like any other. */
 #pragma once
-#include "sql/engine/database.h"
 #include "sql/exec/operators/source.h"
+#include "sql/session/session.h"
 
 /* Has either `list` with its fields, or `sql`. */
 typedef struct {
@@ -16,13 +16,13 @@ typedef struct {
 #define SYSTEM_FIELDS(array) .fields = (array), .field_count = COUNT_OF(array)
 
 /* Several entries may have one name. What is in "public" or "pg_catalog" is found without its schema too. */
-struct SystemSchema {
+typedef struct SystemSchema {
     const char *name;
     const SystemTable *tables; /* Ends with {0}; or NULL. */
     const Function *functions; /* Likewise. Only for those that the registry cannot list. */
-};
+} SystemSchema;
 
-/* The library's own schemas, then the host program's, then NULL. */
+/* The library's own schemas, then the host program's, then NULL. sys/system.c has the list. */
 const SystemSchema *system_schema_at(const Database *database, size_t index);
 /* NULL if there is none. `schema` may be NULL. The binder looks among the user's tables and views first. */
 const SystemTable *system_table_find(const Database *database, const char *schema, const char *name);

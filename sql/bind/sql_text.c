@@ -1,4 +1,4 @@
-#include "sql/session/sql_text.h"
+#include "sql/bind/sql_text.h"
 #include "sql/bind/bind.h"
 #include "sql/parse/parser.h"
 #include "sql/session/session.h"
