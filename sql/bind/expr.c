@@ -81,6 +81,17 @@ static Expr *bind_cast(Scope *scope, const Ast *ast) {
     return cast_as_written(scope, value, ast->cast, ast->position);
 }
 
+/* ANY (ARRAY(query)) is bound as ANY (query), which can be a join, where an array would be searched for each row. */
+static Expr *bind_any_or_all(Scope *scope, const Ast *ast, bool truth_only) {
+    Ast test = *ast;
+    if (ast->query == NULL && ast->args.count == 2 && ast->args.items[1]->kind == AST_ARRAY)
+        test.query = ast->args.items[1]->query;
+    if (test.query == NULL)
+        return bind_array_test(scope, ast);
+    test.args.count = 1;
+    return bind_quantified(scope, &test, truth_only);
+}
+
 static Expr *bind_by_kind(Scope *scope, const Ast *ast, bool truth_only) {
     Planner *p = scope->planner;
     switch (ast->kind) {
@@ -102,7 +113,7 @@ static Expr *bind_by_kind(Scope *scope, const Ast *ast, bool truth_only) {
     case AST_SUBQUERY: return bind_scalar_subquery(scope, ast->query, 0, 1);
     case AST_EXISTS: return bind_exists(scope, ast->query);
     case AST_ANY:
-    case AST_ALL: return ast->query != NULL ? bind_quantified(scope, ast, truth_only) : bind_array_test(scope, ast);
+    case AST_ALL: return bind_any_or_all(scope, ast, truth_only);
     case AST_ARRAY: return bind_array(scope, ast, NULL);
     case AST_ROW: return fail_at(p, ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "a row can only be compared");
     case AST_NAMED:

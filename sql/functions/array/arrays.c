@@ -36,10 +36,23 @@ static bool concatenate(Call *call, const Value *args, Value *out, Error *err) {
 
 /* Taking apart */
 
-static bool element(Call *call, const Value *args, Value *out, Error *err) {
-    Array array = array_argument(call, args, 0);
-    array_skip(&array, args[1].as.u - 1);
-    return array_next(&array, out) || result_null(out);
+/* unnest asks for each place in turn, so it reads on from the last one where it can. */
+static bool element(Call *call, Vector *out, Error *err) {
+    void *values = result_values(call, out, err);
+    Array array = {0};
+    Text opened = {0};
+    for (size_t row = 0, next = 0; values != NULL && row < call->count; row++) {
+        Text bytes = argument_text(&call->args[0], row);
+        size_t index = (size_t)argument_word(&call->args[1], row) - 1;
+        if (index != next || bytes.data != opened.data || bytes.size != opened.size) {
+            array = array_open(call->args[0].type, (Datum){.text = opened = bytes});
+            array_skip(&array, index);
+        }
+        Value value = {.null = true};
+        next = array_next(&array, &value) ? index + 1 : index;
+        values_store(out->type, values, call->nulls, row, value);
+    }
+    return values != NULL;
 }
 
 static bool subscript(Call *call, const Value *args, Value *out, Error *err) {
@@ -252,7 +265,7 @@ const Function array_functions[] = {
     {"array_element",
      {TYPE_ANY_ARRAY, TYPE_BIGINT},
      TYPE_ANY,
-     .row = element,
+     .vector = element,
      .summary = "The same as a[n]: the element at that place, from 1, or NULL.",
      .example = "(ARRAY['a', 'b'])[2]"},
     {"array_slice",
@@ -265,7 +278,7 @@ const Function array_functions[] = {
      {TYPE_ANY_ARRAY, TYPE_BIGINT},
      TYPE_ANY,
      .per_element = true,
-     .row = element,
+     .vector = element,
      .summary = "A row for each element. In FROM it takes several arrays, and pads the shorter with NULL.",
      .example = "SELECT sum(a * b) FROM unnest(ARRAY[1, 2], ARRAY[10, 20]) AS t(a, b)"},
     {"generate_subscripts",
