@@ -1,5 +1,6 @@
 #include "sql/exec/scan/target.h"
 #include "sql/exec/expr/evaluate.h"
+#include "sql/exec/scan/near_key.h"
 #include "sql/session/optimizations.h"
 
 static bool defer_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out,
@@ -169,7 +170,9 @@ bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err
         out->rest = scan->filter;
     for (size_t i = 0; i < out->page_count; i++)
         out->rows += out->pages[i].rows;
-    return true;
+    bool found_none = out->series_count == 0 && by_series != NULL;
+    /* A subquery for each row runs on any thread, and would repeat its notice. */
+    return !found_none || op->query->outer != NULL || scan_suggest_keys(op, scan, by_series, err);
 }
 
 bool scan_add_zone_filters(const ScanPlan *scan, Reader *reader, const ZoneFilter *zone_filters, uint32_t count,
