@@ -29,7 +29,11 @@ static void send_report(Channel *channel, const char *severity, const Error *err
 }
 
 void send_notice(Client *client, const char *message) {
-    send_report(&((Peer *)client)->channel, "NOTICE", &(Error){"00000"}, message, (Text){0});
+    Peer *peer = (Peer *)client;
+    send_report(&peer->channel, "NOTICE", &(Error){"00000"}, message, (Text){0});
+    /* The statement may go on for long. If this fails, so will the sending of its result. */
+    bool sent = peer_flush(peer, &(Error){0});
+    (void)sent;
 }
 
 void send_error(Peer *peer, const Error *err, Text sql) {

@@ -113,7 +113,8 @@ static bool take_batch(Download *download, Text frame, Error *err) {
 static bool take_data(Download *download, Text data, Error *err) {
     Exchange *x = download->exchange;
     Receiver *receiver = x->receiver;
-    if (atomic_load(&x->remote->cancelled))
+    /* The first batch may be the answer to the cancellation: a profile without its simulation. */
+    if (atomic_load(&x->remote->cancelled) && (!download->in_batches || x->outcome->rows > 0))
         return error_set(err, SQLSTATE_QUERY_CANCELED, "canceling statement due to user request");
     if (!download->in_batches)
         return x->remote->client->write(x->remote->client, data.data, data.size, err);

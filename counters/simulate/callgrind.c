@@ -42,8 +42,11 @@ static void choose_environment(char **out, size_t capacity) {
     /* Valgrind runs REP STOSB and REP MOVSB a byte at a time, and counts an instruction for each. */
     static char no_string_instructions[] =
         "GLIBC_TUNABLES=glibc.cpu.x86_rep_stosb_threshold=0x7fffffff:glibc.cpu.x86_rep_movsb_threshold=0x7fffffff";
+    /* For `guest_run_natively`: the lazy binder would save the real CPU's registers in room for valgrind's. */
+    static char bind_now[] = "LD_BIND_NOW=1";
     size_t count = 0;
     out[count++] = no_string_instructions;
+    out[count++] = bind_now;
     for (char **variable = environ; variable != NULL && *variable != NULL; variable++)
         for (size_t i = 0; i < COUNT_OF(kept); i++)
             if (count + 1 < capacity && strncmp(*variable, kept[i], strlen(kept[i])) == 0)
@@ -72,6 +75,7 @@ static int spawn(Callgrind *run, const CallgrindJob *job, const posix_spawn_file
                                "--tool=callgrind",
                                "-q",
                                "--vgdb=no",
+                               "--valgrind-stacksize=10485760", /* The most that it takes. Native calls run there. */
                                "--instr-atstart=no",
                                "--compress-strings=no",
                                "--compress-pos=no",

@@ -1,6 +1,8 @@
 #include "counters/simulate/geometry.h"
 #include "counters/counters.h"
 #include "counters/kernel_file.h"
+#include "storage/base/pages.h"
+#include <sys/prctl.h>
 #include <unistd.h>
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -69,4 +71,15 @@ Hierarchy geometry_of_tlbs(void) {
     return (Hierarchy){{UINT64_C(128) * page, 8, page},
                        {UINT64_C(64) * page, 4, page},
                        geometry_fit((CacheShape){(uint64_t)last.entries * page, last.ways, page})};
+}
+
+Hierarchy geometry_of_tlbs_by_page_size(void) {
+    CacheShape small = geometry_of_tlbs().last;
+    return (Hierarchy){small, small, geometry_fit((CacheShape){small.size / small.line * HUGE_PAGE, 8, HUGE_PAGE})};
+}
+
+bool geometry_has_huge_pages(void) {
+    char choice[64];
+    return kernel_file_read(choice, sizeof choice, "/sys/kernel/mm/transparent_hugepage/enabled") &&
+           strstr(choice, "[never]") == NULL && prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 0;
 }

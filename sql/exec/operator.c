@@ -188,11 +188,29 @@ static bool run_morsel(void *context, size_t task, size_t worker_index, Error *e
     return true;
 }
 
+typedef struct {
+    Wave *wave;
+    size_t task, worker;
+    Error *err;
+} MorselCall;
+
+static bool perform_morsel(void *context) {
+    const MorselCall *morsel = context;
+    return run_morsel(morsel->wave, morsel->task, morsel->worker, morsel->err);
+}
+
+static bool run_profiled_morsel(void *context, size_t task, size_t worker, Error *err) {
+    Wave *wave = context;
+    uintptr_t kind = wave->morsel != NULL ? (uintptr_t)wave->morsel : (uintptr_t)wave->task;
+    return profiler_run_morsel(wave->op->query->profiler, wave->op, kind, perform_morsel,
+                               &(MorselCall){wave, task, worker, err});
+}
+
 static bool run_wave(Wave wave, size_t count, Error *err) {
     Query *query = wave.op->query;
     wave.first_number = query->next_morsel;
     query->next_morsel += count;
-    return pool_run(query->pool, count, run_morsel, &wave, err);
+    return pool_run(query->pool, count, query->profiler != NULL ? run_profiled_morsel : run_morsel, &wave, err);
 }
 
 bool operator_parallel(Operator *self, size_t count, Morsel *task, Error *err) {

@@ -29,7 +29,9 @@ MUST_USE bool query_run(Query *query, Error *err);
 /* Accepts NULL. */
 void query_destroy(Query *query);
 
-/* The profiler's one hook: runs `work` on the given worker's thread, and charges what it costs to the operator, less
- * what nested calls charge to others. */
+/* The profiler's hooks. This one runs `work` on the given worker's thread, and charges what it costs to the operator,
+ * less what nested calls charge to others. */
 typedef bool ProfiledWork(void *context);
 bool profiler_charge(Profiler *profiler, size_t worker, uint32_t operator_id, ProfiledWork *work, void *context);
+/* Runs a whole morsel or task of `op`. Those of one `kind` do like work, so a simulation may take a sample of them. */
+bool profiler_run_morsel(Profiler *profiler, const Operator *op, uintptr_t kind, ProfiledWork *work, void *context);

@@ -1,6 +1,7 @@
 /* profile_diff: two profiles side by side, with the operators that they have in common lined up. */
 #include "sql/functions/tables.h"
 #include "sql/profile/draw.h"
+#include "storage/base/pages.h"
 #include <math.h>
 
 enum {
@@ -10,6 +11,7 @@ enum {
     ROWS_END = 34,
     MEMORY_END = 44,
     COUNT_WIDTH = 7,
+    FAULT_NS = 2500,
     LARGEST_ALIGNMENT = 1 << 22, /* Pairs of operators */
 };
 
@@ -22,21 +24,59 @@ typedef struct {
 
 /* One operator, or the sum of all. */
 typedef struct {
-    double time, rows, memory;
+    double time, rows, memory, page_faults;
     Figure counts[MAIN_METRICS];
 } Costs;
 
 static Costs costs_of(const Profile *profile, const ProfiledOperator *op) {
-    Costs costs = {(double)op->cpu_ns, (double)op->rows_out, (double)op->peak_bytes};
+    Costs costs = {(double)op->cpu_ns, (double)op->rows_out, (double)op->peak_bytes, (double)op->page_faults};
     for (Metric metric = 0; metric < (Metric)MAIN_METRICS; metric++)
         costs.counts[metric] =
             op->figures != NULL ? profile_figure(profile, op, metric) : profile_total(profile, metric);
     return costs;
 }
 
-static Label label_change(double before, double after) {
+/* How far a figure moves between runs of one query: by a factor, or by an amount that matters for small figures. */
+typedef struct {
+    double factor, amount;
+} Noise;
+
+static bool is_noise(double before, double after, Noise noise) {
+    return fabs(after - before) <= noise.amount || MAX(before, after) <= noise.factor * MIN(before, after);
+}
+
+/* Threads divide the work differently each time, which moves all counts; and a sample moves the misses most. */
+static Noise count_noise(const Comparing *comparing, Metric metric) {
+    const Profile *before = comparing->sides[0], *after = comparing->sides[1];
+    double total = MAX(profile_total(before, metric).value, profile_total(after, metric).value);
+    bool repeats = before->origin == ORIGIN_SIMULATED && !before->is_sampled && !after->is_sampled;
+    if (metric == METRIC_INSTRUCTIONS)
+        return (Noise){repeats ? 1.01 : 1.15, 1000 + total / 200};
+    return (Noise){repeats ? 1.1 : 1.5, (metric == METRIC_CYCLES ? 1e6 : 1000) + total / 20};
+}
+
+/* Each time is one measurement, and cold caches or a busy neighbour can double it. A smaller change is believed if the
+ * work changed too. */
+static Noise time_noise(const Comparing *comparing, Costs before, Costs after) {
+    Figure old = before.counts[METRIC_INSTRUCTIONS], new = after.counts[METRIC_INSTRUCTIONS];
+    bool is_confirmed = old.known && new.known && (new.value > old.value) == (after.time > before.time) &&
+                        !is_noise(old.value, new.value, count_noise(comparing, METRIC_INSTRUCTIONS));
+    double total = (double)MAX(profile_sum(comparing->sides[0]).cpu_ns, profile_sum(comparing->sides[1]).cpu_ns);
+    /* Memory that one run had to fault in, the next may find ready; and a huge page can take milliseconds to find. */
+    double faults = fabs(after.page_faults - before.page_faults) * FAULT_NS + 1.5 * MIN(before.memory, after.memory);
+    return is_confirmed ? (Noise){1.15, 20e3 + total / 50} : (Noise){2, 500e3 + total / 10 + faults};
+}
+
+/* Each thread that happens to take part brings buffers of its own, and large ones grow by whole huge pages. */
+static Noise memory_noise(const Comparing *comparing) {
+    return (Noise){1.25, (double)MAX(comparing->sides[0]->threads, comparing->sides[1]->threads) * HUGE_PAGE};
+}
+
+static Label label_change(double before, double after, Noise noise) {
     if (before == after)
         return label("=");
+    if (is_noise(before, after, noise))
+        return label("≈");
     if (before == 0 || after == 0)
         return label(after > 0 ? "more" : "none");
     if (after >= 2 * before || before >= 2 * after)
@@ -61,13 +101,14 @@ static void draw_side(Comparing *comparing, const char *name, const Profile *pro
 static void draw_change(Comparing *comparing, Costs before, Costs after) {
     Page *page = &comparing->page;
     page_right(page, "change", ID_END);
-    page_right(page, label_change(before.time, after.time).text, TIME_END);
-    page_right(page, label_change(before.rows, after.rows).text, ROWS_END);
-    page_right(page, label_change(before.memory, after.memory).text, MEMORY_END);
+    page_right(page, label_change(before.time, after.time, time_noise(comparing, before, after)).text, TIME_END);
+    page_right(page, label_change(before.rows, after.rows, (Noise){1}).text, ROWS_END);
+    page_right(page, label_change(before.memory, after.memory, memory_noise(comparing)).text, MEMORY_END);
     for (int i = 0; i < comparing->column_count && comparing->sides[0]->origin == comparing->sides[1]->origin; i++) {
         Figure old = before.counts[comparing->columns[i]], new = after.counts[comparing->columns[i]];
         if (old.known && new.known)
-            page_right(page, label_change(old.value, new.value).text, column_end(i));
+            page_right(page, label_change(old.value, new.value, count_noise(comparing, comparing->columns[i])).text,
+                       column_end(i));
     }
     page_newline(page);
 }
@@ -149,6 +190,7 @@ static void draw_summary(Comparing *comparing) {
     page_paragraph(&comparing->page, "Profile %lld took %s, and profile %lld took %s.", (long long)before->query_id,
                    label_duration((double)before->wall_ns).text, (long long)after->query_id,
                    label_duration((double)after->wall_ns).text);
+    page_paragraph(&comparing->page, "≈ marks a difference that two runs of one query could show.");
     if (before->origin != after->origin)
         page_paragraph(&comparing->page, "Their counts are not compared, because their sources differ: %s and %s.",
                        origin_name(before->origin), origin_name(after->origin));

@@ -190,6 +190,10 @@ static void list_facts(Drawing *drawing, const ProfiledOperator *op, Facts *fact
     add_ipc(drawing, op, facts);
     if (op->method != NULL)
         add_fact(facts, op->method, "");
+    if (op->is_join) {
+        add_fact(facts, "build", label_duration((double)op->build_ns).text);
+        add_fact(facts, "probe", label_duration((double)(op->cpu_ns - op->build_ns)).text);
+    }
     if (op->blocks_read + op->blocks_skipped > 0)
         add_fact(facts, label_count((double)op->blocks_read).text, op->blocks_read == 1 ? "block read" : "blocks read");
     if (op->blocks_skipped > 0)
@@ -277,6 +281,19 @@ static void draw_operator(Drawing *drawing, int32_t id, const char *elbow, const
     drawing->rails_width = rails_width;
 }
 
+static void draw_advice(Drawing *drawing) {
+    Page *page = &drawing->page;
+    for (uint32_t id = 0; id < drawing->profile->operator_count; id++) {
+        const char *advice = drawing->profile->operators[id].advice;
+        for (const char *rest = advice; rest != NULL && *rest != '\0'; page_newline(page)) {
+            page_put(page, rest == advice ? "Advice: " : "        ");
+            rest = page_fit(page, rest, page->width);
+        }
+        if (advice != NULL)
+            page_newline(page);
+    }
+}
+
 static void draw_summary(Drawing *drawing) {
     const Profile *profile = drawing->profile;
     Facts facts = {0};
@@ -354,7 +371,7 @@ static void draw_refusals(Drawing *drawing) {
     }
 }
 
-bool draw_profile(const Profile *profile, int64_t width, Buffer *out, Error *err) {
+static Drawing draw_tree(const Profile *profile, int64_t width, Buffer *out, Error *err) {
     width = width == 0 ? WIDEST_PAGE : MAX(MIN(width, WIDEST_PAGE), NARROWEST_PAGE);
     Drawing drawing = {.page = {out, err, (int)width}, .profile = profile};
     lay_out(&drawing);
@@ -364,7 +381,17 @@ bool draw_profile(const Profile *profile, int64_t width, Buffer *out, Error *err
     page_put(&drawing.page, drawing.sum.name);
     draw_totals(&drawing, &drawing.sum);
     page_newline(&drawing.page);
+    draw_advice(&drawing);
     draw_summary(&drawing);
+    return drawing;
+}
+
+bool draw_preview(const Profile *profile, int64_t width, Buffer *out, Error *err) {
+    return !draw_tree(profile, width, out, err).page.failed;
+}
+
+bool draw_profile(const Profile *profile, int64_t width, Buffer *out, Error *err) {
+    Drawing drawing = draw_tree(profile, width, out, err);
     if (profile->origin == ORIGIN_HARDWARE) {
         draw_hardware_note(&drawing);
         draw_gaps(&drawing);

@@ -31,8 +31,11 @@ enum { NO_PARENT = -1 };
 typedef struct {
     int32_t parent;
     const char *name, *detail, *method; /* Only the last may be NULL. */
+    const char *advice;                 /* Or NULL. */
     uint64_t rows_in, rows_out, blocks_read, blocks_skipped, blocks_summarised;
     int64_t cpu_ns, peak_bytes, page_faults;
+    bool is_join;
+    int64_t build_ns;      /* A join's time outside the run of the input that probes it. */
     double exact_pct;      /* The share of its time in which hardware counters were read at each of its turns. */
     uint64_t rows_counted; /* The rows that it took or gave, whichever is more, in the run that was counted. */
     Figure *figures;       /* For each event. */
@@ -52,6 +55,7 @@ typedef struct {
     uint32_t operator_count;
     ProfiledEvent *events;
     size_t event_count;
+    bool is_sampled;                          /* The simulated counts are scaled from a sample. */
     const char *simulation, *simulation_hint; /* What was simulated, or why nothing was; or both NULL. */
 } Profile;
 

@@ -1,14 +1,25 @@
 /* Runs a query with a meter on each of its threads, and gathers their accounts into a profile.
- * The simulator is linked with its own `profile_query` and `profiler_charge`, so nothing else may be exported here. */
+ * The simulator is linked with its own `profile_query` and profiler's hooks, so nothing else may be exported here. */
 #include "counters/perf/meter.h"
 #include "sql/plan/explain.h"
 #include "sql/plan/expr_tools.h"
+#include "sql/profile/advice.h"
 #include "sql/profile/draw.h"
 #include "sql/profile/events.h"
 #include "sql/profile/simulate.h"
 #include <stdio.h>
 
+/* A join probes while its first input runs, and builds for the rest of its time. */
+typedef struct {
+    uint32_t join; /* That this operator is the first input of; or NO_JOIN. */
+    int64_t ticks; /* If this operator is a join. */
+} Probing;
+
+static const uint32_t NO_JOIN = UINT32_MAX;
+
 struct Profiler {
+    size_t worker_count;
+    Probing *probings;          /* For each operator. */
     Meter *meters;              /* For each worker, with an account for each operator. */
     EventList asked;            /* The profile's events start with these. */
     Counting counting;          /* Of those of them that need perf_event. */
@@ -20,8 +31,41 @@ struct Profiler {
 /* Every profile has these, from the thread's own usage. */
 static const char standard_events[] = "task-clock page-faults context-switches";
 
+static int64_t ticks_so_far(const Profiler *profiler, uint32_t operator_id) {
+    int64_t ticks = 0;
+    for (size_t worker = 0; worker < profiler->worker_count; worker++)
+        ticks += profiler->meters[worker].accounts[operator_id].ticks;
+    return ticks;
+}
+
+typedef struct {
+    Profiler *profiler;
+    uint32_t join;
+    ProfiledWork *work;
+    void *context;
+} ProbingInput;
+
+/* Only the query's own thread runs before and after this. */
+static bool run_probing_input(void *context) {
+    const ProbingInput *input = context;
+    int64_t before = ticks_so_far(input->profiler, input->join);
+    bool ok = input->work(input->context);
+    input->profiler->probings[input->join].ticks += ticks_so_far(input->profiler, input->join) - before;
+    return ok;
+}
+
 bool profiler_charge(Profiler *profiler, size_t worker, uint32_t operator_id, ProfiledWork *work, void *context) {
-    return meter_charge(&profiler->meters[worker], operator_id, work, context);
+    Meter *meter = &profiler->meters[worker];
+    if (UNLIKELY(profiler->probings[operator_id].join == meter->current))
+        return meter_charge(meter, operator_id, run_probing_input,
+                            &(ProbingInput){profiler, meter->current, work, context});
+    return meter_charge(meter, operator_id, work, context);
+}
+
+static bool is_join(const Operator *op) { return op != NULL && op->plan != NULL && op->plan->kind == PLAN_JOIN; }
+
+bool profiler_run_morsel(Profiler *profiler, const Operator *op, uintptr_t kind, ProfiledWork *work, void *context) {
+    return work(context);
 }
 
 static bool comes_from_usage(const Event *event) { return usage_for_event((Usage){0}, event, &(int64_t){0}); }
@@ -48,8 +92,14 @@ static Profiler *profiler_create(const Query *query, Arena *arena, Error *err) {
 static bool run_metered(Profiler *profiler, Query *query, Arena *arena, int64_t *wall_ns, Error *err) {
     Counting *counting = &profiler->counting;
     profiler->meters = arena_lines(arena, query->worker_count, sizeof(Meter), err);
-    if (profiler->meters == NULL)
+    profiler->worker_count = query->worker_count;
+    profiler->probings = ARENA_ARRAY(arena, Probing, query->operator_count, err);
+    if (profiler->meters == NULL || profiler->probings == NULL)
         return false;
+    for (uint32_t id = 0; id < query->operator_count; id++) {
+        const Operator *op = query->operators[id];
+        profiler->probings[id].join = is_join(op->parent) && op->parent->children[0] == op ? op->parent->id : NO_JOIN;
+    }
     for (size_t i = 0; i < query->worker_count; i++)
         if (!meter_create(&profiler->meters[i], query->operator_count, counting->plan.count > 0 ? counting : NULL,
                           arena, err))
@@ -176,6 +226,9 @@ static void gather_costs(const Profiler *profiler, const EventList *standard, co
         sum.usage = usage_add(sum.usage, 1, account->usage);
     }
     out->cpu_ns = sum.usage.cpu_ns = (int64_t)((double)MAX(sum.ticks, 0) / ticks_per_ns());
+    out->is_join = is_join(query->operators[id]);
+    out->build_ns =
+        out->cpu_ns - MIN((int64_t)((double)MAX(profiler->probings[id].ticks, 0) / ticks_per_ns()), out->cpu_ns);
     out->page_faults = sum.usage.minor_faults + sum.usage.major_faults;
     out->exact_pct = sum.exact_ticks < sum.ticks ? 100.0 * (double)sum.exact_ticks / (double)sum.ticks : 100;
     Figure *figure = out->figures;
@@ -270,7 +323,8 @@ bool profile_query(Query *query, const ProfileRequest *request, Buffer *out, Err
     const Session *session = query->session;
     Arena scratch = {.budget = session->budget};
     Profile *profile = profile_create(session->profiles, err);
-    bool ok = profile != NULL && measure(query, request, profile, &scratch, err);
+    bool ok =
+        profile != NULL && measure(query, request, profile, &scratch, err) && advise(query, profile, &scratch, err);
     if (ok) {
         int64_t source = session->settings->profile_source;
         profile->query_id = request->query_id;

@@ -1,7 +1,7 @@
 # Valgrind needs only the exported markers' names. Other debugging information slows its start, or stops it.
 HELPERS += $(BUILD)/counterdb-simulate
 $(BUILD)/counterdb-simulate: $(BUILD)/sql/profile/simulator_main.o $(BUILD)/internal.a
-	$(LINK) -rdynamic -Wl,--strip-debug $(LIBS)
+	$(LINK) -rdynamic -Wl,--strip-debug,--wrap=mremap $(LIBS)
 
 # A program that links the static library finds the simulator only by this path, so a new one must cause a rebuild.
 $(BUILD)/sql/profile/simulate.o: ALL_CFLAGS += -DCOUNTERDB_LIBEXEC='"$(LIBEXECDIR)"'

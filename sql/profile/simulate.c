@@ -3,12 +3,14 @@
 #include "counters/simulate/callgrind.h"
 #include "sql/io/paths.h"
 #include "sql/plan/expr_tools.h"
-#include "sql/profile/page.h"
+#include "sql/profile/draw.h"
 #include "sql/profile/replay.h"
+#include "storage/base/pages.h"
 #include "storage/disk/disk.h"
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -21,7 +23,22 @@
 
 typedef enum { MODEL_CACHES, MODEL_TLBS, MODEL_COUNT } Model;
 
-enum { POLL_MS = 10, LEAST_SLOWDOWN = 5 };
+enum {
+    POLL_MS = 10,
+    /* Callgrind takes one or two seconds over so much native CPU time. A long query may have more. */
+    SAMPLE_NS = 6000000,
+    LONGEST_SAMPLE_NS = 60000000,
+    /* With less CPU time and fewer rows than these, the wait is too short to show the profile twice. */
+    PREVIEW_NS = 2000000,
+    PREVIEW_ROWS = 1000000,
+};
+
+/* What one run under callgrind found. */
+typedef struct {
+    SimulatedCost *costs; /* For each account. */
+    SampledAccount *samples;
+    size_t sample_count;
+} ModelResult;
 
 typedef struct {
     const Query *query;
@@ -34,24 +51,23 @@ typedef struct {
     char valgrind[PATH_MAX], program[PATH_MAX];
     int inputs[CALLGRIND_INPUTS];
     bool needed[MODEL_COUNT];
-    Hierarchy hierarchies[MODEL_COUNT];
     Callgrind runs[MODEL_COUNT];
-    SimulatedCost *costs[MODEL_COUNT]; /* For each operator. */
+    ModelResult results[MODEL_COUNT];
     ReplayedOperator *replayed;
 } Simulation;
 
-/* NULL if the metric cannot be simulated. */
+/* NULL if the metric cannot be simulated. TLB misses are those with small pages. */
 static const int64_t *simulated_count(Metric metric, const SimulatedCost *cost, Model *model) {
     *model = metric == METRIC_DTLB_MISSES || metric == METRIC_ITLB_MISSES ? MODEL_TLBS : MODEL_CACHES;
     switch (metric) {
     case METRIC_INSTRUCTIONS: return &cost->instructions;
     case METRIC_BRANCHES: return &cost->branches;
     case METRIC_BRANCH_MISSES: return &cost->branch_misses;
-    case METRIC_L1D_MISSES: return &cost->first_data_misses;
-    case METRIC_L1I_MISSES: return &cost->first_instruction_misses;
-    case METRIC_LLC_MISSES:
-    case METRIC_DTLB_MISSES: return &cost->last_data_misses;
-    case METRIC_ITLB_MISSES: return &cost->last_instruction_misses;
+    case METRIC_L1D_MISSES:
+    case METRIC_DTLB_MISSES: return &cost->first_data_misses;
+    case METRIC_L1I_MISSES:
+    case METRIC_ITLB_MISSES: return &cost->first_instruction_misses;
+    case METRIC_LLC_MISSES: return &cost->last_data_misses;
     default: return NULL;
     }
 }
@@ -135,9 +151,16 @@ static bool check_possible(Simulation *simulation, Error *err) {
         return false;
     if (!find_programs(simulation->valgrind, simulation->program, err))
         return false;
-    int64_t least_ns = LEAST_SLOWDOWN * profile_sum(simulation->profile).cpu_ns;
+    int64_t least_ns = profile_sum(simulation->profile).cpu_ns;
     return simulation->deadline_ns == 0 || clock_ns() + least_ns < simulation->deadline_ns ||
            report_time_limit(simulation, "would take", err);
+}
+
+/* With no time limit there is no need to sample. */
+static double share_to_simulate(const Simulation *simulation) {
+    const Profile *profile = simulation->profile;
+    int64_t cpu_ns = profile_sum(profile).cpu_ns, sample_ns = MAX(SAMPLE_NS, MIN(cpu_ns / 50, LONGEST_SAMPLE_NS));
+    return simulation->deadline_ns == 0 || cpu_ns <= sample_ns ? 1 : (double)sample_ns / (double)cpu_ns;
 }
 
 static bool append_string(Buffer *buffer, Text text, Error *err) {
@@ -154,6 +177,7 @@ static bool encode_replay(const Simulation *simulation, Buffer *out, Error *err)
                      database_budget(session->database)->limit,
                      session->file_access,
                      request->parameter_count,
+                     share_to_simulate(simulation),
                      *session->settings};
     bool ok = buffer_append(out, &replay, sizeof replay, err) && append_string(out, request->sql, err) &&
               append_string(out, text_of(session->user), err) &&
@@ -201,7 +225,7 @@ static bool report_failure(const Callgrind *run, Buffer *text, Error *err) {
 
 static bool check_report(Simulation *simulation, const Buffer *report, Error *err) {
     const Query *query = simulation->query;
-    bool is_same = report->size == query->operator_count * sizeof(ReplayedOperator);
+    bool is_same = report->size >= query->operator_count * sizeof(ReplayedOperator);
     const ReplayedOperator *replayed = (const ReplayedOperator *)report->data;
     for (uint32_t id = 0; is_same && id < query->operator_count; id++) {
         const Plan *step = query->operators[id]->plan;
@@ -216,26 +240,32 @@ static bool check_report(Simulation *simulation, const Buffer *report, Error *er
 
 static bool read_results(Simulation *simulation, Model model, Buffer *text, Error *err) {
     const Callgrind *run = &simulation->runs[model];
-    uint32_t count = simulation->query->operator_count;
-    simulation->costs[model] = ARENA_ARRAY(simulation->scratch, SimulatedCost, count, err);
-    if (simulation->costs[model] == NULL || !callgrind_read(run->report, text, err))
+    ModelResult *result = &simulation->results[model];
+    result->costs = ARENA_ARRAY(simulation->scratch, SimulatedCost, SIMULATED_ACCOUNTS, err);
+    if (result->costs == NULL || !callgrind_read(run->report, text, err))
         return false;
     if (text->size == 0)
         return report_failure(run, text, err);
-    return check_report(simulation, text, err) && callgrind_read(run->costs, text, err) &&
-           (callgrind_parse(text->data, simulation->costs[model], count) || report_failure(run, text, err));
+    if (!check_report(simulation, text, err))
+        return false;
+    uint32_t count = simulation->query->operator_count;
+    result->samples = (SampledAccount *)(simulation->replayed + count);
+    result->sample_count = (text->size - count * sizeof(ReplayedOperator)) / sizeof(SampledAccount);
+    return callgrind_read(run->costs, text, err) &&
+           (callgrind_parse(text->data, result->costs, SIMULATED_ACCOUNTS) || report_failure(run, text, err));
 }
 
-static Hierarchy hierarchy_of(Model model) { return model == MODEL_CACHES ? geometry_of_caches() : geometry_of_tlbs(); }
+static Hierarchy hierarchy_of(Model model) {
+    return model == MODEL_CACHES ? geometry_of_caches() : geometry_of_tlbs_by_page_size();
+}
 
 static bool run_models(Simulation *simulation, Error *err) {
     bool ok = write_inputs(simulation, err);
     for (Model model = 0; ok && model < MODEL_COUNT; model++) {
-        simulation->hierarchies[model] = hierarchy_of(model);
         CallgrindJob job = {simulation->valgrind,
                             simulation->program,
                             {simulation->inputs[0], simulation->inputs[1]},
-                            simulation->hierarchies[model],
+                            hierarchy_of(model),
                             model == MODEL_CACHES};
         ok = !simulation->needed[model] || callgrind_start(&simulation->runs[model], &job, err);
     }
@@ -267,10 +297,44 @@ static bool run_in_turn(Simulation *simulation, Error *err) {
     return ok;
 }
 
+/* The share of an operator's memory that was in huge pages: what it did not fault in small ones. */
+static double share_in_huge_pages(const ProfiledOperator *op) {
+    if (op->peak_bytes < HUGE_PAGE || !geometry_has_huge_pages())
+        return 0;
+    return 1 - MIN((double)op->page_faults * getpagesize() / (double)op->peak_bytes, 1);
+}
+
+/* Callgrind cannot mix page sizes, so the misses with each are weighted by `huge_share`. */
+static double account_count(const SimulatedCost *cost, Metric metric, double huge_share) {
+    double count = (double)*simulated_count(metric, cost, &(Model){0});
+    return metric == METRIC_DTLB_MISSES ? count + huge_share * ((double)cost->last_data_misses - count) : count;
+}
+
+static double operator_count(const ModelResult *result, uint32_t id, Metric metric, double huge_share) {
+    double count = account_count(&result->costs[id], metric, huge_share);
+    for (size_t i = 0; i < result->sample_count; i++)
+        if (result->samples[i].operator_id == id)
+            count += result->samples[i].weight *
+                     account_count(&result->costs[FIRST_SAMPLED_ACCOUNT + i], metric, huge_share);
+    return count;
+}
+
+/* The share of all instructions that was simulated. */
+static double share_simulated(const Simulation *simulation) {
+    const ModelResult *result = &simulation->results[simulation->needed[MODEL_CACHES] ? MODEL_CACHES : MODEL_TLBS];
+    double simulated = 0, all = 0;
+    for (uint32_t id = 0; id < simulation->profile->operator_count; id++)
+        all += operator_count(result, id, METRIC_INSTRUCTIONS, 0);
+    for (size_t account = 0; account < SIMULATED_ACCOUNTS; account++)
+        simulated += account != NOBODYS_ACCOUNT ? (double)result->costs[account].instructions : 0;
+    return simulated / MAX(all, 1);
+}
+
 static void adopt_counts(const Simulation *simulation) {
     static const Refusal beyond = {"callgrind does not simulate that", ""};
     Profile *profile = simulation->profile;
     profile->origin = ORIGIN_SIMULATED;
+    profile->is_sampled = share_simulated(simulation) < 0.995;
     for (size_t i = 0; i < profile->event_count; i++) {
         ProfiledEvent *event = &profile->events[i];
         Model model = 0;
@@ -281,9 +345,11 @@ static void adopt_counts(const Simulation *simulation) {
         }
         event->origin = ORIGIN_SIMULATED;
         event->refusal = NULL;
-        for (uint32_t id = 0; id < profile->operator_count; id++)
-            profile->operators[id].figures[i] =
-                (Figure){true, (double)*simulated_count(event->metric, &simulation->costs[model][id], &model), 100};
+        for (uint32_t id = 0; id < profile->operator_count; id++) {
+            ProfiledOperator *op = &profile->operators[id];
+            double count = operator_count(&simulation->results[model], id, event->metric, share_in_huge_pages(op));
+            op->figures[i] = (Figure){true, round(count), 100};
+        }
     }
     for (uint32_t id = 0; id < profile->operator_count; id++)
         profile->operators[id].rows_counted = MAX(simulation->replayed[id].rows_in, simulation->replayed[id].rows_out);
@@ -295,12 +361,48 @@ static Label label_size(uint64_t bytes) {
 }
 
 static const char *describe(const Simulation *simulation, Error *err) {
-    const Hierarchy *caches = &simulation->hierarchies[MODEL_CACHES];
-    CacheShape tlb = simulation->hierarchies[MODEL_TLBS].last;
+    Hierarchy caches = hierarchy_of(MODEL_CACHES);
+    CacheShape tlb = hierarchy_of(MODEL_TLBS).data;
+    bool has_huge_pages = false;
+    for (uint32_t id = 0; id < simulation->profile->operator_count; id++)
+        has_huge_pages |= share_in_huge_pages(&simulation->profile->operators[id]) > 0;
     return arena_printf(&simulation->profile->arena, err,
-                        "Counts are simulated, without prefetch: %s L1d, %s LLC, %llu-entry TLB.",
-                        label_size(caches->data.size).text, label_size(caches->last.size).text,
-                        (unsigned long long)(tlb.size / tlb.line));
+                        "Counts are simulated, without prefetch: %s L1d, %s LLC, %llu-entry TLB%s.",
+                        label_size(caches.data.size).text, label_size(caches.last.size).text,
+                        (unsigned long long)(tlb.size / tlb.line), has_huge_pages ? ", huge pages" : "");
+}
+
+static const char *describe_doubts(const Simulation *simulation, Error *err) {
+    Profile *profile = simulation->profile;
+    const char *rows = simulation->replayed[0].rows_in != profile->operators[0].rows_in
+                           ? "The simulated run gave another number of rows. "
+                           : "";
+    if (!profile->is_sampled)
+        return arena_string(&profile->arena, text_trim(text_of(rows)), err);
+    return arena_printf(
+        &profile->arena, err,
+        "%sThey are scaled from a sample, %ld%% of the work. For all: SET profile_simulation_timeout = 0", rows,
+        MAX(lround(100 * share_simulated(simulation)), 1));
+}
+
+/* The native profile, as a notice, since a statement's rows come only when it ends. */
+static bool send_preview(const Simulation *simulation, Error *err) {
+    const Session *session = simulation->query->session;
+    bool is_long = profile_sum(simulation->profile).cpu_ns >= PREVIEW_NS;
+    for (size_t i = 0; i < simulation->table_count; i++)
+        is_long |= table_rows(simulation->tables[i]) >= PREVIEW_ROWS;
+    if (!is_long || session->client == NULL || session->client->notice == NULL ||
+        session->settings->client_min_messages > 0)
+        return true;
+    Buffer text = {.budget = session->budget};
+    bool ok = buffer_printf(&text, err, "simulating the counts; cancel to keep this profile without them\n") &&
+              draw_preview(simulation->profile, simulation->request->width, &text, err);
+    if (ok) {
+        text.data[text.size - 1] = '\0';
+        session->client->notice(session->client, text.data);
+    }
+    buffer_reset(&text);
+    return ok;
 }
 
 bool simulate_query(const Query *query, const ProfileRequest *request, Profile *profile, Arena *scratch, Error *err) {
@@ -315,13 +417,14 @@ bool simulate_query(const Query *query, const ProfileRequest *request, Profile *
         return true;
 
     Error why_not = {0};
-    if (check_possible(&simulation, &why_not) && run_in_turn(&simulation, &why_not)) {
+    if (check_possible(&simulation, &why_not) && send_preview(&simulation, &why_not) &&
+        run_in_turn(&simulation, &why_not)) {
         adopt_counts(&simulation);
         profile->simulation = describe(&simulation, err);
-        bool has_same_rows = simulation.replayed[0].rows_in == profile->operators[0].rows_in;
-        profile->simulation_hint = has_same_rows ? "" : "The simulated run gave another number of rows.";
+        profile->simulation_hint = describe_doubts(&simulation, err);
     } else if (strcmp(why_not.sqlstate, SQLSTATE_QUERY_CANCELED) == 0) {
-        *err = why_not;
+        profile->simulation = "Not simulated: that was cancelled.";
+        profile->simulation_hint = "To do without it, SET profile_source = 'software'.";
     } else {
         profile->simulation = arena_printf(&profile->arena, err, "Not simulated: %s.", why_not.message);
         profile->simulation_hint = arena_string(&profile->arena, text_of(why_not.hint), err);

@@ -3,8 +3,8 @@
 #include "counters/known_loops.h"
 #include "sql/profile/findings.h"
 
-/* Fills in the profile's figures for the events that can be simulated, or has it say why not. It fails only if the
- * statement is cancelled, or there is no memory even for that. */
+/* Fills in the profile's figures for the events that can be simulated, or has it say why not. A cancellation is one
+ * such reason. It fails only if there is no memory even for that. */
 MUST_USE bool simulate_query(const Query *query, const ProfileRequest *request, Profile *profile, Arena *scratch,
                              Error *err);
 

@@ -1,38 +1,21 @@
 /* The simulator: runs one EXPLAIN ANALYZE statement again under callgrind, on one thread, as replay.h describes.
- * It has the library's own operators, but its own profiler, which only marks whose turn it is.
+ * It has the library's own operators, but its own profiler, which marks whose turn it is and samples morsels.
  * Given an empty input, it runs the known loops instead, each on its own account. */
 #include "counters/known_loops.h"
 #include "counters/simulate/callgrind.h"
+#include "counters/simulate/guest.h"
 #include "sql/engine/connection.h"
 #include "sql/profile/profile.h"
-#include "sql/profile/replay.h"
+#include "sql/profile/sampling.h"
 #include "storage/disk/disk.h"
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
-
-/* A request to valgrind is a run of instructions that does nothing on a real CPU. It is a stable interface, and
- * spelling it out here lets valgrind be installed after the build. */
-static void ask_callgrind(uint64_t request) {
-    volatile uint64_t arguments[6] = {(uint64_t)'C' << 24 | (uint64_t)'T' << 16 | request};
-#ifdef __x86_64__
-    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
-                     :
-                     : "a"(arguments)
-                     : "rdx", "cc", "memory");
-#else
-    __asm__ volatile(
-        "mov x4, %0; ror x12, x12, #3; ror x12, x12, #13; ror x12, x12, #51; ror x12, x12, #61; orr x10, x10, x10"
-        :
-        : "r"(arguments)
-        : "x3", "x4", "cc", "memory");
-#endif
-}
-
-enum { START_INSTRUMENTATION = 4, STOP_INSTRUMENTATION = 5 };
 
 typedef struct Turn Turn;
 typedef bool Marker(const Turn *turn);
@@ -43,7 +26,7 @@ struct Turn {
     void *context;
 };
 
-/* 256 functions that differ only in name. They are exported, so that stripping keeps the names; and the assembly,
+/* For each account a function. They differ only in name, and are exported so that stripping keeps it. The assembly,
  * which is a comment, keeps the compiler from merging them or turning their calls into jumps. */
 #define DEFINE_MARKER(number)                                                            \
     __attribute__((visibility("default"))) Marker counterdb_operator_##number;           \
@@ -56,37 +39,72 @@ struct Turn {
 /* clang-format off */
 #define FOR_16(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) \
                      X(n##8) X(n##9) X(n##a) X(n##b) X(n##c) X(n##d) X(n##e) X(n##f)
-#define FOR_256(X) FOR_16(X, 0) FOR_16(X, 1) FOR_16(X, 2) FOR_16(X, 3) FOR_16(X, 4) FOR_16(X, 5) \
-                   FOR_16(X, 6) FOR_16(X, 7) FOR_16(X, 8) FOR_16(X, 9) FOR_16(X, a) FOR_16(X, b) \
-                   FOR_16(X, c) FOR_16(X, d) FOR_16(X, e) FOR_16(X, f)
+#define FOR_256(X, n) FOR_16(X, n##0) FOR_16(X, n##1) FOR_16(X, n##2) FOR_16(X, n##3) FOR_16(X, n##4) FOR_16(X, n##5) \
+                      FOR_16(X, n##6) FOR_16(X, n##7) FOR_16(X, n##8) FOR_16(X, n##9) FOR_16(X, n##a) FOR_16(X, n##b) \
+                      FOR_16(X, n##c) FOR_16(X, n##d) FOR_16(X, n##e) FOR_16(X, n##f)
+#define FOR_ACCOUNTS(X) FOR_256(X, 0) FOR_256(X, 1) FOR_256(X, 2)
 /* clang-format on */
 
-FOR_256(DEFINE_MARKER)
-static Marker *const markers[MAX_SIMULATED_OPERATORS + 1] = {FOR_256(LIST_MARKER)};
+FOR_ACCOUNTS(DEFINE_MARKER)
+static Marker *const markers[SIMULATED_ACCOUNTS] = {FOR_ACCOUNTS(LIST_MARKER)};
 
 struct Profiler {
     uint32_t current;
+    Sampler sampler;
 };
 
+static Profiler the_profiler = {.current = NOBODYS_ACCOUNT};
+
 bool profiler_charge(Profiler *profiler, size_t worker, uint32_t operator_id, ProfiledWork *work, void *context) {
-    uint32_t caller = profiler->current;
-    if (caller == operator_id)
+    uint32_t caller = profiler->current, account = sampler_account(&profiler->sampler, operator_id);
+    if (caller == account)
         return work(context);
-    Turn turns[] = {{.next = markers[operator_id]}, {.work = work, .context = context}};
-    profiler->current = operator_id;
+    Turn turns[] = {{.next = markers[account]}, {.work = work, .context = context}};
+    profiler->current = account;
     bool ok = markers[caller](turns);
     profiler->current = caller;
     return ok;
 }
 
+bool profiler_run_morsel(Profiler *profiler, const Operator *op, uintptr_t kind, ProfiledWork *work, void *context) {
+    return sampler_run(&profiler->sampler, op, kind, work, context);
+}
+
+typedef struct {
+    void *address, *target;
+    size_t old_size, size;
+    int flags;
+} Remapping;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
+__typeof__(mremap) __real_mremap, __wrap_mremap;
+
+static bool remap(void *context) {
+    Remapping *call = context;
+    call->address = __real_mremap(call->address, call->old_size, call->size, call->flags, call->target);
+    return true;
+}
+
+/* Valgrind would refuse to move pages that were mapped natively. */
+void *__wrap_mremap(void *address, size_t old_size, size_t size, int flags, ...) {
+    va_list rest;
+    va_start(rest, flags);
+    Remapping call = {address, (flags & MREMAP_FIXED) != 0 ? va_arg(rest, void *) : NULL, old_size, size, flags};
+    va_end(rest);
+    guest_run_natively(remap, &call);
+    return call.address;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
 bool profile_query(Query *query, const ProfileRequest *request, Buffer *out, Error *err) {
     if (request->writes || query->operator_count > MAX_SIMULATED_OPERATORS)
         return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "this statement cannot be simulated");
-    Profiler profiler = {.current = MAX_SIMULATED_OPERATORS};
-    query->profiler = &profiler;
-    ask_callgrind(START_INSTRUMENTATION);
+    Sampler *sampler = &the_profiler.sampler;
+    sampler->query = query;
+    query->profiler = &the_profiler;
+    guest_start_counting();
     bool ok = query_run(query, err);
-    ask_callgrind(STOP_INSTRUMENTATION);
+    guest_stop_counting();
     query->profiler = NULL;
     for (uint32_t id = 0; ok && id < query->operator_count; id++) {
         const Operator *op = query->operators[id];
@@ -95,6 +113,9 @@ bool profile_query(Query *query, const ProfileRequest *request, Buffer *out, Err
                                    op->counts[0].rows_out};
         fwrite(&report, sizeof report, 1, stdout);
     }
+    SampledAccount accounts[MAX_SAMPLED_ACCOUNTS];
+    sampler_weigh(sampler, accounts);
+    fwrite(accounts, sizeof *accounts, ok ? sampler->sampled_accounts : 0, stdout);
     return ok;
 }
 
@@ -109,29 +130,40 @@ static bool run_loop(void *context) {
     return true;
 }
 
-/* Each start of the instrumentation empties the simulated caches. */
 static bool run_known_loops(Error *err) {
     for (uint32_t i = 0; i < KNOWN_LOOPS; i++) {
         LoopRun run = {&known_loops[i]};
         if (run.loop->prepare != NULL && !run.loop->prepare(&run.state, run.loop->steps))
             return error_set_errno(err, "could not map memory");
-        ask_callgrind(START_INSTRUMENTATION);
-        profiler_charge(&(Profiler){.current = MAX_SIMULATED_OPERATORS}, 0, i, run_loop, &run);
-        ask_callgrind(STOP_INSTRUMENTATION);
+        guest_start_counting();
+        profiler_charge(&the_profiler, 0, i, run_loop, &run);
+        guest_stop_counting();
         loop_state_reset(&run.state);
     }
     return true;
 }
 
-static Store *import_tables(void *host, Budget *budget, Pool *pool, Error *err) {
+typedef struct {
+    Budget *budget;
+    Pool *pool;
+    Error *err;
+    Store *store;
+} Import;
+
+static bool read_tables(void *context) {
+    Import *import = context;
     /* Opened anew, because another simulator shares the descriptor's offset. */
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", FIRST_INPUT + 1);
     int file = open(path, O_RDONLY);
-    if (file >= 0)
-        return store_import(file, budget, pool, err);
-    error_set_errno(err, "could not open the tables");
-    return NULL;
+    if (file < 0)
+        return error_set_errno(import->err, "could not open the tables");
+    return (import->store = store_import(file, import->budget, import->pool, import->err)) != NULL;
+}
+
+static Store *import_tables(void *host, Budget *budget, Pool *pool, Error *err) {
+    Import import = {budget, pool, err};
+    return guest_run_natively(read_tables, &import) ? import.store : NULL;
 }
 
 static const char *take_string(const char **at) {
@@ -185,6 +217,7 @@ static bool replay(Error *err) {
         return error_set(err, SQLSTATE_SYSTEM_ERROR, SIMULATOR_NAME " is from another release");
     if (kill(job->parent, 0) != 0)
         return error_set(err, SQLSTATE_QUERY_CANCELED, "nobody is waiting for the simulation");
+    the_profiler.sampler.share = job->share;
     const char *at = input.data + sizeof *job, *sql = take_string(&at), *user = take_string(&at),
                *root = take_string(&at);
     DatabaseOptions options = {.threads = 1, .memory_limit = job->memory_limit, .open_store = import_tables};

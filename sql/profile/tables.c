@@ -10,12 +10,15 @@ static const Field operator_fields[] = {
     {"l1d_misses", TYPE_BIGINT},    {"llc_misses", TYPE_BIGINT},     {"dtlb_misses", TYPE_BIGINT},
     {"branch_misses", TYPE_BIGINT}, {"source", TYPE_TEXT},           {"method", TYPE_TEXT},
     {"blocks_read", TYPE_BIGINT},   {"blocks_skipped", TYPE_BIGINT}, {"blocks_summarised", TYPE_BIGINT},
+    {"build_ns", TYPE_BIGINT},      {"probe_ns", TYPE_BIGINT},
 };
 
 static const Field event_fields[] = {
     {"query_id", TYPE_BIGINT},    {"op_id", TYPE_INTEGER}, {"event", TYPE_TEXT},       {"value", TYPE_BIGINT},
     {"running_pct", TYPE_DOUBLE}, {"source", TYPE_TEXT},   {"exact_pct", TYPE_DOUBLE}, {"note", TYPE_TEXT},
 };
+
+static const Field advice_fields[] = {{"query_id", TYPE_BIGINT}, {"op_id", TYPE_INTEGER}, {"advice", TYPE_TEXT}};
 
 static const Value null = {.null = true};
 
@@ -48,6 +51,8 @@ static bool add_operator(const Profile *profile, uint32_t id, RowList *rows, Err
         value_of_int((int64_t)op->blocks_read),
         value_of_int((int64_t)op->blocks_skipped),
         value_of_int((int64_t)op->blocks_summarised),
+        op->is_join ? value_of_int(op->build_ns) : null,
+        op->is_join ? value_of_int(op->cpu_ns - op->build_ns) : null,
     };
     return row_list_add(rows, values, err);
 }
@@ -74,6 +79,12 @@ static bool add_events(const Profile *profile, uint32_t id, RowList *rows, Error
     return true;
 }
 
+static bool add_advice(const Profile *profile, uint32_t id, RowList *rows, Error *err) {
+    const char *advice = profile->operators[id].advice;
+    Value values[] = {value_of_int(profile->query_id), value_of_int(id), value_of_string(advice)};
+    return advice == NULL || row_list_add(rows, values, err);
+}
+
 static bool list_history(const Session *session, bool last_only, AddOperator *add, RowList *rows, Error *err) {
     ProfileList list;
     history_list(session, last_only, &list);
@@ -97,10 +108,16 @@ static bool list_events(const Source *source, const Session *session, RowList *r
     return list_history(session, false, add_events, rows, err);
 }
 
+static bool list_advice(const Source *source, const Session *session, RowList *rows, Error *err) {
+    return list_history(session, false, add_advice, rows, err);
+}
+
 const SystemTable profile_tables[] = {
     {"profile", "Each operator of each recent profile", SYSTEM_FIELDS(operator_fields), list_profiles},
     {"last_profile", "Each operator of this connection's latest profile", SYSTEM_FIELDS(operator_fields),
      list_last_profile},
     {"profile_events", "Each event of each operator in sys.profile", SYSTEM_FIELDS(event_fields), list_events},
+    {"profile_advice", "Why an operator in sys.profile was slow, and what to do", SYSTEM_FIELDS(advice_fields),
+     list_advice},
     {0},
 };

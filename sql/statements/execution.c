@@ -161,7 +161,11 @@ static bool profile(const Execution *x, Query *query, Error *err) {
                               .parameter_count = x->parameters.count,
                               .writes = x->ast->kind != STATEMENT_QUERY,
                               .width = x->width};
-    return profile_query(query, &request, x->explanation, err);
+    if (!profile_query(query, &request, x->explanation, err))
+        return false;
+    if (!request.writes) /* A cancellation during the simulation ends only that, and the profile is still returned. */
+        connection_restart_clock(x->connection);
+    return true;
 }
 
 bool execute_plan(Execution *x, const QueryPlan *plan, Sink *sink, uint64_t *rows, Error *err) {

@@ -1,9 +1,12 @@
 """EXPLAIN ANALYZE through the shell: the tree, the simulation, and what is said when there is none."""
 
+import contextlib
 import csv
+import ctypes
 import errno
 import io
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,11 +14,13 @@ import time
 from pathlib import Path
 
 import pytest
+from servers import Server
 
 TABLE = "CREATE TABLE t AS SELECT i AS id, i % 16 AS k, i * 7919 % 1000003 AS v FROM generate_series(1, 50000) g(i)"
 SIMULATED = "SET profile_source = 'simulated'"
 SOFTWARE = "SET profile_source = 'software'"
 ENDLESS = "SELECT sum(length(i::TEXT)) FROM generate_series(1, 5000000) g(i)"
+PR_SET_THP_DISABLE = 41
 
 simulates = pytest.mark.skipif(bool(os.environ.get("SANITIZE")) or not shutil.which("valgrind"),
                                reason="needs valgrind, and a build without sanitizers")
@@ -48,16 +53,16 @@ def test_tree_fits_its_width_and_marks_the_hottest(shell, width):
 
 
 @simulates
-def test_many_groups_miss_caches_and_tlbs_in_the_aggregate(shell):
+def test_many_groups_miss_caches_in_the_aggregate(shell):
     rows = shell.rows(
         "CREATE TABLE t AS SELECT i * 2654435761 % 4294967311 AS many, i % 16 * 2654435761 AS few "
         "FROM generate_series(1, 1000000) g(i)", SIMULATED,
         "\\profile SELECT few, count(*) FROM t GROUP BY few", "\\profile SELECT many, count(*) FROM t GROUP BY many",
-        "SELECT l1d_misses, llc_misses, dtlb_misses, cycles, source FROM sys.profile "
+        "SELECT l1d_misses, llc_misses, cycles, source FROM sys.profile "
         "WHERE operator = 'Aggregate' ORDER BY query_id")
     few, many = rows
-    assert few[3:] == many[3:] == ["", "simulated"]
-    assert all(int(after) > 5 * int(before) + 1000 for before, after in zip(few[:3], many[:3])), rows
+    assert few[2:] == many[2:] == ["", "simulated"]
+    assert all(int(after) > 5 * int(before) + 1000 for before, after in zip(few[:2], many[:2])), rows
 
 
 @simulates
@@ -134,8 +139,8 @@ def test_the_simulation_ends_with_the_statement_or_the_program(shell, number):
     while len(simulators := children_of(process.pid)) < 2 and process.poll() is None:
         time.sleep(0.02)
     process.send_signal(number)
-    _, errors = process.communicate(timeout=60)
-    assert len(simulators) == 2 and (number == signal.SIGKILL or b"canceling statement" in errors)
+    output, _ = process.communicate(timeout=60)
+    assert len(simulators) == 2 and (number == signal.SIGKILL or b"Not simulated: that was cancelled" in output)
     for _ in range(3000):
         if not (running := [pid for pid in simulators if Path(f"/proc/{pid}/exe").exists()]):
             break
@@ -189,3 +194,56 @@ def test_rows_add_up_and_ctes_and_subqueries_have_their_own_names(shell):
 
 def test_a_series_column_goes_by_its_alias(shell):
     assert "Filter n > 1" in shell.output("EXPLAIN SELECT n FROM generate_series(1, 3) g(n) WHERE n > 1")
+
+
+@simulates
+def test_a_sample_gives_nearly_the_counts_of_a_whole_simulation(shell):
+    query = "\\profile SELECT sum(length(i::TEXT)) FROM generate_series(1000001, 2500000) g(i)"
+    output = shell.output(SIMULATED, "SET profile_events = 'instructions'", query,
+                          "SET profile_simulation_timeout = 0", query,
+                          "SELECT 'sum ' || sum(instructions) FROM sys.profile GROUP BY query_id")
+    sampled, whole = map(int, re.findall(r"sum (\d+)", output))
+    assert output.count("scaled from a sample") == 1 and abs(sampled / whole - 1) < 0.03, output
+
+
+@simulates
+def test_huge_pages_spare_the_tlb_if_the_query_got_them(shell):
+    if "[never]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
+        pytest.skip("this kernel gives no huge pages")
+
+    def misses_and_faults(is_disabled):
+        def choose_pages():
+            ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, is_disabled, 0, 0, 0)
+
+        return map(int, subprocess.run(
+            [shell.path, "-At", "-c", SIMULATED, "-c", "SET profile_events = 'dtlb_misses'",
+             "-c", "\\profile SELECT i FROM generate_series(1, 1000000) g(i) ORDER BY i * 2654435761 % 4294967311",
+             "-c", "SELECT dtlb_misses, page_faults FROM sys.last_profile WHERE operator = 'Sort'"],
+            preexec_fn=choose_pages, capture_output=True, text=True, timeout=120).stdout.split()[-1].split("|"))
+
+    (small_misses, small_faults), (misses, faults) = misses_and_faults(1), misses_and_faults(0)
+    if faults > small_faults / 4:
+        pytest.skip("no huge pages were free")
+    assert misses < small_misses / 2
+
+
+@simulates
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_the_native_profile_comes_first_and_ctrl_c_keeps_it(shell, is_remote):
+    with Server() if is_remote else contextlib.nullcontext() as server:
+        process = subprocess.Popen([shell.path, *([server.url] if server else []), "-c", SIMULATED,
+                                    "-c", "SET profile_simulation_timeout = 0", "-c", "\\profile " + ENDLESS],
+                                   stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+        assert any(line.startswith("Total") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate(timeout=60)
+    assert "Aggregate" in output and "Not simulated: that was cancelled" in output and "ERROR" not in errors
+
+
+def test_diff_tells_noise_from_change(shell):
+    query = "\\profile SELECT k, sum(v) FROM t GROUP BY k"
+    text = shell.output(TABLE, SOFTWARE, query, query, query, "\\echo DIFF", "\\profile diff",
+                        "\\profile SELECT k, sum(length(repeat(v::TEXT, 500))) FROM t GROUP BY k", "\\profile diff")
+    changes = [line.split()[1:] for line in text.partition("DIFF\n")[2].splitlines() if line.split()[:1] == ["change"]]
+    # The first lines are Result's; the fourth is the total of the repeated query.
+    assert changes[0][0] in "≈=" and changes[3][1:] in (["=", "="], ["=", "≈"]) and changes[-1][0][0] == "×", text

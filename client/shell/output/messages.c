@@ -88,7 +88,8 @@ bool refuse(counterdb_error *error, const char *format, ...) {
 void shell_notice(void *shell, const char *message) {
     SCOPED String text = {0};
     put_labelled(&text, STYLE_BOLD, "NOTICE", message);
-    progress_print(text.data);
+    bool is_profile_so_far = strncmp(message, "simulating ", strlen("simulating ")) == 0;
+    (is_profile_so_far ? progress_preview : progress_print)(text.data);
 }
 
 void shell_confirm(Shell *shell, const char *format, ...) {

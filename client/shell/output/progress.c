@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ static struct {
     pthread_t thread;
     const counterdb *db; /* NULL while there is no thread. Only the shell's thread changes it. */
     bool drawn;
+    size_t preview_lines; /* Just above the bar. */
 } bar = {.lock = PTHREAD_MUTEX_INITIALIZER, .stopped = PTHREAD_COND_INITIALIZER};
 
 double seconds_now(void) {
@@ -68,6 +70,9 @@ static void *animate(void *unused) {
         }
     }
     erase();
+    if (bar.preview_lines > 0)
+        fprintf(stderr, "\r\033[%zuA\033[J", bar.preview_lines);
+    bar.preview_lines = 0;
     pthread_mutex_unlock(&bar.lock);
     return NULL;
 }
@@ -97,9 +102,21 @@ void progress_stop(void) {
     pthread_join(bar.thread, NULL);
 }
 
-void progress_print(const char *text) {
+static void print_above_bar(const char *text, size_t preview_lines) {
     pthread_mutex_lock(&bar.lock);
     erase();
     fputs(text, stderr);
+    bar.preview_lines = preview_lines;
     pthread_mutex_unlock(&bar.lock);
+}
+
+void progress_print(const char *text) { print_above_bar(text, 0); }
+
+void progress_preview(const char *text) {
+    struct winsize size = {0};
+    bool fits = bar.db != NULL && ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0;
+    size_t lines = 0;
+    for (const char *end = NULL, *line = text; (end = strchr(line, '\n')) != NULL; line = end + 1, lines++)
+        fits &= display_width(line, (size_t)(end - line)) <= size.ws_col;
+    print_above_bar(text, fits && lines < size.ws_row ? lines : 0);
 }
