@@ -113,7 +113,7 @@ AstType parse_type(Parser *p) {
         syntax_error(p, "a type");
     AstName name = parse_label(p);
     AstType type = parse_type_after(p, take(p, ".") ? parse_label(p) : name);
-    if (type.type == TYPE_INTERVAL && is_unit(&p->token)) /* It must not pass for an alias. */
+    if (type.type == TYPE_INTERVAL && is_unit(&p->token)) /* Or the unit would be read as an alias. */
         unsupported(p, "a unit after the type INTERVAL", "Write INTERVAL '90' MINUTE, or n * INTERVAL '1 minute'.");
     bool is_array = take(p, "array");
     for (; take(p, "["); expect(p, "]")) { /* As in PostgreSQL, sizes and further dimensions mean nothing. */

@@ -8,8 +8,8 @@
 enum {
     FIRST_LIMIT = 64,
     RECENT_BLOCKS = 64,
-    /* References to blocks take no room. While values repeat much they are deduped early all the same, since here all
-     * threads are at it; and in the end they must be, since that needs room for each row. */
+    /* A reference to a block takes almost no room, but is deduped in time all the same: early if values repeat much,
+       since all threads share the work now; and at the last limit, since deduping needs room for each row. */
     FIRST_BLOCK_LIMIT = 1 << 14,
     LAST_BLOCK_LIMIT = 1 << 22
 };
@@ -102,7 +102,7 @@ static bool words_from_summary(void *state, Vector *args, uint32_t rows, Arena *
     }
     if (vector_load(args)->shape != SHAPE_CONSTANT && args->shape != SHAPE_RUNS)
         return false;
-    Error ignored; /* Adding a value twice does no harm. */
+    Error ignored; /* After a failure `update` adds the rows again, which does no harm. */
     int64_t buffer[BATCH_ROWS];
     words->size += args->size;
     return bag_add_plain(&words->bag, vector_ordinals(args, buffer), args->size, &words->spare, arena, &ignored);

@@ -41,9 +41,9 @@ static bool grow(Tally *tally, Arena *arena, const Cancel *cancel, Error *err) {
 typedef struct {
     TupleType tuple;
     const Vector *args;
-} Input;
+} BatchArguments;
 
-static uint32_t hash_row(const Input *input, size_t row) {
+static uint32_t hash_row(const BatchArguments *input, size_t row) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < input->tuple.count; i++)
         hash = hash * 31 + hash_datum(input->tuple.types[i], vector_value(&input->args[i], row).as);
@@ -54,7 +54,7 @@ static bool same_datum(Type type, Datum a, Datum b) {
     return type_is_varlen(type) ? text_equal(a.text, b.text) : datum_compare(type, a, b) == 0;
 }
 
-static bool holds_row(const TallyEntry *entry, const Input *input, size_t row) {
+static bool holds_row(const TallyEntry *entry, const BatchArguments *input, size_t row) {
     for (uint32_t i = 0; i < input->tuple.count; i++) {
         Value value = vector_value(&input->args[i], row);
         if (value.null != (entry->nulls >> i & 1) || !same_datum(input->tuple.types[i], value.as, entry->values[i]))
@@ -63,7 +63,8 @@ static bool holds_row(const TallyEntry *entry, const Input *input, size_t row) {
     return true;
 }
 
-static TallyEntry *add_entry(Tally *tally, const Input *input, size_t row, uint32_t hash, Arena *arena, Error *err) {
+static TallyEntry *add_entry(Tally *tally, const BatchArguments *input, size_t row, uint32_t hash, Arena *arena,
+                             Error *err) {
     TallyEntry *entry = arena_alloc(arena, sizeof *entry + input->tuple.count * sizeof(Datum), err);
     if (entry == NULL)
         return NULL;
@@ -82,7 +83,8 @@ static TallyEntry *add_entry(Tally *tally, const Input *input, size_t row, uint3
     return entry;
 }
 
-static TallyEntry *find_or_add(Tally *tally, const Input *input, size_t row, uint32_t hash, Arena *arena, Error *err) {
+static TallyEntry *find_or_add(Tally *tally, const BatchArguments *input, size_t row, uint32_t hash, Arena *arena,
+                               Error *err) {
     size_t mask = slot_mask(tally), at = hash & mask, tag = tag_of(hash);
     for (char *slot = NULL; (slot = tally->slots[at]) != NULL; at = (at + 1) & mask)
         if (slot_tag(slot) == tag && holds_row((TallyEntry *)(slot - tag), input, row))
@@ -93,23 +95,23 @@ static TallyEntry *find_or_add(Tally *tally, const Input *input, size_t row, uin
     return entry;
 }
 
-/* Rows of one group that are alike. */
+/* Rows of one group with equal arguments. */
 typedef struct {
     Tally *tally;
     uint32_t hash;
     uint16_t row, count;
-} Kind;
+} Repeat;
 
 static bool is_same_text(Text a, Text b) { return a.data == b.data && a.size == b.size; }
 
 /* Text that came from a dictionary or a series' key repeats at one address. So most repeats of a single argument are
  * found by its 16 bytes alone, without reading the text. */
-static size_t list_kinds(const Slices *shared, const Input *input, Kind *kinds) {
+static size_t list_repeats(const Slices *shared, const BatchArguments *input, Repeat *repeats) {
     enum { MEMO_BITS = 11 };
     const Slices in = *shared;
     const Text *texts =
         input->tuple.count == 1 && type_is_varlen(in.args->type) && in.args->nulls == NULL ? in.args->values : NULL;
-    uint16_t memo[1 << MEMO_BITS]; /* A kind that may be the right one. */
+    uint16_t memo[1 << MEMO_BITS]; /* By address: the index of a repeat that may match. */
     memset(memo, 0, sizeof memo);
     size_t count = 0;
     for (uint32_t slice = 0, row = 0; slice < in.slices; slice++) {
@@ -118,24 +120,24 @@ static size_t list_kinds(const Slices *shared, const Input *input, Kind *kinds) 
             if (texts != NULL) {
                 uint16_t *guess =
                     &memo[hash_word((uintptr_t)tally << 20, (uintptr_t)texts[row].data) >> (64 - MEMO_BITS)];
-                Kind *kind = &kinds[*guess];
-                if (count > 0 && kind->tally == tally && is_same_text(texts[kind->row], texts[row])) {
-                    kind->count++;
+                Repeat *repeat = &repeats[*guess];
+                if (count > 0 && repeat->tally == tally && is_same_text(texts[repeat->row], texts[row])) {
+                    repeat->count++;
                     continue;
                 }
                 *guess = (uint16_t)count;
             }
-            bool hashed = texts != NULL && count > 0 && is_same_text(texts[kinds[count - 1].row], texts[row]);
-            uint32_t hash = hashed ? kinds[count - 1].hash : hash_row(input, row);
-            kinds[count++] = (Kind){tally, hash, (uint16_t)row, 1};
+            bool hashed = texts != NULL && count > 0 && is_same_text(texts[repeats[count - 1].row], texts[row]);
+            uint32_t hash = hashed ? repeats[count - 1].hash : hash_row(input, row);
+            repeats[count++] = (Repeat){tally, hash, (uint16_t)row, 1};
         }
     }
     return count;
 }
 
-/* Fetches the slot of one kind that is still to come, and the entry of a nearer one. */
-static ALWAYS_INLINE void look_ahead(const Kind *kinds, size_t left) {
-    const Kind *far = &kinds[MIN((size_t)2 * LOOKAHEAD, left - 1)], *near = &kinds[MIN(LOOKAHEAD, left - 1)];
+/* Prefetches the slot for a repeat that is still to come, and the entry for a nearer one. */
+static ALWAYS_INLINE void look_ahead(const Repeat *repeats, size_t left) {
+    const Repeat *far = &repeats[MIN((size_t)2 * LOOKAHEAD, left - 1)], *near = &repeats[MIN(LOOKAHEAD, left - 1)];
     if (far->tally->slots != NULL)
         __builtin_prefetch(&far->tally->slots[far->hash & slot_mask(far->tally)]);
     if (near->tally->slots != NULL)
@@ -143,26 +145,26 @@ static ALWAYS_INLINE void look_ahead(const Kind *kinds, size_t left) {
 }
 
 bool tally_update(const Slices *in, Error *err) {
-    Input input = {{aggregated_arg_count(in->call->function)}, in->args};
+    BatchArguments input = {{aggregated_arg_count(in->call->function)}, in->args};
     for (size_t i = 0; i < input.tuple.count; i++)
         input.tuple.types[i] = in->args[i].type;
-    Kind kinds[BATCH_ROWS];
-    for (size_t i = 0, count = list_kinds(in, &input, kinds); i < count; i++) {
-        Kind kind = kinds[i];
-        look_ahead(kinds + i, count - i);
-        if (is_crowded(kind.tally) && !grow(kind.tally, in->arena, in->call->cancel, err))
+    Repeat repeats[BATCH_ROWS];
+    for (size_t i = 0, count = list_repeats(in, &input, repeats); i < count; i++) {
+        Repeat repeat = repeats[i];
+        look_ahead(repeats + i, count - i);
+        if (is_crowded(repeat.tally) && !grow(repeat.tally, in->arena, in->call->cancel, err))
             return false;
-        TallyEntry *entry = find_or_add(kind.tally, &input, kind.row, kind.hash, in->arena, err);
+        TallyEntry *entry = find_or_add(repeat.tally, &input, repeat.row, repeat.hash, in->arena, err);
         if (entry == NULL)
             return false;
-        entry->count += kind.count;
+        entry->count += repeat.count;
     }
     return true;
 }
 
 bool tally_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
     Error ignored;
-    Input input = {{1, {args->type}}, args};
+    BatchArguments input = {{1, {args->type}}, args};
     if (is_crowded(state) || !vector_is_constant(args))
         return false;
     TallyEntry *entry = find_or_add(state, &input, 0, hash_row(&input, 0), arena, &ignored);

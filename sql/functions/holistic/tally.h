@@ -23,7 +23,7 @@ typedef struct {
     uint32_t size;
     TupleType tuple; /* Known once there is an entry. */
     uint8_t slot_bits;
-    bool spliced; /* If so, an entry may have a twin. */
+    bool spliced; /* If so, equal entries may occur twice. */
 } Tally;
 
 /* How many arguments an aggregate has, without the direct ones. */
@@ -36,7 +36,7 @@ MUST_USE bool tally_merge(void *into, const void *from, const AggregateCall *cal
 
 typedef struct {
     const TallyEntry *entry;
-    uint64_t count; /* Its twins' included. */
+    uint64_t count; /* With those of the entries that equal it. */
 } Tallied;
 
 /* Lists each distinct entry once, in the call's arena. */
