@@ -24,8 +24,11 @@ typedef struct {
     size_t stride;
     Arena *arena; /* Lives as long as the states. */
     const AggregateCall *call;
-    uint32_t folded;         /* If not 0, each row stands for this many, combined as the class's `fold` says. */
-    const uint16_t *weights; /* The same for each row by itself, when each is its own slice; or NULL. */
+    /* These two are for a class with a `fold`. If not NULL, `counts` has how many values each slice stands for: its
+     * rows may each be several that were combined, or a NULL's zero that stands for none. If `power` is not 0, a DOUBLE
+     * comes as BIGINT digits that are to be divided by it. */
+    const uint32_t *counts;
+    double power;
     /* For a class that `takes_vectors`. `memo` is NULL unless the same slices of the same times are likely to come
      * again. It starts out pointing at NULL, and what the class puts there is kept until `unfold`. */
     Arena *scratch, *memo_arena;
@@ -49,7 +52,7 @@ struct AggregateClass {
     bool holistic;       /* The state grows with the rows. It begins with a pointer, which is worth prefetching. */
     bool order_matters;  /* The rows must come, and states be merged, in the input's order. */
     bool takes_vectors;  /* `update` gets its arguments in any shape, and perhaps not loaded. */
-    Fold fold;           /* Applies to one argument of LAYOUT_INT, or none. */
+    Fold fold;           /* Applies to one argument of LAYOUT_INT or of decimals, or none. */
     bool (*update)(const Slices *in, Error *err);
     /* Optional: takes a whole batch of one group, with no NULLs, from summaries. `args` may be of any shape, and not
      * loaded. False if it cannot, and `update` gets the rows. */

@@ -20,6 +20,8 @@
     X(OPTIMIZE_SCAN_TILES, "scan_tiles", "Reads blocks of the same time from many series together.") \
     X(OPTIMIZE_SERIES_CLUSTERING, "series_clustering", \
       "Reads series that are likely to share a group one after another.") \
+    X(OPTIMIZE_DECIMAL_DIGITS, "decimal_digits", \
+      "Filters, groups and adds whole or short decimal doubles as the integers that they are stored as.") \
     X(OPTIMIZE_TABLE_TOTALS, "table_totals", "Answers count(*) and the first and last time from a table's totals.") \
     X(OPTIMIZE_PARTITIONWISE_AGGREGATION, "partitionwise_aggregation", \
       "Aggregates each morsel by itself, where series keys keep the groups apart.") \
@@ -31,6 +33,7 @@
       "Adds up batches that share a grouping row by row, and groups only the total.") \
     X(OPTIMIZE_CODE_FOLDING, "code_folding", \
       "Adds up a batch's rows by their keys' small codes before it updates the groups.") \
+    X(OPTIMIZE_NULLS_AS_ZEROS, "nulls_as_zeros", "Adds and counts past a few NULLs without taking them out.") \
     X(OPTIMIZE_RATE_OF_SCAN, "rate_of_scan", \
       "Keeps one sum for all series that last through a time bucket, and adds up those that line up.") \
     X(OPTIMIZE_RATE_OF_ONE_SERIES, "rate_of_one_series", "Divides two sums for a group that holds one series.") \

@@ -1,6 +1,7 @@
 /* Sets of rows, one bit each. Bits past a mask's last row are always clear. */
 #pragma once
 #include "storage/base/vector_kernels.h"
+#include <string.h>
 
 enum { BATCH_ROWS = 1024, MASK_WORDS = BATCH_ROWS / 64 };
 
@@ -24,6 +25,17 @@ static inline void mask_fill(uint64_t *mask, size_t rows) {
         mask[word] = UINT64_MAX;
     if (rows % 64 != 0)
         mask[rows / 64] = UINT64_MAX >> (64 - rows % 64);
+}
+
+/* Copies `rows` bits from bit `begin` on. Up to 15 bytes past the last of them may be read. */
+static inline void mask_extract(uint64_t *mask, const void *bits, size_t begin, size_t rows) {
+    for (size_t word = 0; word < mask_words(rows); word++) {
+        uint64_t pair[2];
+        memcpy(pair, (const char *)bits + begin / 8 + word * 8, sizeof pair);
+        mask[word] = pair[0] >> begin % 8 | pair[1] << 1 << (63 - begin % 8);
+    }
+    if (rows % 64 != 0)
+        mask[rows / 64] &= UINT64_MAX >> (64 - rows % 64);
 }
 
 static inline void mask_invert(uint64_t *mask, size_t rows) {

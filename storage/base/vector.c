@@ -1,5 +1,6 @@
 #include "storage/base/vector.h"
 #include "storage/base/code_kernels.h"
+#include "storage/base/decimals.h"
 
 Vector vector_constant(Type type, const Value *value) {
     static const uint64_t first_is_null = 1;
@@ -65,7 +66,15 @@ void vector_spread_mask(const Vector *vector, uint32_t rows, const uint64_t *by_
 }
 
 bool vector_null_rows(Vector *vector, uint32_t rows, uint64_t *by_row) {
-    if (vector_has_no_nulls(vector, rows) || vector_load(vector)->nulls == NULL)
+    if (vector_has_no_nulls(vector, rows))
+        return false;
+    if (vector->deferred != NULL && vector->deferred->null_rows != NULL) {
+        mask_extract(by_row, vector->deferred->null_rows, 0, rows);
+        return mask_any(by_row, rows);
+    }
+    Decimals *decimals = vector_decimals(vector);
+    vector = decimals != NULL ? &decimals->digits : vector_load(vector);
+    if (vector->nulls == NULL)
         return false;
     vector_spread_mask(vector, rows, vector->nulls, by_row);
     return mask_any(by_row, rows);
@@ -169,6 +178,9 @@ static bool move_run_ends(Vector *vector, uint16_t *ends, Arena *arena, Error *e
 bool vector_filter(Vector *in, uint32_t rows, const uint64_t *mask, uint32_t kept, Arena *arena, Vector *out,
                    Error *err) {
     const VectorKernels *kernels = vector_kernels();
+    Decimals *decimals = vector_decimals(in);
+    if (decimals != NULL)
+        return decimals_filter(decimals, mask, kept, arena, out, err);
     *out = *vector_load(in);
     out->identity = 0;
     if (out->shape == SHAPE_CONSTANT)

@@ -18,11 +18,15 @@ typedef enum __attribute__((packed)) {
 } Shape;
 
 typedef struct Vector Vector;
+typedef struct Decimals Decimals; /* decimals.h */
 
 /* Values that are still encoded. Often their bounds or their sum are all that a query needs. */
 typedef struct Deferred {
     /* Fills in the vector's shape, size, values, nulls and map. It cannot fail. */
     void (*load)(struct Deferred *self, Vector *vector);
+    /* Optional: the same rows as the integers that they are stored as. It gives NULL if they turn out not to be. */
+    Decimals *(*decimals)(struct Deferred *self);
+    const void *null_rows; /* If not NULL, a bit for each row that is NULL, as `mask_extract` reads them. */
     /* What is known without loading, if `summarised`; never for 16-byte types. All leave out NULLs.
      * `sum` is `wide` for integers and `f` for doubles. */
     bool summarised;
@@ -148,7 +152,7 @@ static inline void values_store(Type type, void *values, uint64_t *nulls, size_t
  * `out` may be `in` itself if the caller owns it. */
 
 MUST_USE bool vector_flatten(Vector *in, uint32_t rows, Arena *arena, Vector *out, Error *err);
-/* Keeps the `kept` rows that `mask` holds, at least one. The shape stays. */
+/* Keeps the `kept` rows that `mask` holds, at least one. The shape stays, and decimals stay deferred. */
 MUST_USE bool vector_filter(Vector *in, uint32_t rows, const uint64_t *mask, uint32_t kept, Arena *arena, Vector *out,
                             Error *err);
 /* Keeps `count` rows, at least one, from `begin` on. The shape stays. */
@@ -161,7 +165,7 @@ MUST_USE bool vector_copy(Vector *in, uint32_t rows, Arena *arena, Vector *out, 
 
 /* Turns a bit for each value of a loaded vector into a bit for each row. */
 void vector_spread_mask(const Vector *vector, uint32_t rows, const uint64_t *by_value, uint64_t *by_row);
-/* Whether any row is NULL, and if so which. Loads the vector only if it has no summary that says none is. */
+/* Whether any row is NULL, and if so which. Loads the vector only if there is no other way to tell. */
 bool vector_null_rows(Vector *vector, uint32_t rows, uint64_t *by_row);
 /* Finds the bounds of a LAYOUT_INT vector that has none. */
 void vector_bound(Vector *vector);

@@ -43,11 +43,41 @@ static ALWAYS_INLINE uint64_t *compact_word(const uint64_t *values, uint64_t bit
 static void compact(const uint64_t *values, const uint64_t *mask, size_t rows, uint64_t *out) {
     size_t worth_a_full_pass = VECTOR_BYTES == 64 ? rows / 32 : rows / 3;
     size_t dense_words = count(mask, rows) > worth_a_full_pass ? rows / 64 : 0;
-    for (size_t word = 0; word < dense_words; word++)
-        out = compact_word(values + word * 64, mask[word], out);
+    for (size_t word = 0; word < dense_words; word++) {
+        if (mask[word] == UINT64_MAX) { /* Gauges drift, so they pass or fail a test in long runs. */
+            for (size_t i = 0; i < 64; i += LANES)
+                *(IntLanes *)(out + i) = lanes_load(values + word * 64 + i);
+            out += 64;
+        } else if (mask[word] != 0) {
+            out = compact_word(values + word * 64, mask[word], out);
+        }
+    }
     for (size_t word = dense_words; word < mask_words(rows); word++)
         for (uint64_t bits = mask[word]; bits != 0; bits &= bits - 1)
             *out++ = values[word * 64 + (size_t)__builtin_ctzll(bits)];
+}
+
+/* Fills eight rows from the values at `from`, which lie no later. */
+static ALWAYS_INLINE void spread_octet(const uint64_t *from, uint8_t filled, uint64_t *rows) {
+#if VECTOR_BYTES == 64
+    _mm512_storeu_si512(rows, _mm512_maskz_expand_epi64(filled, _mm512_loadu_si512(from)));
+#else
+    uint64_t values[8];
+    memcpy(values, from, sizeof values);
+    if (filled == UINT8_MAX)
+        memcpy(rows, values, sizeof values);
+    for (size_t row = 0, next = 0; filled != UINT8_MAX && row < 8; next += filled >> row++ & 1)
+        rows[row] = filled >> row & 1 ? values[next] : 0;
+#endif
+}
+
+static void spread(uint64_t *values, const uint64_t *gaps, size_t rows, size_t present) {
+    size_t row = round_up(rows, 8);
+    for (present += row - rows; row > present; row -= 8) {
+        uint8_t filled = ~((const uint8_t *)gaps)[row / 8 - 1];
+        present -= (size_t)__builtin_popcount(filled);
+        spread_octet(values + present, filled, values + row - 8);
+    }
 }
 
 static bool compact_bits(const uint64_t *bits, const uint64_t *mask, size_t rows, uint64_t *out) {
@@ -110,5 +140,15 @@ static int64_t shift(const int64_t *restrict values, size_t count, int64_t low, 
     return below;
 }
 
-const VectorKernels KERNELS(vector_kernels) = {count, positions, compact,     compact_bits, expand_runs,
-                                               rank,  bounds,    select_rows, shift};
+static void from_digits(const int64_t *digits, size_t count, double power, void *out) {
+    const UintLanes rounder = (UintLanes)((FloatLanes){0} + ROUNDER);
+    for (size_t i = 0; i < count; i += LANES) {
+        FloatLanes whole = (FloatLanes)((UintLanes)lanes_load(digits + i) + rounder) - ROUNDER;
+        if (power != 1)
+            whole /= power;
+        *(FloatLanes *)((int64_t *)out + i) = whole;
+    }
+}
+
+const VectorKernels KERNELS(vector_kernels) = {count, positions, compact,     spread, compact_bits, expand_runs,
+                                               rank,  bounds,    select_rows, shift,  from_digits};

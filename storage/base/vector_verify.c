@@ -1,4 +1,5 @@
 #include "storage/base/vector_verify.h"
+#include "storage/base/decimals.h"
 #include "storage/base/hash.h"
 #include "storage/base/value_range.h"
 #include <math.h>
@@ -69,6 +70,21 @@ static const char *verify_summary(const Deferred *claimed, const Vector *vector,
     return claimed->has_spread && !is_near(claimed->spread, spread, squares) ? "its summary has a wrong spread" : NULL;
 }
 
+/* What a deferred vector offers in place of its loaded rows. */
+static const char *verify_stand_ins(const Vector *deferred, const Vector *loaded, uint32_t rows) {
+    const Decimals *decimals = vector_decimals(deferred);
+    const uint8_t *null_rows = deferred->deferred->null_rows;
+    for (size_t row = 0; row < rows; row++) {
+        Value value = vector_value(loaded, vector_index(loaded, row));
+        if (null_rows != NULL && (null_rows[row / 8] >> row % 8 & 1) != value.null)
+            return "it is wrong about which rows are NULL";
+        Value digits = decimals != NULL ? vector_value(&decimals->digits, row) : value;
+        if (decimals != NULL && (digits.null != value.null || (double)digits.as.i / decimals->power != value.as.f))
+            return "its digits are not its values";
+    }
+    return decimals != NULL ? verify_values(&decimals->digits, rows) : NULL;
+}
+
 static const char *verify_identity(const Vector *vector, uint64_t identity, uint32_t rows, IdentityLog *log) {
     uint64_t hash = 0;
     for (size_t row = 0; row < rows; row++) {
@@ -89,6 +105,8 @@ const char *vector_verify(const Vector *vector, uint32_t rows, IdentityLog *log)
     const char *broken = verify_values(&loaded, rows);
     if (broken == NULL && vector->deferred != NULL)
         broken = verify_summary(vector->deferred, &loaded, rows);
+    if (broken == NULL && vector->deferred != NULL)
+        broken = verify_stand_ins(vector, &loaded, rows);
     if (broken == NULL && vector->identity != 0)
         broken = verify_identity(&loaded, vector->identity, rows, log);
     return broken;

@@ -137,8 +137,10 @@ void block_decode_steps(const Block *block, const Block *next, int64_t *out) {
 static const uint64_t *read_nulls(const Block *block, uint64_t *mask) {
     if (block->present == block->rows)
         return NULL;
-    mask_fill(mask, block->rows);
-    memcpy(mask, block->data, null_bytes(block));
+    if (block->present == 0)
+        mask_fill(mask, block->rows);
+    else
+        mask_extract(mask, block->data, 0, block->rows);
     return mask;
 }
 
@@ -203,7 +205,7 @@ bool block_decode(const Block *block, const BlockRoom *room, Vector *out) {
     if (!(narrow ? numbers_read : read_halves)(&in, block->present, room->values))
         return false;
     if (out->nulls != NULL && narrow)
-        make_way_for_nulls(block, room->nulls, room->values, 8, &zero);
+        vector_kernels()->spread(room->values, room->nulls, block->rows, block->present);
     else if (out->nulls != NULL)
         make_way_for_nulls(block, room->nulls, room->values, 16, &zero);
     return true;
@@ -229,9 +231,24 @@ bool block_decode_flat(const Block *block, const BlockRoom *room, Vector *out) {
     return true;
 }
 
+Decimals block_decode_digits(const Block *block, const BlockRoom *room) {
+    Cursor in = open_block(block, room->next);
+    Decimals out = {vector_flat(TYPE_DOUBLE, room->values, read_nulls(block, room->nulls), block->rows)};
+    if (numbers_read_digits(&in, block->present, room->values, &out.power) && out.digits.nulls != NULL)
+        vector_kernels()->spread(room->values, room->nulls, block->rows, block->present);
+    if (out.power != 0) {
+        out.digits.type = TYPE_BIGINT;
+        out.digits.bounded = true;
+        out.digits.min = llrint((Datum){.i = block->min}.f * out.power);
+        out.digits.max = llrint((Datum){.i = block->max}.f * out.power);
+    }
+    return out;
+}
+
 void block_describe(const Block *block, Deferred *out) {
     out->summed = out->summarised = true;
     out->block = block;
+    out->null_rows = null_bytes(block) > 0 ? block->data : NULL;
     out->present = block->present;
     out->min.i = block->min;
     out->max.i = block->max;

@@ -2,7 +2,7 @@
  * and on disk, and must be followed by CODEC_SLACK bytes that can be read. */
 #pragma once
 #include "storage/base/buffer.h"
-#include "storage/base/vector.h"
+#include "storage/base/decimals.h"
 #include "storage/codec/numbers.h"
 #include "storage/codec/present_values.h"
 
@@ -54,6 +54,9 @@ size_t block_characters(const Block *block);
 bool block_decode(const Block *block, const BlockRoom *room, Vector *out);
 /* The same, but always flat. */
 bool block_decode_flat(const Block *block, const BlockRoom *room, Vector *out);
+/* Decodes a block of CODEC_DECIMAL without dividing. If some of its values are no decimals, the result's power is 0,
+ * and its digits are the doubles themselves. */
+Decimals block_decode_digits(const Block *block, const BlockRoom *room);
 /* The difference of each value from the one before it, in a block of integers without NULLs. `out[0]` means nothing. */
 void block_decode_steps(const Block *block, const Block *next, int64_t *out);
 bool block_is_null(const Block *block, size_t row);

@@ -1,6 +1,7 @@
 /* Bits are packed in row order, lowest first. So eight values of any width start on a byte, and a vector unpacks them
  * with one load, one permutation and one shift; and the format owes nothing to the width of a register. */
 #include "storage/codec/codec_kernels.h"
+#include "storage/base/mask.h"
 #include "storage/base/types.h"
 #if VECTOR_BYTES > 16
 #include <immintrin.h>
@@ -77,30 +78,138 @@ static void unpack_partial_frame(const uint8_t *bits, unsigned width, uint64_t b
     }
 }
 
-static bool unpack(Cursor *in, const uint8_t *widths, const int64_t *bases, size_t count, int64_t *out) {
-    size_t whole = count / FRAME_ROWS, rest = count % FRAME_ROWS, size = 0;
+/* Takes all the frames' bits. NULL if they are not there, or a width is too great. */
+static ALWAYS_INLINE const uint8_t *take_bits(Cursor *in, const uint8_t *widths, size_t count) {
+    size_t whole = count / FRAME_ROWS, rest = count % FRAME_ROWS;
+    uint16_t size = 0;
     uint8_t widest = 0;
     for (size_t frame = 0; frame < whole; frame++) {
         size += widths[frame];
         widest = MAX(widest, widths[frame]);
     }
     unsigned last_width = rest > 0 ? widths[whole] : 0;
-    const uint8_t *bits = cursor_take(in, size * FRAME_ROWS / 8 + divide_up(rest * last_width, 8));
-    if (bits == NULL || MAX(widest, last_width) > 64)
+    const uint8_t *bits = cursor_take(in, (size_t)size * FRAME_ROWS / 8 + divide_up(rest * last_width, 8));
+    return MAX(widest, last_width) <= 64 ? bits : NULL;
+}
+
+static ALWAYS_INLINE const char *ahead_of(const uint8_t *bits, ptrdiff_t distance) {
+    return (const char *)((uintptr_t)bits + (uintptr_t)distance); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+static bool unpack(Cursor *in, const uint8_t *widths, const int64_t *bases, size_t count, int64_t *out) {
+    size_t whole = count / FRAME_ROWS, rest = count % FRAME_ROWS;
+    const uint8_t *bits = take_bits(in, widths, count);
+    if (bits == NULL)
         return cursor_fail(in);
-    uintptr_t ahead = (uintptr_t)in->ahead;
+    ptrdiff_t ahead = in->ahead;
     for (size_t frame = 0; frame < whole; frame++, out += FRAME_ROWS) {
         unsigned width = widths[frame];
-        const char *next = (const char *)((uintptr_t)bits + ahead); /* NOLINT(performance-no-int-to-ptr) */
-        __builtin_prefetch(next);
-        __builtin_prefetch(next + CACHE_LINE);
+        __builtin_prefetch(ahead_of(bits, ahead));
+        __builtin_prefetch(ahead_of(bits, ahead) + CACHE_LINE);
         unpack_frame(bits, width, (uint64_t)bases[frame], FRAME_ROWS, out);
         bits += (size_t)width * FRAME_ROWS / 8;
     }
     if (rest > 0)
-        unpack_partial_frame(bits, last_width, (uint64_t)bases[whole], rest, out);
+        unpack_partial_frame(bits, widths[whole], (uint64_t)bases[whole], rest, out);
     return true;
 }
+
+static void running_sum(int64_t *values, size_t count, int64_t start) {
+    UintLanes zero = {0}, total = zero + (uint64_t)start;
+    for (size_t i = 0; i < count; i += LANES) {
+        UintLanes sums = *(UintLanes *)(values + i);
+#if VECTOR_BYTES == 64
+        sums += __builtin_shufflevector(zero, sums, 7, 8, 9, 10, 11, 12, 13, 14);
+        sums += __builtin_shufflevector(zero, sums, 6, 7, 8, 9, 10, 11, 12, 13);
+        sums += __builtin_shufflevector(zero, sums, 4, 5, 6, 7, 8, 9, 10, 11);
+#elif VECTOR_BYTES == 32
+        sums += __builtin_shufflevector(zero, sums, 0, 4, 2, 6);
+        sums += __builtin_shufflevector(zero, sums, 0, 1, 5, 5);
+#else
+        sums += __builtin_shufflevector(zero, sums, 0, 2);
+#endif
+        *(UintLanes *)(values + i) = sums + total;
+        total += sums[LANES - 1];
+    }
+}
+
+#if VECTOR_BYTES == 64
+/* A frame of steps so small that their sums fit 16 bits is a single register. Each stage is a loop of its own: in one,
+ * the chain of dependent instructions was too long for frames to overlap, and took twice the time. */
+typedef uint16_t SmallSteps __attribute__((vector_size(VECTOR_BYTES)));
+enum { SMALL_WIDTH = 10, SMALL_STEP = 1 << SMALL_WIDTH };
+
+static ALWAYS_INLINE bool has_small_steps(const uint8_t *widths, const int64_t *bases, size_t frames) {
+    __mmask32 all = _bzhi_u32(UINT32_MAX, (unsigned)frames), large = 0;
+    for (size_t frame = 0; frame < frames; frame += LANES, all >>= LANES) {
+        __m512i width = _mm512_cvtepu8_epi64(_mm_maskz_loadu_epi8((__mmask8)all, widths + frame));
+        UintLanes low = (UintLanes)_mm512_maskz_loadu_epi64((__mmask8)all, bases + frame) + SMALL_STEP;
+        UintLanes high = low + (UintLanes)_mm512_sllv_epi64(_mm512_set1_epi64(1), width) - 1;
+        large |= _mm512_cmpge_epu64_mask((__m512i)(low | high), _mm512_set1_epi64(2 * SMALL_STEP)) |
+                 _mm512_cmpgt_epu64_mask(width, _mm512_set1_epi64(SMALL_WIDTH));
+    }
+    return large == 0;
+}
+
+static ALWAYS_INLINE SmallSteps unpack_small_steps(const uint8_t *bits, unsigned width, int64_t base) {
+    const SmallSteps rows = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15,
+                             16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31};
+    uint16_t mask = (uint16_t)_bzhi_u32(UINT16_MAX, width); /* Of a step's bits, and of the frame's 32-bit words. */
+    SmallSteps offsets = rows * (uint16_t)width, words = offsets >> 4, shifts = offsets & 15;
+    __m512i packed = _mm512_maskz_loadu_epi32(mask, bits);
+    __m512i low = _mm512_srlv_epi16(_mm512_permutexvar_epi16((__m512i)words, packed), (__m512i)shifts);
+    __m512i high = _mm512_sllv_epi16(_mm512_permutexvar_epi16((__m512i)(words + 1), packed), (__m512i)(16 - shifts));
+    return ((SmallSteps)(low | high) & mask) + (uint16_t)base;
+}
+
+/* First within each lane of 64 bits. Then each lane gets the total of those before it. */
+static ALWAYS_INLINE SmallSteps add_up_small_steps(SmallSteps sums) {
+    __m512i zero = _mm512_setzero_si512();
+    sums += (SmallSteps)((UintLanes)sums << 16);
+    sums += (SmallSteps)((UintLanes)sums << 32);
+    __m512i totals =
+        _mm512_shuffle_epi8((__m512i)sums, _mm512_set4_epi32(0x0f0e0f0e, 0x0f0e0f0e, 0x07060706, 0x07060706));
+    SmallSteps through = (SmallSteps)totals;
+    through += (SmallSteps)_mm512_alignr_epi64((__m512i)through, zero, 7);
+    through += (SmallSteps)_mm512_alignr_epi64((__m512i)through, zero, 6);
+    through += (SmallSteps)_mm512_alignr_epi64((__m512i)through, zero, 4);
+    return sums - (SmallSteps)totals + through;
+}
+
+static bool unpack_sums(Cursor *in, const uint8_t *widths, const int64_t *bases, size_t count, int64_t start,
+                        int64_t *out) {
+    size_t whole = count / FRAME_ROWS, rest = count % FRAME_ROWS;
+    Cursor after = *in;
+    const uint8_t *bits = has_small_steps(widths, bases, whole) ? take_bits(&after, widths, count) : NULL;
+    if (bits == NULL || cursor_number(&after) != 0 || after.failed)
+        return false;
+    *in = after;
+    union {
+        SmallSteps lanes;
+        int16_t rows[FRAME_ROWS];
+    } frames[BATCH_ROWS / FRAME_ROWS];
+    for (size_t frame = 0; frame < whole; bits += (size_t)widths[frame++] * FRAME_ROWS / 8) {
+        __builtin_prefetch(ahead_of(bits, after.ahead));
+        frames[frame].lanes = unpack_small_steps(bits, widths[frame], bases[frame]);
+    }
+    for (size_t frame = 0; frame < whole; frame++)
+        frames[frame].lanes = add_up_small_steps(frames[frame].lanes);
+    uint64_t total = (uint64_t)start;
+    for (size_t frame = 0; frame < whole; total += (uint64_t)frames[frame++].rows[FRAME_ROWS - 1])
+        for (size_t row = 0; row < FRAME_ROWS; row += LANES, out += LANES)
+            *(UintLanes *)out = (UintLanes)_mm512_cvtepi16_epi64(*(const __m128i *)&frames[frame].rows[row]) + total;
+    if (rest > 0) {
+        unpack_partial_frame(bits, widths[whole], (uint64_t)bases[whole], rest, out);
+        running_sum(out, rest, (int64_t)total);
+    }
+    return true;
+}
+#else
+static bool unpack_sums(Cursor *in, const uint8_t *widths, const int64_t *bases, size_t count, int64_t start,
+                        int64_t *out) {
+    return false;
+}
+#endif
 
 typedef struct {
     uint8_t *out;
@@ -171,25 +280,6 @@ static bool steps(const int64_t *restrict values, size_t count, int64_t *restric
     return different == 0;
 }
 
-static void running_sum(int64_t *values, size_t count, int64_t start) {
-    UintLanes zero = {0}, total = zero + (uint64_t)start;
-    for (size_t i = 0; i < count; i += LANES) {
-        UintLanes sums = *(UintLanes *)(values + i);
-#if VECTOR_BYTES == 64
-        sums += __builtin_shufflevector(zero, sums, 7, 8, 9, 10, 11, 12, 13, 14);
-        sums += __builtin_shufflevector(zero, sums, 6, 7, 8, 9, 10, 11, 12, 13);
-        sums += __builtin_shufflevector(zero, sums, 4, 5, 6, 7, 8, 9, 10, 11);
-#elif VECTOR_BYTES == 32
-        sums += __builtin_shufflevector(zero, sums, 0, 4, 2, 6);
-        sums += __builtin_shufflevector(zero, sums, 0, 1, 5, 5);
-#else
-        sums += __builtin_shufflevector(zero, sums, 0, 2);
-#endif
-        *(UintLanes *)(values + i) = sums + total;
-        total += sums[LANES - 1];
-    }
-}
-
 static void differences(int64_t *values, size_t count, int64_t start) {
     size_t end = count;
     for (; end > LANES; end -= LANES)
@@ -226,9 +316,6 @@ static void code_offsets(const uint32_t *codes, size_t count, uint32_t *low, uin
     *high = max;
 }
 
-/* Adding this to a double below 2^51 rounds it, and leaves it as an integer in the low bits. */
-static const double ROUNDER = 0x1.8p52;
-
 static ALWAYS_INLINE int64_t bits_of(double value) { return (int64_t)load_word(&value); }
 static ALWAYS_INLINE double double_of(uint64_t bits) {
     double value = 0;
@@ -243,15 +330,6 @@ static void to_decimal(const double *restrict values, size_t count, double power
         out[i] = minus(bits_of(rounded), bits_of(ROUNDER));
         bool in_range = bits_of(rounded) >> 52 == bits_of(ROUNDER) >> 52;
         flags[i] = (bits_of((rounded - ROUNDER) / power) != bits_of(values[i])) | !in_range;
-    }
-}
-
-static void from_decimal(int64_t *values, size_t count, double power) {
-    for (size_t i = 0; i < count; i += LANES) {
-        FloatLanes whole = (FloatLanes)(*(UintLanes *)(values + i) + (uint64_t)bits_of(ROUNDER)) - ROUNDER;
-        if (power != 1)
-            whole /= power;
-        *(FloatLanes *)(values + i) = whole;
     }
 }
 
@@ -331,6 +409,7 @@ static double double_spread(const double *values, size_t count, double pivot) {
 }
 
 const CodecKernels KERNELS(codec_kernels) = {unpack,
+                                             unpack_sums,
                                              pack,
                                              frame_bounds,
                                              find_spikes,
@@ -342,7 +421,6 @@ const CodecKernels KERNELS(codec_kernels) = {unpack,
                                              narrow,
                                              code_offsets,
                                              to_decimal,
-                                             from_decimal,
                                              summarise_integers,
                                              summarise_doubles,
                                              integer_spread,

@@ -22,6 +22,9 @@ typedef struct {
     /* Reads frames: value i is `bases[f]` plus the next `widths[f]` bits, for f = i / FRAME_ROWS. `out` needs room for
      * `count` rounded up to 8. */
     bool (*unpack)(Cursor *in, const uint8_t *widths, const int64_t *bases, size_t count, int64_t *out);
+    /* The same and `running_sum` at once, for small steps that no patches follow. Else false, with nothing read. */
+    bool (*unpack_sums)(Cursor *in, const uint8_t *widths, const int64_t *bases, size_t count, int64_t start,
+                        int64_t *out);
     /* Writes one frame, and returns its end. */
     uint8_t *(*pack)(const int64_t *values, size_t count, int64_t base, unsigned width, uint8_t *out);
     void (*frame_bounds)(const int64_t *values, size_t count, int64_t *mins, int64_t *maxes);
@@ -39,10 +42,8 @@ typedef struct {
     void (*narrow)(const int64_t *values, size_t count, uint16_t most, uint16_t *out);
     /* Finds the bounds of the codes, and how far each lies above the lowest, in 16 bits. */
     void (*code_offsets)(const uint32_t *codes, size_t count, uint32_t *low, uint32_t *high, uint16_t *out);
-    /* Multiplies by `power` and rounds. Flags each value that `from_decimal` would not give back exactly. */
+    /* Multiplies by `power` and rounds. Flags each value that `from_digits` would not give back exactly. */
     void (*to_decimal)(const double *values, size_t count, double power, int64_t *out, uint8_t *flags);
-    /* In place: integers come in, and doubles go out. */
-    void (*from_decimal)(int64_t *values, size_t count, double power);
     /* Of `values[i] ^ flip`, so that unsigned values can be ordered as signed ones. */
     IntegerSummary (*summarise_integers)(const int64_t *values, size_t count, int64_t flip);
     /* In SQL's order. */

@@ -120,17 +120,24 @@ uint8_t *frames_write(const FramePlan *plan, uint8_t *out) {
     return patches_write(&plan->patches, write_frames(&plan->layout, plan->values, out));
 }
 
-static bool read_unpatched(Cursor *in, size_t count, int64_t *out) {
+/* Reads up to the frames' bits, and gives their widths; or NULL. */
+static const uint8_t *read_layout(Cursor *in, size_t count, int64_t *bases) {
     _Static_assert(MAX_FRAMES <= (int)FRAME_ROWS, "the bases are unpacked as one frame");
     static const int64_t no_base = 0;
     const CodecKernels *kernels = codec_kernels();
     size_t frames = frame_count(count);
-    int64_t low = cursor_number(in), bases[MAX_FRAMES];
+    int64_t low = cursor_number(in);
     const uint8_t *header = cursor_take(in, 2 + frames);
     if (header == NULL || !kernels->unpack(in, &header[1], &no_base, frames, bases))
-        return false;
+        return NULL;
     kernels->scale(bases, frames, frame_base(0, 1, header[0] % 64), low);
-    return kernels->unpack(in, header + 2, bases, count, out);
+    return header + 2;
+}
+
+static bool read_unpatched(Cursor *in, size_t count, int64_t *out) {
+    int64_t bases[MAX_FRAMES];
+    const uint8_t *widths = read_layout(in, count, bases);
+    return widths != NULL && codec_kernels()->unpack(in, widths, bases, count, out);
 }
 
 bool patches_apply(Cursor *in, size_t count, int64_t *values) {
@@ -150,4 +157,16 @@ bool patches_apply(Cursor *in, size_t count, int64_t *values) {
 
 bool frames_read(Cursor *in, size_t count, int64_t *out) {
     return read_unpatched(in, count, out) && patches_apply(in, count, out);
+}
+
+bool frames_read_sums(Cursor *in, size_t count, int64_t start, int64_t *out) {
+    const CodecKernels *kernels = codec_kernels();
+    int64_t bases[MAX_FRAMES];
+    const uint8_t *widths = read_layout(in, count, bases);
+    if (widths == NULL || kernels->unpack_sums(in, widths, bases, count, start, out))
+        return widths != NULL;
+    if (!kernels->unpack(in, widths, bases, count, out) || !patches_apply(in, count, out))
+        return false;
+    kernels->running_sum(out, count, start);
+    return true;
 }

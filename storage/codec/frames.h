@@ -35,4 +35,6 @@ uint8_t *patches_write(const Patches *patches, uint8_t *out);
 
 /* `out` needs room for `count` rounded up to 8. */
 MUST_USE bool frames_read(Cursor *in, size_t count, int64_t *out);
+/* The same, but each value is added to those before it and to `start`. */
+MUST_USE bool frames_read_sums(Cursor *in, size_t count, int64_t start, int64_t *out);
 MUST_USE bool patches_apply(Cursor *in, size_t count, int64_t *values);

@@ -196,11 +196,16 @@ static bool read_dictionary(Cursor *in, size_t count, int64_t *out) {
     return true;
 }
 
-static bool read_decimal(Cursor *in, size_t count, int64_t *out) {
+/* With a `power` to set, it leaves the digits as they are unless patches follow. */
+static bool read_decimal(Cursor *in, size_t count, int64_t *out, double *power) {
     size_t places = cursor_count(in, COUNT_OF(POWERS_OF_TEN) - 1);
     if (!read_list(in, CODEC_DECIMAL, count, out))
         return false;
-    codec_kernels()->from_decimal(out, count, POWERS_OF_TEN[places]);
+    Cursor patches = *in;
+    if (power != NULL && cursor_number(&patches) == 0)
+        *power = POWERS_OF_TEN[places];
+    else
+        vector_kernels()->from_digits(out, count, POWERS_OF_TEN[places], out);
     return patches_apply(in, count, out);
 }
 
@@ -213,12 +218,11 @@ static bool read_list(Cursor *in, Codec parent, size_t count, int64_t *out) {
     if (codec == CODEC_DICTIONARY)
         return read_dictionary(in, count, out);
     if (codec == CODEC_DECIMAL)
-        return read_decimal(in, count, out);
+        return read_decimal(in, count, out, NULL);
     int64_t start = cursor_number(in), step = codec == CODEC_STRIDE || codec == CODEC_DIVISOR ? cursor_number(in) : 0;
-    if (codec == CODEC_DELTA) {
-        if (frames_read(in, count, out))
-            codec_kernels()->running_sum(out, count, start);
-    } else if (codec == CODEC_DIVISOR) {
+    if (codec == CODEC_DELTA)
+        return frames_read_sums(in, count, start, out);
+    if (codec == CODEC_DIVISOR) {
         if (read_list(in, CODEC_DIVISOR, count, out))
             codec_kernels()->scale(out, count, step, start);
     } else {
@@ -228,6 +232,11 @@ static bool read_list(Cursor *in, Codec parent, size_t count, int64_t *out) {
 }
 
 bool numbers_read(Cursor *in, size_t count, int64_t *out) { return read_list(in, CODEC_TEXT, count, out); }
+
+bool numbers_read_digits(Cursor *in, size_t count, int64_t *out, double *power) {
+    *power = 0;
+    return cursor_byte(in) == CODEC_DECIMAL && read_decimal(in, count, out, power);
+}
 
 bool numbers_read_steps(Cursor *in, size_t count, int64_t *out) {
     Cursor delta = *in;

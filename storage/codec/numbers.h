@@ -40,5 +40,8 @@ Codec numbers_packing(Cursor in);
 
 /* Reads either. `out` needs room for `count` rounded up to 8. */
 MUST_USE bool numbers_read(Cursor *in, size_t count, int64_t *out);
+/* The same for a list of CODEC_DECIMAL, which it leaves as integers that are to be divided by `*power`. If some values
+ * are no such decimals, it gives doubles and a power of 0. */
+MUST_USE bool numbers_read_digits(Cursor *in, size_t count, int64_t *out, double *power);
 /* The same for the integers' differences. `out[0]` means nothing. */
 bool numbers_read_steps(Cursor *in, size_t count, int64_t *out);

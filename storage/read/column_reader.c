@@ -23,6 +23,11 @@ struct ColumnReader {
     char *values; /* Where several slices are joined. */
     uint64_t nulls[MASK_WORDS];
     struct {
+        const Block *block; /* Or NULL. */
+        BlockRoom room;
+        Decimals all, wanted; /* Its rows, and those of the batch. */
+    } digits;                 /* The last block of decimals that was decoded. */
+    struct {
         uint32_t rows;
         uint64_t identity;
         int64_t times[HEAD_ROWS];
@@ -30,8 +35,9 @@ struct ColumnReader {
 };
 
 bool decoded_init(Decoded *decoded, Type type, Arena *arena, Error *err) {
-    /* Short slices are copied in whole cache lines, which may run on into `nulls`. */
-    size_t values = BATCH_ROWS * type_width(type), nulls = MASK_WORDS * sizeof(uint64_t);
+    /* Short slices are copied in whole cache lines, which may run on into `nulls`. That has slack for `mask_extract`.
+     */
+    size_t values = BATCH_ROWS * type_width(type), nulls = (MASK_WORDS + 2) * sizeof(uint64_t);
     char *memory = arena_alloc(arena, values + nulls + (type_is_varlen(type) ? BATCH_ROWS * sizeof(uint16_t) : 0), err);
     if (memory != NULL)
         *decoded =
@@ -68,6 +74,12 @@ static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, A
         return (column->key = arena_alloc(arena, sizeof *column->key, err)) != NULL;
     if (column->role == FROM_TIME && (column->shared = arena_alloc(arena, sizeof(SharedTimes), err)) == NULL)
         return false;
+    if (column->role == FROM_FIELD && column->type == TYPE_DOUBLE) {
+        Decoded spare;
+        if (!decoded_init(&spare, TYPE_DOUBLE, arena, err))
+            return false;
+        column->digits.room = spare.room;
+    }
     column->values = arena_alloc(arena, BATCH_ROWS * type_width(column->type) + CACHE_LINE, err);
     return column->values != NULL &&
            (column->role != FROM_FIELD || block_cache_init(&column->own, column->type, arena, err));
@@ -102,6 +114,52 @@ static void load_field(Deferred *self, Vector *vector) {
     decoded->room.next = slicer->next != NULL ? chunk_field(slicer->next, column->place) : NULL;
     decoded->block = NULL;
     block_decode(chunk_field(slicer->slices->fragment.chunk, column->place), &decoded->room, vector);
+}
+
+/* The rows of the batch's only slice, from among those of its block. */
+static Vector slice_of(ColumnReader *column, Vector all) {
+    const Slice *slice = column->slicer->slices;
+    if (slice_rows(slice) == all.size)
+        return all;
+    all.values = (const char *)all.values + slice->begin * type_width(all.type);
+    all.size = slice_rows(slice);
+    if (all.nulls != NULL) {
+        mask_extract(column->nulls, all.nulls, slice->begin, all.size);
+        all.nulls = mask_any(column->nulls, all.size) ? column->nulls : NULL;
+    }
+    return all;
+}
+
+static Decimals *decode_decimals(Deferred *self) {
+    ColumnReader *column = (ColumnReader *)self;
+    const Slicer *slicer = column->slicer;
+    const Block *block = chunk_field(slicer->slices->fragment.chunk, column->place);
+    if (column->digits.block != block) {
+        column->digits.block = block;
+        column->digits.room.next = slicer->next != NULL ? chunk_field(slicer->next, column->place) : NULL;
+        column->digits.all = block_decode_digits(block, &column->digits.room);
+    }
+    column->digits.wanted = (Decimals){slice_of(column, column->digits.all.digits), column->digits.all.power};
+    return column->digits.wanted.power != 0 ? &column->digits.wanted : NULL;
+}
+
+static void load_decimals(Deferred *self, Vector *vector) {
+    ColumnReader *column = (ColumnReader *)self;
+    if (decode_decimals(self) != NULL)
+        decimals_load(&column->digits.wanted, column->values, vector);
+    else
+        *vector = column->digits.wanted.digits;
+}
+
+/* A head of a long series is left out, as its pack would be decoded again for each. */
+static void offer_decimals(ColumnReader *column) {
+    const Slicer *slicer = column->slicer;
+    const Fragment *fragment = &slicer->slices->fragment;
+    bool offers = slicer->offers_decimals && column->type == TYPE_DOUBLE && column->role == FROM_FIELD &&
+                  slicer->slice_count == 1 && (!fragment->is_head || slicer->run_count > 1) &&
+                  block_of(column, fragment->chunk)->codec == CODEC_DECIMAL;
+    column->deferred.decimals = offers ? decode_decimals : NULL;
+    column->deferred.load = offers ? load_decimals : column->deferred.load;
 }
 
 /* Short series that were read together have the same times, and those make a small dictionary. */
@@ -163,6 +221,7 @@ static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *
                     .deferred = &column->deferred};
     if (type_width(column->type) == 8)
         block_describe(block, &column->deferred);
+    offer_decimals(column);
     return make_room_for_text(column, column->slicer->slices->fragment, arena, err);
 }
 
@@ -259,6 +318,7 @@ static void defer_slices(ColumnReader *column, Vector *out) {
     }
     all.summed = all.summarised = integer && all.present > 0 && whole;
     column->deferred = all;
+    offer_decimals(column);
     *out = (Vector){column->type, .bounded = integer && all.present > 0, .min = all.min.i, .max = all.max.i,
                     .deferred = &column->deferred};
     if (column->role != FROM_TIME)

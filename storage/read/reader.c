@@ -50,6 +50,8 @@ void reader_set_range(Reader *reader, TimeRange range) { slicer_set_range(&reade
 
 void reader_prefer_blocks(Reader *reader) { reader->slicer.short_rows = HEAD_ROWS; }
 
+void reader_offer_decimals(Reader *reader) { reader->slicer.offers_decimals = true; }
+
 bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zone_filter, Error *err) {
     return columns_add_zone_filter(reader->columns, index, zone_filter, &reader->arena, err);
 }

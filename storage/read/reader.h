@@ -61,6 +61,8 @@ void reader_destroy(Reader *reader);
 /* From now on only the very shortest series share a batch, so that more batches show by their identity that they have
  * the same times. */
 void reader_prefer_blocks(Reader *reader);
+/* From now on a deferred vector of doubles may have `vector_decimals`. */
+void reader_offer_decimals(Reader *reader);
 /* Borrows a zone-map filter for the reader's column `index`. It has an effect only on keys and on 8-byte values. */
 MUST_USE bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zone_filter, Error *err);
 

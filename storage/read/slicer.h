@@ -22,6 +22,7 @@ typedef struct {
     ZoneFilterList key_zone_filters, block_zone_filters;
     uint32_t short_rows; /* A series of up to so many shares its batch with others. */
     bool keeps_apart;    /* Whether each slice must be of one series. */
+    bool offers_decimals;
     BlockCache times;
     BlockCounts counts;
     /* The series to come, and which of their fragments are wanted. */

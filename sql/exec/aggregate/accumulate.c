@@ -5,6 +5,33 @@
 #include "sql/session/optimizations.h"
 #include "storage/base/code_kernels.h"
 #include "storage/base/compare_kernels.h"
+#include "storage/base/decimals.h"
+
+/* One batch on its way to one aggregate. */
+typedef struct {
+    const Accumulator *accumulator;
+    Local *local;
+    Worker *worker;
+    Grouping *grouping;
+    Vector *sources[MAX_DECLARED_ARGS], args[MAX_DECLARED_ARGS]; /* As evaluated, and as the class takes them. */
+    double power;                                                /* As in `Slices`. */
+    uint64_t mask[MASK_WORDS];                                   /* The rows that count, of which there are `kept`. */
+    uint32_t kept;
+    bool has_zeros; /* The other rows are NULL, and stay in `args` as zeros. */
+} Input;
+
+static bool is_whole(const Input *in) { return in->kept == in->grouping->rows; }
+static bool has_every_row(const Input *in) { return is_whole(in) || in->has_zeros; }
+
+/* Lists the rows that do not count. */
+static uint32_t list_nulls(const Input *in, uint16_t *out) {
+    if (is_whole(in))
+        return 0;
+    uint64_t nulls[MASK_WORDS];
+    memcpy(nulls, in->mask, sizeof nulls);
+    mask_invert(nulls, in->grouping->rows);
+    return vector_kernels()->positions(nulls, in->grouping->rows, out);
+}
 
 static Slices slices_of(const Accumulator *accumulator, Local *local, const Grouping *grouping, Vector *args) {
     return (Slices){args,
@@ -27,13 +54,24 @@ bool accumulate_lanes(const Accumulator *accumulator, Local *local, const Groupi
     }
     if (lanes->depth == 0)
         return true;
-    Vector folded = vector_flat(accumulator->call.arg_type, lanes->values, NULL, grouping->rows);
+    Type type = lanes->power != 0 ? TYPE_BIGINT : accumulator->call.arg_type;
+    Vector folded = vector_flat(type, lanes->values, NULL, grouping->rows);
     folded.bounded = accumulator->class->fold == FOLD_SUM;
     folded.max = (int64_t)lanes->magnitude;
     folded.min = -folded.max;
     Slices slices = slices_of(accumulator, local, grouping, &folded);
-    slices.folded = lanes->depth;
-    *lanes = (Lanes){lanes->values};
+    uint32_t counts[BATCH_ROWS];
+    for (uint32_t slice = 0; slice < slices.slices; slice++) {
+        counts[slice] = (slice_end(&slices, slice) - slice_begin(&slices, slice)) * lanes->depth;
+        for (uint32_t lane = slice_begin(&slices, slice); lanes->nulls != NULL && lane < slice_end(&slices, slice);
+             lane++) {
+            counts[slice] -= lanes->nulls[lane];
+            lanes->nulls[lane] = 0;
+        }
+    }
+    slices.counts = counts;
+    slices.power = lanes->power;
+    *lanes = (Lanes){lanes->values, lanes->nulls};
     return accumulator->class->update(&slices, err);
 }
 
@@ -49,20 +87,32 @@ static bool can_fold(Fold fold, const Vector *arg) {
                                   (fold != FOLD_SUM || (arg->bounded && magnitude_of(arg) >> FOLD_BITS == 0)));
 }
 
-static bool fold_into(const Accumulator *accumulator, Local *local, const Grouping *grouping, const Vector *arg,
-                      Lanes *lanes, Arena *arena, Error *err) {
-    Fold fold = accumulator->class->fold;
+static bool fold_into(const Input *in, Lanes *lanes, Arena *arena, Error *err) {
+    const Grouping *grouping = in->grouping;
+    Fold fold = in->accumulator->class->fold;
     size_t size = grouping->rows * sizeof *lanes->values;
+    if ((lanes->depth == FOLD_DEPTH || lanes->power != in->power) &&
+        !accumulate_lanes(in->accumulator, in->local, grouping, lanes, err))
+        return false;
     if (fold != FOLD_COUNT) {
         if (lanes->values == NULL && (lanes->values = arena_alloc(arena, size, err)) == NULL)
             return false;
         if (lanes->depth == 0)
-            memcpy(lanes->values, arg->values, size);
+            memcpy(lanes->values, in->args->values, size);
         else
-            reduce_kernels()->fold(fold, lanes->values, arg->values, grouping->rows);
-        lanes->magnitude += fold == FOLD_SUM ? magnitude_of(arg) : 0;
+            reduce_kernels()->fold(fold, lanes->values, in->args->values, grouping->rows);
+        lanes->magnitude += fold == FOLD_SUM ? magnitude_of(in->args) : 0;
     }
-    return ++lanes->depth < FOLD_DEPTH || accumulate_lanes(accumulator, local, grouping, lanes, err);
+    uint16_t nulls[BATCH_ROWS];
+    uint32_t null_count = list_nulls(in, nulls);
+    if (null_count > 0 && lanes->nulls == NULL &&
+        (lanes->nulls = ARENA_ARRAY(arena, uint16_t, grouping->rows, err)) == NULL)
+        return false;
+    for (uint32_t i = 0; i < null_count; i++)
+        lanes->nulls[nulls[i]]++;
+    lanes->power = in->power;
+    lanes->depth++;
+    return true;
 }
 
 static uint32_t key_of_code(const BatchKeys *keys, size_t code) {
@@ -81,7 +131,7 @@ bool grouping_spread(Grouping *grouping, Arena *scratch, Error *err) {
     const uint16_t *codes = keys->map;
     for (size_t row = 0, rows = grouping->rows; row < rows; row++)
         by_row[row] = by_code[codes[row]];
-    *grouping = (Grouping){grouping->rows, grouping->rows, NULL, by_row};
+    *grouping = (Grouping){grouping->rows, grouping->rows, NULL, by_row, .may_repeat = grouping->may_repeat};
     return true;
 }
 
@@ -108,8 +158,10 @@ static bool pays_to_fold_codes(Fold fold, const Grouping *grouping, const Vector
            (fold == FOLD_COUNT || grouping->coded->code_count <= grouping->rows / 4);
 }
 
-static bool accumulate_codes(const Accumulator *accumulator, Local *local, const Grouping *grouping, const Vector *arg,
-                             Error *err) {
+static bool accumulate_codes(const Input *in, Error *err) {
+    const Accumulator *accumulator = in->accumulator;
+    const Grouping *grouping = in->grouping;
+    const Vector *arg = in->args;
     const BatchKeys *keys = grouping->coded;
     int64_t by_key[BATCH_ROWS];
     switch (accumulator->class->fold) {
@@ -118,10 +170,17 @@ static bool accumulate_codes(const Accumulator *accumulator, Local *local, const
     case FOLD_MAX: fold_codes(FOLD_MAX, keys, arg->values, grouping->rows, by_key); break;
     default: break;
     }
-    Vector folded = vector_flat(accumulator->call.arg_type, by_key, NULL, keys->count);
+    uint32_t counts[BATCH_ROWS];
+    uint16_t nulls[BATCH_ROWS];
+    for (uint32_t key = 0; key < keys->count; key++)
+        counts[key] = keys->row_counts[key];
+    for (uint32_t i = list_nulls(in, nulls); i-- > 0;)
+        counts[key_of_code(keys, keys->map[nulls[i]])]--;
+    Vector folded = vector_flat(in->power != 0 ? TYPE_BIGINT : accumulator->call.arg_type, by_key, NULL, keys->count);
     Slices slices =
-        slices_of(accumulator, local, &(Grouping){keys->count, keys->count, NULL, grouping->groups}, &folded);
-    slices.weights = keys->row_counts;
+        slices_of(accumulator, in->local, &(Grouping){keys->count, keys->count, NULL, grouping->groups}, &folded);
+    slices.counts = counts;
+    slices.power = in->power;
     return accumulator->class->update(&slices, err);
 }
 
@@ -196,24 +255,20 @@ static void drop_repeats(const Vector *arg, const Grouping *grouping, bool is_co
         mask_set(mask, grouping->ends[slice] - 1U);
 }
 
-/* One batch on its way to one aggregate. */
-typedef struct {
-    const Accumulator *accumulator;
-    Local *local;
-    Worker *worker;
-    Grouping *grouping;
-    Vector *sources[MAX_DECLARED_ARGS], args[MAX_DECLARED_ARGS]; /* As evaluated, and as the class takes them. */
-    uint64_t mask[MASK_WORDS];                                   /* The rows that count, of which there are `kept`. */
-    uint32_t kept;
-} Input;
+static bool lacks_only_nulls(const Input *in) {
+    return in->accumulator->plan->filter == NULL && in->accumulator->plan->arg_count == 1;
+}
 
-static bool is_whole(const Input *in) { return in->kept == in->grouping->rows; }
+/* Whether the argument has a summary that leaves out just the rows that do not count. */
+static bool summary_lacks_nulls(const Input *in) {
+    return lacks_only_nulls(in) && !in->accumulator->class->holistic && in->sources[0]->deferred != NULL;
+}
 
 /* False if the rows themselves are needed. */
 static bool try_summary(Input *in) {
     const Accumulator *accumulator = in->accumulator;
     const AggregateClass *class = accumulator->class;
-    if (!is_whole(in) || in->grouping->slices != 1 || class->from_summary == NULL ||
+    if (in->grouping->slices != 1 || class->from_summary == NULL || !(is_whole(in) || summary_lacks_nulls(in)) ||
         !use_optimization(in->worker->query->session, OPTIMIZE_BLOCK_SUMMARIES))
         return false;
     for (uint32_t i = 0; i < accumulator->plan->arg_count; i++)
@@ -227,11 +282,35 @@ static bool try_summary(Input *in) {
     return true;
 }
 
+/* A NULL is stored as zero, so a sum need only count it out. Where there are many, taking them out is faster. */
+static bool may_keep_zeros(const Input *in) {
+    Fold fold = in->accumulator->class->fold;
+    return !is_whole(in) && lacks_only_nulls(in) && in->kept >= in->grouping->rows / 4 * 3 &&
+           (fold == FOLD_COUNT || (fold == FOLD_SUM && type_width(in->sources[0]->type) == 8)) &&
+           use_optimization(in->worker->query->session, OPTIMIZE_NULLS_AS_ZEROS);
+}
+
+/* Digits pay where rows are combined before they reach a state. The choice does not depend on which thread has the
+ * batch, or the last digit of a sum would. */
+static void take_digits(Input *in) {
+    const Grouping *grouping = in->grouping;
+    Fold fold = in->accumulator->class->fold;
+    bool combines = grouping->ends != NULL || grouping->coded != NULL || grouping->may_repeat;
+    Decimals *decimals = combines && fold != FOLD_NEVER && fold != FOLD_COUNT ? vector_decimals(in->sources[0]) : NULL;
+    in->power = 0;
+    if (decimals != NULL && use_optimization(in->worker->query->session, OPTIMIZE_DECIMAL_DIGITS)) {
+        in->sources[0] = &decimals->digits;
+        in->power = decimals->power;
+    }
+}
+
 static bool load_arguments(Input *in, Error *err) {
     const Aggregate *plan = in->accumulator->plan;
     const AggregateClass *class = in->accumulator->class;
     Arena *scratch = &in->worker->scratch;
     uint32_t rows = in->grouping->rows;
+    take_digits(in);
+    in->has_zeros = may_keep_zeros(in);
     bool ignores_repeats =
         plan->arg_count == 1 && (plan->distinct || class->fold == FOLD_MIN || class->fold == FOLD_MAX);
     if (is_whole(in) && ignores_repeats && in->grouping->ends != NULL && in->grouping->coded == NULL &&
@@ -242,18 +321,34 @@ static bool load_arguments(Input *in, Error *err) {
     for (uint32_t i = 0; i < plan->arg_count && class->fold != FOLD_COUNT; i++) {
         Vector *arg = &in->args[i];
         *arg = is_whole(in) && class->takes_vectors ? *in->sources[i] : *vector_load(in->sources[i]);
-        if ((!is_whole(in) && !vector_filter(arg, rows, in->mask, in->kept, scratch, arg, err)) ||
-            (!class->takes_vectors && !vector_flatten(arg, in->kept, scratch, arg, err)))
+        if ((!has_every_row(in) && !vector_filter(arg, rows, in->mask, in->kept, scratch, arg, err)) ||
+            (!class->takes_vectors && !vector_flatten(arg, has_every_row(in) ? rows : in->kept, scratch, arg, err)))
             return false;
     }
     return true;
 }
 
+/* How many of each slice's rows count. */
+static void count_by_slice(const Input *in, uint32_t *counts) {
+    const Grouping *grouping = in->grouping;
+    uint16_t before[BATCH_ROWS + 1];
+    before[0] = 0;
+    if (grouping->ends != NULL)
+        vector_kernels()->rank(in->mask, grouping->ends, grouping->slices, before + 1);
+    for (size_t slice = 0; slice < grouping->slices; slice++)
+        counts[slice] = grouping->ends != NULL ? before[slice + 1] - before[slice] : mask_get(in->mask, slice);
+}
+
 static bool update_slices(Input *in, void **memo, Arena *memo_arena, Error *err) {
     Grouping narrowed = *in->grouping;
-    if (!is_whole(in) && !narrow_grouping(&narrowed, in->mask, in->kept, &in->worker->scratch, err))
+    uint32_t counts[BATCH_ROWS];
+    if (in->has_zeros)
+        count_by_slice(in, counts);
+    else if (!is_whole(in) && !narrow_grouping(&narrowed, in->mask, in->kept, &in->worker->scratch, err))
         return false;
     Slices slices = slices_of(in->accumulator, in->local, &narrowed, in->args);
+    slices.counts = in->has_zeros ? counts : NULL;
+    slices.power = in->power;
     slices.scratch = &in->worker->scratch;
     slices.memo = memo;
     slices.memo_arena = memo_arena;
@@ -276,13 +371,13 @@ bool accumulate(const Accumulator *accumulator, Local *local, Worker *worker, co
     ArenaMark mark = arena_mark(&worker->scratch);
     if (!load_arguments(&in, err))
         return false;
-    bool by_lanes = is_whole(&in) && lanes != NULL && (class->unfold != NULL || can_fold(class->fold, in.args)) &&
+    bool by_lanes = has_every_row(&in) && lanes != NULL && (class->unfold != NULL || can_fold(class->fold, in.args)) &&
                     use_optimization(session, OPTIMIZE_LANE_FOLDING);
     if (by_lanes && class->unfold == NULL)
-        return fold_into(accumulator, local, grouping, in.args, lanes, lanes_arena, err);
-    if (is_whole(&in) && pays_to_fold_codes(class->fold, grouping, in.args) &&
+        return fold_into(&in, lanes, lanes_arena, err);
+    if (has_every_row(&in) && pays_to_fold_codes(class->fold, grouping, in.args) &&
         use_optimization(session, OPTIMIZE_CODE_FOLDING))
-        return accumulate_codes(accumulator, local, grouping, in.args, err);
+        return accumulate_codes(&in, err);
     if (grouping->coded != NULL) { /* The other aggregates will need it too, so the scratch space is kept. */
         if (!grouping_spread(grouping, &worker->scratch, err))
             return false;

@@ -4,6 +4,7 @@
 #include "sql/exec/scan/scan.h"
 #include "sql/plan/expr_tools.h"
 #include "sql/session/optimizations.h"
+#include "storage/base/decimals.h"
 
 static size_t lay_out_states(Aggregation *aggregation) {
     Operator *self = &aggregation->base;
@@ -80,14 +81,31 @@ static bool group_by_array(Local *local, Vector *key, Arena *scratch, Grouping *
     return true;
 }
 
+/* Makes a dictionary of each input of the keys that is decimals in a narrow range. The keys are then worked out, and
+ * looked up, once for each value. */
+static bool code_decimals(ColumnList inputs, Worker *worker, const Rows *rows, Rows *out, Error *err) {
+    if (!rows_create(worker, rows->count, out, err))
+        return false;
+    for (uint32_t i = 0; i < inputs.count; i++) {
+        Vector **column = &out->columns[inputs.ids[i]];
+        const Decimals *decimals = vector_decimals(*column = rows->columns[inputs.ids[i]]);
+        if (decimals != NULL && decimals->digits.max - decimals->digits.min < rows->count / 4 &&
+            ((*column = arena_alloc(&worker->scratch, sizeof **column, err)) == NULL ||
+             !decimals_to_dictionary(decimals, &worker->scratch, *column, err)))
+            return false;
+    }
+    return true;
+}
+
 static bool group_rows(const Aggregation *aggregation, Local *local, Worker *worker, const Rows *rows, Grouping *out,
                        Error *err) {
     const AggregatePlan *plan = &aggregation->base.plan->aggregate;
     Vector **columns = arena_alloc(&worker->scratch, plan->key_ids.count * sizeof(Vector *), err);
-    if (columns == NULL)
+    Rows inputs;
+    if (columns == NULL || !code_decimals(aggregation->key_inputs, worker, rows, &inputs, err))
         return false;
     for (uint32_t i = 0; i < plan->key_ids.count; i++)
-        if ((columns[i] = evaluate(plan->keys[i], worker, rows, err)) == NULL)
+        if ((columns[i] = evaluate(plan->keys[i], worker, &inputs, err)) == NULL)
             return false;
     const Session *session = worker->query->session;
     if (plan->key_ids.count == 1 && optimization_enabled(session, OPTIMIZE_GROUP_ARRAY) &&
@@ -131,6 +149,7 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
              (cached != NULL && !(grouping_spread(&grouping, &worker->scratch, err) &&
                                   grouping_cache_keep(aggregation, cached, &grouping, err))))
         return false;
+    grouping.may_repeat = cached != NULL;
     bool folds = repeated && grouping.slices > 1;
     for (uint32_t i = 0; i < aggregation->accumulator_count; i++)
         if (!accumulate(&aggregation->accumulators[i], local, worker, rows, &grouping, folds ? &cached->lanes[i] : NULL,

@@ -26,12 +26,15 @@ typedef struct {
     const uint16_t *ends;
     const uint32_t *groups;
     const BatchKeys *coded; /* If not NULL, `groups` goes by the keys of this dictionary, until it is spread. */
+    bool may_repeat;        /* A later batch could be recognised as having it too. */
 } Grouping;
 
 /* One aggregate's argument, folded over `depth` batches. */
 typedef struct {
     int64_t *values;
+    uint16_t *nulls; /* How many of each lane's values were NULL; or NULL. */
     uint32_t depth;
+    double power;       /* As in `Slices`. */
     uint64_t magnitude; /* No sum is further from 0. */
     void *memo;         /* In place of those, for a class that folds by itself. */
 } Lanes;

@@ -2,6 +2,7 @@
 #include "sql/exec/expr/internal.h"
 #include "sql/plan/expr_tools.h"
 #include "storage/base/compare_kernels.h"
+#include "storage/base/decimals.h"
 
 /* Every comparison with a constant asks whether a rank lies in a range, or outside it. */
 typedef struct {
@@ -19,20 +20,33 @@ static Range range_for(Comparison comparison, int64_t rank) {
     }
 }
 
+/* `yes` starts out clear. */
+static void find_in_range(Vector *vector, Range range, uint32_t rows, uint64_t *yes) {
+    Decimals *decimals = vector_decimals(vector);
+    if (decimals != NULL) {
+        vector = &decimals->digits;
+        range.low = decimals_lower_bound(decimals, range.low);
+        range.high = range.high < INT64_MAX ? decimals_lower_bound(decimals, range.high + 1) - 1 : vector->max;
+    }
+    if (range.low > range.high)
+        return;
+    uint64_t by_value[MASK_WORDS];
+    vector_load(vector);
+    compare_kernels()->between(type_layout(vector->type), vector->values, vector->size, range.low, range.high,
+                               by_value);
+    vector_spread_mask(vector, rows, by_value, yes);
+}
+
 static void compare_with_rank(Comparison comparison, Vector *vector, int64_t rank, uint32_t rows, uint64_t *yes) {
     Range range = range_for(comparison, rank);
     Layout layout = type_layout(vector->type);
     Datum least = {0}, greatest = {0};
     bool known = vector_known_bounds(vector, &least, &greatest);
     int64_t min = rank_of(layout, least), max = rank_of(layout, greatest);
-    if (known && min >= range.low && max <= range.high) {
+    if (known && min >= range.low && max <= range.high)
         mask_fill(yes, rows);
-    } else if (!known || (max >= range.low && min <= range.high)) {
-        uint64_t by_value[MASK_WORDS];
-        vector_load(vector);
-        compare_kernels()->between(layout, vector->values, vector->size, range.low, range.high, by_value);
-        vector_spread_mask(vector, rows, by_value, yes);
-    }
+    else if (!known || (max >= range.low && min <= range.high))
+        find_in_range(vector, range, rows, yes);
     if (range.outside)
         mask_invert(yes, rows);
 }

@@ -47,6 +47,8 @@ static bool open_reader(Scan *scan, Reader **reader, Error *err) {
         return false;
     if (scan_groups_by_time(scan->base.plan))
         reader_prefer_blocks(*reader);
+    if (optimization_enabled(scan->base.query->session, OPTIMIZE_DECIMAL_DIGITS))
+        reader_offer_decimals(*reader);
     for (uint32_t i = 0; i < scan->runtime_filter_count; i++)
         if (!scan_add_zone_filters(plan, *reader, scan->runtime_filters[i], 1, err))
             return false;

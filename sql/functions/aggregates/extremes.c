@@ -69,6 +69,21 @@ static ALWAYS_INLINE void keep_doubles(int sign, const Slices *shared) {
     }
 }
 
+static ALWAYS_INLINE void keep_digits(int sign, const Slices *shared) {
+    const Slices in = *shared;
+    int64_t flip = sign < 0 ? -1 : 0, of_slices[BATCH_ROWS];
+    const int64_t *best = in.ends != NULL ? of_slices : in.args->values;
+    if (in.ends != NULL)
+        reduce_kernels()->greatest(in.args->values, flip, in.ends, in.slices, of_slices);
+    for (uint32_t slice = 0; slice < in.slices; slice++) {
+        Kept *kept = slice_state(&in, slice);
+        double value = (double)best[slice] / in.power;
+        if (!kept->present || (double_rank(value) ^ flip) > (double_rank(kept->value.f) ^ flip))
+            kept->value.f = value;
+        kept->present = true;
+    }
+}
+
 static ALWAYS_INLINE void keep_numerics(int sign, const Slices *shared) {
     const Slices in = *shared;
     const Int128 *values = in.args->values;
@@ -84,7 +99,9 @@ static ALWAYS_INLINE void keep_numerics(int sign, const Slices *shared) {
 
 static ALWAYS_INLINE bool extreme_update(int sign, const Slices *in, Error *err) {
     Type type = in->args->type;
-    if (type_layout(type) == LAYOUT_FLOAT)
+    if (in->power != 0)
+        keep_digits(sign, in);
+    else if (type_layout(type) == LAYOUT_FLOAT)
         keep_doubles(sign, in);
     else if (type_width(type) == 8)
         keep_integers(sign, in);

@@ -4,14 +4,12 @@
 #include <math.h>
 
 static int64_t rows_in(const Slices *in, uint32_t slice) {
-    if (in->weights != NULL)
-        return in->weights[slice];
-    return (int64_t)(slice_end(in, slice) - slice_begin(in, slice)) * MAX(in->folded, 1);
+    return in->counts != NULL ? in->counts[slice] : slice_end(in, slice) - slice_begin(in, slice);
 }
 
 static bool count_update(const Slices *shared, Error *err) {
     const Slices in = *shared;
-    if (in.ends == NULL && in.folded == 0 && in.weights == NULL) {
+    if (in.ends == NULL && in.counts == NULL) {
         for (uint32_t row = 0; row < in.rows; row++)
             ++*(int64_t *)slice_state(&in, row);
     } else {
@@ -65,6 +63,13 @@ static bool numeric_update(const Slices *in, Error *err) {
     return true;
 }
 
+/* For 8-byte integers, in slices that have ends. */
+static void sum_slices(const Slices *in, Int128 *sums) {
+    const Vector *arg = in->args;
+    bool small = arg->bounded && arg->min >= -(INT64_C(1) << 52) && arg->max <= INT64_C(1) << 52;
+    reduce_kernels()->sum_integers(type_layout(arg->type), small, arg->values, in->ends, in->slices, sums);
+}
+
 static bool integer_update(const Slices *shared, Error *err) {
     const Slices in = *shared;
     const int64_t *values = in.args->values;
@@ -72,16 +77,15 @@ static bool integer_update(const Slices *shared, Error *err) {
     if (layout == LAYOUT_WIDE)
         return numeric_update(shared, err);
     if (in.ends == NULL) {
-        for (uint32_t row = 0, each = MAX(in.folded, 1); row < in.rows; row++) {
+        for (uint32_t row = 0; row < in.rows; row++) {
             IntegerSum *state = slice_state(&in, row);
             state->sum += layout == LAYOUT_INT ? (Int128)values[row] : (Int128)(uint64_t)values[row];
-            state->count += in.weights != NULL ? in.weights[row] : each;
+            state->count += in.counts != NULL ? in.counts[row] : 1;
         }
         return true;
     }
     Int128 sums[BATCH_ROWS];
-    bool small = in.args->bounded && in.args->min >= -(INT64_C(1) << 52) && in.args->max <= INT64_C(1) << 52;
-    reduce_kernels()->sum_integers(layout, small, values, in.ends, in.slices, sums);
+    sum_slices(&in, sums);
     for (uint32_t slice = 0; slice < in.slices; slice++) {
         IntegerSum *state = slice_state(&in, slice);
         state->sum += sums[slice];
@@ -147,7 +151,34 @@ static void add_double(DoubleSum *state, double value, int64_t count) {
     state->count += count;
 }
 
+/* It keeps what converting and dividing round away, so the total does not depend on how threads shared the digits. */
+static ALWAYS_INLINE void add_digits(DoubleSum *state, Int128 digits, double power, int64_t count) {
+    bool exact = digits > -(INT64_C(1) << 53) && digits < INT64_C(1) << 53;
+    double sum = LIKELY(exact) ? (double)(int64_t)digits : (double)digits, quotient = sum;
+    if (UNLIKELY(!exact))
+        state->lost += (double)(digits - (Int128)sum) / power;
+    if (power != 1) {
+        quotient /= power;
+        state->lost += fma(-quotient, power, sum) / power;
+    }
+    add_double(state, quotient, count);
+}
+
+static bool digits_update(const Slices *shared) {
+    const Slices in = *shared;
+    const int64_t *digits = in.args->values;
+    Int128 sums[BATCH_ROWS];
+    if (in.ends != NULL)
+        sum_slices(&in, sums);
+    for (uint32_t slice = 0; slice < in.slices; slice++)
+        add_digits(slice_state(&in, slice), in.ends != NULL ? sums[slice] : digits[slice], in.power,
+                   rows_in(&in, slice));
+    return true;
+}
+
 static bool double_update(const Slices *shared, Error *err) {
+    if (shared->power != 0)
+        return digits_update(shared);
     const Slices in = *shared;
     double slice_sums[BATCH_ROWS];
     const double *sums = in.ends != NULL ? slice_sums : in.args->values;
@@ -159,9 +190,12 @@ static bool double_update(const Slices *shared, Error *err) {
 }
 
 static bool double_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
-    if (args->deferred == NULL || !args->deferred->summed)
+    if (args->deferred != NULL && args->deferred->summed)
+        add_double(state, args->deferred->sum.f, rows);
+    else if (vector_is_constant(args))
+        add_double(state, vector_value(args, 0).as.f * rows, rows);
+    else
         return false;
-    add_double(state, args->deferred->sum.f, rows);
     return true;
 }
 
@@ -185,8 +219,9 @@ static bool double_avg_finish(const void *state, const AggregateCall *call, Valu
     return true;
 }
 
-#define DOUBLE_STATE \
-    sizeof(DoubleSum), .update = double_update, .from_summary = double_from_summary, .merge = double_merge
+#define DOUBLE_STATE                                                                                   \
+    sizeof(DoubleSum), .fold = FOLD_SUM, .update = double_update, .from_summary = double_from_summary, \
+                       .merge = double_merge
 static const AggregateClass double_sum = {DOUBLE_STATE, .finish = double_sum_finish};
 static const AggregateClass double_avg = {DOUBLE_STATE, .finish = double_avg_finish};
 

@@ -47,3 +47,22 @@ SELECT * FROM phases ORDER BY start DESC LIMIT 2;
 -- Recordings
 IMPORT '$FOLDER/perf_stat.csv';
 SELECT cpu, elapsed, cycles, ipc FROM metrics WHERE cpu = 1;
+
+-- Decimals: whole, of one or two places by series, with a few NULLs or many, and with values that are no decimals
+CREATE TABLE gauges (ts TIMESTAMP, id INTEGER, whole DOUBLE, part DOUBLE, odd DOUBLE, n BIGINT) WITH (series = 'id', time = 'ts');
+INSERT INTO gauges SELECT to_timestamp(t), id,
+  CASE WHEN (t * 31 + id) % (id * 9 + 2) > 0 THEN (t / 7 + id * 13) % 90 - 30 END,
+  CASE WHEN (t + id) % 50 > 0 THEN ((t * t + id) % 170 - 60) / CASE WHEN id % 3 = 0 THEN 100.0 ELSE 10.0 END END,
+  CASE WHEN t % 400 = id THEN sqrt(2) WHEN t = 1500 THEN 'NaN' ELSE t % 40 / 10.0 END, nullif(t % 37, id)
+FROM generate_series(0, 2599) t, generate_series(0, 11) id;
+INSERT INTO gauges SELECT to_timestamp(t), id, nullif(t, id % 40), (t - id % 7) / 10.0, t, t
+FROM generate_series(0, 29) t, generate_series(100, 299) id;
+SELECT count(*) FILTER (part > 0.3), count(*) FILTER (part >= 0.3), count(*) FILTER (part = -0.7),
+  count(*) FILTER (part <> 0.05), count(*) FILTER (part < 0.30000000000000004), count(*) FILTER (whole <= -0.0),
+  count(*) FILTER (whole = 2.5), count(*) FILTER (whole < 'NaN'), count(*) FILTER (odd > 1.4) FROM gauges;
+SELECT id, count(whole), sum(whole), min(part), round(avg(part), 6), round(stddev(part), 6), max(odd), sum(n) FROM gauges GROUP BY id;
+SELECT ts, count(part), sum(whole), round(sum(part), 6), min(part), max(whole), round(avg(n), 6) FROM gauges GROUP BY ts;
+SELECT time_bucket('1 minute', ts), count(whole), round(avg(whole), 6), round(sum(part), 6), max(part), round(sum(odd), 6)
+FROM gauges WHERE ts >= to_timestamp(5) AND ts < to_timestamp(2222) GROUP BY 1;
+SELECT whole, count(part), round(sum(part), 6), min(part), sum(n) FROM gauges WHERE part > -1 GROUP BY whole;
+SELECT floor(part * 2), part > whole, sum(whole) FILTER (n > 3), count(*) FROM gauges GROUP BY 1, 2;
