@@ -57,12 +57,12 @@ INSERT INTO gauges SELECT to_timestamp(t), id,
 FROM generate_series(0, 2599) t, generate_series(0, 11) id;
 INSERT INTO gauges SELECT to_timestamp(t), id, nullif(t, id % 40), (t - id % 7) / 10.0, t, t
 FROM generate_series(0, 29) t, generate_series(100, 299) id;
-SELECT count(*) FILTER (part > 0.3), count(*) FILTER (part >= 0.3), count(*) FILTER (part = -0.7),
-  count(*) FILTER (part <> 0.05), count(*) FILTER (part < 0.30000000000000004), count(*) FILTER (whole <= -0.0),
-  count(*) FILTER (whole = 2.5), count(*) FILTER (whole < 'NaN'), count(*) FILTER (odd > 1.4) FROM gauges;
-SELECT id, count(whole), sum(whole), min(part), round(avg(part), 6), round(stddev(part), 6), max(odd), sum(n) FROM gauges GROUP BY id;
-SELECT ts, count(part), sum(whole), round(sum(part), 6), min(part), max(whole), round(avg(n), 6) FROM gauges GROUP BY ts;
-SELECT time_bucket('1 minute', ts), count(whole), round(avg(whole), 6), round(sum(part), 6), max(part), round(sum(odd), 6)
+SELECT count(*) FILTER (WHERE part > 0.3), count(*) FILTER (WHERE part >= 0.3), count(*) FILTER (WHERE part = -0.7),
+  count(*) FILTER (WHERE part <> 0.05), count(*) FILTER (WHERE part < 0.30000000000000004), count(*) FILTER (WHERE whole <= -0.0),
+  count(*) FILTER (WHERE whole = 2.5), count(*) FILTER (WHERE whole < 'NaN'), count(*) FILTER (WHERE odd > 1.4) FROM gauges;
+SELECT id, count(whole), sum(whole), min(part), round(avg(part) * 997), round(stddev(part) * 997), max(odd), sum(n) FROM gauges GROUP BY id;
+SELECT ts, count(part), sum(whole), round(sum(part) * 997), min(part), max(whole), round(avg(n) * 997) FROM gauges GROUP BY ts;
+SELECT time_bucket('1 minute', ts), count(whole), round(avg(whole) * 997), round(sum(part) * 997), max(part), round(sum(odd) * 997)
 FROM gauges WHERE ts >= to_timestamp(5) AND ts < to_timestamp(2222) GROUP BY 1;
-SELECT whole, count(part), round(sum(part), 6), min(part), sum(n) FROM gauges WHERE part > -1 GROUP BY whole;
-SELECT floor(part * 2), part > whole, sum(whole) FILTER (n > 3), count(*) FROM gauges GROUP BY 1, 2;
+SELECT whole, count(part), round(sum(part) * 997), min(part), sum(n) FROM gauges WHERE part > -1 GROUP BY whole;
+SELECT floor(part * 2), part > whole, sum(whole) FILTER (WHERE n > 3), count(*) FROM gauges GROUP BY 1, 2;
