@@ -264,11 +264,8 @@ static uint32_t series_of(Lookup lookup, const uint32_t *codes, size_t rows) {
 /* Rows in time order go through the series in the order that they first came, and sorted rows stay on one. So after
  * each look-up, the rows that follow are compared with those two guesses. Once series have been regrouped by key, those
  * of a fleet come a constant distance apart, which is tried before the index. */
-static bool look_up(Lookup lookup, const Vector *columns, uint32_t rows, uint32_t *codes, uint32_t *series) {
+static bool look_up_codes(Lookup lookup, const uint32_t *codes, uint32_t rows, uint32_t *series) {
     const Keys *keys = lookup.keys;
-    for (size_t key = 0; key < keys->column_count; key++)
-        if (!code_column(lookup, key, &columns[key], rows, codes + key * rows))
-            return false;
     for (size_t row = 0; row < rows;) {
         uint32_t guess = row >= 2 ? 2 * series[row - 1] - series[row - 2] : UNKNOWN;
         if (guess < keys->count && is_series(keys, guess, codes + row, rows) && guess != series[row - 1]) {
@@ -284,6 +281,37 @@ static bool look_up(Lookup lookup, const Vector *columns, uint32_t rows, uint32_
             for (size_t end = row + count_successors(keys, next, codes + row, rows, rows - row); row < end; row++)
                 series[row] = next++;
     }
+    return true;
+}
+
+/* If all columns are constant or have the same runs: one with those runs, or else a constant one. Otherwise NULL. */
+static const Vector *shared_shape(const Vector *columns, size_t count) {
+    const Vector *shape = columns;
+    for (const Vector *column = columns; column < columns + count; column++) {
+        shape = shape->shape == SHAPE_CONSTANT ? column : shape;
+        if (column->shape != SHAPE_CONSTANT && (column->shape != SHAPE_RUNS || column->size != shape->size ||
+                                                memcmp(column->map, shape->map, shape->size * sizeof *shape->map) != 0))
+            return NULL;
+    }
+    return shape;
+}
+
+/* Keys that change only together, in runs, are looked up once a run. */
+static bool look_up(Lookup lookup, const Vector *columns, uint32_t rows, uint32_t *codes, uint32_t *series) {
+    size_t key_count = lookup.keys->column_count;
+    const Vector *shape = shared_shape(columns, key_count);
+    uint32_t count = shape == NULL ? rows : shape->shape == SHAPE_RUNS ? shape->size : 1;
+    for (size_t key = 0; key < key_count; key++) {
+        Vector column = columns[key];
+        column.shape = shape != NULL && column.shape == SHAPE_RUNS ? SHAPE_FLAT : column.shape;
+        if (!code_column(lookup, key, &column, count, codes + key * count))
+            return false;
+    }
+    if (!look_up_codes(lookup, codes, count, series))
+        return false;
+    for (size_t run = count, row = rows; shape != NULL && run-- > 0;)
+        for (uint32_t found = series[run], begin = run > 0 ? shape->map[run - 1] : 0; row > begin;)
+            series[--row] = found;
     return true;
 }
 

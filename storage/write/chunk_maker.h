@@ -2,11 +2,18 @@
 #pragma once
 #include "storage/write/column_buffer.h"
 
+/* Neighbouring series usually have the same times, and often the same values in a field. Those are encoded once. */
+enum { RECENT_BLOCKS = 8 };
+typedef struct {
+    const SharedBlock *blocks[RECENT_BLOCKS];
+    Type types[RECENT_BLOCKS];
+    size_t next;
+} RecentBlocks;
+
 typedef struct {
     SharedBlocks *shared;
     Buffer parts;
-    const SharedBlock *recent_times[8]; /* Neighbouring series usually have the same, which are then encoded once. */
-    size_t next_recent;
+    RecentBlocks recent_times, recent_fields;
     uint32_t seen[1024]; /* Hashes of fields' blocks. One that comes again is shared. */
     Encoder encoder;
 } ChunkMaker;
