@@ -24,16 +24,28 @@ static bool make_plain(Text *text, Buffer *buffer, Error *err) {
     return true;
 }
 
+bool perf_line_is_plain(Text text) {
+    return text.size == 0 ||
+           (memchr(text.data, '\033', text.size) == NULL && memchr(text.data, '\xa0', text.size) == NULL);
+}
+
+Text perf_line_unindent(const Habit *habit, Text text) {
+    while (text.size > 0 && (text.data[0] == ' ' || (text.data[0] == '\t' && habit->separator.text[0] != '\t')))
+        text = text_from(text, 1);
+    return text;
+}
+
 bool perf_line_tidy(const Habit *habit, Text *text, Buffer *buffer, Error *err) {
-    bool odd = text->size > 0 &&
-               (memchr(text->data, '\033', text->size) != NULL || memchr(text->data, '\xa0', text->size) != NULL);
-    if (odd && !make_plain(text, buffer, err))
+    if (!perf_line_is_plain(*text) && !make_plain(text, buffer, err))
         return false;
     text_take(text, "\xef\xbb\xbf");
     text_take(text, "^C");
-    while (text->size > 0 && (text->data[0] == ' ' || (text->data[0] == '\t' && habit->separator.text[0] != '\t')))
-        *text = text_from(*text, 1);
+    *text = perf_line_unindent(habit, *text);
     return true;
+}
+
+bool perf_line_is_heading(Text text) {
+    return text_holds(text, "# started on ") || text_holds(text, "Performance counter stats");
 }
 
 static LineKind try_separator(Habit *habit, Text text, Separator separator, PerfLine *line, LineKind *worst) {

@@ -12,6 +12,11 @@ typedef struct {
 
 /* Takes away indentation, colour codes and no-break spaces. The result may lie in `buffer`. */
 MUST_USE bool perf_line_tidy(const Habit *habit, Text *text, Buffer *buffer, Error *err);
+/* Whether it has neither colour codes nor no-break spaces. */
+bool perf_line_is_plain(Text text);
+Text perf_line_unindent(const Habit *habit, Text text);
+/* Whether it may start a run or a block, though it looks like a metric. */
+bool perf_line_is_heading(Text text);
 /* `text` is tidy. */
 LineKind perf_any_line(Habit *habit, Text text, PerfLine *line);
 /* Looks for a counter line after output that had no line break of its own. */

@@ -5,13 +5,20 @@ static const double MOST_CYCLES_PER_NS = 10;
 static const double SHORTEST_JUDGED_NS = 1e6; /* Below this, perf's own overhead can exceed the run time. */
 
 /* Without a unit, old versions print milliseconds with six decimals, and new ones whole nanoseconds. */
-void perf_convert_clock(PerfLine *line) {
+static void convert_clock(PerfLine *line) {
     bool looks_like_ns = line->run_ns > 0 ? line->count.value > line->run_ns / 1000 : line->count.whole;
     if (text_is(line->unit, "ns") || (line->unit.size == 0 && !text_holds(line->event, "msecs") && looks_like_ns)) {
         line->count.value /= 1e6;
         line->count.doubtful_mark = '\0';
     }
     line->unit = text_of("msec");
+}
+
+void perf_line_complete(PerfLine *line, bool interpret) {
+    if (line->syntax == SYNTAX_TEXT && isnan(line->running_pct))
+        line->running_pct = 100;
+    if (interpret && event_is_clock(line->event))
+        convert_clock(line);
 }
 
 static bool classify(KnownCounters *counters, KnownCounter *known, Error *err) {
@@ -33,11 +40,11 @@ static bool classify(KnownCounters *counters, KnownCounter *known, Error *err) {
 }
 
 /* The run time is summed over the CPUs of a scope or cgroup. Text has none, and then only one CPU can be judged. */
-static bool is_too_fast(const Reading *reading, const PerfSample *sample) {
+static bool is_too_fast(const Reading *reading, double value, double duration) {
     if (isnan(reading->run_ns))
-        return sample->counter->cpu >= 0 && sample->duration * 1e9 >= SHORTEST_JUDGED_NS &&
-               sample->value > MOST_CYCLES_PER_NS * sample->duration * 1e9;
-    double unscaled = sample->value * sample->running_pct / 100;
+        return reading->counter->counter.cpu >= 0 && duration * 1e9 >= SHORTEST_JUDGED_NS &&
+               value > MOST_CYCLES_PER_NS * duration * 1e9;
+    double unscaled = value * reading->running_pct / 100;
     return reading->run_ns >= SHORTEST_JUDGED_NS && unscaled > MOST_CYCLES_PER_NS * reading->run_ns;
 }
 
@@ -83,7 +90,7 @@ bool perf_interpret(KnownCounters *counters, uint64_t interval, const Reading *r
             known->both_sides->marked = interval;
             known->both_sides->side = known->side;
         }
-        if (known->is_cycles && is_too_fast(&readings[i], &samples[i])) {
+        if (known->is_cycles && is_too_fast(&readings[i], samples[i].value, samples[i].duration)) {
             known->place->marked = interval;
             any_impossible = true;
         }
@@ -96,4 +103,17 @@ bool perf_interpret(KnownCounters *counters, uint64_t interval, const Reading *r
             return false;
     }
     return true;
+}
+
+bool perf_interpret_name(KnownCounters *counters, KnownCounter *known, PerfSample *sample, Error *err) {
+    return (known->classified || classify(counters, known, err)) &&
+           (sample->slot == 1 || name_repeat(counters, known, sample, err));
+}
+
+bool perf_interpret_alone(const Reading *reading, double duration, double *value) {
+    if (!reading->not_counted)
+        return !reading->counter->is_cycles || !is_too_fast(reading, *value, duration);
+    bool was_enabled = reading->running_pct < 100;
+    *value = was_enabled ? NAN : 0;
+    return !was_enabled || reading->counter->both_sides == NULL;
 }

@@ -8,7 +8,13 @@
 #pragma once
 #include "counters/perf_stat/runs.h"
 
-void perf_convert_clock(PerfLine *line);
+/* Gives a counter line the percentage that text leaves out; and if `interpret`, a clock its milliseconds. */
+void perf_line_complete(PerfLine *line, bool interpret);
 /* `samples` were made from `readings`, which are all those of one interval. `interval` rises with each call. */
 MUST_USE bool perf_interpret(KnownCounters *counters, uint64_t interval, const Reading *readings, PerfSample *samples,
                              size_t count, Error *err);
+
+/* The same in two parts, for a sample by itself. The first gives it its counter, from its slot. */
+MUST_USE bool perf_interpret_name(KnownCounters *counters, KnownCounter *known, PerfSample *sample, Error *err);
+/* Any thread. False if the value depends on the interval's other readings, or bears on theirs. */
+bool perf_interpret_alone(const Reading *reading, double duration, double *value);

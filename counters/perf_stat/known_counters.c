@@ -1,7 +1,7 @@
 #include "counters/perf_stat/known_counters.h"
 #include "storage/base/hash.h"
 
-static bool is_counter_of(const KnownCounter *known, const PerfLine *line) {
+bool known_counter_is_of(const KnownCounter *known, const PerfLine *line) {
     const PerfCounter *printed = &known->printed;
     return text_equal(printed->event, line->event) && text_equal(printed->scope, line->scope) &&
            text_equal(printed->cgroup, line->cgroup) && text_equal(printed->unit, line->unit);
@@ -55,24 +55,34 @@ static KnownCounter *create(KnownCounters *self, const PerfLine *line, uint64_t 
     return known;
 }
 
+static uint64_t hash_names(const PerfLine *line) {
+    return hash_word(hash_word(hash_word(hash_text(line->event), hash_text(line->scope) >> 1), hash_text(line->cgroup)),
+                     hash_text(line->unit));
+}
+
+static KnownCounter **find_slot(const KnownCounters *self, const PerfLine *line, uint64_t hash) {
+    for (size_t slot = hash;; slot++) {
+        KnownCounter **known = &self->slots[slot & (self->slot_count - 1)];
+        if (*known == NULL || ((*known)->hash == hash && known_counter_is_of(*known, line)))
+            return known;
+    }
+}
+
+KnownCounter *known_counters_find(const KnownCounters *self, const PerfLine *line) {
+    return self->count > 0 ? *find_slot(self, line, hash_names(line)) : NULL;
+}
+
 static KnownCounter *find_or_create(KnownCounters *self, const PerfLine *line, Error *err) {
     if (self->count >= self->slot_count / 2 && !grow(self, err))
         return NULL;
-    uint64_t hash =
-        hash_word(hash_word(hash_word(hash_text(line->event), hash_text(line->scope) >> 1), hash_text(line->cgroup)),
-                  hash_text(line->unit));
-    for (size_t slot = hash;; slot++) {
-        KnownCounter **known = &self->slots[slot & (self->slot_count - 1)];
-        if (*known == NULL)
-            return *known = create(self, line, hash, err);
-        if ((*known)->hash == hash && is_counter_of(*known, line))
-            return *known;
-    }
+    uint64_t hash = hash_names(line);
+    KnownCounter **known = find_slot(self, line, hash);
+    return *known != NULL ? *known : (*known = create(self, line, hash, err));
 }
 
 KnownCounter *known_counters_add(KnownCounters *self, const PerfLine *line, Error *err) {
     KnownCounter *known = self->last != NULL ? self->last->follower : NULL;
-    if (known == NULL || !is_counter_of(known, line))
+    if (known == NULL || !known_counter_is_of(known, line))
         known = find_or_create(self, line, err);
     if (self->last != NULL)
         self->last->follower = known;

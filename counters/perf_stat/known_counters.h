@@ -32,6 +32,22 @@ typedef struct {
     uint32_t count, slot_count;
 } KnownCounters;
 
+bool known_counter_is_of(const KnownCounter *known, const PerfLine *line);
+
+/* Notes that it was printed in an interval, and gives how often it has been. */
+static inline uint32_t known_counter_next_slot(KnownCounter *known, uint64_t interval) {
+    known->slot = known->interval == interval ? known->slot + 1 : 1;
+    known->interval = interval;
+    return known->slot;
+}
+
+static inline void known_counter_add_to_total(KnownCounter *known, uint32_t run, double value) {
+    known->total = (known->run == run ? known->total : 0) + (isnan(value) ? 0 : value);
+    known->run = run;
+}
+
+/* NULL if it is not known. */
+KnownCounter *known_counters_find(const KnownCounters *self, const PerfLine *line);
 MUST_USE KnownCounter *known_counters_add(KnownCounters *self, const PerfLine *line, Error *err);
 /* The counter that differs from `known` in its event, and in having no unit unless `same_unit`. */
 MUST_USE KnownCounter *known_counters_vary(KnownCounters *self, const KnownCounter *known, Text event, bool same_unit,

@@ -59,8 +59,6 @@ static char take_mark(Text *text) {
     return '\0';
 }
 
-static char other_mark(char mark) { return (char)(mark == '.' ? ',' : mark == ',' ? '.' : '\0'); }
-
 bool perf_grouped_value(Text text, PerfNumber *out) {
     size_t size = text_count_digits(text), first = size, groups = 1;
     if (size == 0 || size == text.size || text.size > MAX_DIGITS)
@@ -91,7 +89,7 @@ bool perf_grouped_value(Text text, PerfNumber *out) {
     if (decimal == '\0' && groups == 2 && is_mark(grouping))
         out->doubtful_mark = grouping;
     else if (decimal == '\0')
-        out->decimal = other_mark(grouping);
+        out->decimal = perf_other_mark(grouping);
     return group == 3;
 }
 

@@ -66,11 +66,18 @@ bool perf_csv_is_line_end(Text text, const Separator *separator);
 /* The seconds of the line that closes a block of text. */
 bool perf_text_footer(Text text, PerfNumber *seconds);
 
+/* A run's decimal mark after this line, given the one before it, which may be NUL. */
+static inline char perf_decimal_after(const PerfLine *line, char before) {
+    return (char)(line->count.decimal != '\0' ? line->count.decimal : before != '\0' ? before : line->decimal);
+}
+
 /* The parts that the syntaxes share. Each reads the whole of `text`. */
 
 static inline void perf_line_start(PerfLine *line, Syntax syntax) {
     *line = (PerfLine){syntax, .count.value = NAN, .run_ns = NAN, .running_pct = NAN, .spread_pct = NAN};
 }
+/* The mark that groups digits where this one is the decimal mark, and the reverse. */
+static inline char perf_other_mark(char mark) { return (char)(mark == '.' ? ',' : mark == ',' ? '.' : '\0'); }
 /* Digits, perhaps with a fraction after a point or a comma. */
 bool perf_decimal(Text text, PerfNumber *out);
 /* The same, or `<not counted>` or `<not supported>`. */

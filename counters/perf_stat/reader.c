@@ -4,6 +4,7 @@
 #include "counters/perf_stat/any_line.h"
 #include "counters/perf_stat/commands.h"
 #include "counters/perf_stat/interpret.h"
+#include "counters/perf_stat/pattern.h"
 
 enum { MAX_DOUBTS = 1 << 18 };
 
@@ -137,10 +138,7 @@ static bool end_run(PerfReader *self, Error *err) {
 }
 
 static void note_decimal(PerfReader *self, const PerfLine *line) {
-    if (line->count.decimal != '\0')
-        self->runs.decimal = line->count.decimal;
-    else if (self->runs.decimal == '\0')
-        self->runs.decimal = line->decimal;
+    self->runs.decimal = perf_decimal_after(line, self->runs.decimal);
 }
 
 static bool add_doubt(PerfReader *self, const PerfLine *line, Reading reading, Error *err) {
@@ -221,20 +219,9 @@ static bool add_counter(PerfReader *self, PerfLine *line, Text text, bool cut, E
         return refuse(self, text, err);
     if (line->summary)
         return true;
-    if (line->syntax == SYNTAX_TEXT && isnan(line->running_pct))
-        line->running_pct = 100;
-    if (self->options.interpret && event_is_clock(line->event))
-        perf_convert_clock(line);
+    perf_line_complete(line, self->options.interpret);
     uint32_t known = self->counters.count;
-    Reading reading = {known_counters_add(&self->counters, line, err),
-                       line->timed ? line->time_ns : -1,
-                       line->count.value,
-                       line->running_pct,
-                       line->spread_pct,
-                       line->run_ns,
-                       line->count.doubtful_mark,
-                       line->count.not_counted,
-                       self->after_gap};
+    Reading reading = reading_of(line, known_counters_add(&self->counters, line, err), self->after_gap);
     if (reading.counter == NULL)
         return false;
     bool is_new = reading.counter->counter.id == known, certain = line->certain || continues_run(self, line, is_new);
@@ -377,12 +364,50 @@ bool perf_reader_add(PerfReader *self, Text text, bool cut, Error *err) {
         self->commands.unfinished = false;
         return add_counter(self, &line, text, cut, err);
     }
-    if (kind != LINE_METRIC || text_starts(text, "# started on ") || text_holds(text, "Performance counter stats"))
+    if (kind != LINE_METRIC || perf_line_is_heading(text))
         return add_other(self, text, kind, cut, err);
     continue_counter(self, &line);
     bool is_cut_counter = cut && line.syntax == SYNTAX_TEXT && !line.has_tail && line.timed;
     bool hides_counter = line.overruns && (self->in_block || line.exact_time);
     return !(is_cut_counter || hides_counter) || refuse(self, text, err);
+}
+
+bool perf_reader_is_steady(const PerfReader *self) {
+    return runs_are_steady(&self->runs) && self->habit.certain && !self->in_block && !self->csv_lacks_tails &&
+           !self->commands.unfinished && self->doubt_count == 0 && self->suspicion.time_ns < 0 &&
+           !self->suspicion.adjacent;
+}
+
+int64_t perf_reader_time(const PerfReader *self) { return self->runs.time_ns; }
+
+bool perf_reader_learn(PerfReader *self, Text text, char newline, Arena *arena, PerfPattern *out, Error *err) {
+    *out = (PerfPattern){self->habit, self->runs.decimal, newline, self->options.interpret};
+    return perf_pattern_learn(out, &self->runs, &self->counters, text, arena, err);
+}
+
+static bool can_take(const PerfReader *self, const PerfPattern *pattern, const PerfInterval *interval) {
+    return perf_reader_is_steady(self) && self->runs.decimal == pattern->decimal &&
+           self->habit.syntax == pattern->habit.syntax &&
+           strcmp(self->habit.separator.text, pattern->habit.separator.text) == 0 &&
+           interval->previous_ns == self->runs.time_ns && interval->time_ns > interval->previous_ns;
+}
+
+bool perf_reader_take(PerfReader *self, const PerfPattern *pattern, PerfInterval *intervals, size_t count,
+                      size_t *taken, Error *err) {
+    const char *next = intervals->text.data;
+    *taken = 0;
+    for (PerfInterval *interval = intervals;
+         *taken < count && interval->text.data == next && can_take(self, pattern, interval); interval++, ++*taken) {
+        if (!runs_pass_interval(&self->runs, interval->time_ns, &interval->sample, err))
+            return false;
+        self->line += interval->lines;
+        self->last = NULL;
+        self->after_gap = false;
+        next += interval->text.size;
+    }
+    if (*taken > 0)
+        perf_pattern_add_totals(pattern, self->runs.run, intervals, *taken);
+    return true;
 }
 
 bool perf_reader_finish(PerfReader *self, Error *err) {

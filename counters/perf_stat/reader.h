@@ -1,9 +1,7 @@
 /* Reads what `perf stat` prints, in any syntax, version and locale, from among other programs' output.
  * Give it a file's lines in order, and take samples as they become ready: it holds back a block or two intervals. */
 #pragma once
-#include "storage/base/error.h"
-#include "storage/base/memory.h"
-#include "storage/base/text.h"
+#include "storage/base/arena.h"
 
 /* What is counted, and where. Absent text is empty. */
 typedef struct {
@@ -51,3 +49,19 @@ void perf_reader_drop_ready(PerfReader *self);
 
 /* How many runs there have been, and the commands of those that name one, in order. They last as long as the reader. */
 uint32_t perf_reader_runs(const PerfReader *self, const PerfCommand **commands, size_t *command_count);
+
+/* ---- Whole intervals at once: see pattern.h ---- */
+
+typedef struct PerfPattern PerfPattern;
+typedef struct PerfInterval PerfInterval;
+
+/* Whether it is well into a run with intervals, and has no line in doubt. */
+bool perf_reader_is_steady(const PerfReader *self);
+/* Then: the time of the current interval, in nanoseconds. */
+int64_t perf_reader_time(const PerfReader *self);
+/* `text` has the lines that come next. The pattern has no counters if none could be learnt. */
+MUST_USE bool perf_reader_learn(PerfReader *self, Text text, char newline, Arena *arena, PerfPattern *out, Error *err);
+/* In place of the lines of the first interval, which come next, and of as many as it can of those that follow it
+ * directly. It makes no samples for them; those that it makes ready come before them. */
+MUST_USE bool perf_reader_take(PerfReader *self, const PerfPattern *pattern, PerfInterval *intervals, size_t count,
+                               size_t *taken, Error *err);

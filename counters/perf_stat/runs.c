@@ -17,35 +17,35 @@ static void close_run(Runs *self, int64_t micros) {
     *next = MIN(self->start + micros, INT64_MAX / 4);
 }
 
-static double value_of(const Runs *self, const Reading *reading) {
-    return reading->doubtful_mark != '\0' && reading->doubtful_mark == self->decimal ? reading->value / 1000
-                                                                                     : reading->value;
-}
+static double value_of(const Runs *self, const Reading *reading) { return reading_value(reading, self->decimal); }
 
-/* Makes one interval's readings ready. */
-static bool settle(Runs *self, const Reading *readings, size_t count, int64_t micros, double elapsed, double duration,
-                   Error *err) {
+/* Makes one interval's readings ready. `sample` has what they share. */
+static bool settle(Runs *self, const Reading *readings, size_t count, PerfSample sample, Error *err) {
     if (!ARRAY_RESERVE(self->budget, self->ready, self->ready_room, self->ready_count + count, err))
         return false;
     self->interval++;
     for (const Reading *reading = readings; reading < readings + count; reading++) {
-        KnownCounter *known = reading->counter;
-        double value = value_of(self, reading);
-        known->slot = known->interval == self->interval ? known->slot + 1 : 1;
-        known->interval = self->interval;
-        if (known->slot == 1) {
-            known->total = (known->run == self->run ? known->total : 0) + (isnan(value) ? 0 : value);
-            known->run = self->run;
-        }
-        self->ready[self->ready_count++] =
-            (PerfSample){&known->counter, self->run, known->slot,          self->start + micros, elapsed,
-                         duration,        value,     reading->running_pct, reading->spread_pct};
+        sample.counter = &reading->counter->counter;
+        sample.slot = known_counter_next_slot(reading->counter, self->interval);
+        sample.value = value_of(self, reading);
+        sample.running_pct = reading->running_pct;
+        sample.spread_pct = reading->spread_pct;
+        if (sample.slot == 1)
+            known_counter_add_to_total(reading->counter, self->run, sample.value);
+        self->ready[self->ready_count++] = sample;
     }
     return self->counters == NULL || perf_interpret(self->counters, self->interval, readings,
                                                     self->ready + self->ready_count - count, count, err);
 }
 
 static int64_t to_micros(int64_t nanos) { return (nanos + NANOS_PER_MICRO / 2) / NANOS_PER_MICRO; }
+
+static PerfSample interval_times(const Runs *self, int64_t time_ns, int64_t covered_ns) {
+    return (PerfSample){.run = self->run,
+                        .ts = self->start + to_micros(time_ns),
+                        .elapsed = (double)time_ns / NANOS_PER_SECOND,
+                        .duration = (double)covered_ns / NANOS_PER_SECOND};
+}
 
 /* `first_ns`, unless 0, is what the first of them covers. */
 static bool settle_intervals(Runs *self, int64_t first_ns, Error *err) {
@@ -54,8 +54,7 @@ static bool settle_intervals(Runs *self, int64_t first_ns, Error *err) {
                 covered = begin == 0 && first_ns != 0 ? first_ns : time - self->settled_ns;
         for (end = begin; end < self->waiting_count && self->waiting[end].time_ns == time;)
             end++;
-        if (!settle(self, self->waiting + begin, end - begin, to_micros(time), (double)time / NANOS_PER_SECOND,
-                    (double)covered / NANOS_PER_SECOND, err))
+        if (!settle(self, self->waiting + begin, end - begin, interval_times(self, time, covered), err))
             return false;
         self->settled_ns = time;
     }
@@ -123,7 +122,8 @@ static bool settle_whole_run(Runs *self, const Reading *readings, size_t count, 
     int64_t micros = isnan(seconds) ? 0 : llround(seconds * MICROS_PER_SECOND);
     begin_run(self);
     close_run(self, micros == 0 ? MICROS_PER_SECOND : micros);
-    return settle(self, readings, count, micros, seconds, seconds, err);
+    PerfSample times = {.run = self->run, .ts = self->start + micros, .elapsed = seconds, .duration = seconds};
+    return settle(self, readings, count, times, err);
 }
 
 static size_t common_length(const Reading *a, const Reading *b, size_t limit) {
@@ -195,6 +195,16 @@ static bool enter_interval(Runs *self, int64_t time_ns, Error *err) {
     }
     self->run_intervals++;
     self->time_ns = time_ns;
+    return true;
+}
+
+bool runs_are_steady(const Runs *self) { return self->run_intervals > 2; }
+
+bool runs_pass_interval(Runs *self, int64_t time_ns, PerfSample *times, Error *err) {
+    if (!enter_interval(self, time_ns, err))
+        return false;
+    *times = interval_times(self, time_ns, time_ns - self->settled_ns);
+    self->settled_ns = time_ns;
     return true;
 }
 

@@ -12,6 +12,17 @@ typedef struct {
     bool after_gap; /* Something other than perf's lines comes just before it. */
 } Reading;
 
+static inline Reading reading_of(const PerfLine *line, KnownCounter *counter, bool after_gap) {
+    return (Reading){
+        counter,      line->timed ? line->time_ns : -1, line->count.value,       line->running_pct, line->spread_pct,
+        line->run_ns, line->count.doubtful_mark,        line->count.not_counted, after_gap};
+}
+
+/* Its value in a run with this decimal mark. */
+static inline double reading_value(const Reading *reading, char decimal) {
+    return reading->doubtful_mark != '\0' && reading->doubtful_mark == decimal ? reading->value / 1000 : reading->value;
+}
+
 typedef struct {
     Budget *budget;
     int64_t *undated_start;
@@ -36,6 +47,10 @@ typedef struct {
 } Runs;
 
 MUST_USE bool runs_add(Runs *self, Reading reading, Error *err);
+/* Whether the current run has had enough intervals for each further one to cover the time since the one before. */
+bool runs_are_steady(const Runs *self);
+/* In such a run: makes all that waits ready, and accounts for a later interval whose samples the caller makes. */
+MUST_USE bool runs_pass_interval(Runs *self, int64_t time_ns, PerfSample *times, Error *err);
 /* Ends the current run, or several if lines without times repeat themselves. */
 MUST_USE bool runs_end(Runs *self, Error *err);
 /* Ends a block of text, which is one run. `seconds` is NaN if its footer is missing. */

@@ -9,24 +9,43 @@ static void store_digest(XXH128_hash_t hash, Fingerprint *out) {
              (unsigned long long)hash.low64);
 }
 
-/* Each window begins with the end of the one before, in case what proves a format lies across the two. */
-static bool read_fingerprint(Input *input, Fingerprint *out, Error *err) {
-    enum { OVERLAP = 4096 };
+typedef struct {
+    XXH3_state_t digest;
+    const Input *input;
+    size_t new_size; /* The rest of the window starts the next one too, in case a proof lies across the two. */
+    const FileReader *proven;
+} Survey;
+
+enum { TASK_DIGEST, TASK_PROVE, SURVEY_TASKS };
+
+static bool survey_window(void *context, size_t task, size_t worker, Error *err) {
+    Survey *survey = context;
+    const Input *input = survey->input;
     const FileReader *reader;
-    XXH3_state_t state;
-    XXH3_128bits_reset(&state);
-    for (bool last = false; !last;) {
-        if (!input_fill(input, INPUT_HEAD, err))
+    if (task == TASK_DIGEST)
+        XXH3_128bits_update(&survey->digest, input_window(input).data, survey->new_size);
+    for (size_t i = 0; task == TASK_PROVE && survey->proven == NULL && (reader = file_reader_at(i)) != NULL; i++)
+        if (reader->is_proven_by != NULL &&
+            reader->is_proven_by(input_window(input), input_at_end(input), input_newline(input)))
+            survey->proven = reader;
+    return true;
+}
+
+static bool read_fingerprint(Input *input, Pool *pool, Fingerprint *out, Error *err) {
+    enum { OVERLAP = 4096, PIECES = 16, PIECE_SIZE = INPUT_HEAD };
+    Survey survey = {.input = input};
+    XXH3_128bits_reset(&survey.digest);
+    for (bool last = false; !last; input_consume(input, survey.new_size)) {
+        if (!input_fill_pieces(input, PIECES, PIECE_SIZE, NULL, NULL, err))
             return false;
-        Text window = input_window(input);
+        size_t size = input_window(input).size;
         last = input_at_end(input);
-        for (size_t i = 0; out->proven == NULL && (reader = file_reader_at(i)) != NULL; i++)
-            if (reader->is_proven_by != NULL && reader->is_proven_by(window, last, input_newline(input)))
-                out->proven = reader;
-        XXH3_128bits_update(&state, window.data, window.size - (last ? 0 : OVERLAP));
-        input_consume(input, window.size - (last ? 0 : OVERLAP));
+        survey.new_size = last ? size : size - MIN(size, (size_t)OVERLAP);
+        if (!pool_run(size > PIECE_SIZE ? pool : NULL, SURVEY_TASKS, survey_window, &survey, err))
+            return false;
     }
-    store_digest(XXH3_128bits_digest(&state), out);
+    store_digest(XXH3_128bits_digest(&survey.digest), out);
+    out->proven = survey.proven;
     return true;
 }
 
@@ -36,7 +55,7 @@ bool import_fingerprint(Importer *self, Error *err) {
     progress_expect(session->progress, self->files.size);
     for (uint32_t i = 0; ok && i < self->files.count; i++) {
         Input *input = input_open(session, &self->files.items[i], err);
-        ok = input != NULL && read_fingerprint(input, &self->prints[i], err);
+        ok = input != NULL && read_fingerprint(input, session->pool, &self->prints[i], err);
         input_close(input);
     }
     return ok;

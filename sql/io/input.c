@@ -114,7 +114,8 @@ static bool read_piece(void *context, size_t index, size_t worker, Error *err) {
         if (got == 0)
             return error_set(err, SQLSTATE_IO_ERROR, "\"%s\" shrank while it was being read", input->raw.file->name);
     }
-    job->inspect(job->context, index, (Text){window_start(input) + begin, end - begin});
+    if (job->inspect != NULL)
+        job->inspect(job->context, index, (Text){window_start(input) + begin, end - begin});
     return true;
 }
 

@@ -28,7 +28,7 @@ void input_consume(Input *input, size_t size);
 
 /* Widens the window to at least `size` bytes, or to the end. */
 MUST_USE bool input_fill(Input *input, size_t size, Error *err);
-/* The same on all threads. Each piece of the window goes to `inspect` while it is still in its reader's cache. */
+/* The same on all threads. Each piece of the window goes to `inspect`, if any, while it is in its reader's cache. */
 typedef void PieceInspector(void *context, size_t index, Text piece);
 MUST_USE bool input_fill_pieces(Input *input, size_t count, size_t piece_size, PieceInspector *inspect, void *context,
                                 Error *err);

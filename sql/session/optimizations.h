@@ -12,6 +12,8 @@
     X(OPTIMIZE_WINDOW_AS_JOIN, "window_as_join", \
       "Computes an aggregate over whole partitions by GROUP BY, and joins it back.") \
     X(OPTIMIZE_SOURCE_FILTER, "source_filter", "Tells a table function which of its rows the query will drop.") \
+    X(OPTIMIZE_PERF_PATTERNS, "perf_patterns", \
+      "Reads the intervals of a perf stat file on all threads, by the pattern that their lines repeat.") \
     X(OPTIMIZE_KEY_FILTER, "key_filter", "Tests conditions on the series key once a series.") \
     X(OPTIMIZE_TIME_RANGE, "time_range", "Finds a range of time by binary search.") \
     X(OPTIMIZE_ZONE_MAPS, "zone_maps", "Skips the blocks whose bounds fail a scan's filter.") \

@@ -1,4 +1,5 @@
 #include "sql/formats/csv/csv_kernels.h"
+#include "storage/base/digit_words.h"
 #include "storage/base/hash.h"
 #include "storage/base/mask.h"
 #ifdef __x86_64__
@@ -169,11 +170,9 @@ static ALWAYS_INLINE uint64_t tail_mask(size_t size, size_t skip) {
 /* The number in eight of the `size` digits before `end`, leaving out the last `skip`. Sets bits of `bad` if they are
  * not digits. */
 static ALWAYS_INLINE uint64_t eight_digits(const char *end, size_t size, size_t skip, uint64_t *bad) {
-    uint64_t digits = (load_word(end - skip - 8) ^ 0x3030303030303030) & tail_mask(size, skip);
-    *bad |= (digits | (digits + 0x7676767676767676)) & 0x8080808080808080;
-    digits = (digits * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
-    digits = (digits * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
-    return digits * (UINT64_C(10000) << 32 | 1) >> 32;
+    uint64_t digits = digit_word_of(load_word(end - skip - 8)) & tail_mask(size, skip);
+    *bad |= digit_word_faults(digits);
+    return digit_word_value(digits);
 }
 
 /* Up to 19 digits, which cannot overflow. */

@@ -1,137 +1,151 @@
-/* The statement's thread reads lines until enough samples are ready; then all threads turn those into batches. */
+/* The statement's thread gives the reader one line after another. Once a run with intervals is under way, all threads
+ * look through a window of the file for intervals that fit its pattern, and only the lines between those are left. */
 #include "sql/formats/perf/perf.h"
-#include "counters/perf_stat/reader.h"
+#include "sql/formats/perf/batches.h"
 #include "sql/formats/samples_table.h"
-#include <math.h>
+#include "sql/session/optimizations.h"
 
 /* read_perf has the columns of the samples table from this one on. */
 enum { FIRST_PRINTED = SAMPLES_FILE };
 
-enum { SAMPLES_PER_WAVE = 32 * BATCH_ROWS, USUAL_LINE_SIZE = 70 };
+enum { SAMPLES_PER_WAVE = 32 * BATCH_ROWS, USUAL_LINE_SIZE = 70, FIRST_TRY_SIZE = 64 << 10 };
+/* A window should stay in the shared cache, yet hold enough intervals to give each series a run of rows. */
+enum { PIECE_SIZE = 512 << 10, PIECES_PER_THREAD = 8, INTERVALS_PER_PIECE = 4, LARGEST_WINDOW = 32 << 20 };
+enum { MAX_PIECES = LARGEST_WINDOW / PIECE_SIZE };
+_Static_assert((int)STENCIL_SLACK <= INPUT_SLACK, "stencils load whole words");
 
 typedef struct {
+    PerfOutput output;
     const FileSource *source;
-    const File *file;
+    Input *input;
     PerfReader *reader;
+
+    PerfPattern pattern;
+    Arena pattern_arena;
+    size_t piece_size;
+    Arena arenas[MAX_PIECES]; /* For each piece of the window, as is what was found. */
+    PerfIntervals found[MAX_PIECES];
 } PerfRun;
-
-/* A batch's samples, and their counters as a dictionary. */
-typedef struct {
-    const PerfSample *samples;
-    uint32_t rows, counter_count;
-    uint16_t codes[BATCH_ROWS], firsts[BATCH_ROWS];
-} Slice;
-
-static void list_counters(Slice *slice) {
-    enum { SLOTS = 2 * BATCH_ROWS };
-    uint16_t slots[SLOTS] = {0}; /* One more than a code. Ids are dense, so they seldom collide. */
-    slice->counter_count = 0;
-    for (uint32_t row = 0; row < slice->rows; row++) {
-        const PerfCounter *counter = slice->samples[row].counter;
-        uint16_t *slot = &slots[counter->id % SLOTS];
-        if (*slot == 0 || slice->samples[slice->firsts[*slot - 1]].counter != counter) {
-            slice->firsts[slice->counter_count++] = (uint16_t)row;
-            *slot = (uint16_t)slice->counter_count;
-        }
-        slice->codes[row] = (uint16_t)(*slot - 1);
-    }
-}
-
-static Value text_or_null(Text text) { return (Value){.as.text = text, .null = text.size == 0}; }
-static Value number_or_null(double number) { return (Value){.as.f = number, .null = isnan(number)}; }
-
-static Value field_value(const PerfRun *run, const PerfSample *sample, SamplesColumn field) {
-    const Recording *recording = run->source->request.recording;
-    switch (field) {
-    case SAMPLES_FILE: return text_or_null(text_of(run->file->name));
-    case SAMPLES_RUN: return (Value){.as.i = sample->run};
-    case SAMPLES_TS: return (Value){.as.i = sample->ts};
-    case SAMPLES_ELAPSED: return number_or_null(sample->elapsed);
-    case SAMPLES_DURATION: return number_or_null(sample->duration);
-    case SAMPLES_SCOPE: return text_or_null(sample->counter->scope);
-    case SAMPLES_CPU: return (Value){.as.i = sample->counter->cpu, .null = sample->counter->cpu < 0};
-    case SAMPLES_CGROUP: return text_or_null(sample->counter->cgroup);
-    case SAMPLES_EVENT: return text_or_null(sample->counter->event);
-    case SAMPLES_VALUE: return number_or_null(sample->value);
-    case SAMPLES_UNIT: return text_or_null(sample->counter->unit);
-    case SAMPLES_SLOT: return (Value){.as.i = sample->slot};
-    case SAMPLES_RUNNING_PCT: return number_or_null(sample->running_pct);
-    case SAMPLES_SPREAD_PCT: return number_or_null(sample->spread_pct);
-    case SAMPLES_RECORDING: return (Value){.as.i = recording->number};
-    case SAMPLES_HOST: return text_or_null(text_of(recording->host != NULL ? recording->host : ""));
-    default: return text_or_null(text_of(recording->name != NULL ? recording->name : file_base_name(run->file->name)));
-    }
-}
-
-static Shape shape_of(SamplesColumn field, const Slice *slice) {
-    switch (field) {
-    case SAMPLES_RUN: return slice->samples[0].run == slice->samples[slice->rows - 1].run ? SHAPE_CONSTANT : SHAPE_FLAT;
-    case SAMPLES_SCOPE:
-    case SAMPLES_CPU:
-    case SAMPLES_CGROUP:
-    case SAMPLES_EVENT:
-    case SAMPLES_UNIT: return SHAPE_DICTIONARY;
-    default: return field <= SAMPLES_FILE ? SHAPE_CONSTANT : SHAPE_FLAT;
-    }
-}
-
-static bool make_vector(const PerfRun *run, const Slice *slice, SamplesColumn field, Arena *arena, Vector *out,
-                        Error *err) {
-    Type type = samples_fields[field].type;
-    Shape shape = shape_of(field, slice);
-    uint32_t size = shape == SHAPE_FLAT ? slice->rows : shape == SHAPE_DICTIONARY ? slice->counter_count : 1;
-    void *values = arena_alloc(arena, size * type_width(type), err);
-    uint64_t *nulls = values == NULL ? NULL : ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err);
-    if (nulls == NULL)
-        return false;
-    for (uint32_t i = 0; i < size; i++)
-        values_store(type, values, nulls, i,
-                     field_value(run, &slice->samples[shape == SHAPE_DICTIONARY ? slice->firsts[i] : i], field));
-    *out = vector_flat(type, values, mask_any(nulls, size) ? nulls : NULL, size);
-    out->shape = shape;
-    out->map = shape == SHAPE_DICTIONARY ? slice->codes : NULL;
-    return true;
-}
-
-static bool emit_batch(Operator *op, Worker *worker, size_t index, Error *err) {
-    const PerfRun *run = source_state(op);
-    size_t count;
-    Slice slice;
-    slice.samples = perf_reader_ready(run->reader, &count) + index * BATCH_ROWS;
-    slice.rows = (uint32_t)MIN(count - index * BATCH_ROWS, (size_t)BATCH_ROWS);
-    list_counters(&slice);
-    Vector columns[SAMPLES_COLUMNS] = {0};
-    Batch batch = {slice.rows, run->source->source.field_count, columns};
-    for (uint32_t i = 0, first = SAMPLES_COLUMNS - batch.column_count; i < batch.column_count; i++)
-        if (source_needs(op, i) && !make_vector(run, &slice, first + i, &worker->scratch, &columns[i], err))
-            return false;
-    return source_emit(op, worker, &batch, err);
-}
 
 static bool name_file(const PerfRun *run, Error *err) {
     Error cause = *err;
     if (!text_starts(text_of(cause.message), "line "))
-        return error_prefix(err, "%s", run->file->name);
-    error_set(err, cause.sqlstate, "%s, %s", run->file->name, cause.message);
+        return error_prefix(err, "%s", run->output.file->name);
+    error_set(err, cause.sqlstate, "%s, %s", run->output.file->name, cause.message);
     return error_hint(err, "%s", cause.hint);
 }
 
-static bool read_lines(const PerfRun *run, Input *input, Operator *op, Error *err) {
-    for (Text line = text_of(""); line.data != NULL;) {
-        if (!input_line(input, &line, err))
+static bool emit_ready(const PerfRun *run, size_t least, Error *err) {
+    size_t count;
+    const PerfSample *samples = perf_reader_ready(run->reader, &count);
+    if (count < least)
+        return true;
+    bool ok = perf_emit_samples(&run->output, samples, count, err);
+    perf_reader_drop_ready(run->reader);
+    return ok;
+}
+
+/* At the end, `line->data` is NULL. */
+static bool read_line(const PerfRun *run, Text *line, Error *err) {
+    if (!input_line(run->input, line, err))
+        return false;
+    bool cut = input_was_cut(run->input) && input_window(run->input).size == 0;
+    if (!(line->data == NULL ? perf_reader_finish(run->reader, err) : perf_reader_add(run->reader, *line, cut, err)))
+        return name_file(run, err);
+    return emit_ready(run, line->data == NULL ? 1 : SAMPLES_PER_WAVE, err);
+}
+
+static bool fill_window(PerfRun *run, Error *err) {
+    const Session *session = run->source->request.session;
+    size_t size = MAX(threshold(session, PIECE_SIZE, 1 << 10), INTERVALS_PER_PIECE * run->pattern.interval_size);
+    run->piece_size = MIN(size, (size_t)LARGEST_WINDOW / PIECES_PER_THREAD);
+    size_t count = MIN(pool_size(session->pool) * PIECES_PER_THREAD, LARGEST_WINDOW / MAX(run->piece_size, PIECE_SIZE));
+    return input_fill_pieces(run->input, count, run->piece_size, NULL, NULL, err);
+}
+
+static bool search_piece(void *context, size_t index, size_t worker, Error *err) {
+    PerfRun *run = context;
+    Text window = input_window(run->input);
+    Arena arena = run->arenas[index]; /* A copy, since neighbours share cache lines. */
+    PerfIntervals found;
+    arena_rewind(&arena, (ArenaMark){0});
+    bool ok = perf_pattern_read(&run->pattern, window, perf_reader_time(run->reader), index * run->piece_size,
+                                MIN((index + 1) * run->piece_size, window.size), &arena, &found, err);
+    run->arenas[index] = arena;
+    run->found[index] = found;
+    return ok;
+}
+
+/* The list lies in the first piece's arena. */
+static bool find_intervals(PerfRun *run, PerfIntervals *out, Error *err) {
+    size_t pieces = MIN(divide_up(input_window(run->input).size, run->piece_size), (size_t)MAX_PIECES);
+    *out = (PerfIntervals){0};
+    if (!pool_run(run->output.op->query->pool, pieces, search_piece, run, err))
+        return false;
+    for (const PerfIntervals *found = run->found; found < run->found + pieces; found++)
+        for (size_t i = 0; i < found->count; i++)
+            if (!ARENA_PUSH(run->arenas, out->items, out->count, found->items[i], err))
+                return false;
+    return true;
+}
+
+/* Reads up to the end of the last of the intervals. `*taken_size` grows by the bytes that needed no look at their
+ * lines. */
+static bool take_intervals(PerfRun *run, PerfIntervals found, size_t *taken_size, Error *err) {
+    for (size_t i = 0, taken; i < found.count && operator_is_wanted(run->output.op); i += MAX(taken, 1)) {
+        PerfInterval *first = &found.items[i];
+        for (Text line; input_window(run->input).data < first->text.data;)
+            if (!read_line(run, &line, err))
+                return false;
+        taken = 0;
+        if (input_window(run->input).data == first->text.data &&
+            !perf_reader_take(run->reader, &run->pattern, first, found.count - i, &taken, err))
             return false;
-        bool cut = input_was_cut(input) && input_window(input).size == 0;
-        if (!(line.data == NULL ? perf_reader_finish(run->reader, err) : perf_reader_add(run->reader, line, cut, err)))
-            return name_file(run, err);
-        size_t ready;
-        perf_reader_ready(run->reader, &ready);
-        if (ready < SAMPLES_PER_WAVE && (line.data != NULL || ready == 0))
+        if (taken == 0)
             continue;
-        if (!operator_produce(op, divide_up(ready, BATCH_ROWS), emit_batch, err))
+        size_t size = (size_t)(first[taken - 1].text.data + first[taken - 1].text.size - first->text.data);
+        input_consume(run->input, size);
+        *taken_size += size;
+        if (!emit_ready(run, 1, err) || !perf_emit_intervals(&run->output, &run->pattern, first, taken, err))
             return false;
-        perf_reader_drop_ready(run->reader);
-        if (!operator_is_wanted(op))
-            break;
+    }
+    return true;
+}
+
+/* Learns a pattern, and reads windows for as long as a fair part of each fits it. `*paid` tells whether any did. */
+static bool read_windows(PerfRun *run, bool *paid, Error *err) {
+    arena_reset(&run->pattern_arena);
+    *paid = false;
+    if (!fill_window(run, err) || !perf_reader_learn(run->reader, input_window(run->input), input_newline(run->input),
+                                                     &run->pattern_arena, &run->pattern, err))
+        return false;
+    for (bool pays = run->pattern.count > 0; pays && operator_is_wanted(run->output.op); *paid |= pays) {
+        PerfIntervals found;
+        size_t taken_size = 0;
+        if (!fill_window(run, err))
+            return false;
+        size_t size = MIN(input_window(run->input).size, MAX_PIECES * run->piece_size);
+        if (!find_intervals(run, &found, err) || !take_intervals(run, found, &taken_size, err))
+            return false;
+        pays = taken_size > size / 4 && use_optimization(run->source->request.session, OPTIMIZE_PERF_PATTERNS);
+    }
+    return true;
+}
+
+/* After each pattern that did not pay, it reads twice as far by lines before it tries another. */
+static bool read_all(PerfRun *run, Error *err) {
+    const Session *session = run->source->request.session;
+    bool may_try = optimization_enabled(session, OPTIMIZE_PERF_PATTERNS), paid;
+    size_t first_wait = threshold(session, FIRST_TRY_SIZE, 1), wait = first_wait, waited = 0;
+    for (Text line = text_of(""); line.data != NULL && operator_is_wanted(run->output.op); waited += line.size + 1) {
+        if (may_try && waited >= wait && perf_reader_is_steady(run->reader)) {
+            if (!read_windows(run, &paid, err))
+                return false;
+            wait = paid ? first_wait : 2 * waited;
+            waited = 0;
+        }
+        if (!read_line(run, &line, err))
+            return false;
     }
     return true;
 }
@@ -145,7 +159,7 @@ static bool note_runs(const PerfRun *run, Error *err) {
     uint32_t runs = perf_reader_runs(run->reader, &commands, &count);
     notes->source = "perf";
     for (uint32_t number = 1; number <= runs; number++) {
-        FileRun note = {run->file->name, number, .exit_status = -1};
+        FileRun note = {run->output.file->name, number, .exit_status = -1};
         for (; next < count && commands[next].run == number; next++) {
             note.exit_status = commands[next].signal != 0 ? KILLED_BY + commands[next].signal : -1;
             if ((note.command = arena_string(request->arena, commands[next].command, err)) == NULL)
@@ -159,9 +173,17 @@ static bool note_runs(const PerfRun *run, Error *err) {
 
 static bool read_file(FileSource *source, const File *file, Input *input, Operator *op, Error *err) {
     PerfOptions options = {&source->undated_start, .interpret = source->request.recording != NULL};
-    PerfRun run = {source, file, perf_reader_create(options, &op->budget, err)};
-    source_set_state(op, &run);
-    bool ok = run.reader != NULL && read_lines(&run, input, op, err) && (!options.interpret || note_runs(&run, err));
+    PerfRun run = {{op, source->request.recording, file},
+                   source,
+                   input,
+                   perf_reader_create(options, &op->budget, err),
+                   .pattern_arena.budget = &op->budget};
+    for (size_t i = 0; i < MAX_PIECES; i++)
+        run.arenas[i].budget = &op->budget;
+    bool ok = run.reader != NULL && read_all(&run, err) && (!options.interpret || note_runs(&run, err));
+    for (size_t i = 0; i < MAX_PIECES; i++)
+        arena_reset(&run.arenas[i]);
+    arena_reset(&run.pattern_arena);
     perf_reader_destroy(run.reader);
     return ok;
 }

@@ -1,0 +1,192 @@
+/* A stencil knows no syntax. To learn what a number in its model means, it changes a digit and asks the parser again.
+ */
+#include "counters/perf_stat/stencil.h"
+#include "storage/base/digit_words.h"
+
+enum { LONGEST_MODEL = 512, MAX_PIECES = 12, EXACT_DIGITS = 15, WIDEST_GAP = 2 };
+
+static const uint64_t POWERS_OF_TEN[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+
+/* ---- Reading ---- */
+
+static ALWAYS_INLINE uint64_t word_at(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+static ALWAYS_INLINE bool has_text(const char *at, const StencilPiece *piece) {
+    uint64_t differences = 0;
+    size_t done = 0;
+    for (; done + 8 <= piece->size; done += 8)
+        differences |= word_at(at + done) ^ word_at(piece->text + done);
+    return (differences | ((word_at(at + done) ^ word_at(piece->text + done)) &
+                           ((UINT64_C(1) << (piece->size - done) * 8) - 1))) == 0;
+}
+
+/* Appends up to eight digits to `*value`, and tells how many there were. */
+static ALWAYS_INLINE size_t take_digits(const char **at, uint64_t *value) {
+    uint64_t digits = digit_word_of(word_at(*at)), faults = digit_word_faults(digits);
+    size_t count = (size_t)(__builtin_ctzll(faults >> 7 | UINT64_C(1) << 63) + 1) / 8, half_shift = (8 - count) * 4;
+    *value = *value * POWERS_OF_TEN[count] + digit_word_value(digits << half_shift << half_shift);
+    *at += count;
+    return count;
+}
+
+/* Gives the number of digits, or 0 if they are not grouped as they should be. */
+static ALWAYS_INLINE size_t take_whole_part(const Stencil *self, const char **at, uint64_t *value) {
+    bool may_group = **at != '0' && self->grouping_mark != '\0';
+    size_t count = take_digits(at, value);
+    if (count == 8)
+        return count + take_digits(at, value);
+    for (may_group &= count - 1 < 3; may_group && **at == self->grouping_mark; count += 3) {
+        ++*at;
+        if (take_digits(at, value) != 3)
+            return 0;
+    }
+    return count;
+}
+
+static ALWAYS_INLINE bool take_number(const Stencil *self, const StencilPiece *piece, const char **at, double *out) {
+    uint64_t whole = 0, fraction = 0, scale = POWERS_OF_TEN[piece->decimals];
+    while (self->is_padded && **at == ' ')
+        ++*at;
+    size_t digits = take_whole_part(self, at, &whole);
+    if (piece->decimals > 0 && (*(*at)++ != piece->decimal_mark || take_digits(at, &fraction) != piece->decimals))
+        return false;
+    *out =
+        fraction == 0 ? (double)(int64_t)whole : (double)(int64_t)(whole * scale + fraction) / (double)(int64_t)scale;
+    return digits > 0 && digits + (fraction != 0 ? piece->decimals : 0) <= EXACT_DIGITS;
+}
+
+size_t stencil_read(const Stencil *self, Text text, double numbers[HOLE_KINDS]) {
+    const char *at = text.data, *end = at + text.size;
+    for (const StencilPiece *piece = self->pieces; piece != NULL; piece++) {
+        if (end - at < piece->size || !has_text(at, piece))
+            return 0;
+        at += piece->size;
+        if (piece->is_last)
+            return numbers[HOLE_RUNNING_PCT] > 100 ? 0 : (size_t)(at - text.data);
+        if (!take_number(self, piece, &at, &numbers[piece->hole]))
+            return 0;
+    }
+    return 0;
+}
+
+/* ---- Making ---- */
+
+typedef struct {
+    const StencilModel *model;
+    PerfLine line;
+    char copy[LONGEST_MODEL];
+    StencilPiece pieces[MAX_PIECES];
+    size_t count;
+    bool has_hole[HOLE_KINDS];
+} Cutter;
+
+static bool parse(const StencilModel *model, const char *text, PerfLine *line) {
+    Habit habit = model->habit;
+    return perf_any_line(&habit, (Text){text, model->text.size}, line) == LINE_COUNTER;
+}
+
+static bool differ(double a, double b) { return a != b && !(isnan(a) && isnan(b)); }
+
+/* What the number that starts at `at` is. HOLE_KINDS for a part of a name, or anything else that must stay as it is. */
+static HoleKind probe(Cutter *self, size_t at) {
+    const PerfLine *model = &self->line;
+    PerfLine line;
+    self->copy[at] ^= 1;
+    bool is_alike = parse(self->model, self->copy, &line) && text_equal(line.scope, model->scope) &&
+                    text_equal(line.cgroup, model->cgroup) && text_equal(line.event, model->event) &&
+                    text_equal(line.unit, model->unit) && !differ(line.spread_pct, model->spread_pct);
+    self->copy[at] ^= 1;
+    return !is_alike                                      ? HOLE_KINDS
+           : differ(line.count.value, model->count.value) ? HOLE_COUNT
+           : differ(line.running_pct, model->running_pct) ? HOLE_RUNNING_PCT
+           : differ(line.run_ns, model->run_ns)           ? HOLE_RUN_NS
+                                                          : HOLE_UNUSED;
+}
+
+/* Finds the end of the number at `at`, and its decimals. */
+static size_t measure_number(const Cutter *self, const Stencil *stencil, size_t at, StencilPiece *piece) {
+    Text text = self->model->text;
+    char separator = (char)(self->line.syntax == SYNTAX_CSV ? self->model->habit.separator.text[0] : '\0');
+    for (at += text_count_digits(text_from(text, at)); at < text.size && piece->decimals == 0;) {
+        char mark = text.data[at];
+        size_t digits = text_count_digits(text_from(text, at + 1));
+        if ((mark != '.' && mark != ',') || mark == separator || digits == 0 || digits >= 8)
+            break;
+        piece->decimal_mark = mark;
+        piece->decimals = (uint8_t)(mark == stencil->grouping_mark ? 0 : digits);
+        at += 1 + digits;
+    }
+    return at;
+}
+
+static bool add_piece(Cutter *self, StencilPiece piece, size_t begin, size_t end) {
+    if (self->count == MAX_PIECES || (piece.hole != HOLE_UNUSED && self->has_hole[piece.hole]))
+        return false;
+    self->has_hole[piece.hole] = true;
+    piece.text = self->model->text.data + begin;
+    piece.size = (uint16_t)(end - begin);
+    self->pieces[self->count++] = piece;
+    return true;
+}
+
+/* Text tells a gap of one blank from a wider one, and nothing more. */
+static size_t start_of_padding(const char *text, size_t begin, size_t end) {
+    size_t gap = end;
+    while (gap > begin && text[gap - 1] == ' ')
+        gap--;
+    return MIN(gap + WIDEST_GAP, end);
+}
+
+static bool cut_pieces(Cutter *self, const Stencil *stencil) {
+    Text text = self->model->text;
+    size_t begin = self->model->begin;
+    for (size_t at = begin, end; at < text.size; at = end) {
+        StencilPiece piece = {0};
+        end = ascii_is_digit(text.data[at]) ? measure_number(self, stencil, at, &piece) : at + 1;
+        if (!ascii_is_digit(text.data[at]) || ascii_is_letter(text.data[at - 1]) ||
+            (piece.hole = probe(self, at)) == HOLE_KINDS)
+            continue;
+        if (!add_piece(self, piece, begin, stencil->is_padded ? start_of_padding(text.data, begin, at) : at))
+            return false;
+        begin = end;
+    }
+    return add_piece(self, (StencilPiece){.hole = HOLE_UNUSED, .is_last = true}, begin, self->model->end);
+}
+
+static bool reads_its_model(const Cutter *self, const Stencil *stencil) {
+    const StencilModel *model = self->model;
+    const PerfLine *line = &self->line;
+    double numbers[HOLE_KINDS] = {line->count.value, line->running_pct, line->run_ns};
+    Text text = {model->text.data + model->begin, model->end - model->begin};
+    return stencil_read(stencil, text, numbers) == text.size && !differ(numbers[HOLE_COUNT], line->count.value) &&
+           !differ(numbers[HOLE_RUNNING_PCT], line->running_pct) && !differ(numbers[HOLE_RUN_NS], line->run_ns);
+}
+
+static bool keep_pieces(Cutter *self, Arena *arena, Stencil *out, Error *err) {
+    const StencilModel *model = self->model;
+    StencilPiece *pieces = arena_copy(arena, self->pieces, self->count * sizeof *pieces, err);
+    char *text = pieces != NULL ? ARENA_ARRAY(arena, char, model->end - model->begin + STENCIL_SLACK, err) : NULL;
+    for (StencilPiece *piece = pieces; text != NULL && piece < pieces + self->count; text += piece++->size)
+        piece->text = memcpy(text, piece->text, piece->size);
+    out->pieces = pieces;
+    return text != NULL;
+}
+
+bool stencil_make(const StencilModel *model, Arena *arena, Stencil *out, Error *err) {
+    Cutter cutter = {model};
+    *out = (Stencil){0};
+    if (model->text.size > LONGEST_MODEL || !parse(model, model->text.data, &cutter.line))
+        return true;
+    memcpy(cutter.copy, model->text.data, model->text.size);
+    Stencil stencil = {cutter.pieces, .is_padded = cutter.line.syntax == SYNTAX_TEXT};
+    if (stencil.is_padded)
+        stencil.grouping_mark = perf_other_mark(model->decimal);
+    if (!cut_pieces(&cutter, &stencil) || !reads_its_model(&cutter, &stencil))
+        return true;
+    *out = stencil;
+    return keep_pieces(&cutter, arena, out, err);
+}

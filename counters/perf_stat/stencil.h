@@ -1,0 +1,39 @@
+/* A counter line with its numbers cut out. A later line that differs only in those numbers, and in the padding before
+ * them, can be read by comparing words, in whichever syntax it is. */
+#pragma once
+#include "counters/perf_stat/any_line.h"
+#include "storage/base/arena.h"
+
+typedef enum __attribute__((packed)) { HOLE_COUNT, HOLE_RUNNING_PCT, HOLE_RUN_NS, HOLE_UNUSED, HOLE_KINDS } HoleKind;
+
+/* Fixed text, and then a number; or for the last piece, the end of the line. */
+typedef struct {
+    const char *text;
+    uint16_t size;
+    HoleKind hole;
+    uint8_t decimals;
+    char decimal_mark;
+    bool is_last;
+} StencilPiece;
+
+typedef struct {
+    const StencilPiece *pieces; /* NULL if the line could not be taken apart. Then nothing fits. */
+    bool is_padded;             /* Numbers may have more blanks before them. */
+    char grouping_mark;         /* Or NUL. */
+} Stencil;
+
+/* The text that a stencil reads must be followed by this many bytes that can be loaded, and are no digits. */
+enum { STENCIL_SLACK = 16 };
+
+typedef struct {
+    Habit habit;
+    char decimal; /* The run's decimal mark, if it is known. */
+    Text text;    /* The line, without its indentation. */
+    size_t begin; /* The stencil starts there, */
+    size_t end;   /* and ends there, which is after the line break. */
+} StencilModel;
+
+MUST_USE bool stencil_make(const StencilModel *model, Arena *arena, Stencil *out, Error *err);
+/* Reads the line at the start of `text`, and gives its size; or 0 if it does not fit. Of `numbers`, it sets those that
+ * the stencil has holes for. */
+size_t stencil_read(const Stencil *self, Text text, double numbers[HOLE_KINDS]);
