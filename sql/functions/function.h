@@ -49,9 +49,11 @@ typedef enum __attribute__((packed)) {
     COMPUTES_COUNT,
     COMPUTES_SUM,
     COMPUTES_MEAN,
+    COMPUTES_VARIANCE, /* Or a standard deviation. */
     COMPUTES_MIN,
     COMPUTES_MAX,
     COMPUTES_MODE,
+    COMPUTES_JOINED_TEXT,
     COMPUTES_RATE,
     COMPUTES_ROW_NUMBER,
     COMPUTES_RANK

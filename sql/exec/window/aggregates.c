@@ -17,9 +17,11 @@ static const WindowClass *special_class(const CallPlan *plan) {
     case COMPUTES_COUNT: return &count_window;
     case COMPUTES_SUM: return integers ? &integer_sum_window : doubles ? &float_sum_window : NULL;
     case COMPUTES_MEAN: return integers ? &integer_mean_window : doubles ? &float_mean_window : NULL;
+    case COMPUTES_VARIANCE: return &variance_window;
     case COMPUTES_MIN: return type_width(type) == 8 ? &min_window : NULL;
     case COMPUTES_MAX: return type_width(type) == 8 ? &max_window : NULL;
     case COMPUTES_MODE: return &mode_window;
+    case COMPUTES_JOINED_TEXT: return &joined_window;
     case COMPUTES_RATE: return &rate_window;
     default: return is_percentile(plan->call.function) ? &percentile_window : NULL;
     }

@@ -85,5 +85,9 @@ extern const WindowClass whole_partition_window, recomputing_window;
 extern const WindowClass percentile_window, distinct_count_window;
 /* by_value.c */
 extern const WindowClass mode_window, distinct_window;
+/* spread.c */
+extern const WindowClass variance_window;
+/* joined.c */
+extern const WindowClass joined_window;
 /* rate.c */
 extern const WindowClass rate_window;

@@ -50,6 +50,7 @@ const Function string_agg_functions[] = {
      TYPE_TEXT,
      .sees_nulls = true,
      .aggregate = &joining,
+     .computes = COMPUTES_JOINED_TEXT,
      .summary = "The values as text, with a delimiter between them.",
      .example = "SELECT string_agg(x, '+' ORDER BY x DESC) FROM generate_series(1, 3) AS x"},
     {0},

@@ -2,6 +2,7 @@
  *
  * A running total near 1e18 has more digits than a double, so everything is measured from a pivot, the first value
  * seen, and integers are subtracted as integers. Parts are combined by the formula of Chan, Golub and LeVeque. */
+#include "sql/functions/aggregates/variance.h"
 #include "sql/functions/aggregates/reduce_kernels.h"
 #include "sql/functions/tables.h"
 #include <math.h>
@@ -124,6 +125,10 @@ static bool stddev_pop(const void *state, const AggregateCall *call, Value *out,
     return finish(state, 0, true, out);
 }
 
+bool variance_of_spread(const AggregateCall *call, int64_t count, double spread, Value *out, Error *err) {
+    return call->function->aggregate->finish(&(Moments){count, .spread = spread}, call, out, err);
+}
+
 #define MOMENTS sizeof(Moments), .update = moments_update, .from_summary = moments_from_summary, .merge = moments_merge
 static const AggregateClass var_samp_class = {MOMENTS, .finish = var_samp},
                             var_pop_class = {MOMENTS, .finish = var_pop},
@@ -133,6 +138,7 @@ static const AggregateClass var_samp_class = {MOMENTS, .finish = var_samp},
 /* clang-format off */
 #define FOR_NUMBERS(name, class, text)                                           \
     {name, {TYPE_BIGINT}, TYPE_DOUBLE, .aggregate = &(class), .summary = (text), \
+     .computes = COMPUTES_VARIANCE,                                              \
      .example = "SELECT " name "(n) FROM generate_series(1, 5) AS t(n)"},        \
     {name, {TYPE_UBIGINT}, TYPE_DOUBLE, .aggregate = &(class)},                  \
     {name, {TYPE_NUMERIC}, TYPE_DOUBLE, .aggregate = &(class)},                  \
