@@ -2,6 +2,7 @@
 #include "sql/bind/binder.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
+#include "sql/session/optimizations.h"
 
 /* An ordered comparison nests two levels for each field. */
 enum { MAX_ROW_FIELDS = 250 };
@@ -115,6 +116,11 @@ Expr *bind_between(Scope *scope, const Ast *ast) {
     return make_or(scope->planner, test, is_between(scope, row, high, low, ast->position));
 }
 
+/* Gives a constant if the item is one in effect. */
+static Expr *fold_item(Planner *p, Expr *item) {
+    return expr_has_kind(item, EXPR_COLUMN) || expr_has_kind(item, EXPR_SUBQUERY) ? item : simplify(p, item);
+}
+
 /* The first of `all` against the rest: one lookup among the constants, or else a comparison with each of the others. */
 static Expr *make_in(Scope *scope, ExprList all, uint32_t position) {
     Planner *p = scope->planner;
@@ -126,8 +132,7 @@ static Expr *make_in(Scope *scope, ExprList all, uint32_t position) {
         return NULL;
     for (uint32_t i = 1; i < all.count; i++) {
         Expr *item = all.items[i];
-        if (!expr_has_kind(item, EXPR_COLUMN) && !expr_has_kind(item, EXPR_SUBQUERY) &&
-            (item = simplify(p, item)) == NULL)
+        if ((item = fold_item(p, item)) == NULL)
             return NULL;
         if (!(item->kind == EXPR_CONSTANT ? push_expr(p, &constants, item)
                                           : push_expr(p, &terms, make_compare(p, COMPARE_EQUAL, all.items[0], item))))
@@ -139,17 +144,65 @@ static Expr *make_in(Scope *scope, ExprList all, uint32_t position) {
     return reuse(scope, all.items[0], terms.count) ? make_junction(p, EXPR_OR, terms) : NULL;
 }
 
+/* Adds to an EXPR_ROW_IN's arguments the constants that `test`, an AND of equalities, compares the row with.
+ * `*added` is false if one is no constant, or needs another type of its field than the rows before did. */
+static bool add_constant_row(Planner *p, const Expr *test, ExprList *list, bool *added) {
+    Expr *items[MAX_IN_WIDTH];
+    uint32_t width = test->arg_count;
+    *added = false;
+    for (uint32_t i = 0; i < width; i++) {
+        if ((items[i] = fold_item(p, test->args[i]->args[1])) == NULL)
+            return false;
+        if (items[i]->kind != EXPR_CONSTANT || (list->count > 0 && list->items[i]->type != items[i]->type))
+            return true;
+    }
+    for (uint32_t i = list->count; i < width; i++)
+        if (!push_expr(p, list, test->args[i]->args[0]))
+            return false;
+    for (uint32_t i = 0; i < width; i++)
+        if (!push_expr(p, list, items[i]))
+            return false;
+    return *added = true;
+}
+
+/* Of the tests of a row against others, replaces those of constants by a lookup for each mix of types. */
+static Expr *look_up_rows(Planner *p, ExprList tests, uint32_t width) {
+    ExprList terms = {0};
+    for (ExprList list = {0}; tests.count > 0; list = (ExprList){0}) {
+        uint32_t others = 0;
+        for (uint32_t i = 0; i < tests.count; i++) {
+            bool added = false;
+            if (!add_constant_row(p, tests.items[i], &list, &added) ||
+                (list.count == 0 && !push_expr(p, &terms, tests.items[i])))
+                return NULL;
+            if (!added && list.count > 0)
+                tests.items[others++] = tests.items[i];
+        }
+        tests.count = others;
+        if (list.count == 0)
+            break;
+        if (!push_expr(p, &terms, make_expr(p, EXPR_ROW_IN, TYPE_BOOLEAN, list.items, list.count)))
+            return NULL;
+        terms.items[terms.count - 1]->width = width;
+    }
+    return make_junction(p, EXPR_OR, terms);
+}
+
 Expr *bind_in_list(Scope *scope, const Ast *ast) {
-    ExprList row = {0}, terms = {0};
+    enum { MOST_ROWS_COMPARED = 8 };
+    Planner *p = scope->planner;
+    ExprList row = {0}, tests = {0};
     if (ast->args.items[0]->kind != AST_ROW)
         return bind_arguments(scope, ast->args, &row) ? make_in(scope, row, ast->position) : NULL;
     if (!bind_reused_row(scope, ast->args.items[0], 1, ast->args.count - 1, &row))
         return NULL;
     for (uint32_t i = 1; i < ast->args.count; i++)
-        if (!push_expr(scope->planner, &terms,
-                       compare_with(scope, COMPARE_EQUAL, row, ast->args.items[i], ast->position)))
+        if (!push_expr(p, &tests, compare_with(scope, COMPARE_EQUAL, row, ast->args.items[i], ast->position)))
             return NULL;
-    return make_junction(scope->planner, EXPR_OR, terms);
+    bool hashes = row.count > 1 && row.count <= MAX_IN_WIDTH &&
+                  tests.count > threshold(p->session, MOST_ROWS_COMPARED, 1) &&
+                  use_optimization(p->session, OPTIMIZE_IN_LIST_HASHING);
+    return hashes ? look_up_rows(p, tests, row.count) : make_junction(p, EXPR_OR, tests);
 }
 
 /* Adds the elements of an array that is written out or constant. Any other goes to `*array`. */
@@ -167,8 +220,8 @@ static bool bind_elements(Scope *scope, const Ast *ast, ExprList *all, Expr **ar
         given = make_cast(p, given, TYPE_ARRAY | element);
     } else if (!type_is_array(given->type)) {
         return fail_at(p, ast->position, SQLSTATE_WRONG_OBJECT_TYPE, "ANY and ALL take a subquery or an array");
-    } else if (!expr_has_kind(given, EXPR_COLUMN) && !expr_has_kind(given, EXPR_SUBQUERY)) {
-        given = simplify(p, given);
+    } else {
+        given = fold_item(p, given);
     }
     return given != NULL &&
            (given->kind == EXPR_CONSTANT ? list_elements(p, given, untyped, all) : (*array = given) != NULL);

@@ -1,5 +1,5 @@
 /* Subqueries in expressions. Each becomes one or more EXPR_SUBQUERY nodes in the forms that `plan_subqueries` knows:
- * a value, EXISTS, or IN over one column. */
+ * a value, EXISTS, or IN. */
 #include "sql/bind/binder.h"
 #include "sql/plan/subqueries.h"
 
@@ -18,41 +18,47 @@ bool bind_subquery_rows(Scope *scope, const AstQuery *query, uint32_t width, Res
                    result->count > width ? "many" : "few");
 }
 
-/* `output` is NULL for EXISTS, and `tested` for all but IN. */
-static Expr *make_subquery(Scope *scope, Plan *plan, Expr *output, Expr *tested, Passed passed) {
+/* There are no `outputs` for EXISTS, and `tested` values only for IN. */
+static Expr *make_subquery(Scope *scope, Plan *plan, ExprList outputs, ExprList tested, Passed passed) {
     Planner *p = scope->planner;
-    ColumnList outer = {0};
+    ColumnList outer = {0}, columns = {0};
     if (plan == NULL)
         return NULL;
-    if (output != NULL) {
-        if ((output = project_one(p, &plan, output, "subquery")) == NULL)
+    for (uint32_t i = 0; i < outputs.count; i++) {
+        const Expr *column = project_one(p, &plan, outputs.items[i], "subquery");
+        if (column == NULL || !push_column(p, &columns, column->column))
             return NULL;
-        plan->outputs = (ColumnList){&output->column, 1};
     }
+    if (outputs.count > 0)
+        plan->outputs = columns;
     if (!collect_outer_columns(p, plan, &outer))
         return NULL;
-    Type type = output != NULL && tested == NULL ? output->type : TYPE_BOOLEAN;
-    Expr *node = expr_new(p->arena, EXPR_SUBQUERY, type, outer.count + (tested != NULL), p->err);
+    SubqueryForm form = outputs.count == 0 ? SUBQUERY_EXISTS : tested.count > 0 ? SUBQUERY_IN : SUBQUERY_SCALAR;
+    Type type = form == SUBQUERY_SCALAR ? outputs.items[0]->type : TYPE_BOOLEAN;
+    Expr *node = expr_new(p->arena, EXPR_SUBQUERY, type, outer.count + tested.count, p->err);
     for (uint32_t i = 0; i < outer.count && node != NULL; i++) {
         int index = column_list_find(passed.ids, outer.ids[i]);
         Scope owner = {.depth = p->facts[outer.ids[i]].depth};
         if ((node->args[i] = index >= 0 ? passed.values.items[index] : refer_to(scope, &owner, outer.ids[i])) == NULL)
             return NULL;
     }
-    /* The tested value gets its id only if it needs one. */
-    if (node == NULL || (tested != NULL && !push_column(p, &outer, 0)))
+    if (node == NULL)
         return NULL;
-    if (tested != NULL)
-        node->args[node->arg_count - 1] = tested;
-    node->subquery = (Subquery){plan, outer.ids,
-                                output == NULL   ? SUBQUERY_EXISTS
-                                : tested != NULL ? SUBQUERY_IN
-                                                 : SUBQUERY_SCALAR};
+    for (uint32_t i = 0; i < tested.count; i++) {
+        node->args[outer.count] = tested.items[i];
+        if (!push_column(p, &outer, 0)) /* A tested value gets its id only if it needs one. */
+            return NULL;
+    }
+    node->subquery = (Subquery){plan, outer.ids, form, (uint8_t)tested.count};
     return node;
 }
 
+static Expr *make_exists(Scope *scope, Plan *plan, Passed passed) {
+    return make_subquery(scope, plan, (ExprList){0}, (ExprList){0}, passed);
+}
+
 Expr *make_scalar_subquery(Scope *scope, Plan *plan, Expr *value) {
-    return value != NULL ? make_subquery(scope, plan, value, NULL, (Passed){0}) : NULL;
+    return value != NULL ? make_subquery(scope, plan, (ExprList){&value, 1}, (ExprList){0}, (Passed){0}) : NULL;
 }
 
 Expr *bind_scalar_subquery(Scope *scope, const AstQuery *query, uint32_t column, uint32_t width) {
@@ -68,7 +74,7 @@ Expr *make_lateral_query(Scope *scope, Result *result) {
     ColumnList outputs = {0};
     if (!materialize(p, result) || !column_ids(p, result, &outputs))
         return NULL;
-    Expr *node = make_subquery(scope, make_top(p, result->plan, outputs), NULL, NULL, (Passed){0});
+    Expr *node = make_exists(scope, make_top(p, result->plan, outputs), (Passed){0});
     if (node == NULL || !LIST_PUSH(p, p->subqueries, node->subquery.plan))
         return NULL;
     node->subquery.form = SUBQUERY_READY;
@@ -77,8 +83,7 @@ Expr *make_lateral_query(Scope *scope, Result *result) {
 
 Expr *bind_exists(Scope *scope, const AstQuery *query) {
     Result result = {0};
-    return bind_subquery_rows(scope, query, 0, &result) ? make_subquery(scope, result.plan, NULL, NULL, (Passed){0})
-                                                        : NULL;
+    return bind_subquery_rows(scope, query, 0, &result) ? make_exists(scope, result.plan, (Passed){0}) : NULL;
 }
 
 /* `row comparison ANY (query)`, with both sides bound and of the same types. */
@@ -121,7 +126,7 @@ static Expr *row_test(const Any *any) {
 }
 
 static Expr *exists_where(const Any *any, Expr *condition) {
-    return make_subquery(any->scope, make_filter(any->scope->planner, any->plan, condition), NULL, NULL, any->row);
+    return make_exists(any->scope, make_filter(any->scope->planner, any->plan, condition), any->row);
 }
 
 static Expr *has_null(Planner *p, ExprList row) {
@@ -151,7 +156,8 @@ static Expr *any_by_extremes(const Any *any) {
         return NULL;
     Expr *answer =
         make_and(p, make_compare(p, COMPARE_GREATER, rows, make_bigint(p, 0)), make_junction(p, EXPR_OR, terms));
-    return answer != NULL ? make_subquery(any->scope, make_aggregate(p, any->plan, aggregate), answer, NULL, any->row)
+    return answer != NULL ? make_subquery(any->scope, make_aggregate(p, any->plan, aggregate), (ExprList){&answer, 1},
+                                          (ExprList){0}, any->row)
                           : NULL;
 }
 
@@ -173,6 +179,13 @@ static Expr *any_of_rows(Any *any) {
     return make_or(p, found, make_and(p, unknown, make_null(p, TYPE_BOOLEAN)));
 }
 
+static bool suits_hashing(const Any *any, const Correlated *query) {
+    for (uint32_t i = 0; i < any->items.count; i++)
+        if (expr_has_kind(any->items.items[i], EXPR_OUTER))
+            return false;
+    return any->comparison == COMPARE_EQUAL && any->items.count <= MAX_IN_WIDTH && find_linkage(query) <= LINK_KEYS;
+}
+
 static Expr *bind_any(Any *any, bool truth_only) {
     if (!bind_sides(any))
         return NULL;
@@ -180,8 +193,11 @@ static Expr *bind_any(Any *any, bool truth_only) {
         return any_by_extremes(any);
     if (truth_only)
         return exists_where(any, row_test(any));
-    if (any->items.count == 1)
-        return make_subquery(any->scope, any->plan, any->items.items[0], any->row.values.items[0], (Passed){0});
+    Correlated query = {.plan = any->plan};
+    if (!collect_outer_columns(any->scope->planner, any->plan, &query.outer))
+        return NULL;
+    if (any->items.count == 1 || suits_hashing(any, &query))
+        return make_subquery(any->scope, any->plan, any->items, any->row.values, (Passed){0});
     any->scope->binder->repeating++;
     Expr *answer = any_of_rows(any);
     any->scope->binder->repeating--;

@@ -22,7 +22,7 @@ typedef enum {
     JOIN_SEMI,       /* Left rows that have a match. */
     JOIN_ANTI,       /* Left rows that have none. */
     JOIN_EXISTS,     /* Every left row, with `mark` telling whether it has one. */
-    JOIN_IN,         /* The same, but by the rules of IN for the last key: NULL where NULLs leave the answer open. */
+    JOIN_IN,         /* The same, but by the rules of IN for the last keys: NULL where NULLs leave the answer open. */
     JOIN_SINGLE,     /* A left join that fails on a second match. */
     JOIN_RIGHT_SEMI, /* Right rows that have a match. */
     JOIN_RIGHT_ANTI  /* Right rows that have none. */

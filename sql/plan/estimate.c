@@ -49,6 +49,10 @@ static double estimate_selectivity(const Planner *p, const Expr *condition) {
     case EXPR_NOT: return 1 - estimate_selectivity(p, condition->args[0]);
     case EXPR_IS_NULL: return EQUAL_SHARE;
     case EXPR_IN: return fmin(equal_share(p, condition->args[0]) * (condition->arg_count - 1), 1);
+    case EXPR_ROW_IN:
+        for (uint32_t i = 0; i < condition->width; i++)
+            share *= equal_share(p, condition->args[i]);
+        return fmin(share * (condition->arg_count - condition->width) / condition->width, 1);
     case EXPR_AND:
         for (uint32_t i = 0; i < condition->arg_count; i++)
             share *= estimate_selectivity(p, condition->args[i]);

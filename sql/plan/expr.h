@@ -20,8 +20,9 @@ typedef enum {
     EXPR_OR,
     EXPR_NOT,
     EXPR_IS_NULL,
-    EXPR_IN,   /* The first argument against the rest, which are constants of its type. */
-    EXPR_CASE, /* WHEN, THEN, ..., ELSE; the ELSE is always there. */
+    EXPR_IN,     /* The first argument against the rest, which are constants of its type. */
+    EXPR_ROW_IN, /* The first `width` arguments, as a row, against the rest, which are rows of constants. */
+    EXPR_CASE,   /* WHEN, THEN, ..., ELSE; the ELSE is always there. */
     EXPR_COALESCE,
     EXPR_SUBQUERY
 } ExprKind;
@@ -32,7 +33,7 @@ typedef enum __attribute__((packed)) {
     SUBQUERY_SCALAR,
     SUBQUERY_EXISTS,
     SUBQUERY_RARE_EXISTS, /* So few rows reach it that a join would not pay. */
-    SUBQUERY_IN           /* Whether the last argument is among the values of the plan's first output. */
+    SUBQUERY_IN           /* Whether the row of the last `tested` arguments is among those of the plan's outputs. */
 } SubqueryForm;
 
 /* A subquery that the planner did not turn into a join. It gives its plan's first output, NULL if there is no row,
@@ -43,7 +44,10 @@ typedef struct {
     Plan *plan;
     const ColumnId *outer;
     SubqueryForm form; /* Always SUBQUERY_READY in a finished plan. */
+    uint8_t tested;
 } Subquery;
+
+enum { MAX_IN_WIDTH = 64 }; /* Of a row that IN finds by hashing. */
 
 struct Expr {
     ExprKind kind;
@@ -57,6 +61,7 @@ struct Expr {
         ColumnId column;
         const Function *function;
         Comparison comparison;
+        uint32_t width;
         Subquery subquery;
     };
 };

@@ -58,6 +58,7 @@ static bool same_top(const Expr *a, const Expr *b) {
     case EXPR_OUTER: return a->column == b->column;
     case EXPR_CALL: return a->function == b->function && !a->function->per_row;
     case EXPR_COMPARE: return a->comparison == b->comparison;
+    case EXPR_ROW_IN: return a->width == b->width;
     case EXPR_SUBQUERY: return a->subquery.plan == b->subquery.plan;
     default: return true;
     }
@@ -90,7 +91,7 @@ bool expr_is_volatile(const Expr *expr) {
 
 size_t expr_size(const Expr *expr, size_t limit) {
     size_t size = 1;
-    for (uint32_t i = 0; i < (expr->kind == EXPR_IN ? 1 : expr->arg_count) && size <= limit; i++)
+    for (uint32_t i = 0; i < (in_list_width(expr) > 0 ? in_list_width(expr) : expr->arg_count) && size <= limit; i++)
         size += expr_size(expr->args[i], limit - size);
     return size;
 }

@@ -25,6 +25,11 @@ bool expr_is_volatile(const Expr *expr);
 /* The expressions that a walk would visit, without the constants of IN lists. It stops counting soon after `limit`. */
 size_t expr_size(const Expr *expr, size_t limit);
 
+/* How many of the first arguments an IN list tests; 0 for any other expression. */
+static inline uint32_t in_list_width(const Expr *expr) {
+    return expr->kind == EXPR_ROW_IN ? expr->width : expr->kind == EXPR_IN;
+}
+
 static inline bool expr_is_equality(const Expr *expr) {
     return expr->kind == EXPR_COMPARE &&
            (expr->comparison == COMPARE_EQUAL || expr->comparison == COMPARE_NOT_DISTINCT);

@@ -1,5 +1,6 @@
 /* Plans a join whose place in the tree is fixed: an outer or ASOF join, or one that stands for a subquery. */
 #include "sql/plan/joins.h"
+#include "sql/session/optimizations.h"
 #include "storage/table/table.h"
 
 /* Whether the expression is NULL whenever all columns with the label are. */
@@ -120,7 +121,7 @@ static bool sort_conditions(Planner *p, Sorting *s, ExprList conditions) {
 /* Whatever the scan of a key on the leading side asks of it, its matches on the other side meet too. */
 static bool carry_across_keys(Planner *p, const JoinPlan *join, ExprList *other_side) {
     bool from_right = leading_side(join->kind) == 1;
-    for (uint32_t k = 0; k + (join->kind == JOIN_IN) < join->key_count && join->kind != JOIN_FULL; k++) {
+    for (uint32_t k = 0; k + join->in_keys < join->key_count && join->kind != JOIN_FULL; k++) {
         const JoinKey *key = &join->keys[k];
         Expr *from = from_right ? key->right : key->left, *to = from_right ? key->left : key->right;
         const Plan *scan = from->kind == EXPR_COLUMN ? p->facts[from->column].scan : NULL;
@@ -207,6 +208,37 @@ static bool drop_repeated_keys(Planner *p, Plan *node) {
         if ((join->keys[i].right = add_group_key(p, &distinct, join->keys[i].right, "key")) == NULL)
             return false;
     return (*right = estimate_node(p, make_aggregate(p, *right, distinct))) != NULL;
+}
+
+static bool add_guard(Planner *p, Plan *node, uint32_t side, ExprList conjuncts) {
+    uint32_t label = label_plan(p, node->children[side]);
+    ExprList own = {0};
+    for (uint32_t i = 0; i < conjuncts.count; i++)
+        if (!is_pinned(conjuncts.items[i]) && is_over(p, conjuncts.items[i], label) &&
+            !push_expr(p, &own, conjuncts.items[i]))
+            return false;
+    if (own.count == 0 || !use_optimization(p->session, OPTIMIZE_JOIN_GUARDS))
+        return true;
+    Expr *sides[] = {make_junction(p, EXPR_AND, own), make_boolean(p, true)};
+    JoinKey guard = {sides[side], sides[!side], COMPARE_EQUAL, .is_guard = true};
+    return guard.left != NULL && guard.right != NULL &&
+           ARENA_PUSH(p->arena, node->join.keys, node->join.key_count, guard, p->err);
+}
+
+/* A row that an outer join preserves cannot be filtered out, but if it fails a condition of its own, it need not meet
+ * its key's other rows one by one. One key that pairs few rows is faster left alone. */
+bool add_join_guards(Planner *p, Plan *node) {
+    const JoinPlan *join = &node->join;
+    double left = node->children[0]->estimated_rows, right = node->children[1]->estimated_rows;
+    if (join->condition == NULL || join->key_count == 0 || join->asof != NULL ||
+        (join->key_count == 1 &&
+         estimate_equijoin(p, join->keys->left, left, join->keys->right, right) <=
+             (double)threshold(p->session, 2, 0) * (left + right) &&
+         !repeats_keys_often(p, join, right)))
+        return true;
+    ExprList conjuncts = {0};
+    return push_conjuncts(p, &conjuncts, join->condition) && add_guard(p, node, 0, conjuncts) &&
+           add_guard(p, node, 1, conjuncts);
 }
 
 Plan *push_into_join(Planner *p, Plan *join, ExprList conditions) {

@@ -52,6 +52,7 @@ static int binding_power(const Expr *expr) {
     case EXPR_NOT: return 3;
     case EXPR_COMPARE:
     case EXPR_IS_NULL:
+    case EXPR_ROW_IN:
     case EXPR_IN: return 4;
     default: return is_operator(expr) ? 5 : 6;
     }
@@ -134,6 +135,11 @@ void line_expr(PlanLine *line, const Expr *expr) {
     case EXPR_IN:
         put_operand(line, expr->args[0], binding_power(expr));
         line_call(line, " IN ", expr->args + 1, expr->arg_count - 1);
+        break;
+    case EXPR_ROW_IN:
+        for (uint32_t at = 0; at < expr->arg_count && !line->cut; at += expr->width)
+            line_call(line, at == 0 ? "" : at == expr->width ? " IN (" : ", ", expr->args + at, expr->width);
+        line_text(line, ")");
         break;
     case EXPR_CASE: put_case(line, expr); break;
     case EXPR_COALESCE: line_call(line, "coalesce", expr->args, expr->arg_count); break;

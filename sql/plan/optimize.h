@@ -44,6 +44,7 @@ MUST_USE bool share_repeats(Planner *p, Plan *node);
 
 /* For a pruned plan that will run on so many threads. */
 MUST_USE bool plan_physically(Planner *p, Plan *top, Request request, size_t threads);
+MUST_USE bool add_join_guards(Planner *p, Plan *node);
 /* For an aggregation whose input has its properties. */
 void choose_rate_methods(const Planner *p, Plan *node);
 /* For a window whose input has its properties. The second changes it in place. */

@@ -214,6 +214,8 @@ static bool choose_methods(Planner *p, Plan *node, size_t threads) {
             return false;
     if (node->kind == PLAN_WINDOW && window_suits_join(p, node))
         return window_to_join(p, node) && choose_methods(p, node, threads);
+    if (node->kind == PLAN_JOIN && !add_join_guards(p, node))
+        return false;
     Plan *input = node->child_count > 0 ? node->children[0] : NULL;
     if (node->kind == PLAN_JOIN)
         node->method = choose_join(p, node);

@@ -157,6 +157,8 @@ static inline bool join_has_mark(JoinKind kind) { return kind == JOIN_EXISTS || 
 typedef struct {
     Expr *left, *right;    /* Of one type, each over its own input. */
     Comparison comparison; /* EQUAL or NOT_DISTINCT, except in `asof`. */
+    bool is_guard; /* It equates a part of the condition with TRUE. Rows for which that fails are left to the condition.
+                    */
 } JoinKey;
 
 /* The right input is held in memory and the left streams past it, so the planner puts the smaller on the right.
@@ -168,6 +170,7 @@ typedef struct {
     Expr *condition; /* What else a match must meet, over both inputs; or NULL. */
     JoinKey *asof;   /* Or NULL. Of the matches that meet this inequality, only the nearest counts. INNER or LEFT. */
     ColumnId mark;
+    uint32_t in_keys;  /* For JOIN_IN: how many of the keys, the last, follow the rules of IN. */
     uint32_t time_key; /* For METHOD_SERIES_JOIN: the key that equates the times. */
 } JoinPlan;
 

@@ -29,7 +29,7 @@ static bool find_repeats(Repeats *repeats, Expr *expr) {
         repeats->seen[repeats->seen_count++] = expr;
     }
     bool lazy = expr->kind == EXPR_AND || expr->kind == EXPR_OR || expr->kind == EXPR_CASE ||
-                expr->kind == EXPR_COALESCE || expr->kind == EXPR_IN;
+                expr->kind == EXPR_COALESCE || in_list_width(expr) > 0;
     for (uint32_t i = 0; i < (lazy ? 1 : expr->arg_count); i++)
         if (!find_repeats(repeats, expr->args[i]))
             return false;

@@ -35,7 +35,7 @@ static bool become(Expr *expr, const Expr *value) {
 }
 
 static Correlated correlated_of(const Expr *expr) {
-    uint32_t outer_count = expr->arg_count - (expr->subquery.form == SUBQUERY_IN);
+    uint32_t outer_count = expr->arg_count - expr->subquery.tested;
     return (Correlated){
         .plan = expr->subquery.plan, .outer = {(ColumnId *)expr->subquery.outer, outer_count}, .args = expr->args};
 }
@@ -60,13 +60,16 @@ static bool finish_exists(Planner *p, Expr *expr, Plan *plan) {
 }
 
 /* The best of the rows' answers decides: 2 for a match, 1 for an unknown, and 0 or no row for neither. */
-static bool finish_in(Planner *p, Expr *expr, Expr *item) {
-    Expr *tested = new_column(p, "value", item->type);
-    if (tested == NULL)
-        return false;
-    tested->kind = EXPR_OUTER;
-    ((ColumnId *)expr->subquery.outer)[expr->arg_count - 1] = tested->column;
-    Expr *equal = make_compare(p, COMPARE_EQUAL, item, tested), *one = make_bigint(p, 1), *two = make_bigint(p, 2);
+static bool finish_in(Planner *p, Expr *expr, const JoinKey *keys) {
+    ExprList fields = {0};
+    for (uint32_t i = 0, first = expr->arg_count - expr->subquery.tested; i < expr->subquery.tested; i++) {
+        Expr *tested = new_column(p, "value", keys[i].right->type);
+        if (tested == NULL || !push_expr(p, &fields, make_compare(p, COMPARE_EQUAL, keys[i].right, tested)))
+            return false;
+        tested->kind = EXPR_OUTER;
+        ((ColumnId *)expr->subquery.outer)[first + i] = tested->column;
+    }
+    Expr *equal = make_junction(p, EXPR_AND, fields), *one = make_bigint(p, 1), *two = make_bigint(p, 2);
     Expr *answer = make_case(p, equal, two, make_case(p, make_not(p, equal), make_bigint(p, 0), one));
     AggregatePlan aggregate = {0};
     Expr *best = answer != NULL ? add_named_aggregate(p, &aggregate, "max", answer) : NULL;
@@ -117,12 +120,17 @@ static JoinKey as_key(Planner *p, Expr *condition, uint32_t inner_label) {
 
 static bool plan_in(Planner *p, Expr *expr, Place place) {
     Correlated query = correlated_of(expr);
-    JoinKey key = {expr->args[expr->arg_count - 1], make_column(p, query.plan->outputs.ids[0]), COMPARE_EQUAL};
-    if (key.right == NULL)
-        return false;
+    JoinKey keys[MAX_IN_WIDTH];
+    uint32_t width = expr->subquery.tested;
+    for (uint32_t i = 0; i < width; i++) {
+        keys[i] =
+            (JoinKey){expr->args[query.outer.count + i], make_column(p, query.plan->outputs.ids[i]), COMPARE_EQUAL};
+        if (keys[i].right == NULL)
+            return false;
+    }
     Linkage linkage = find_linkage(&query);
     if (place.input == NULL || linkage > LINK_KEYS || (linkage == LINK_KEYS && gives_one_row(query.plan)))
-        return finish_in(p, expr, key.right);
+        return finish_in(p, expr, keys);
     if (!decorrelate(p, &query))
         return false;
     ExprList conditions = query.conditions;
@@ -131,12 +139,13 @@ static bool plan_in(Planner *p, Expr *expr, Place place) {
         return false;
     JoinPlan *join = &(*place.input)->join;
     uint32_t inner = label_plan(p, query.plan);
-    for (uint32_t i = 0; i < conditions.count; i++) {
-        JoinKey link = as_key(p, conditions.items[i], inner);
-        if (link.right == NULL || !ARENA_PUSH(p->arena, join->keys, join->key_count, link, p->err))
+    for (uint32_t i = 0; i < conditions.count + width; i++) {
+        JoinKey key = i < conditions.count ? as_key(p, conditions.items[i], inner) : keys[i - conditions.count];
+        if (key.right == NULL || !ARENA_PUSH(p->arena, join->keys, join->key_count, key, p->err))
             return false;
     }
-    return ARENA_PUSH(p->arena, join->keys, join->key_count, key, p->err);
+    join->in_keys = width;
+    return true;
 }
 
 static bool gives_at_most_one_row(const Plan *plan) {

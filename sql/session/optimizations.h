@@ -9,6 +9,13 @@
 #define OPTIMIZATIONS(X) \
     X(OPTIMIZE_COMMON_EXPRESSIONS, "common_expressions", \
       "Computes once a call that one node would make twice for each row.") \
+    X(OPTIMIZE_IN_LIST_HASHING, "in_list_hashing", "Looks values or rows up in a hash table of a long IN list.") \
+    X(OPTIMIZE_ROUGH_LOGARITHMS, "rough_logarithms", \
+      "Computes a logarithm only as closely as rounding it to a whole number needs.") \
+    X(OPTIMIZE_DISTINCT_AS_GROUPS, "distinct_as_groups", \
+      "Computes count(DISTINCT text) by grouping by the text first.") \
+    X(OPTIMIZE_BOUNDS_SHORTCUTS, "bounds_shortcuts", "Answers a comparison or a call for a whole batch from its bounds.") \
+    X(OPTIMIZE_BUCKET_CACHE, "bucket_cache", "Reuses the time buckets of a batch that had the same times.") \
     X(OPTIMIZE_WINDOW_AS_JOIN, "window_as_join", \
       "Computes an aggregate over whole partitions by GROUP BY, and joins it back.") \
     X(OPTIMIZE_SOURCE_FILTER, "source_filter", "Tells a table function which of its rows the query will drop.") \
@@ -46,8 +53,10 @@
       "Stops looking groups up while nearly every row makes a new one.") \
     X(OPTIMIZE_SERIES_JOIN, "series_join", "Joins on series key and time by reading both tables' series in step.") \
     X(OPTIMIZE_BAND_JOIN, "band_join", "Finds the ascending rows that lie within a joined range by binary search.") \
+    X(OPTIMIZE_JOIN_GUARDS, "join_guards", \
+      "Tests what an outer join asks of its preserved side alone before it pairs that side's rows.") \
     X(OPTIMIZE_JOIN_ARRAY, "join_array", "Finds the matches of one narrow integer key in an array.") \
-    X(OPTIMIZE_BLOOM_FILTER, "bloom_filter", "Rejects integer keys that have no match before the hash table.") \
+    X(OPTIMIZE_BLOOM_FILTER, "bloom_filter", "Rejects rows by one integer key before the hash table.") \
     X(OPTIMIZE_JOIN_IN_PLACE, "join_in_place", \
       "Keeps a batch's vectors as they are where its rows match once, or all alike.") \
     X(OPTIMIZE_ASOF_MERGE, "asof_merge", "Starts each search of an ASOF join where the last one ended.") \
@@ -56,9 +65,9 @@
     X(OPTIMIZE_WINDOW_GROUP_LIMIT, "window_group_limit", \
       "Sorts only the rows that may be among the first of their partition.") \
     X(OPTIMIZE_WINDOW_KERNELS, "window_kernels", \
-      "Computes count, sum, avg, min and max over frames by loops of their own.") \
+      "Computes count, sum, avg, variance, min and max over frames by loops of their own.") \
     X(OPTIMIZE_WINDOW_SLIDING, "window_sliding", \
-      "Computes percentiles, modes, rates and DISTINCT over frames without rereading each.") \
+      "Computes percentiles, modes, rates, string_agg and DISTINCT over frames without rereading each.") \
     X(OPTIMIZE_HEAD_APPEND, "head_append", "Adds rows that only extend their series without a look at older chunks.") \
     X(OPTIMIZE_TOP_N, "top_n", "Sorts only the rows that may be within the LIMIT.") \
     X(OPTIMIZE_LATEST_FIRST, "latest_first", "Reads the last morsels first for a top-N by descending time.")

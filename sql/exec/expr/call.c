@@ -129,7 +129,8 @@ Vector *evaluate_call(const Expr *expr, Worker *worker, const Rows *rows, Error 
                  .session = worker->query->session,
                  .cancel = worker->query->cancel};
     Value known = {0};
-    if (expr->function->shortcut != NULL && try_shortcut(&call, rows->count, &known))
+    if (expr->function->shortcut != NULL && may_use(worker, OPTIMIZE_BOUNDS_SHORTCUTS) &&
+        try_shortcut(&call, rows->count, &known))
         return scratch_constant(worker, expr->type, known, err);
 
     Vector *result = &args[expr->arg_count];

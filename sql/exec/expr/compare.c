@@ -1,4 +1,4 @@
-/* Comparisons and IN lists. Bounds answer for a whole block where they can, so that it is never decoded. */
+/* Comparisons. Bounds answer for a whole block where they can, so that it is never decoded. */
 #include "sql/exec/expr/internal.h"
 #include "sql/plan/expr_tools.h"
 #include "storage/base/compare_kernels.h"
@@ -37,11 +37,12 @@ static void find_in_range(Vector *vector, Range range, uint32_t rows, uint64_t *
     vector_spread_mask(vector, rows, by_value, yes);
 }
 
-static void compare_with_rank(Comparison comparison, Vector *vector, int64_t rank, uint32_t rows, uint64_t *yes) {
+static void compare_with_rank(Comparison comparison, Vector *vector, int64_t rank, uint32_t rows, const Worker *worker,
+                              uint64_t *yes) {
     Range range = range_for(comparison, rank);
     Layout layout = type_layout(vector->type);
     Datum least = {0}, greatest = {0};
-    bool known = vector_known_bounds(vector, &least, &greatest);
+    bool known = vector_known_bounds(vector, &least, &greatest) && may_use(worker, OPTIMIZE_BOUNDS_SHORTCUTS);
     int64_t min = rank_of(layout, least), max = rank_of(layout, greatest);
     if (known && min >= range.low && max <= range.high)
         mask_fill(yes, rows);
@@ -112,15 +113,15 @@ static bool compare_values(Comparison comparison, Vector *left, Vector *right, u
     return true;
 }
 
-bool compare_vectors(Comparison comparison, Vector *left, Vector *right, uint32_t rows, Arena *scratch, Truth *out,
+bool compare_vectors(Comparison comparison, Vector *left, Vector *right, uint32_t rows, Worker *worker, Truth *out,
                      Error *err) {
     if (vector_is_constant(left) && !vector_is_constant(right))
-        return compare_vectors(comparison_mirrored(comparison), right, left, rows, scratch, out, err);
+        return compare_vectors(comparison_mirrored(comparison), right, left, rows, worker, out, err);
     truth_clear(out);
     if (type_width(left->type) == 8 && vector_is_constant(right))
-        compare_with_rank(comparison, left, rank_of(type_layout(right->type), vector_value(right, 0).as), rows,
+        compare_with_rank(comparison, left, rank_of(type_layout(right->type), vector_value(right, 0).as), rows, worker,
                           out->yes);
-    else if (!compare_values(comparison, left, right, rows, scratch, out->yes, err))
+    else if (!compare_values(comparison, left, right, rows, &worker->scratch, out->yes, err))
         return false;
     if (vector_has_no_nulls(left, rows) && vector_has_no_nulls(right, rows))
         return true;
@@ -134,65 +135,5 @@ bool compare_vectors(Comparison comparison, Vector *left, Vector *right, uint32_
         else
             out->unknown[word] = left_nulls[word] | right_nulls[word];
     }
-    return true;
-}
-
-static bool find_by_comparing(const Expr *in, Vector *needle, Worker *worker, uint32_t rows, Truth *out, Error *err) {
-    for (uint32_t i = 1; i < in->arg_count; i++) {
-        Vector item = vector_constant(needle->type, &in->args[i]->constant);
-        Truth part;
-        if (!compare_vectors(COMPARE_EQUAL, needle, &item, rows, &worker->scratch, &part, err))
-            return false;
-        for (size_t word = 0; word < mask_words(rows); word++) {
-            out->yes[word] |= part.yes[word];
-            out->unknown[word] |= part.unknown[word];
-        }
-    }
-    return true;
-}
-
-/* The memo's pointer is set if the list holds a NULL. */
-static bool hash_list(Memo *memo, Worker *worker, Error *err) {
-    if (!memo_create_table(memo, worker, 1, 0, err) || !key_table_reserve(memo->table, memo->expr->arg_count, err))
-        return false;
-    ArenaMark mark = arena_mark(&worker->scratch);
-    for (uint32_t i = 1, number = 0; i < memo->expr->arg_count; i++) {
-        Expr *item = memo->expr->args[i];
-        Vector constant = vector_constant(memo->expr->args[0]->type, &item->constant);
-        if (item->constant.null)
-            memo->pointer = item;
-        else if (!key_table_add_rows(memo->table, (Vector *[]){&constant}, 1, &worker->scratch, &number, err))
-            return false;
-        arena_rewind(&worker->scratch, mark);
-    }
-    return true;
-}
-
-static bool find_by_hashing(const Expr *in, Vector *needle, Worker *worker, uint32_t rows, Truth *out, Error *err) {
-    Memo *memo = memo_of(worker, in, err);
-    BatchKeys keys;
-    if (memo == NULL || (memo->table == NULL && !hash_list(memo, worker, err)) ||
-        !batch_keys(&memo->table->layout, &needle, rows, &worker->scratch, &keys, err))
-        return false;
-    uint32_t numbers[BATCH_ROWS];
-    uint64_t found[MASK_WORDS] = {0};
-    key_tables_find(memo->table, 0, keys.keys, keys.count, numbers);
-    for (size_t i = 0; i < keys.count; i++)
-        found[i / 64] |= (uint64_t)(numbers[i] != NO_KEY) << (i % 64);
-    vector_spread_mask(&(Vector){.shape = keys.shape, .size = keys.count, .map = keys.map}, rows, found, out->yes);
-    if (memo->pointer != NULL)
-        mask_fill(out->unknown, rows);
-    else
-        (void)vector_null_rows(needle, rows, out->unknown);
-    return true;
-}
-
-bool find_in_list(const Expr *in, Vector *needle, Worker *worker, uint32_t rows, Truth *out, Error *err) {
-    uint32_t worth_hashing = type_width(needle->type) == 8 ? 16 : 3;
-    truth_clear(out);
-    if (!(in->arg_count > worth_hashing ? find_by_hashing : find_by_comparing)(in, needle, worker, rows, out, err))
-        return false;
-    for (size_t word = 0; word < mask_words(rows); word++)
-        out->unknown[word] &= ~out->yes[word];
     return true;
 }

@@ -2,6 +2,12 @@
 #pragma once
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/hash/key_table.h"
+#include "sql/session/optimizations.h"
+
+/* Constants may be folded with no session. */
+static inline bool may_use(const Worker *worker, Optimization which) {
+    return worker->query->session != NULL && use_optimization(worker->query->session, which);
+}
 
 /* A condition's answer for each row. A row in neither mask is false. */
 typedef struct {
@@ -25,10 +31,12 @@ MUST_USE Vector *evaluate_subquery(const Expr *expr, Worker *worker, const Rows 
 /* The value of an EXPR_OUTER. */
 const Value *outer_value(const Query *query, ColumnId column);
 
-/* These two answer for all rows. */
-MUST_USE bool compare_vectors(Comparison comparison, Vector *left, Vector *right, uint32_t rows, Arena *scratch,
+/* Answers for all rows. */
+MUST_USE bool compare_vectors(Comparison comparison, Vector *left, Vector *right, uint32_t rows, Worker *worker,
                               Truth *out, Error *err);
-MUST_USE bool find_in_list(const Expr *in, Vector *needle, Worker *worker, uint32_t rows, Truth *out, Error *err);
+/* Answers at least for the rows in `active`. */
+MUST_USE bool find_in_list(const Expr *in, Worker *worker, const Rows *rows, const uint64_t *active, Truth *out,
+                           Error *err);
 
 /* Arguments brought to one shape, so that work is done once for each of its values. `carrier` has that shape, size
  * and map, and each of `args` is then constant, or flat with a value for each of the carrier's. */
@@ -50,10 +58,12 @@ typedef struct Memo {
     const Expr *expr;
     void *pointer;
     KeyTable *table;
+    struct RowSet *set;
 } Memo;
 
 MUST_USE Memo *memo_of(Worker *worker, const Expr *expr, Error *err);
-/* Gives a memo a table keyed by the types of the expression's first `key_count` arguments. */
+/* These two go by the types of the expression's first `key_count` arguments. */
+MUST_USE bool memo_key_layout(const Memo *memo, Worker *worker, uint32_t key_count, KeyLayout *out, Error *err);
 MUST_USE bool memo_create_table(Memo *memo, Worker *worker, uint32_t key_count, size_t payload_size, Error *err);
 /* Frees all that a worker holds. */
 void worker_reset(Worker *worker);

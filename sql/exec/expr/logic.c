@@ -5,8 +5,7 @@ static bool truth_of_value(const Expr *expr, Worker *worker, const Rows *rows, c
                            Error *err) {
     static const Value no;
     Vector *value = evaluate_some(expr, worker, rows, active, err), constant = vector_constant(TYPE_BOOLEAN, &no);
-    return value != NULL &&
-           compare_vectors(COMPARE_NOT_EQUAL, value, &constant, rows->count, &worker->scratch, out, err);
+    return value != NULL && compare_vectors(COMPARE_NOT_EQUAL, value, &constant, rows->count, worker, out, err);
 }
 
 /* The tests that look at the values of their first argument, and perhaps their second. */
@@ -15,15 +14,13 @@ static bool truth_of_test(const Expr *expr, Worker *worker, const Rows *rows, co
     Vector *left = evaluate_some(expr->args[0], worker, rows, active, err);
     if (left == NULL)
         return false;
-    if (expr->kind == EXPR_IN)
-        return find_in_list(expr, left, worker, rows->count, out, err);
     if (expr->kind == EXPR_IS_NULL) {
         truth_clear(out);
         (void)vector_null_rows(left, rows->count, out->yes);
         return true;
     }
     Vector *right = evaluate_some(expr->args[1], worker, rows, active, err);
-    return right != NULL && compare_vectors(expr->comparison, left, right, rows->count, &worker->scratch, out, err);
+    return right != NULL && compare_vectors(expr->comparison, left, right, rows->count, worker, out, err);
 }
 
 /* One false settles an AND, and one true an OR. Later arguments see only the rows that are still open. */
@@ -68,8 +65,9 @@ bool evaluate_truth(const Expr *expr, Worker *worker, const Rows *rows, const ui
     case EXPR_AND:
     case EXPR_OR: done = truth_of_chain(expr, worker, rows, active, out, err); break;
     case EXPR_NOT: done = truth_of_negation(expr, worker, rows, active, out, err); break;
-    case EXPR_COMPARE:
     case EXPR_IN:
+    case EXPR_ROW_IN: done = find_in_list(expr, worker, rows, active, out, err); break;
+    case EXPR_COMPARE:
     case EXPR_IS_NULL: done = truth_of_test(expr, worker, rows, active, out, err); break;
     default: done = truth_of_value(expr, worker, rows, active, out, err); break;
     }

@@ -1,4 +1,5 @@
 #include "sql/exec/expr/internal.h"
+#include "sql/exec/hash/row_set.h"
 #include "storage/base/hash.h"
 
 enum { MEMO_CHAINS = 128 };
@@ -18,21 +19,33 @@ Memo *memo_of(Worker *worker, const Expr *expr, Error *err) {
     return *link;
 }
 
-bool memo_create_table(Memo *memo, Worker *worker, uint32_t key_count, size_t payload_size, Error *err) {
+bool memo_key_layout(const Memo *memo, Worker *worker, uint32_t key_count, KeyLayout *out, Error *err) {
     Type *types = ARENA_ARRAY(&worker->lasting, Type, key_count, err);
-    if (types == NULL || (memo->table = ARENA_NEW(&worker->lasting, KeyTable, err)) == NULL)
+    if (types == NULL)
         return false;
     for (uint32_t i = 0; i < key_count; i++)
         types[i] = memo->expr->args[i]->type;
-    *memo->table = key_table(key_layout(types, key_count), payload_size, worker->lasting.budget);
+    *out = key_layout(types, key_count);
+    return true;
+}
+
+bool memo_create_table(Memo *memo, Worker *worker, uint32_t key_count, size_t payload_size, Error *err) {
+    KeyLayout layout;
+    if (!memo_key_layout(memo, worker, key_count, &layout, err) ||
+        (memo->table = ARENA_NEW(&worker->lasting, KeyTable, err)) == NULL)
+        return false;
+    *memo->table = key_table(layout, payload_size, worker->lasting.budget);
     return true;
 }
 
 void worker_reset(Worker *worker) {
-    for (size_t i = 0; worker->memos != NULL && i < MEMO_CHAINS; i++)
-        for (Memo *memo = worker->memos->chains[i]; memo != NULL; memo = memo->next)
+    for (size_t i = 0; worker->memos != NULL && i < MEMO_CHAINS; i++) {
+        for (Memo *memo = worker->memos->chains[i]; memo != NULL; memo = memo->next) {
+            row_set_destroy(memo->set);
             if (memo->table != NULL)
                 key_table_reset(memo->table);
+        }
+    }
     worker->memos = NULL;
     arena_reset(&worker->scratch);
     arena_reset(&worker->lasting);

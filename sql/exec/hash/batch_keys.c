@@ -3,12 +3,12 @@
 #include "storage/base/code_kernels.h"
 #include "storage/base/compare_kernels.h"
 
-/* Encodes the keys of the rows at `picks`. */
-static bool encode_picked(const KeyLayout *layout, Vector *const *columns, uint32_t rows, const uint16_t *picks,
-                          Arena *scratch, BatchKeys *out, Error *err) {
+bool batch_keys_encode_picked(const KeyLayout *layout, Vector *const *columns, uint32_t rows, const uint16_t *picks,
+                              Arena *scratch, BatchKeys *out, Error *err) {
     Vector *picked = arena_alloc(scratch, layout->count * sizeof *picked, err);
     Vector **pointers = arena_alloc(scratch, layout->count * sizeof(Vector *), err);
-    if (picked == NULL || pointers == NULL)
+    out->keys = arena_alloc(scratch, (size_t)out->count * layout->words * sizeof *out->keys, err);
+    if (picked == NULL || pointers == NULL || out->keys == NULL)
         return false;
     for (uint32_t i = 0; i < layout->count; i++) {
         picked[i] = *columns[i];
@@ -81,12 +81,14 @@ static void add_codes(const Vector *column, uint32_t rows, uint16_t *codes) {
     code_kernels()->add_digits(codes, radix, digits, rows);
 }
 
-/* Doubles from floor() or round() are coded as the integers that they are. Other columns are left as they are. */
+/* Doubles from floor() or round() are coded as the integers that they are. Those need bounds. */
 static Vector as_integers(const Vector *column, int64_t *room) {
     Vector twin = *column;
     if (column->shape == SHAPE_FLAT && type_layout(column->type) == LAYOUT_FLOAT) {
         twin.bounded = code_kernels()->whole_numbers(column->values, column->size, room, &twin.min, &twin.max);
         twin.values = room;
+    } else if (column->shape == SHAPE_FLAT && type_layout(column->type) == LAYOUT_INT && !column->bounded) {
+        vector_bound(&twin);
     }
     return twin;
 }
@@ -153,6 +155,13 @@ static Vector *without_repeats(Vector *column, uint32_t rows, Arena *scratch, Er
     return fewer;
 }
 
+bool batch_keys_flat(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch, BatchKeys *out,
+                     Error *err) {
+    *out = (BatchKeys){SHAPE_FLAT, rows};
+    out->keys = arena_alloc(scratch, (size_t)rows * layout->words * sizeof *out->keys, err);
+    return out->keys != NULL && keys_encode(layout, columns, rows, scratch, out->keys, err);
+}
+
 bool batch_keys_counted(const KeyLayout *layout, Vector *const *given, uint32_t rows, Arena *scratch, BatchKeys *out,
                         Error *err) {
     Vector **columns = arena_alloc(scratch, layout->count * sizeof(Vector *), err);
@@ -165,21 +174,22 @@ bool batch_keys_counted(const KeyLayout *layout, Vector *const *given, uint32_t 
     uint16_t picks[BATCH_ROWS], *map = NULL;
     uint32_t count = 0;
     if (constant) {
-        *out = (BatchKeys){SHAPE_CONSTANT, 1};
-    } else if ((map = arena_alloc(scratch, rows * sizeof *map, err)) == NULL) {
+        bool encoded = batch_keys_flat(layout, columns, 1, scratch, out, err);
+        out->shape = SHAPE_CONSTANT;
+        return encoded;
+    }
+    if ((map = arena_alloc(scratch, rows * sizeof *map, err)) == NULL)
         return false;
-    } else if ((count = find_runs(columns, layout->count, rows, map, picks)) > 0) {
+    if ((count = find_runs(columns, layout->count, rows, map, picks)) > 0) {
         *out = (BatchKeys){SHAPE_RUNS, count, map};
     } else if ((count = code_rows(columns, layout->count, rows, map)) > 0) {
         *out = (BatchKeys){SHAPE_DICTIONARY, .map = map};
         if (!find_used(rows, count, picks, scratch, out, err))
             return false;
     } else {
-        *out = (BatchKeys){SHAPE_FLAT, rows};
+        return batch_keys_flat(layout, columns, rows, scratch, out, err);
     }
-    out->keys = arena_alloc(scratch, (size_t)out->count * layout->words * sizeof *out->keys, err);
-    return out->keys != NULL && (out->map != NULL ? encode_picked(layout, columns, rows, picks, scratch, out, err)
-                                                  : keys_encode(layout, columns, out->count, scratch, out->keys, err));
+    return batch_keys_encode_picked(layout, columns, rows, picks, scratch, out, err);
 }
 
 bool batch_keys(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch, BatchKeys *out,

@@ -57,3 +57,9 @@ MUST_USE bool batch_keys(const KeyLayout *layout, Vector *const *columns, uint32
 /* The same, but it may leave a `key_of_code`: for callers that need only the counts, or map the codes themselves. */
 MUST_USE bool batch_keys_counted(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch,
                                  BatchKeys *out, Error *err);
+/* A key for each row. */
+MUST_USE bool batch_keys_flat(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch,
+                              BatchKeys *out, Error *err);
+/* Encodes the `out->count` rows at `picks` as `out->keys`. */
+MUST_USE bool batch_keys_encode_picked(const KeyLayout *layout, Vector *const *columns, uint32_t rows,
+                                       const uint16_t *picks, Arena *scratch, BatchKeys *out, Error *err);

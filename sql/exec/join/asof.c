@@ -34,9 +34,9 @@ bool asof_rank(Join *join, Error *err) {
 }
 
 bool asof_is_sorted(const Join *join) {
-    for (size_t partition = 0; partition < (size_t)1 << join->index.partition_bits; partition++) {
-        for (uint32_t key = 0; key < join->index.tables[partition].count; key++) {
-            Matches list = join_index_matches(&join->index, partition, key);
+    for (size_t partition = 0; partition < (size_t)1 << join->index.hashed.partition_bits; partition++) {
+        for (uint32_t key = 0; key < join->index.hashed.tables[partition].count; key++) {
+            Matches list = matches_in(&join->index, key_table_payload(&join->index.hashed.tables[partition], key));
             for (size_t i = 1; i < list.count; i++)
                 if (join->asof_ranks[list.rows[i - 1]] > join->asof_ranks[list.rows[i]])
                     return false;
@@ -101,14 +101,17 @@ static void search_lists(const Join *join, const Matches *matches, const uint16_
                                       goes_on[row] ? search->places[row - 1] : 0, search->sought[row], or_equal);
 }
 
-bool asof_probe(Probe *probe, const BatchKeys *keys, const Matches *matches, Error *err) {
+bool asof_probe(Probe *probe, const BatchKeys *keys, const Bucket *buckets, Error *err) {
     const JoinKey *asof = probe->join->plan->asof;
     uint32_t count = probe->left->count;
     const Vector *values = evaluate_flat(asof->left, probe->worker, probe->left, err);
     const uint16_t *key_of = values != NULL ? key_of_each_row(keys, count, &probe->worker->scratch, err) : NULL;
     Search *search = key_of != NULL ? arena_alloc(&probe->worker->scratch, sizeof *search, err) : NULL;
-    if (search == NULL)
+    Matches *matches = search != NULL ? arena_alloc(&probe->worker->scratch, keys->count * sizeof *matches, err) : NULL;
+    if (matches == NULL)
         return false;
+    for (size_t i = 0; i < keys->count; i++)
+        matches[i] = matches_in(&probe->join->index, &buckets[i]);
     bool looks_back = asof->comparison == COMPARE_GREATER || asof->comparison == COMPARE_GREATER_EQUAL;
     bool or_equal = asof->comparison == COMPARE_GREATER_EQUAL || asof->comparison == COMPARE_LESS;
     rank_values(values, search->sought);

@@ -2,9 +2,11 @@
 #include "sql/exec/join/join.h"
 #include "sql/exec/driver.h"
 #include "sql/exec/expr/evaluate.h"
+#include "sql/exec/hash/row_set.h"
 #include "sql/exec/join/series_join.h"
 #include "sql/exec/sort/relation_sort.h"
 #include "sql/plan/expr_tools.h"
+#include "sql/session/optimizations.h"
 
 static bool split_columns(Join *join, Error *err) {
     Operator *self = &join->base;
@@ -38,11 +40,24 @@ static uint32_t held_columns(const Join *join) {
 }
 
 /* What column i of the held rows is worked out from; NULL for one of `right_ids`. */
-static const Expr *held_expr(const Join *join, uint32_t i) {
+static const JoinKey *held_key(const Join *join, uint32_t i) {
     if (i < join->right_ids.count)
         return NULL;
     i -= join->right_ids.count;
-    return i < join->plan->key_count ? join->plan->keys[i].right : join->plan->asof->right;
+    return i < join->plan->key_count ? &join->plan->keys[i] : join->plan->asof;
+}
+
+static Vector *evaluate_key(const JoinKey *key, const Expr *side, Worker *worker, const Rows *rows, Error *err) {
+    Vector *values = evaluate(side, worker, rows, err);
+    if (values != NULL || !key->is_guard || !error_is_about_data(err))
+        return values;
+    error_clear(err);
+    return evaluate(side == key->left ? key->right : key->left, worker, rows, err);
+}
+
+static Vector *held_vector(const Join *join, uint32_t i, Worker *worker, const Rows *rows, Error *err) {
+    const JoinKey *key = held_key(join, i);
+    return key != NULL ? evaluate_key(key, key->right, worker, rows, err) : rows->columns[join->right_ids.ids[i]];
 }
 
 static bool hold_right(Join *join, Worker *worker, const Rows *rows, Error *err) {
@@ -50,12 +65,9 @@ static bool hold_right(Join *join, Worker *worker, const Rows *rows, Error *err)
     Vector **vectors = arena_alloc(&worker->scratch, width * sizeof(Vector *), err);
     if (vectors == NULL)
         return false;
-    for (uint32_t i = 0; i < width; i++) {
-        const Expr *expr = held_expr(join, i);
-        if ((vectors[i] = expr != NULL ? evaluate(expr, worker, rows, err) : rows->columns[join->right_ids.ids[i]]) ==
-            NULL)
+    for (uint32_t i = 0; i < width; i++)
+        if ((vectors[i] = held_vector(join, i, worker, rows, err)) == NULL)
             return false;
-    }
     uint64_t mask[MASK_WORDS];
     if (join->plan->asof != NULL &&
         vector_null_rows(vectors[width - 1], count, mask)) { /* A row with no ASOF value can match nothing. */
@@ -79,7 +91,7 @@ static bool join_consume(Operator *self, Worker *worker, Rows *rows, Error *err)
     if (probe.keys == NULL)
         return false;
     for (uint32_t i = 0; i < join->plan->key_count; i++)
-        if ((probe.keys[i] = evaluate(join->plan->keys[i].left, worker, rows, err)) == NULL)
+        if ((probe.keys[i] = evaluate_key(&join->plan->keys[i], join->plan->keys[i].left, worker, rows, err)) == NULL)
             return false;
     return join->series != NULL ? series_join_probe(&probe, err) : probe_index(&probe, err);
 }
@@ -106,41 +118,47 @@ static bool encode_batch(void *context, Worker *worker, size_t index, Error *err
     return keys_encode(layout, columns, count, &worker->scratch, encoding->keys + (size_t)first * layout->words, err);
 }
 
-/* Indexes the `count` rows in `order`, or all of them, by the first `key_count` keys. */
-static bool index_rows(Join *join, JoinIndex *index, uint32_t key_count, const uint32_t *order, uint32_t count,
-                       Error *err) {
+/* `order` may be NULL. */
+static bool index_rows(Join *join, const uint32_t *order, Error *err) {
+    JoinIndex *index = &join->index;
     Operator *self = &join->base;
     uint32_t size = relation_size(join->right);
-    index->layout = key_layout(join->key_types, key_count);
     uint64_t *keys = memory_alloc(&self->budget, (size_t)size * index->layout.words * sizeof *keys, err);
     bool done =
         keys != NULL &&
         operator_tasks(self, divide_up(size, BATCH_ROWS), encode_batch, &(Encoding){join, &index->layout, keys}, err) &&
-        join_index_build(index, self, (IndexInput){keys, order, count, join->plan->keys}, err);
+        join_index_build(index, self, (IndexInput){keys, order, size, join->plan->keys}, err);
     memory_free(keys);
     return done;
 }
 
-static bool index_for_in(Join *join, Error *err) {
-    Arena *arena = &join->base.arena, *scratch = &join->base.query->workers->scratch;
-    uint32_t size = relation_size(join->right), other_keys = join->plan->key_count - 1, *null_rows = NULL,
-             null_count = 0;
-    uint32_t last_key = join->right_ids.count + other_keys;
-    ArenaMark mark = arena_mark(scratch);
-    for (uint32_t first = 0; relation_facts(join->right, last_key)->has_nulls && first < size; first += BATCH_ROWS) {
-        uint32_t count = MIN(size - first, BATCH_ROWS);
-        uint64_t nulls[MASK_WORDS] = {0};
-        Vector values;
-        if (!relation_read(join->right, last_key, picks_from(first, count), scratch, &values, err))
-            return false;
-        (void)vector_null_rows(&values, count, nulls);
-        FOR_MASK (row, nulls, count)
-            if (!ARENA_PUSH(arena, null_rows, null_count, first + (uint32_t)row, err))
-                return false;
-        arena_rewind(scratch, mark);
+/* The integer key with the widest range, which is the likeliest to tell rows apart; -1 if there is none. */
+static int widest_integer_key(const Join *join) {
+    int best = -1;
+    uint64_t widest = 0;
+    for (uint32_t i = 0; i < join->plan->key_count; i++) {
+        const ColumnFacts *key = relation_facts(join->right, join->right_ids.count + i);
+        uint64_t span = (uint64_t)key->max - (uint64_t)key->min;
+        if (join->plan->keys[i].comparison == COMPARE_EQUAL && type_layout(key->type) == LAYOUT_INT && span >= widest) {
+            best = (int)i;
+            widest = span;
+        }
     }
-    return index_rows(join, &join->any_last_key, other_keys, NULL, other_keys > 0 ? size : MIN(size, 1), err) &&
-           (null_count == 0 || index_rows(join, &join->null_last_key, other_keys, null_rows, null_count, err));
+    return best;
+}
+
+static bool build_index(Join *join, Error *err) {
+    Operator *self = &join->base;
+    const JoinPlan *plan = join->plan;
+    const Session *session = self->query->session;
+    int key = plan->asof == NULL ? widest_integer_key(join) : -1;
+    join->index.layout = key_layout(join->key_types, plan->key_count);
+    join->index.only_tests = !join_gives_pairs(plan->kind) && join_tracks_left(plan->kind) && plan->condition == NULL;
+    if (key >= 0 && plan->key_count == 1 && join_array_suits(session, join->right, join->right_ids.count) &&
+        use_optimization(session, OPTIMIZE_JOIN_ARRAY))
+        return join_index_build_array(&join->index, self, join->right, join->right_ids.count, err);
+    return index_rows(join, NULL, err) &&
+           (key < 0 || lookup_add_filter(&join->index.hashed, (uint32_t)key, self->query->workers, err));
 }
 
 /* Series arrive in time order, so there is rarely anything to sort. */
@@ -152,8 +170,7 @@ static bool index_for_asof(Join *join, Error *err) {
     Sorted sorted;
     Ordering by_value = {&(SortKey){held_columns(join) - 1}, 1, .limit = UINT64_MAX};
     join_index_reset(&join->index);
-    return relation_sort(join->right, &join->base, by_value, &sorted, err) &&
-           index_rows(join, &join->index, join->plan->key_count, sorted.rows, relation_size(join->right), err);
+    return relation_sort(join->right, &join->base, by_value, &sorted, err) && index_rows(join, sorted.rows, err);
 }
 
 static bool take_in_right(Join *join, Error *err) {
@@ -161,8 +178,8 @@ static bool take_in_right(Join *join, Error *err) {
     const JoinPlan *plan = join->plan;
     Type *types = ARENA_ARRAY(&self->arena, Type, held_columns(join), err);
     for (uint32_t i = 0; types != NULL && i < held_columns(join); i++)
-        types[i] = held_expr(join, i) != NULL ? held_expr(join, i)->type
-                                              : query_column_type(self->query, join->right_ids.ids[i]);
+        types[i] = held_key(join, i) != NULL ? held_key(join, i)->right->type
+                                             : query_column_type(self->query, join->right_ids.ids[i]);
     if (types == NULL || (join->right = relation_create_typed(self, types, held_columns(join), err)) == NULL)
         return false;
     self->method = method_name(join_general_method(plan));
@@ -171,18 +188,13 @@ static bool take_in_right(Join *join, Error *err) {
         return false;
     self->keeps_rows = false;
     operator_close(self->children[1]);
-    if (!relation_seal(join->right, err) ||
-        !index_rows(join, &join->index, plan->key_count, NULL, relation_size(join->right), err))
+    if (!relation_seal(join->right, err) || !build_index(join, err))
         return false;
-    if (plan->key_count == 1 && plan->keys->comparison == COMPARE_EQUAL &&
-        type_layout(*join->key_types) == LAYOUT_INT) {
-        const ColumnFacts *key = relation_facts(join->right, join->right_ids.count);
-        if (!join_index_integers(&join->index, self, key->min, key->max, err))
-            return false;
-    }
     if (join_tracks_right(plan->kind))
         return (join->right_matched = memory_zeroed(&self->budget, relation_size(join->right), 1, err)) != NULL;
-    return plan->asof != NULL ? index_for_asof(join, err) : plan->kind != JOIN_IN || index_for_in(join, err);
+    if (plan->kind == JOIN_IN)
+        return (join->null_matches = operator_locals(self, sizeof(RowSet *), err)) != NULL;
+    return plan->asof == NULL || index_for_asof(join, err);
 }
 
 /* The right rows that found no match; or for a semi join, those that did. */
@@ -242,8 +254,8 @@ static void join_close(Operator *self) {
     Join *join = (Join *)self;
     series_join_close(join);
     join_index_reset(&join->index);
-    join_index_reset(&join->any_last_key);
-    join_index_reset(&join->null_last_key);
+    for (size_t i = 0; join->null_matches != NULL && i < self->query->worker_count; i++)
+        row_set_destroy(join->null_matches[i]);
     relation_destroy(join->right);
     memory_free(join->asof_ranks);
     memory_free(join->right_matched);

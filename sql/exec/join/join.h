@@ -1,34 +1,26 @@
 /* Joins. The left input streams past, and each batch gets candidate right rows either from an index of the right input,
  * held in memory, or from the right table's own series, read in step. What is then done with the pairs is the same. */
 #pragma once
-#include "sql/exec/hash/key_table.h"
+#include "sql/exec/hash/lookup.h"
+#include "sql/exec/join/join_kernels.h"
 #include "sql/exec/relation/relation.h"
 
-/* The right rows that have one key. */
+/* A bucket's rows. */
 typedef struct {
     const uint32_t *rows;
     uint32_t count;
 } Matches;
 
-/* With one row, `first` is that row; with more, it is where their list starts. */
-typedef struct {
-    uint32_t first, count;
-} Bucket;
-
-/* index.c: from a key to the rows that have it. */
+/* From a key to the rows that have it. */
 typedef struct {
     KeyLayout layout;
-    KeyTable *tables; /* One for each partition. */
-    unsigned partition_bits;
+    bool only_tests; /* Nobody asks which rows match, so there are no lists. */
     uint32_t *lists;
     uint32_t longest;
-    /* For one integer key with values close together: the bucket of each from `dense_min` on, then an empty one. */
-    Bucket *dense;
-    int64_t dense_min;
-    size_t dense_size;
-    /* For one integer key otherwise: a Bloom filter, with two bits in one word for each. */
-    uint64_t *filter;
-    unsigned filter_shift;
+    Lookup hashed; /* Its payloads are buckets. */
+    /* In place of the tables, for one integer key with values close together. */
+    IntegerSet integers;
+    Bucket *array; /* A bucket for each of those, then an empty one. */
 } JoinIndex;
 
 typedef struct {
@@ -38,15 +30,21 @@ typedef struct {
     const JoinKey *rules; /* For each key column: under EQUAL, a row with a NULL there is left out. */
 } IndexInput;
 
-/* Set `layout` beforehand. Only from the operator's `run`. */
+/* index.c. Set `layout` beforehand. Only from the operator's `run`. */
 MUST_USE bool join_index_build(JoinIndex *index, Operator *op, IndexInput input, Error *err);
-/* Speeds up lookups of one integer key, whose values lie in this range. */
-MUST_USE bool join_index_integers(JoinIndex *index, Operator *op, int64_t min, int64_t max, Error *err);
-/* The matches of each of the batch's keys, in scratch space. */
-MUST_USE Matches *join_index_find(const JoinIndex *index, Worker *worker, Vector *const *columns, uint32_t rows,
-                                  BatchKeys *keys, Error *err);
-Matches join_index_matches(const JoinIndex *index, size_t partition, uint32_t number);
+/* The same for a key that is one column of a relation, if `join_array_suits` that. */
+MUST_USE bool join_index_build_array(JoinIndex *index, Operator *op, const Relation *rows, uint32_t column, Error *err);
+bool join_array_suits(const Session *session, const Relation *rows, uint32_t column);
 void join_index_reset(JoinIndex *index);
+
+/* find.c. The bucket of each of the batch's keys, in scratch space. */
+MUST_USE const Bucket *join_index_find(const JoinIndex *index, Worker *worker, Vector *const *columns, uint32_t rows,
+                                       BatchKeys *keys, Error *err);
+/* It may borrow from the bucket. There is no branch to mispredict. */
+static inline Matches matches_in(const JoinIndex *index, const Bucket *bucket) {
+    const uint32_t *choices[] = {&bucket->first, index->lists + bucket->first};
+    return (Matches){choices[bucket->count > 1], bucket->count};
+}
 
 typedef struct SeriesJoin SeriesJoin;
 
@@ -67,7 +65,7 @@ typedef struct {
     SeriesJoin *series; /* If not NULL, the rest is unused. */
     Relation *right;    /* `right_ids`, then the keys, then the ASOF value. */
     JoinIndex index;
-    JoinIndex any_last_key, null_last_key; /* For IN: by the keys but the last, of all rows and of those without one. */
+    struct RowSet **null_matches; /* For IN: each worker's, made when it first meets a NULL. */
     int64_t *asof_ranks;
     atomic_bool *right_matched;
 } Join;
@@ -118,7 +116,7 @@ static ALWAYS_INLINE bool precedes(int64_t rank, int64_t sought, bool or_equal) 
 MUST_USE bool asof_rank(Join *join, Error *err);
 /* Whether each key's rows are in the order of their ASOF values. */
 bool asof_is_sorted(const Join *join);
-MUST_USE bool asof_probe(Probe *probe, const BatchKeys *keys, const Matches *matches, Error *err);
+MUST_USE bool asof_probe(Probe *probe, const BatchKeys *keys, const Bucket *buckets, Error *err);
 
 /* The index of each row's key. */
 MUST_USE const uint16_t *key_of_each_row(const BatchKeys *keys, uint32_t rows, Arena *scratch, Error *err);

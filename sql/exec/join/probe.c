@@ -1,19 +1,15 @@
 /* Pairs a left batch with the right rows that the index finds for it. Where it can, it leaves the left vectors as they
  * are, so that a series joined to a dimension table is still runs, summaries and all. */
+#include "sql/exec/hash/row_set.h"
 #include "sql/exec/join/join.h"
 #include "sql/session/optimizations.h"
 
 enum { ROWS_WORTH_REPEATING = 128 };
 
 /* The left rows whose key has a match. */
-static void rows_with_matches(const BatchKeys *keys, const Matches *matches, uint32_t rows, uint64_t *mask) {
+static void rows_with_matches(const BatchKeys *keys, const Bucket *buckets, uint32_t rows, uint64_t *mask) {
     uint64_t by_key[MASK_WORDS];
-    for (size_t word = 0; word < mask_words(keys->count); word++) {
-        uint64_t bits = 0;
-        for (size_t i = MIN(keys->count, word * 64 + 64); i-- > word * 64;)
-            bits = bits << 1 | (matches[i].count > 0);
-        by_key[word] = bits;
-    }
+    join_kernels()->mark_matched(buckets, keys->count, by_key);
     vector_spread_mask(&(Vector){.shape = keys->shape, .size = keys->count, .map = keys->map}, rows, by_key, mask);
 }
 
@@ -46,11 +42,13 @@ static bool mark_right(const Join *join, uint32_t row) {
 }
 
 /* With no condition a key's rows match together, so whoever marks the first marks them all. */
-static void mark_all_right(const Join *join, const Matches *matches, uint32_t count) {
-    for (const Matches *list = matches; list < matches + count; list++)
-        if (list->count > 0 && mark_right(join, list->rows[0]))
-            for (size_t i = 1; i < list->count; i++)
-                (void)mark_right(join, list->rows[i]);
+static void mark_all_right(const Join *join, const Bucket *buckets, uint32_t count) {
+    for (const Bucket *bucket = buckets; bucket < buckets + count; bucket++) {
+        Matches list = matches_in(&join->index, bucket);
+        if (list.count > 0 && mark_right(join, list.rows[0]))
+            for (size_t i = 1; i < list.count; i++)
+                (void)mark_right(join, list.rows[i]);
+    }
 }
 
 /* Offers `count` pairs. Their right rows are `right_rows` in the given shape. */
@@ -86,7 +84,7 @@ bool probe_offer_one(Probe *probe, const uint32_t *row, uint64_t *mask, Error *e
 }
 
 /* No key has more than one match. */
-static bool pair_in_place(Probe *probe, const BatchKeys *keys, const Matches *matches, Error *err) {
+static bool pair_in_place(Probe *probe, const BatchKeys *keys, const Bucket *buckets, Error *err) {
     Join *join = probe->join;
     Rows *left = probe->left;
     uint32_t *rows = arena_alloc(&probe->worker->scratch, keys->count * sizeof *rows, err), some_row = NO_ROW;
@@ -95,13 +93,12 @@ static bool pair_in_place(Probe *probe, const BatchKeys *keys, const Matches *ma
     bool keeps_all =
         join->plan->condition == NULL && (join->plan->kind == JOIN_LEFT || join->plan->kind == JOIN_SINGLE);
     for (size_t i = 0; !keeps_all && some_row == NO_ROW && i < keys->count; i++)
-        some_row = matches[i].count > 0 ? matches[i].rows[0] : NO_ROW; /* Reading any row is faster than a NULL. */
-    for (size_t i = 0; i < keys->count; i++)
-        rows[i] = matches[i].count > 0 ? matches[i].rows[0] : some_row;
+        some_row = buckets[i].count > 0 ? buckets[i].first : NO_ROW; /* Reading any row is faster than a NULL. */
+    join_kernels()->only_rows(buckets, keys->count, some_row, rows);
     if (keeps_all)
         return read_right(probe, rows, keys, left, err) && operator_emit(&join->base, probe->worker, left, err);
     uint64_t mask[MASK_WORDS];
-    rows_with_matches(keys, matches, left->count, mask);
+    rows_with_matches(keys, buckets, left->count, mask);
     return (some_row == NO_ROW || offer(probe, NULL, rows, keys, left->count, mask, err)) &&
            probe_finish(probe, NULL, err);
 }
@@ -135,15 +132,17 @@ bool probe_offer_list(Probe *probe, PairList *list, Error *err) {
     return count == 0 || offer(probe, list->left, list->right, &(BatchKeys){SHAPE_FLAT, count}, count, mask, err);
 }
 
-static bool pair_by_listing(Probe *probe, const BatchKeys *keys, const Matches *matches, Error *err) {
+static bool pair_by_listing(Probe *probe, const BatchKeys *keys, const Bucket *buckets, Error *err) {
     Arena *scratch = &probe->worker->scratch;
     const uint16_t *key_of = key_of_each_row(keys, probe->left->count, scratch, err);
     PairList *list = arena_alloc(scratch, sizeof *list, err);
     if (key_of == NULL || list == NULL)
         return false;
     list->count = 0;
-    for (uint32_t row = 0; row < probe->left->count; row++) {
-        for (Matches rest = matches[key_of[row]]; rest.count > 0;) {
+    uint64_t with_matches[MASK_WORDS];
+    rows_with_matches(keys, buckets, probe->left->count, with_matches);
+    FOR_MASK (row, with_matches, probe->left->count) {
+        for (Matches rest = matches_in(&probe->join->index, &buckets[key_of[row]]); rest.count > 0;) {
             uint32_t taken = MIN(rest.count, BATCH_ROWS - list->count);
             for (size_t i = 0, at = list->count; i < taken; i++) {
                 list->left[at + i] = (uint16_t)row;
@@ -163,25 +162,52 @@ static bool pair_by_listing(Probe *probe, const BatchKeys *keys, const Matches *
     return probe_offer_list(probe, list, err);
 }
 
-static bool find_any(const Probe *probe, const JoinIndex *index, uint64_t *mask, Error *err) {
+static bool find_any(Probe *probe, Error *err) {
     BatchKeys keys;
-    const Matches *matches = join_index_find(index, probe->worker, probe->keys, probe->left->count, &keys, err);
-    if (matches != NULL)
-        rows_with_matches(&keys, matches, probe->left->count, mask);
-    return matches != NULL;
+    uint32_t count = probe->left->count;
+    const Bucket *buckets = join_index_find(&probe->join->index, probe->worker, probe->keys, count, &keys, err);
+    if (buckets != NULL)
+        rows_with_matches(&keys, buckets, count, probe->matched);
+    return buckets != NULL;
 }
 
-/* Without a match, IN is unknown if there is a NULL among the values, or a NULL is sought among any. */
-static bool finish_in(Probe *probe, Error *err) {
+static bool read_key(const void *source, uint32_t key, uint32_t first, uint32_t count, Arena *scratch, Vector *out,
+                     Error *err) {
+    const Join *join = source;
+    return relation_read(join->right, join->right_ids.count + key, picks_from(first, count), scratch, out, err);
+}
+
+/* The rows without a match for which IN may yet be unknown. That takes a NULL on one side or the other. */
+static void find_open_rows(const Probe *probe, uint64_t *open) {
     const Join *join = probe->join;
-    uint32_t count = probe->left->count;
-    uint64_t unknown[MASK_WORDS] = {0}, sought_null[MASK_WORDS] = {0}, any_values[MASK_WORDS] = {0};
-    if ((join->null_last_key.longest > 0 && !find_any(probe, &join->null_last_key, unknown, err)) ||
-        (vector_null_rows(probe->keys[join->plan->key_count - 1], count, sought_null) &&
-         !find_any(probe, &join->any_last_key, any_values, err)))
-        return false;
+    uint32_t count = probe->left->count, exact = join->plan->key_count - join->plan->in_keys;
+    uint64_t settled[MASK_WORDS];
+    memcpy(settled, probe->matched, sizeof settled);
+    for (uint32_t i = 0; i < join->plan->key_count; i++) {
+        uint64_t nulls[MASK_WORDS];
+        if (i >= exact && relation_facts(join->right, join->right_ids.count + i)->has_nulls)
+            mask_fill(open, count);
+        if (join->plan->keys[i].comparison == COMPARE_EQUAL && vector_null_rows(probe->keys[i], count, nulls))
+            for (size_t word = 0; word < mask_words(count); word++)
+                (i < exact ? settled : open)[word] |= nulls[word];
+    }
     for (size_t word = 0; word < mask_words(count); word++)
-        unknown[word] = (unknown[word] | (sought_null[word] & any_values[word])) & ~probe->matched[word];
+        open[word] &= ~settled[word];
+}
+
+static bool finish_in(Probe *probe, Error *err) {
+    Join *join = probe->join;
+    Worker *worker = probe->worker;
+    uint64_t open[MASK_WORDS] = {0}, unknown[MASK_WORDS] = {0};
+    find_open_rows(probe, open);
+    if (mask_any(open, probe->left->count)) {
+        RowSet **set = &join->null_matches[worker->index];
+        RowSetMembers members = {read_key, join, relation_size(join->right),
+                                 join->plan->key_count - join->plan->in_keys, .only_nulls = true};
+        if ((*set == NULL && (*set = row_set_create(join->index.layout, members, &join->base.budget, err)) == NULL) ||
+            !row_set_find(*set, worker, probe->keys, probe->left->count, open, probe->matched, unknown, err))
+            return false;
+    }
     return probe_finish(probe, unknown, err);
 }
 
@@ -189,31 +215,30 @@ bool probe_index(Probe *probe, Error *err) {
     const Join *join = probe->join;
     const JoinPlan *plan = join->plan;
     uint32_t count = probe->left->count;
-    if (!join_gives_pairs(plan->kind) && join_tracks_left(plan->kind) && plan->condition == NULL)
-        return find_any(probe, &join->index, probe->matched, err) &&
-               (plan->kind == JOIN_IN ? finish_in(probe, err) : probe_finish(probe, NULL, err));
+    if (join->index.only_tests)
+        return find_any(probe, err) && (plan->kind == JOIN_IN ? finish_in(probe, err) : probe_finish(probe, NULL, err));
     BatchKeys keys;
-    const Matches *matches = join_index_find(&join->index, probe->worker, probe->keys, count, &keys, err);
-    if (matches == NULL)
+    const Bucket *buckets = join_index_find(&join->index, probe->worker, probe->keys, count, &keys, err);
+    if (buckets == NULL)
         return false;
     if (plan->kind >= JOIN_RIGHT_SEMI && plan->condition == NULL) {
-        mark_all_right(join, matches, keys.count);
+        mark_all_right(join, buckets, keys.count);
         return true;
     }
     if (plan->asof != NULL)
-        return asof_probe(probe, &keys, matches, err) && probe_finish(probe, NULL, err);
+        return asof_probe(probe, &keys, buckets, err) && probe_finish(probe, NULL, err);
     const Session *session = probe->worker->query->session;
-    if ((join->index.longest <= 1 || (keys.count == 1 && matches->count <= 1)) &&
+    if ((join->index.longest <= 1 || (keys.count == 1 && buckets->count <= 1)) &&
         use_optimization(session, OPTIMIZE_JOIN_IN_PLACE))
-        return pair_in_place(probe, &keys, matches, err);
+        return pair_in_place(probe, &keys, buckets, err);
     bool done = false, all_alike = keys.count == 1 && count >= threshold(session, ROWS_WORTH_REPEATING, 2);
     /* With one bound, a search for any match ends sooner by itself. */
     if (all_alike && band_applies(probe) && (join_gives_pairs(plan->kind) || join->bound_count > 1) &&
         use_optimization(session, OPTIMIZE_BAND_JOIN))
-        done = band_probe(probe, matches[0], err);
+        done = band_probe(probe, matches_in(&join->index, buckets), err);
     else if (all_alike && use_optimization(session, OPTIMIZE_JOIN_IN_PLACE))
-        done = pair_by_repeating(probe, matches[0], err);
+        done = pair_by_repeating(probe, matches_in(&join->index, buckets), err);
     else
-        done = pair_by_listing(probe, &keys, matches, err);
+        done = pair_by_listing(probe, &keys, buckets, err);
     return done && probe_finish(probe, NULL, err);
 }

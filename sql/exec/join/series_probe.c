@@ -6,7 +6,7 @@
 /* Left rows of one key, whose times do not go down, and the right series that they are to meet. */
 typedef struct {
     uint32_t begin, end;
-    Matches matches;
+    const Bucket *bucket;
 } Segment;
 
 /* One read of the right table: series `series[i]` is for `segments[i]`. */
@@ -153,11 +153,11 @@ static bool pair_segments(Probe *probe, Vector *time, const Segment *all, uint32
     for (uint32_t match = 0; match < probe->join->index.longest; match++) {
         Pass together = {probe, time, segments, series};
         for (const Segment *segment = all; segment < all + count; segment++) {
-            if (match >= segment->matches.count)
+            if (match >= segment->bucket->count)
                 continue;
             Pass alone = {probe, time, &segments[together.count], &series[together.count], 1};
             *alone.segments = *segment;
-            series[together.count] = segment->matches.rows[match];
+            series[together.count] = matches_in(&probe->join->index, segment->bucket).rows[match];
             if (count > 1 && table_series_is_short(table, *alone.series))
                 together.count++;
             else if (!run_pass(alone, range_of(time, *segment), err))
@@ -170,7 +170,7 @@ static bool pair_segments(Probe *probe, Vector *time, const Segment *all, uint32
 }
 
 /* A segment ends where the key changes or the time falls. A row with no time is in none. */
-static uint32_t find_segments(const Vector *time, const BatchKeys *keys, const Matches *matches, Segment *segments) {
+static uint32_t find_segments(const Vector *time, const BatchKeys *keys, const Bucket *buckets, Segment *segments) {
     uint32_t rows = time->size, count = 0, begin = 0, run = 0;
     uint64_t last_rows[MASK_WORDS] = {0};
     if (rows > 1)
@@ -185,21 +185,21 @@ static uint32_t find_segments(const Vector *time, const BatchKeys *keys, const M
     FOR_MASK (last, last_rows, rows) {
         run += keys->shape == SHAPE_RUNS && keys->map[run] == begin;
         size_t key = keys->shape == SHAPE_DICTIONARY ? keys->map[last] : keys->shape == SHAPE_FLAT ? last : run;
-        segments[count] = (Segment){begin, (uint32_t)last + 1, matches[key]};
-        count += !vector_is_null(time, last) && matches[key].count > 0;
+        segments[count] = (Segment){begin, (uint32_t)last + 1, &buckets[key]};
+        count += !vector_is_null(time, last) && buckets[key].count > 0;
         begin = (uint32_t)last + 1;
     }
     return count;
 }
 
-static bool pair_rows(Probe *probe, Vector *time, const BatchKeys *keys, const Matches *matches, Error *err) {
+static bool pair_rows(Probe *probe, Vector *time, const BatchKeys *keys, const Bucket *buckets, Error *err) {
     uint32_t rows = probe->left->count;
     if (keys->count == 1 && time->ascending && time->bounded && time->identity != 0)
-        return pair_segments(probe, time, &(Segment){0, rows, matches[0]}, 1, err);
+        return pair_segments(probe, time, &(Segment){0, rows, buckets}, 1, err);
     Vector flat;
     Segment *segments = arena_alloc(&probe->worker->scratch, rows * sizeof *segments, err);
     return segments != NULL && vector_flatten(time, rows, &probe->worker->scratch, &flat, err) &&
-           pair_segments(probe, &flat, segments, find_segments(&flat, keys, matches, segments), err);
+           pair_segments(probe, &flat, segments, find_segments(&flat, keys, buckets, segments), err);
 }
 
 bool series_join_probe(Probe *probe, Error *err) {
@@ -209,6 +209,6 @@ bool series_join_probe(Probe *probe, Error *err) {
     memmove(probe->keys + time_key, probe->keys + time_key + 1,
             (join->plan->key_count - time_key - 1) * sizeof(Vector *));
     BatchKeys keys;
-    const Matches *matches = join_index_find(&join->index, probe->worker, probe->keys, count, &keys, err);
-    return matches != NULL && pair_rows(probe, time, &keys, matches, err) && probe_finish(probe, NULL, err);
+    const Bucket *buckets = join_index_find(&join->index, probe->worker, probe->keys, count, &keys, err);
+    return buckets != NULL && pair_rows(probe, time, &keys, buckets, err) && probe_finish(probe, NULL, err);
 }

@@ -118,11 +118,6 @@ static void means(void *sums, bool integers, const Frames *frames) {
     }
 }
 
-static ALWAYS_INLINE uint32_t ones_before(const RankedBits *bits, uint32_t position) {
-    RankedBits block = bits[position / 32];
-    return block.before + (uint32_t)__builtin_popcount(block.bits & ((1U << position % 32) - 1));
-}
-
 static void rank(const RankedBits *bits, uint32_t *positions, size_t count) {
     for (size_t i = 0; i < count; i++)
         positions[i] = ones_before(bits, positions[i]);

@@ -1,5 +1,6 @@
 /* The loops behind window functions. */
 #pragma once
+#include "sql/exec/hash/ranked_bits.h"
 #include "storage/base/isa.h"
 #include "storage/base/mask.h"
 
@@ -8,11 +9,6 @@ typedef struct {
     uint32_t count;
     uint32_t begin[BATCH_ROWS], end[BATCH_ROWS];
 } Frames;
-
-/* 32 positions of a bit array that can tell how many bits are set before any position. */
-typedef struct {
-    uint32_t bits, before;
-} RankedBits;
 
 typedef struct {
     uint32_t (*count_changes)(const uint8_t *changes, size_t count);
