@@ -90,3 +90,13 @@ static inline bool result_built(Value *out, const TextBuilder *builder) {
 static inline bool error_float_overflow(Error *err) {
     return error_set(err, SQLSTATE_OUT_OF_RANGE, "value out of range: overflow");
 }
+
+/* Texts often lie end to end, and then one pass can run through many. Gives them as one; or else no data. */
+static inline Text texts_as_one(const Text *texts, size_t count) {
+    uintptr_t gaps = 0;
+    for (size_t i = 1; i < count; i++)
+        gaps |= (uintptr_t)texts[i].data - (uintptr_t)texts[i - 1].data - texts[i - 1].size;
+    return gaps != 0 || texts->data == NULL
+               ? (Text){0}
+               : (Text){texts->data, (size_t)(texts[count - 1].data - texts->data) + texts[count - 1].size};
+}

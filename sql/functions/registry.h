@@ -42,6 +42,9 @@ CastKind cast_kind(Type from, Type to);
 /* The function, named "cast", of one argument that converts it; NULL for CAST_NONE. */
 const Function *cast_function(Type from, Type to);
 bool function_is_cast(const Function *function);
+bool function_rounds_to_whole(const Function *function);
+/* For a logarithm, a faster one whose results differ, but round to the same whole numbers in every way; else NULL. */
+const Function *rough_logarithm_for(const Function *function);
 /* The type that a written cast gives. NUMERIC holds no fraction, so `x::numeric` is a DOUBLE where x may have one. */
 static inline Type cast_target(Type from, Type written) {
     bool may_have_fraction = type_class(type_element(from)) == CLASS_FLOAT || type_element(from) == TYPE_TEXT;

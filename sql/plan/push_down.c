@@ -3,6 +3,7 @@
 #include "sql/functions/aggregate.h"
 #include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
+#include "sql/session/optimizations.h"
 
 /* Copying an expression into its uses, node after node, could otherwise double it each time. */
 enum { LARGEST_INLINED = 200 };
@@ -144,8 +145,36 @@ static void drop_needless_sort(Plan *node) {
         node->children[0] = node->children[0]->children[0];
 }
 
+static bool only_counts_distinct_text(const AggregatePlan *aggregate) {
+    const Aggregate *calls = aggregate->aggregates;
+    for (const Aggregate *call = calls; call != calls + aggregate->aggregate_count; call++)
+        if (!call->distinct || call->function->computes != COMPUTES_COUNT || call->filter != NULL ||
+            call->arg_count != 1 || !type_is_varlen(call->args[0]->type) || !expr_equal(call->args[0], calls->args[0]))
+            return false;
+    return aggregate->aggregate_count > 0;
+}
+
+/* One table of groups and texts is faster than a table of texts for each group, and is finished on all threads. */
+static bool group_by_counted_text(Planner *p, Plan *node) {
+    AggregatePlan *outer = &node->aggregate, inner = {0};
+    if (!only_counts_distinct_text(outer) || !use_optimization(p->session, OPTIMIZE_DISTINCT_AS_GROUPS))
+        return true;
+    for (uint32_t i = 0; i < outer->key_ids.count; i++)
+        if ((outer->keys[i] = add_group_key(p, &inner, outer->keys[i], p->columns[outer->key_ids.ids[i]].name)) == NULL)
+            return false;
+    Expr *text = add_group_key(p, &inner, outer->aggregates->args[0], "key");
+    Expr **args = text != NULL ? arena_copy(p->arena, &text, sizeof(Expr *), p->err) : NULL;
+    for (uint32_t i = 0; i < outer->aggregate_count; i++) {
+        outer->aggregates[i].args = args;
+        outer->aggregates[i].distinct = false;
+    }
+    return args != NULL && (node->children[0] = make_aggregate(p, node->children[0], inner)) != NULL;
+}
+
 static Plan *push_through_aggregate(Planner *p, Plan *node, ExprList conditions) {
     Definitions keys = {node->aggregate.key_ids, node->aggregate.keys};
+    if (!group_by_counted_text(p, node))
+        return NULL;
     drop_needless_sort(node);
     ExprList below = {0}, above = {0};
     for (uint32_t i = 0; i < conditions.count; i++) {

@@ -1,6 +1,7 @@
 /* Folds constants, and rewrites conditions as `column op constant` wherever that is exact. */
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/calendar.h"
 #include <math.h>
 
@@ -200,6 +201,16 @@ static Expr *simplify_in(Planner *p, Expr *expr) {
     return narrowed;
 }
 
+static Expr *roughen(Planner *p, Expr *expr, void *unused) {
+    const Function *rough = expr->kind == EXPR_CALL ? rough_logarithm_for(expr->function) : NULL;
+    if (rough == NULL || !use_optimization(p->session, OPTIMIZE_ROUGH_LOGARITHMS))
+        return expr;
+    Expr *copy = expr_clone(p->arena, expr, p->err);
+    if (copy != NULL)
+        copy->function = rough;
+    return copy;
+}
+
 static Expr *simplify_call(Planner *p, Expr *call) {
     for (uint32_t i = 0; i < call->arg_count && !call->function->sees_nulls; i++)
         if (is_null(call->args[i]))
@@ -209,7 +220,8 @@ static Expr *simplify_call(Planner *p, Expr *call) {
         if (is_constant(call->args[i]) && call->args[i]->type == TYPE_DOUBLE && call->args[i]->constant.as.f == 1 &&
             call->args[!i]->type == TYPE_DOUBLE)
             return call->args[!i];
-    return call;
+    bool rounds = function_rounds_to_whole(call->function) || (is_cast(call) && type_is_signed_word(call->type));
+    return rounds ? map_arguments(p, call, roughen, NULL) : call;
 }
 
 static Expr *simplify_node(Planner *p, Expr *expr, void *unused) {

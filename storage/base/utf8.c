@@ -18,6 +18,21 @@ static bool occurs_at(Text text, size_t at, Text needle) {
     return same == needle.size;
 }
 
+/* Moves on from place `at`, sixteen at a time, while none has the needle's first, middle and last bytes. */
+static size_t skip_unlikely(Text text, Text needle, size_t at) {
+    typedef char Chars __attribute__((vector_size(16), aligned(1), may_alias));
+    typedef uint64_t Halves __attribute__((vector_size(16)));
+    size_t last = needle.size - 1, middle = last / 2;
+    for (; at + last + sizeof(Chars) < text.size; at += sizeof(Chars)) {
+        Halves likely = (Halves)((*(const Chars *)(text.data + at) == needle.data[0]) &
+                                 (*(const Chars *)(text.data + at + middle) == needle.data[middle]) &
+                                 (*(const Chars *)(text.data + at + last) == needle.data[last]));
+        if ((likely[0] | likely[1]) != 0)
+            return at + (likely[0] == 0) * sizeof(uint64_t);
+    }
+    return at;
+}
+
 /* Tries eight places at once by the needle's first and last bytes. */
 static size_t find_in_short(Text text, Text needle) {
     size_t places = text.size - needle.size + 1, last = needle.size - 1;
@@ -25,6 +40,7 @@ static size_t find_in_short(Text text, Text needle) {
         if (occurs_at(text, at, needle))
             return at;
     for (size_t next = 0; places >= 8 && next < places; next += 8) {
+        next = skip_unlikely(text, needle, next);
         size_t at = MIN(next, places - 8);
         uint64_t likely = bytes_equal(text_word(text, at), needle.data[0]) &
                           bytes_equal(text_word(text, at + last), needle.data[last]);

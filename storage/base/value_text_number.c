@@ -51,14 +51,6 @@ static size_t digit_count(uint64_t value) {
     return guess + ((value | 1) >= power_of_ten(guess));
 }
 
-/* The eight digits of a value below 10^8, first in the lowest byte. Each step halves every field at once. */
-static uint64_t eight_digits(uint32_t value) {
-    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-    uint64_t high = fours * 10486 >> 20 & 0x0000007f0000007f, twos = high | (fours - high * 100) << 16;
-    high = twos * 103 >> 10 & 0x000f000f000f000f;
-    return (high | (twos - high * 10) << 8) + 0x3030303030303030;
-}
-
 static char *write_last_digits(char *out, uint64_t value, size_t count) {
     uint64_t word = eight_digits((uint32_t)value) >> (64 - 8 * count);
     memcpy(out, &word, 8);

@@ -10,6 +10,14 @@ FormatFunction format_boolean, format_integer, format_float, format_text, format
 
 static inline Text text_written(const char *start, const char *end) { return (Text){start, (size_t)(end - start)}; }
 
+/* The eight digits of a value below 10^8, first in the lowest byte. Each step halves every field at once. */
+static ALWAYS_INLINE uint64_t eight_digits(uint32_t value) {
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t high = fours * 10486 >> 20 & 0x0000007f0000007f, twos = high | (fours - high * 100) << 16;
+    high = twos * 103 >> 10 & 0x000f000f000f000f;
+    return (high | (twos - high * 10) << 8) + 0x3030303030303030;
+}
+
 /* `value` is below 100. */
 static inline char *write_two_digits(char *out, uint32_t value) {
     out[0] = (char)('0' + value / 10);

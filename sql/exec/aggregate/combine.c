@@ -34,6 +34,7 @@ bool partition_groups(const Session *session, Local *local, Error *err) {
         size_t partition = key_partition(entry, PARTITION_BITS);
         uint8_t zeros = (uint8_t)(__builtin_ctz(key_hash(entry) | 1U << (32 - PARTITION_BITS)) + 1);
         groups->starts[partition + 2]++;
+        __builtin_prefetch(groups->entries + (entry - table->entries), 1); /* The scatter would miss the cache. */
         if (UNLIKELY(zeros > local->sketch[partition]))
             local->sketch[partition] = zeros;
     }

@@ -1,8 +1,8 @@
 /* Conversions between types. Integers are all 64 bits wide in flight, so most casts among them copy nothing. */
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/registry.h"
+#include "sql/functions/text/digit_kernels.h"
 #include "storage/base/value_text.h"
-#include "storage/base/value_text_parts.h"
 #include <math.h>
 
 static bool is_float(Type type) { return type_layout(type) == LAYOUT_FLOAT; }
@@ -152,16 +152,11 @@ static bool doubles_to_integers(Call *call, Vector *out, Error *err) {
 }
 
 static bool integers_to_text(Call *call, Vector *out, Error *err) {
-    enum { LONGEST = 20, OVERRUN = 8 };
-    const int64_t *in = call->args[0].values;
     Text *values = result_values(call, out, err);
-    char *next = values != NULL ? arena_alloc(call->arena, call->count * LONGEST + OVERRUN, err) : NULL;
-    for (size_t i = 0; next != NULL && i < call->count; i++) {
-        char *start = next;
-        next = write_integer(start, in[i]);
-        values[i] = (Text){start, (size_t)(next - start)};
-    }
-    return next != NULL;
+    char *room = values != NULL ? arena_alloc(call->arena, (size_t)call->count * INTEGER_TEXT_ROOM, err) : NULL;
+    if (room != NULL)
+        digit_kernels()->write_integers(call->args[0].values, call->count, room, values);
+    return room != NULL;
 }
 
 static bool cast_vector(Call *call, Vector *out, Error *err) {

@@ -1,5 +1,6 @@
 /* Mathematical functions. */
 #include "sql/functions/numeric/arithmetic.h"
+#include "sql/functions/registry.h"
 #include "sql/functions/tables.h"
 #include "storage/base/hash.h"
 #include <math.h>
@@ -72,6 +73,38 @@ static bool round_down(Call *call, Vector *out, Error *err) { return round_float
 static bool round_up_floats(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_UP, out, err); }
 static bool round_inwards(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_INWARDS, out, err); }
 static bool round_nearest(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_NEAREST, out, err); }
+
+/* `scale` is the function's value at e. */
+static bool map_roughly(Call *call, double (*logarithm)(double), double scale, Vector *out, Error *err) {
+    const double *in = call->args[0].values;
+    double *values = result_values(call, out, err);
+    if (values == NULL || arithmetic_kernels()->rough_logarithms(in, call->count, scale, values))
+        return values != NULL;
+    for (size_t i = 0; i < call->count; i++) {
+        if (LIKELY(!isnan(values[i])))
+            continue;
+        values[i] = logarithm(in[i]);
+        if (!isfinite(values[i]) && isfinite(in[i]) && !mask_get(call->nulls, i))
+            return logarithm_error(in[i], err);
+    }
+    return true;
+}
+static bool rough_log(Call *call, Vector *out, Error *err) { return map_roughly(call, log, 1, out, err); }
+static bool rough_log2(Call *call, Vector *out, Error *err) { return map_roughly(call, log2, M_LOG2E, out, err); }
+static bool rough_log10(Call *call, Vector *out, Error *err) { return map_roughly(call, log10, M_LOG10E, out, err); }
+
+bool function_rounds_to_whole(const Function *function) {
+    VectorFunction *vector = function->vector;
+    return vector == round_down || vector == round_up_floats || vector == round_inwards || vector == round_nearest;
+}
+
+const Function *rough_logarithm_for(const Function *function) {
+    static const Function rough[] = {{"ln", {TYPE_DOUBLE}, TYPE_DOUBLE, .hidden = true, .vector = rough_log},
+                                     {"log2", {TYPE_DOUBLE}, TYPE_DOUBLE, .hidden = true, .vector = rough_log2},
+                                     {"log10", {TYPE_DOUBLE}, TYPE_DOUBLE, .hidden = true, .vector = rough_log10}};
+    VectorFunction *vector = function->vector;
+    return vector == map_log ? &rough[0] : vector == map_log2 ? &rough[1] : vector == map_log10 ? &rough[2] : NULL;
+}
 
 static double power_of_ten(int64_t exponent) {
     static const double small[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};

@@ -107,13 +107,13 @@ static Text contained_literal(const Pattern *pattern) {
     return contains ? steps[0].literal : (Text){0};
 }
 
-/* Texts often lie end to end, and then one search can run through many. Returns whether they do. */
+/* False unless the texts lie end to end. */
 static bool find_in_all(const Text *texts, size_t count, Text literal, int64_t *found) {
-    for (size_t i = 0; i < count; i++)
-        if (texts[i].data == NULL || (i > 0 && texts[i].data != texts[i - 1].data + texts[i - 1].size))
-            return false;
+    Text all = texts_as_one(texts, count);
+    if (all.data == NULL)
+        return false;
     memset(found, 0, count * sizeof *found);
-    const char *end = texts[count - 1].data + texts[count - 1].size;
+    const char *end = all.data + all.size;
     for (size_t row = 0, at = 0; row < count; row++) {
         if ((at = text_find((Text){texts[row].data, (size_t)(end - texts[row].data)}, literal)) == SIZE_MAX)
             break;

@@ -32,8 +32,18 @@ static bool concat_ws(Call *call, const Value *args, Value *out, Error *err) {
     return args[0].null ? result_null(out) : join(call, args + 1, call->arg_count - 1, args[0].as.text, out, err);
 }
 
-static bool length(Call *call, const Value *args, Value *out, Error *err) {
+static bool length_of_one(Call *call, const Value *args, Value *out, Error *err) {
     return result_number(out, utf8_length(args[0].as.text));
+}
+static bool length(Call *call, Vector *out, Error *err) {
+    const Text *texts = call->args[0].values;
+    Text all = texts_as_one(texts, call->count);
+    if (all.data == NULL || !text_is_ascii(all))
+        return result_by_rows(call, length_of_one, out, err);
+    int64_t *lengths = result_values(call, out, err);
+    for (size_t i = 0, count = call->count; lengths != NULL && i < count; i++)
+        lengths[i] = (int64_t)texts[i].size;
+    return lengths != NULL;
 }
 static bool octet_length(Call *call, const Value *args, Value *out, Error *err) {
     return result_number(out, (int64_t)args[0].as.text.size);
@@ -252,19 +262,19 @@ const Function string_functions[] = {
     {"length",
      {TYPE_TEXT},
      TYPE_INTEGER,
-     .row = length,
+     .vector = length,
      .summary = "The number of characters.",
      .example = "length('5 µs')"},
     {"char_length",
      {TYPE_TEXT},
      TYPE_INTEGER,
-     .row = length,
+     .vector = length,
      .summary = "The same as length.",
      .example = "char_length('µs')"},
     {"character_length",
      {TYPE_TEXT},
      TYPE_INTEGER,
-     .row = length,
+     .vector = length,
      .summary = "The same as length.",
      .example = "character_length('')"},
     {"octet_length",

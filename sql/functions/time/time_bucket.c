@@ -3,6 +3,7 @@
 #include "sql/functions/call.h"
 #include "sql/functions/tables.h"
 #include "sql/functions/time/bucket.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/hash.h"
 #include <math.h>
 
@@ -174,7 +175,8 @@ static bool reserve_runs(KnownRuns *known, uint32_t runs, Arena *arena, Error *e
 
 static bool bucket_in_runs(Call *call, const Buckets *buckets, uint32_t most_runs, Vector *out, Error *err) {
     const Vector *time = &call->args[1];
-    bool remember = time->identity != 0 && call->count >= ROWS_WORTH_KNOWING;
+    bool remember = time->identity != 0 && call->count >= ROWS_WORTH_KNOWING &&
+                    use_optimization(call->session, OPTIMIZE_BUCKET_CACHE);
     KnownRuns passing = {0}, *known = remember ? known_runs_slot(call, err) : &passing;
     if (known == NULL)
         return false;
