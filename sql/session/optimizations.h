@@ -84,6 +84,8 @@ static inline bool optimization_enabled(const Session *session, Optimization whi
 
 /* Whether a fast path may be taken. If so it is recorded as used, so test this last. Any thread may, once a batch. */
 static inline bool use_optimization(const Session *session, Optimization which) {
+    if (session == NULL) /* As when a constant is worked out. */
+        return true;
     if (!optimization_enabled(session, which))
         return false;
     if (!atomic_load_explicit(&session->optimizations_used[which], memory_order_relaxed))

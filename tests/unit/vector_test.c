@@ -84,7 +84,9 @@ static void check_comparing(Type type, uint32_t rows) {
     for (Comparison comparison = COMPARE_EQUAL; comparison <= COMPARE_NOT_DISTINCT; comparison++) {
         Truth truth;
         uint32_t wrong = 0;
-        cr_assert(compare_vectors(comparison, &left, &right, rows, &arena, &truth, &err));
+        Worker worker = {.query = &(Query){0}, .scratch = arena};
+        cr_assert(compare_vectors(comparison, &left, &right, rows, &worker, &truth, &err));
+        arena = worker.scratch;
         for (uint32_t row = 0; row < rows; row++) {
             Value a = at(&left, row), b = at(&right, row);
             int order = datum_compare(type, a.as, b.as);

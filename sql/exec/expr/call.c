@@ -1,6 +1,7 @@
 /* Calls a scalar function once for each distinct value that its arguments' shapes reveal. */
 #include "sql/functions/call.h"
 #include "sql/exec/expr/internal.h"
+#include "sql/session/optimizations.h"
 
 static bool same_map(const Vector *a, const Vector *b) {
     return a->shape == b->shape && a->size == b->size &&
@@ -129,7 +130,7 @@ Vector *evaluate_call(const Expr *expr, Worker *worker, const Rows *rows, Error 
                  .session = worker->query->session,
                  .cancel = worker->query->cancel};
     Value known = {0};
-    if (expr->function->shortcut != NULL && may_use(worker, OPTIMIZE_BOUNDS_SHORTCUTS) &&
+    if (expr->function->shortcut != NULL && use_optimization(worker->query->session, OPTIMIZE_BOUNDS_SHORTCUTS) &&
         try_shortcut(&call, rows->count, &known))
         return scratch_constant(worker, expr->type, known, err);
 

@@ -1,6 +1,7 @@
 /* Comparisons. Bounds answer for a whole block where they can, so that it is never decoded. */
 #include "sql/exec/expr/internal.h"
 #include "sql/plan/expr_tools.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/compare_kernels.h"
 #include "storage/base/decimals.h"
 
@@ -42,7 +43,8 @@ static void compare_with_rank(Comparison comparison, Vector *vector, int64_t ran
     Range range = range_for(comparison, rank);
     Layout layout = type_layout(vector->type);
     Datum least = {0}, greatest = {0};
-    bool known = vector_known_bounds(vector, &least, &greatest) && may_use(worker, OPTIMIZE_BOUNDS_SHORTCUTS);
+    bool known = vector_known_bounds(vector, &least, &greatest) &&
+                 use_optimization(worker->query->session, OPTIMIZE_BOUNDS_SHORTCUTS);
     int64_t min = rank_of(layout, least), max = rank_of(layout, greatest);
     if (known && min >= range.low && max <= range.high)
         mask_fill(yes, rows);

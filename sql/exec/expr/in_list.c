@@ -2,6 +2,7 @@
 #include "sql/exec/expr/internal.h"
 #include "sql/exec/hash/row_set.h"
 #include "sql/plan/expr_tools.h"
+#include "sql/session/optimizations.h"
 
 static bool find_by_comparing(const Expr *in, Vector *needle, Worker *worker, uint32_t rows, Truth *out, Error *err) {
     for (uint32_t i = 1; i < in->arg_count; i++) {
@@ -43,7 +44,8 @@ static RowSet *set_of(const Expr *in, Worker *worker, Error *err) {
 
 static bool pays_to_hash(const Expr *in, const Worker *worker) {
     uint32_t most_compared = type_width(in->args[0]->type) == 8 ? 15 : 2;
-    return in->kind == EXPR_ROW_IN || (in->arg_count - 1 > most_compared && may_use(worker, OPTIMIZE_IN_LIST_HASHING));
+    return in->kind == EXPR_ROW_IN ||
+           (in->arg_count - 1 > most_compared && use_optimization(worker->query->session, OPTIMIZE_IN_LIST_HASHING));
 }
 
 bool find_in_list(const Expr *in, Worker *worker, const Rows *rows, const uint64_t *active, Truth *out, Error *err) {

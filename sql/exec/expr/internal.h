@@ -2,12 +2,6 @@
 #pragma once
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/hash/key_table.h"
-#include "sql/session/optimizations.h"
-
-/* Constants may be folded with no session. */
-static inline bool may_use(const Worker *worker, Optimization which) {
-    return worker->query->session != NULL && use_optimization(worker->query->session, which);
-}
 
 /* A condition's answer for each row. A row in neither mask is false. */
 typedef struct {
