@@ -70,6 +70,7 @@ def find_problem(query, expected, output):
 
 def run_shell(shell, threads, setup, queries):
     """The output of each query. After a crash there are fewer."""
+    setup = ["SET client_min_messages = warning", *setup]
     script = "".join(f"{sql};\n" for sql in setup) + "".join(f"\\echo '{MARK}'\n{sql};\n" for sql in queries)
     done = subprocess.run([shell, "--csv", f"--threads={threads}"], input=script, encoding="utf-8", timeout=600,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
