@@ -3,7 +3,7 @@
 #include "sql/session/session.h"
 
 /* So that a query which finds nothing among a million series stays quick. */
-enum { MOST_SUGGESTIONS = 3, MOST_DISTANCES = 2048, LONGEST_KEY = 128 };
+enum { LONGEST_LIST = 8, MOST_DISTANCES = 2048, LONGEST_KEY = 128 };
 
 typedef struct {
     Text wanted;
@@ -17,7 +17,7 @@ static bool qualifies(Text longer, Text name) {
     const char *slash = memchr(longer.data, '/', longer.size);
     bool has_pmu = slash != NULL && memchr(name.data, '/', name.size) == NULL;
     Text rest = has_pmu ? text_from(longer, (size_t)(slash + 1 - longer.data)) : longer;
-    return rest.size > name.size && memcmp(rest.data, name.data, name.size) == 0 &&
+    return rest.size > name.size && text_equal((Text){rest.data, name.size}, name) &&
            (rest.data[name.size] == ':' || rest.data[name.size] == '/');
 }
 
@@ -54,29 +54,39 @@ static bool search_keys(Worker *worker, const Table *table, uint32_t column, Key
     return true;
 }
 
-static bool suggest_key(Operator *op, const ScanPlan *scan, const Expr *key, const Expr *constant, Error *err) {
-    if (key->kind != EXPR_COLUMN || key->type != TYPE_TEXT || constant->kind != EXPR_CONSTANT ||
-        constant->constant.null || constant->constant.as.text.size == 0)
+/* Says nothing if one of the constants exists. */
+static bool suggest_keys(Operator *op, const ScanPlan *scan, const Expr *key, Expr *const *constants, uint32_t count,
+                         Error *err) {
+    if (key->kind != EXPR_COLUMN || key->type != TYPE_TEXT || !scan_gives_key(scan, key->column) ||
+        count > LONGEST_LIST)
         return true;
     const Schema *schema = table_schema(scan->table);
     uint32_t column = scan->columns[column_list_find(scan->ids, key->column)].column;
-    KeySearch search = {constant->constant.as.text};
-    if (!search_keys(op->query->workers, scan->table, column, &search, err))
-        return false;
-    if (!search.exists && search.best[0] != '\0')
-        session_notice(op->query->session, "no series of %s has %s = '%.*s', but '%s' exists", schema->name,
-                       schema->columns[column].name, TEXT_ARGS(search.wanted), search.best);
+    KeySearch searches[LONGEST_LIST];
+    for (uint32_t i = 0; i < count; i++) {
+        if (constants[i]->kind != EXPR_CONSTANT || constants[i]->constant.null)
+            return true;
+        searches[i] = (KeySearch){constants[i]->constant.as.text};
+        if (!search_keys(op->query->workers, scan->table, column, &searches[i], err))
+            return false;
+        if (searches[i].exists)
+            return true;
+    }
+    for (const KeySearch *search = searches; search < searches + count; search++)
+        if (search->best[0] != '\0' && search->wanted.size > 0)
+            session_notice(op->query->session, "no series of %s has %s = '%.*s', but '%s' exists", schema->name,
+                           schema->columns[column].name, TEXT_ARGS(search->wanted), search->best);
     return true;
 }
 
-bool scan_suggest_keys(Operator *op, const ScanPlan *scan, const Expr *on_keys, Error *err) {
-    bool ok = true;
-    if (expr_is_equality(on_keys))
-        return suggest_key(op, scan, on_keys->args[0], on_keys->args[1], err) &&
-               suggest_key(op, scan, on_keys->args[1], on_keys->args[0], err);
-    for (uint32_t i = 1; ok && on_keys->kind == EXPR_IN && i < MIN(on_keys->arg_count, 1 + MOST_SUGGESTIONS); i++)
-        ok = suggest_key(op, scan, on_keys->args[0], on_keys->args[i], err);
-    for (uint32_t i = 0; ok && on_keys->kind == EXPR_AND && i < on_keys->arg_count; i++)
-        ok = scan_suggest_keys(op, scan, on_keys->args[i], err);
-    return ok;
+bool scan_suggest_keys(Operator *op, const ScanPlan *scan, const Expr *filter, Error *err) {
+    Expr *const *args = filter->args;
+    if (expr_is_equality(filter))
+        return suggest_keys(op, scan, args[0], args + 1, 1, err) && suggest_keys(op, scan, args[1], args, 1, err);
+    if (filter->kind == EXPR_IN)
+        return suggest_keys(op, scan, args[0], args + 1, filter->arg_count - 1, err);
+    for (uint32_t i = 0; filter->kind == EXPR_AND && i < filter->arg_count; i++)
+        if (!scan_suggest_keys(op, scan, args[i], err))
+            return false;
+    return true;
 }

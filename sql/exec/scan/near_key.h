@@ -2,5 +2,5 @@
 #pragma once
 #include "sql/exec/scan/target.h"
 
-/* `on_keys` is the part of the scan's filter that chose no series. Only on the statement's own thread. */
-MUST_USE bool scan_suggest_keys(Operator *op, const ScanPlan *scan, const Expr *on_keys, Error *err);
+/* It may read every series key, so call it only if `filter` may match none. Only on the statement's own thread. */
+MUST_USE bool scan_suggest_keys(Operator *op, const ScanPlan *scan, const Expr *filter, Error *err);

@@ -170,9 +170,11 @@ bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err
         out->rest = scan->filter;
     for (size_t i = 0; i < out->page_count; i++)
         out->rows += out->pages[i].rows;
-    bool found_none = out->series_count == 0 && by_series != NULL;
+    bool may_find_none = by_series != NULL
+                             ? out->series_count == 0
+                             : scan->filter != NULL && !optimization_enabled(op->query->session, OPTIMIZE_KEY_FILTER);
     /* A subquery for each row runs on any thread, and would repeat its notice. */
-    return !found_none || op->query->outer != NULL || scan_suggest_keys(op, scan, by_series, err);
+    return !may_find_none || op->query->outer != NULL || scan_suggest_keys(op, scan, scan->filter, err);
 }
 
 bool scan_add_zone_filters(const ScanPlan *scan, Reader *reader, const ZoneFilter *zone_filters, uint32_t count,
