@@ -81,6 +81,12 @@ SELECT k, count(*) FROM events GROUP BY k;
 -- followed:
 SELECT k / 1000000, count(*) FROM events GROUP BY 1;
 
+-- name: values_are_held
+-- says: needs the values themselves
+SELECT median(sqrt(k)), median(sqrt(id)) FROM events;
+-- followed:
+SELECT median(sqrt(k)), median(sqrt(id)) FROM events WHERE kind < 100;
+
 -- name: window_that_sorts
 -- says: partitioned by the whole series key
 SELECT max(step) FROM (SELECT value - lag(value) OVER (ORDER BY host, ts) AS step FROM readings) s;

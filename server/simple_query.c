@@ -49,7 +49,7 @@ void handle_query(Peer *peer, Message *message) {
         do
             ok = run_simple(peer, sql, &offset, &answered, &err) &&
                  (!channel_wants_flush(&peer->channel) || peer_flush_while_idle(peer, &err));
-        while (ok && text_trim(text_from(sql, offset)).size > 0);
+        while (ok && !atomic_load(&peer->terminated) && text_trim(text_from(sql, offset)).size > 0);
     }
     if (!ok)
         peer_fail(peer, &err, sql);

@@ -213,12 +213,18 @@ static bool run_wave(Wave wave, size_t count, Error *err) {
     return pool_run(query->pool, count, query->profiler != NULL ? run_profiled_morsel : run_morsel, &wave, err);
 }
 
+static bool end_morsels(const Operator *self) {
+    if (self->query->profiler != NULL)
+        profiler_end_morsels(self->query->profiler);
+    return true;
+}
+
 bool operator_parallel(Operator *self, size_t count, Morsel *task, Error *err) {
-    return run_wave((Wave){self, task}, count, err);
+    return run_wave((Wave){self, task}, count, err) && end_morsels(self);
 }
 
 bool operator_tasks(Operator *self, size_t count, Task *task, void *context, Error *err) {
-    return run_wave((Wave){self, .task = task, .context = context}, count, err);
+    return run_wave((Wave){self, .task = task, .context = context}, count, err) && end_morsels(self);
 }
 
 static bool flush_downstream(Operator *self, Error *err) {
@@ -257,7 +263,7 @@ bool operator_produce(Operator *self, size_t count, Morsel *morsel, Error *err) 
         first += size;
         self->wave_size = next_wave_size(size, atomic_load(&query->rows_in_order), query->worker_count);
     }
-    return true;
+    return end_morsels(self);
 }
 
 void *operator_locals(Operator *self, size_t size, Error *err) {

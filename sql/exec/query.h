@@ -35,3 +35,5 @@ typedef bool ProfiledWork(void *context);
 bool profiler_charge(Profiler *profiler, size_t worker, uint32_t operator_id, ProfiledWork *work, void *context);
 /* Runs a whole morsel or task of `op`. Those of one `kind` do like work, so a simulation may take a sample of them. */
 bool profiler_run_morsel(Profiler *profiler, const Operator *op, uintptr_t kind, ProfiledWork *work, void *context);
+/* After the last of them. */
+void profiler_end_morsels(Profiler *profiler);

@@ -68,6 +68,8 @@ bool profiler_run_morsel(Profiler *profiler, const Operator *op, uintptr_t kind,
     return work(context);
 }
 
+void profiler_end_morsels(Profiler *profiler) {}
+
 static bool comes_from_usage(const Event *event) { return usage_for_event((Usage){0}, event, &(int64_t){0}); }
 
 static Profiler *profiler_create(const Query *query, Arena *arena, Error *err) {

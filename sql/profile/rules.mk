@@ -1,7 +1,8 @@
 # Valgrind needs only the exported markers' names. Other debugging information slows its start, or stops it.
 HELPERS += $(BUILD)/counterdb-simulate
+SIMULATOR_WRAPS := malloc realloc pages_alloc pages_resize mremap pcre2_jit_compile_8
 $(BUILD)/counterdb-simulate: $(BUILD)/sql/profile/simulator_main.o $(BUILD)/internal.a
-	$(LINK) -rdynamic -Wl,--strip-debug,--wrap=mremap $(LIBS)
+	$(LINK) -rdynamic -Wl,--strip-debug $(SIMULATOR_WRAPS:%=-Wl,--wrap=%) $(LIBS)
 
 # A program that links the static library finds the simulator only by this path, so a new one must cause a rebuild.
 $(BUILD)/sql/profile/simulate.o: ALL_CFLAGS += -DCOUNTERDB_LIBEXEC='"$(LIBEXECDIR)"'

@@ -48,6 +48,7 @@ bool sampler_run(Sampler *sampler, const Operator *op, uintptr_t kind, ProfiledW
     bool is_sampled = is_chosen(stratum->morsels - 2, sampler->share);
     sampler->current = is_sampled ? stratum : NULL;
     sampler->is_skipping = !is_sampled;
+    sampler->has_skipped |= !is_sampled;
     add_rows(stratum, op, is_sampled, -1);
     bool ok = is_sampled ? morsel(context) : guest_run_natively(morsel, context);
     add_rows(stratum, op, is_sampled, 1);

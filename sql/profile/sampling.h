@@ -30,6 +30,7 @@ typedef struct {
     uint32_t sampled_accounts; /* Those given out, from FIRST_SAMPLED_ACCOUNT on. */
     Stratum *current;          /* While a sampled morsel runs. */
     bool is_skipping;          /* While a morsel runs natively. */
+    bool has_skipped;          /* Since the caches were last warmed. */
 } Sampler;
 
 /* Runs a morsel of `op`, in the simulation or natively. */

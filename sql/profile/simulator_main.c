@@ -7,15 +7,20 @@
 #include "sql/engine/connection.h"
 #include "sql/profile/profile.h"
 #include "sql/profile/sampling.h"
+#include "sql/profile/warming.h"
+#include "storage/base/pages.h"
 #include "storage/disk/disk.h"
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
 
 typedef struct Turn Turn;
 typedef bool Marker(const Turn *turn);
@@ -51,9 +56,10 @@ static Marker *const markers[SIMULATED_ACCOUNTS] = {FOR_ACCOUNTS(LIST_MARKER)};
 struct Profiler {
     uint32_t current;
     Sampler sampler;
+    Warmer warmer;
 };
 
-static Profiler the_profiler = {.current = NOBODYS_ACCOUNT};
+static Profiler the_profiler;
 
 bool profiler_charge(Profiler *profiler, size_t worker, uint32_t operator_id, ProfiledWork *work, void *context) {
     uint32_t caller = profiler->current, account = sampler_account(&profiler->sampler, operator_id);
@@ -70,6 +76,14 @@ bool profiler_run_morsel(Profiler *profiler, const Operator *op, uintptr_t kind,
     return sampler_run(&profiler->sampler, op, kind, work, context);
 }
 
+void profiler_end_morsels(Profiler *profiler) {
+    Sampler *sampler = &profiler->sampler;
+    if (sampler->has_skipped && !sampler->is_skipping) {
+        sampler->has_skipped = false;
+        profiler_charge(profiler, 0, NOBODYS_ACCOUNT, warm_cache, &profiler->warmer);
+    }
+}
+
 typedef struct {
     void *address, *target;
     size_t old_size, size;
@@ -78,6 +92,25 @@ typedef struct {
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
 __typeof__(mremap) __real_mremap, __wrap_mremap;
+__typeof__(malloc) __real_malloc, __wrap_malloc;
+__typeof__(realloc) __real_realloc, __wrap_realloc;
+__typeof__(pages_alloc) __real_pages_alloc, __wrap_pages_alloc;
+__typeof__(pages_resize) __real_pages_resize, __wrap_pages_resize;
+__typeof__(pcre2_jit_compile) __real_pcre2_jit_compile_8, __wrap_pcre2_jit_compile_8;
+
+static void *note(void *memory, size_t size) { return warmer_note(&the_profiler.warmer, memory, size); }
+
+void *__wrap_malloc(size_t size) { return note(__real_malloc(size), size); }
+void *__wrap_realloc(void *memory, size_t size) { return note(__real_realloc(memory, size), size); }
+void *__wrap_pages_alloc(size_t size, bool zeroed) { return note(__real_pages_alloc(size, zeroed), size); }
+void *__wrap_pages_resize(void *pages, size_t old_size, size_t size) {
+    return note(__real_pages_resize(pages, old_size, size), size);
+}
+
+/* PCRE2 keeps the pages of its machine code for reuse, and valgrind would not run them if they were mapped natively. */
+int __wrap_pcre2_jit_compile_8(pcre2_code *code, uint32_t options) {
+    return the_profiler.sampler.is_skipping ? PCRE2_ERROR_JIT_BADOPTION : __real_pcre2_jit_compile_8(code, options);
+}
 
 static bool remap(void *context) {
     Remapping *call = context;
@@ -101,6 +134,7 @@ bool profile_query(Query *query, const ProfileRequest *request, Buffer *out, Err
         return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "this statement cannot be simulated");
     Sampler *sampler = &the_profiler.sampler;
     sampler->query = query;
+    the_profiler.warmer.cache_size = geometry_of_caches().last.size;
     query->profiler = &the_profiler;
     guest_start_counting();
     bool ok = query_run(query, err);
@@ -244,6 +278,7 @@ int main(void) {
     pthread_t thread;
     pthread_attr_t attributes;
     void *failure = NULL;
+    the_profiler.current = NOBODYS_ACCOUNT;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, POOL_STACK_SIZE);

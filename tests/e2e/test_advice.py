@@ -6,7 +6,7 @@ from pathlib import Path
 SOFTWARE = "SET profile_source = 'software'"
 ADVICE = "SELECT 'advice: ' || advice FROM sys.profile_advice JOIN sys.last_profile USING (query_id, op_id)"
 TABLES, *CASES = re.split(r"^-- name: ", (Path(__file__).parents[2] / "bench/advice.sql").read_text(), flags=re.M)
-NEED_A_SMALL_CACHE = {"large_join", "many_groups"}
+NEED_A_SMALL_CACHE = {"large_join", "many_groups", "values_are_held"}
 
 
 def has_small_cache():

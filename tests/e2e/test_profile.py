@@ -247,3 +247,10 @@ def test_diff_tells_noise_from_change(shell):
     changes = [line.split()[1:] for line in text.partition("DIFF\n")[2].splitlines() if line.split()[:1] == ["change"]]
     # The first lines are Result's; the fourth is the total of the repeated query.
     assert changes[0][0] in "≈=" and changes[3][1:] in (["=", "="], ["=", "≈"]) and changes[-1][0][0] == "×", text
+
+
+@simulates
+def test_a_sample_may_run_a_pattern_that_a_skipped_morsel_met_first(shell):
+    assert "scaled from a sample" in shell.output(
+        SIMULATED, "SET profile_events = 'instructions'", "\\profile SELECT count(*) FROM generate_series(1, 30000000) "
+        "g(i) WHERE CASE WHEN i BETWEEN 1000000 AND 2500000 AND i % 8192 < 1024 THEN i::TEXT ~ '7[05]$' END")

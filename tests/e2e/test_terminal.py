@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import select
+import shutil
 import struct
 import subprocess
 import termios
@@ -194,3 +195,15 @@ def test_watch_redraws_a_plot_until_ctrl_c(terminal):
     session.type(CTRL_C)
     session.wait_for(rf"{PROMPT}$")
     session.quit()
+
+
+@pytest.mark.skipif(bool(os.environ.get("SANITIZE")) or not shutil.which("valgrind"), reason="nothing is simulated")
+def test_a_profile_replaces_its_preview_and_outlasts_ctrl_c(terminal):
+    session = terminal(columns=100, rows=40)
+    session.enter("SET profile_source = 'simulated'; SET profile_simulation_timeout = 0; BEGIN;")
+    session.type("\\profile SELECT sum(length(i::TEXT)) FROM generate_series(1, 5000000) g(i)\r")
+    session.wait_for(r"(?s)NOTICE: simulating.*Profile \d+ took.*░")
+    os.write(session.fd, CTRL_C.encode())
+    screen = session.wait_for(rf"(?s)that was cancelled.*\n{PROMPT}$")
+    assert screen.count("Total") == 1 and "NOTICE" not in screen and "generate_series(1, 5000000)" in screen
+    assert "software" in session.enter("SELECT DISTINCT source FROM sys.last_profile;")
