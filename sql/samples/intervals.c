@@ -51,33 +51,31 @@ static bool choose_series(const IntervalSource *self, Operator *op, ScanTarget *
     return scan_target(op, &(ScanPlan){self->source.table, columns, {shown, COUNT_OF(shown)}, filter}, target, err);
 }
 
-static bool find_groups(const IntervalSource *self, Operator *op, Pivot *pivot, ScanTarget *target, Error *err) {
+static bool find_groups(const IntervalSource *self, Operator *op, Pivot *pivot, Error *err) {
+    const Table *table = self->source.table;
     Formulas formulas;
     Roles roles;
-    return formulas_load(op->query->session, NULL, &op->arena, &formulas, err) &&
-           roles_find(op, self->source.table, "true", &formulas, &roles, err) && choose_series(self, op, target, err) &&
-           pivot_groups_find(&pivot->groups, op, self->source.table, self->columns, target, &roles, err);
+    ScanTarget target;
+    if (!formulas_load(op->query->session, NULL, &op->arena, &formulas, err) ||
+        !roles_find(op, table, "true", &formulas, &roles, err) || !choose_series(self, op, &target, err))
+        return false;
+    pivot->range = target.range;
+    return pivot_groups_find(&pivot->groups, op, table, self->columns, &target, &roles, err);
 }
 
 static bool run_source(const Source *source, Operator *op, Error *err) {
     const IntervalSource *self = (const IntervalSource *)source;
-    const ScanColumn *read = self->columns + SERIES_KEYS;
+    size_t reader_count = op->query->worker_count * source->field_count;
     Type types[PIVOT_GROUP_KEYS];
     for (size_t i = 0; i < PIVOT_GROUP_KEYS; i++)
         types[i] = source->fields[i].type;
-    Pivot run = {pivot_groups_make(types, &op->budget), operator_locals(op, sizeof(PivotReaders), err)};
-    ScanTarget target;
-    bool ok = run.readers != NULL && find_groups(self, op, &run, &target, err);
-    for (size_t i = 0; ok && i < op->query->worker_count; i++)
-        ok = (run.readers[i].times = reader_create(source->table, read, 1, target.range, &op->budget, err)) != NULL &&
-             (run.readers[i].values =
-                  reader_create(source->table, read, READ_COLUMNS, target.range, &op->budget, err)) != NULL;
+    Pivot run = {pivot_groups_make(types, &op->budget), self->columns + SERIES_KEYS,
+                 .readers = (Reader **)arena_zeroed(&op->arena, reader_count, sizeof(Reader *), err)};
     source_set_state(op, &run);
-    ok = ok && operator_produce(op, run.groups.morsel_count, pivot_morsel, err);
-    for (size_t i = 0; run.readers != NULL && i < op->query->worker_count; i++) {
-        reader_destroy(run.readers[i].times);
-        reader_destroy(run.readers[i].values);
-    }
+    bool ok = run.readers != NULL && find_groups(self, op, &run, err) && pivot_cut_tiles(op, &run, err) &&
+              operator_produce(op, run.tile_count, pivot_tile, err);
+    for (size_t i = 0; run.readers != NULL && i < reader_count; i++)
+        reader_destroy(run.readers[i]);
     pivot_groups_reset(&run.groups);
     return ok;
 }

@@ -1,13 +1,14 @@
 /* All series are read for their times, which make the rows. Then only those that the query needs are read for their
  * values. Series that were sampled together have the same times, and are compared and copied a block at a time. */
 #include "sql/samples/pivot.h"
+#include "sql/session/optimizations.h"
 #include <math.h>
 #include <stdlib.h>
 
 /* One pivot group's times. */
 typedef struct {
     int64_t *times;
-    size_t count, sorted; /* Those past `sorted` are new with the series that is being read. */
+    size_t count, room, sorted; /* Those past `sorted` are new with the series that is being read. */
     uint32_t series;
     size_t first_row;
 } Timeline;
@@ -20,8 +21,8 @@ typedef struct {
 /* A morsel's rows, pivot group after pivot group. */
 typedef struct {
     Operator *op;
-    const Pivot *pivot;
     const PivotGroupMorsel *morsel;
+    uint32_t first_fragment, end_fragment;
     Arena *arena;
     uint32_t field_count;
     Timeline *timelines;
@@ -88,7 +89,7 @@ static bool read_members(Intervals *self, Reader *reader, MemberTest *is_wanted,
     }
     Stretch stretch;
     const size_t *next = wanted;
-    reader_seek(reader, series, series_count, 0, ALL_FRAGMENTS);
+    reader_seek(reader, series, series_count, self->first_fragment, self->end_fragment);
     while (cancel_check(self->op->query->cancel, err) && reader_next(reader, &stretch.batch, err)) {
         if (stretch.batch.rows == 0)
             return true;
@@ -131,6 +132,16 @@ static bool seek_time(const Timeline *line, size_t *at, int64_t time) {
     return *at < line->sorted && line->times[*at] == time;
 }
 
+static bool make_room(Timeline *line, size_t more, Arena *arena, Error *err) {
+    if (line->count + more <= line->room)
+        return true;
+    line->room = MAX(2 * line->room, line->count + more);
+    int64_t *times = arena_alloc(arena, line->room * sizeof *times, err);
+    if (times != NULL && line->count > 0)
+        memcpy(times, line->times, line->count * sizeof *times);
+    return (line->times = times) != NULL;
+}
+
 static bool makes_rows(const Intervals *self, size_t member) { return !self->morsel->members[member].is_guest; }
 
 static bool add_times(Intervals *self, Stretch *stretch, Error *err) {
@@ -144,13 +155,16 @@ static bool add_times(Intervals *self, Stretch *stretch, Error *err) {
     bool just_added = line->count > line->sorted && line->times[line->count - 1] >= times[stretch->begin];
     if (just_added || lines_up(stretch, &at))
         return true;
-    for (uint32_t row = stretch->begin; row < stretch->end; row++) {
-        if (seek_time(line, &at, times[row]))
-            continue;
-        self->adds_times[stretch->member] = true;
-        if (!ARENA_PUSH(self->arena, line->times, line->count, times[row], err))
-            return false;
-    }
+    if (!make_room(line, stretch->end - stretch->begin, self->arena, err))
+        return false;
+    size_t count = line->count, row = stretch->begin;
+    for (; row < stretch->end && at < line->sorted; row++)
+        if (!seek_time(line, &at, times[row]))
+            line->times[count++] = times[row];
+    memcpy(line->times + count, times + row, (stretch->end - row) * sizeof *times);
+    count += stretch->end - row;
+    self->adds_times[stretch->member] |= count > line->count;
+    line->count = count;
     return true;
 }
 
@@ -165,8 +179,7 @@ static bool gives_values(const Intervals *self, size_t member) {
            (self->adds_times[member] && (is_needed(self, FIELD_ELAPSED) || is_needed(self, FIELD_DURATION)));
 }
 
-/* Whether the block's summaries show that `is_sound` holds for all its counts. */
-static bool is_all_sound(const Batch *batch) {
+bool pivot_is_all_sound(const Batch *batch) {
     const Deferred *running = batch->columns[READ_RUNNING].deferred, *spread = batch->columns[READ_SPREAD].deferred;
     return running != NULL && spread != NULL && running->summarised && spread->summarised &&
            (running->present == 0 || running->min.f >= 1) && (spread->present == 0 || spread->max.f < INFINITY);
@@ -187,7 +200,7 @@ static bool is_sound(const Stretch *stretch, uint32_t row) {
 static bool fill_field(Intervals *self, Stretch *stretch, uint32_t field, size_t column, Error *err) {
     PivotColumn *to = &self->columns[field];
     const Vector *from = flat_column(self, stretch, column, err);
-    bool checks = column == READ_VALUE && !is_all_sound(&stretch->batch);
+    bool checks = column == READ_VALUE && !pivot_is_all_sound(&stretch->batch);
     if (from == NULL ||
         (checks && !(flat_column(self, stretch, READ_RUNNING, err) && flat_column(self, stretch, READ_SPREAD, err) &&
                      flat_column(self, stretch, READ_DURATION, err))) ||
@@ -236,6 +249,21 @@ static bool field_vector(const Intervals *self, size_t field, size_t first, uint
     return (out->nulls = nulls) != NULL;
 }
 
+bool pivot_key_columns(const Operator *op, const PivotGroupMorsel *morsel, const uint16_t *groups, Arena *arena,
+                       Vector *columns, Error *err) {
+    const KeyTable *keys = &((const Pivot *)source_state(op))->groups.keys;
+    const uint64_t *entries = key_table_entry(keys, morsel->first_group);
+    for (uint32_t i = 0; i < PIVOT_GROUP_KEYS; i++) {
+        if (!source_needs(op, i))
+            continue;
+        if (!keys_decode(&keys->layout, i, entries, keys->stride, morsel->group_count, arena, &columns[i], err))
+            return false;
+        columns[i].shape = morsel->group_count == 1 ? SHAPE_CONSTANT : SHAPE_DICTIONARY;
+        columns[i].map = morsel->group_count == 1 ? NULL : groups;
+    }
+    return true;
+}
+
 /* The batch of rows from `first` on. `*line` is the timeline that the batch before it ended in. */
 static bool emit_batch(const Intervals *self, Worker *worker, size_t first, const Timeline **line, Error *err) {
     Vector *columns = ARENA_ARRAY(self->arena, Vector, self->field_count, err);
@@ -244,23 +272,16 @@ static bool emit_batch(const Intervals *self, Worker *worker, size_t first, cons
     uint16_t lines[BATCH_ROWS] = {0};
     if (columns == NULL)
         return false;
-    for (uint32_t row = 0; row < batch.rows; row++) {
+    for (size_t row = 0, end; row < batch.rows; row = end) {
         while (first + row >= (*line)->first_row + (*line)->count)
             ++*line;
-        times[row] = (*line)->times[first + row - (*line)->first_row];
-        lines[row] = (uint16_t)(*line - self->timelines);
+        end = MIN((*line)->first_row + (*line)->count - first, (size_t)batch.rows);
+        memcpy(times + row, (*line)->times + (first + row - (*line)->first_row), (end - row) * sizeof *times);
+        for (uint16_t group = (uint16_t)(*line - self->timelines); row < end; row++)
+            lines[row] = group;
     }
-    const KeyTable *keys = &self->pivot->groups.keys;
-    const uint64_t *entries = key_table_entry(keys, self->morsel->first_group);
-    for (uint32_t i = 0; i < PIVOT_GROUP_KEYS; i++) {
-        if (!is_needed(self, i))
-            continue;
-        if (!keys_decode(&keys->layout, i, entries, keys->stride, self->morsel->group_count, self->arena, &columns[i],
-                         err))
-            return false;
-        columns[i].shape = self->morsel->group_count == 1 ? SHAPE_CONSTANT : SHAPE_DICTIONARY;
-        columns[i].map = self->morsel->group_count == 1 ? NULL : lines;
-    }
+    if (!pivot_key_columns(self->op, self->morsel, lines, self->arena, columns, err))
+        return false;
     columns[FIELD_TS] = vector_flat(TYPE_TIMESTAMP, times, NULL, batch.rows);
     for (size_t i = FIELD_ELAPSED; i < self->field_count; i++)
         if (!field_vector(self, i, first, batch.rows, &columns[i], err))
@@ -279,20 +300,36 @@ static bool emit_rows(const Intervals *self, Worker *worker, Error *err) {
     return true;
 }
 
-bool pivot_morsel(Operator *op, Worker *worker, size_t index, Error *err) {
+Reader *pivot_reader(Operator *op, const Worker *worker, uint32_t which, Error *err) {
     const Pivot *pivot = source_state(op);
-    const PivotGroupMorsel *morsel = &pivot->groups.morsels[index];
-    const PivotReaders *readers = &pivot->readers[worker->index];
-    Intervals self = {op, pivot, morsel, &worker->scratch, op->plan->source.source->field_count};
-    if ((self.adds_times = ARENA_ARRAY(self.arena, bool, morsel->member_count, err)) == NULL ||
+    const Source *source = op->plan->source.source;
+    Reader **reader = &pivot->readers[worker->index * source->field_count + which];
+    if (*reader != NULL)
+        return *reader;
+    *reader = reader_create(source->table, pivot->columns, which == READER_OF_TIMES ? 1 : READ_COLUMNS, pivot->range,
+                            &op->budget, err);
+    if (*reader != NULL && which >= READER_OF_LEADER) {
+        reader_prefer_blocks(*reader);
+        if (optimization_enabled(op->query->session, OPTIMIZE_DECIMAL_DIGITS))
+            reader_offer_decimals(*reader);
+    }
+    return *reader;
+}
+
+bool pivot_merge(Operator *op, Worker *worker, const PivotGroupMorsel *morsel, uint32_t begin, uint32_t end,
+                 Error *err) {
+    Reader *times = pivot_reader(op, worker, READER_OF_TIMES, err);
+    Reader *values = times != NULL ? pivot_reader(op, worker, READER_OF_VALUES, err) : NULL;
+    Intervals self = {op, morsel, begin, end, &worker->scratch, op->plan->source.source->field_count};
+    if (values == NULL || (self.adds_times = ARENA_ARRAY(self.arena, bool, morsel->member_count, err)) == NULL ||
         (self.timelines = ARENA_ARRAY(self.arena, Timeline, morsel->group_count, err)) == NULL ||
         (self.columns = ARENA_ARRAY(self.arena, PivotColumn, self.field_count, err)) == NULL ||
-        !read_members(&self, readers->times, makes_rows, add_times, err))
+        !read_members(&self, times, makes_rows, add_times, err))
         return false;
     for (Timeline *line = self.timelines; line < self.timelines + morsel->group_count; line++) {
         sort_times(line);
         line->first_row = self.rows;
         self.rows += line->count;
     }
-    return read_members(&self, readers->values, gives_values, add_values, err) && emit_rows(&self, worker, err);
+    return read_members(&self, values, gives_values, add_values, err) && emit_rows(&self, worker, err);
 }

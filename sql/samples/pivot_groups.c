@@ -1,11 +1,12 @@
 #include "sql/samples/pivot_groups.h"
+#include "sql/session/optimizations.h"
 #include <stdlib.h>
 
-enum { MORSEL_SAMPLES = 16 * BATCH_ROWS };
+enum { MORSEL_SAMPLES = 16 * BATCH_ROWS, LONG_SERIES = BATCH_ROWS / 4 };
 
 /* Kept with each pivot group's key. */
 typedef struct {
-    uint64_t samples, morsel;
+    uint64_t samples, longest_series, morsel;
 } Tally;
 
 PivotGroups pivot_groups_make(const Type *types, Budget *budget) {
@@ -53,7 +54,7 @@ static bool add_members(PivotGroups *self, Operator *op, KeyPage *keys, size_t p
     if (texts == NULL || !ARRAY_RESERVE(&op->budget, self->members, self->member_room, known + page->count, err))
         return false;
     for (uint32_t i = 0; i < page->count; i++) {
-        if (place >= keys->roles[i].count || table_series_info(keys->table, page->series[i]).rows == 0)
+        if (place >= keys->roles[i].count || table_series_rows(keys->table, &page->series[i], 1) == 0)
             continue;
         const Role *role = &keys->roles[i].items[place];
         Text lane[] = {role->lane.pmu, text_of(role->lane.mode.letters)};
@@ -69,8 +70,10 @@ static bool add_members(PivotGroups *self, Operator *op, KeyPage *keys, size_t p
         return false;
     for (Member *member = self->members + known; member < self->members + self->member_count; member++) {
         member->group = numbers[member->series - keys->first];
-        tally_of(self, member->group)->samples +=
-            member->is_guest ? 0 : table_series_info(keys->table, member->series).rows;
+        Tally *tally = tally_of(self, member->group);
+        uint64_t rows = member->is_guest ? 0 : table_series_rows(keys->table, &member->series, 1);
+        tally->samples += rows;
+        tally->longest_series = MAX(tally->longest_series, rows);
     }
     return true;
 }
@@ -102,17 +105,18 @@ static bool add_page(PivotGroups *self, Operator *op, const Table *table, const 
     return true;
 }
 
-static bool cut_morsels(PivotGroups *self, Arena *arena, Error *err) {
+static bool cut_morsels(PivotGroups *self, uint64_t long_series, Arena *arena, Error *err) {
     uint64_t samples = 0;
     for (uint32_t group = 0; group < self->keys.count; group++) {
         Tally *tally = tally_of(self, group);
         if (tally->samples == 0)
             continue;
-        if (self->morsel_count == 0 || (samples += tally->samples) > MORSEL_SAMPLES ||
+        uint64_t share = tally->longest_series >= long_series ? MORSEL_SAMPLES : tally->samples;
+        if (self->morsel_count == 0 || (samples += share) > MORSEL_SAMPLES ||
             group - self->morsels[self->morsel_count - 1].first_group >= BATCH_ROWS) {
             if (!ARENA_PUSH(arena, self->morsels, self->morsel_count, ((PivotGroupMorsel){group}), err))
                 return false;
-            samples = tally->samples;
+            samples = share;
         }
         PivotGroupMorsel *morsel = &self->morsels[tally->morsel = self->morsel_count - 1];
         morsel->group_count = group + 1 - morsel->first_group;
@@ -130,7 +134,7 @@ bool pivot_groups_find(PivotGroups *self, Operator *op, const Table *table, cons
             return false;
         arena_rewind(scratch, mark);
     }
-    if (!cut_morsels(self, &op->arena, err))
+    if (!cut_morsels(self, threshold(op->query->session, LONG_SERIES, 1), &op->arena, err))
         return false;
     size_t kept = 0;
     for (Member *member = self->members; member < self->members + self->member_count; member++) {

@@ -29,7 +29,7 @@ enum { FIRST_TOOL_FIELD = 9 }; /* The rest are NULL for perf's samples. */
 
 /* A run's measured time is rate()'s. Only a plain copy of the samples, which rate() refuses, has to do without. */
 static const char *seconds_sql(const Table *table) {
-#define SPAN "max(elapsed) - min(elapsed - duration)"
+#define SPAN "max(elapsed) - min(elapsed) + first(duration, ts)"
     const Schema *schema = table_schema(table);
     for (uint32_t i = 0; i < schema->column_count; i++)
         if (strcmp(schema->columns[i].name, "value") == 0 && schema->columns[i].counter != COUNTER_NONE)

@@ -21,6 +21,8 @@
     X(OPTIMIZE_SOURCE_FILTER, "source_filter", "Tells a table function which of its rows the query will drop.") \
     X(OPTIMIZE_PERF_PATTERNS, "perf_patterns", \
       "Reads the intervals of a perf stat file on all threads, by the pattern that their lines repeat.") \
+    X(OPTIMIZE_PIVOT_IN_STEP, "pivot_in_step", \
+      "Passes on, still encoded, the blocks of the events that `metrics` puts side by side.") \
     X(OPTIMIZE_KEY_FILTER, "key_filter", "Tests conditions on the series key once a series.") \
     X(OPTIMIZE_TIME_RANGE, "time_range", "Finds a range of time by binary search.") \
     X(OPTIMIZE_ZONE_MAPS, "zone_maps", "Skips the blocks whose bounds fail a scan's filter.") \

@@ -47,6 +47,17 @@ SELECT * FROM phases ORDER BY start DESC LIMIT 2;
 -- Recordings
 IMPORT '$FOLDER/perf_stat.csv';
 SELECT cpu, elapsed, cycles, ipc FROM metrics WHERE cpu = 1;
+-- Long series. Some have NULLs, a starved counter, a stand-in, a gap, or more rows than their neighbours.
+INSERT INTO samples (recording, run, ts, elapsed, duration, cpu, event, value, slot, running_pct)
+SELECT 2, 1, to_timestamp(n / 8.0), n / 8.0, 0.125, cpu, event, CASE WHEN cpu <> 1 OR n <> 1100 + e THEN n * e + cpu END, 1,
+  CASE WHEN cpu = 2 AND n = 700 + e THEN 0.01 ELSE 50 END
+FROM generate_series(1, 3300) n, generate_series(0, 5) cpu,
+  (VALUES (1, 'cycles'), (2, 'instructions'), (3, 'cpu-cycles'), (4, 'task-clock'), (5, 'branches')) AS events (e, event)
+WHERE NOT (cpu = 3 AND e = 5 AND n = 1500) AND NOT (cpu = 4 AND e < 3 AND n > 3080);
+SELECT cpu, count(*), count(cycles), sum(cycles), sum(instructions), max(branches), count(ipc) FROM metrics GROUP BY cpu;
+SELECT floor(elapsed / 10), sum(instructions), min(duration), count(ghz) FROM metrics GROUP BY 1;
+SELECT cpu, ts, cycles, ipc FROM metrics WHERE ts BETWEEN to_timestamp(125) AND to_timestamp(260) AND cycles::int % 50 = 1;
+SELECT floor(elapsed / 7), event, sum(value), round(rate(value)::numeric, 3) FROM samples GROUP BY 1, 2;
 
 -- Decimals: whole, of one or two places by series, with a few NULLs or many, and with values that are no decimals
 CREATE TABLE gauges (ts TIMESTAMP, id INTEGER, whole DOUBLE, part DOUBLE, odd DOUBLE, n BIGINT) WITH (series = 'id', time = 'ts');
@@ -66,3 +77,9 @@ SELECT time_bucket('1 minute', ts), count(whole), round(avg(whole) * 997), round
 FROM gauges WHERE ts >= to_timestamp(5) AND ts < to_timestamp(2222) GROUP BY 1;
 SELECT whole, count(part), round(sum(part) * 997), min(part), sum(n) FROM gauges WHERE part > -1 GROUP BY whole;
 SELECT floor(part * 2), part > whole, sum(whole) FILTER (WHERE n > 3), count(*) FROM gauges GROUP BY 1, 2;
+
+-- Lists, guards, text and logarithms
+SELECT count(*), sum(v) FROM s WHERE (v, cpu) IN ((1, 0), (2, 1), (3, 2), (4, 0), (5, 1), (6, 2), (7, 0), (8, 1), (9, NULL));
+SELECT count(*), count(b.n) FROM phases a LEFT JOIN phases b ON a.n % 2 = b.n % 2 AND a.n % 3 = b.n % 3 AND a.n > 2;
+SELECT cpu, count(DISTINCT host || v % 100) FROM s GROUP BY cpu;
+SELECT floor(log10(v + 1)), ceil(log2(x + 1)), count(*) FROM s GROUP BY 1, 2;
