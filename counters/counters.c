@@ -4,6 +4,7 @@
  *
  * The codes come from MonetDB's counter tables, Intel's perfmon lists and Linux, and are tested against libpfm4. */
 #include "counters/counters.h"
+#include "counters/kernel_file.h"
 #include "counters/table_file.h"
 #include <stdlib.h>
 #ifdef __x86_64__
@@ -12,6 +13,7 @@
 
 #define AMD "AuthenticAMD"
 #define INTEL "GenuineIntel"
+#define ARM "ARM", 0x41
 
 static const Cpu cpus[] = {
     {"k7", "k7", AMD, 6, "", 4, STYLE_PLAIN, "AMD Athlon"},
@@ -40,6 +42,12 @@ static const Cpu cpus[] = {
     {"zen3", "zn3", AMD, 25, "0-15,32-95", 6, STYLE_PLAIN, "AMD Zen 3"},
     {"zen4", "zn4", AMD, 25, "16-31,96-175", 6, STYLE_PLAIN, "AMD Zen 4"},
     {"zen5", "zn5", AMD, 26, "0-47,64-79,96-127,208-215", 6, STYLE_PLAIN, "AMD Zen 5"},
+    {"neoverse_v1", "v1", ARM, "0xd4000-0xd40ff", 6, STYLE_PLAIN, "Arm Neoverse V1"},
+    {"neoverse_n2", "n2", ARM, "0xd4903-0xd49ff", 6, STYLE_PLAIN, "Arm Neoverse N2"},
+    {"neoverse_n2_old", "n2e", ARM, "0xd4900-0xd4902", 6, STYLE_PLAIN, "Arm Neoverse N2 before r0p3"},
+    {"neoverse_v2", "v2", ARM, "0xd4f00-0xd4fff", 6, STYLE_PLAIN, "Arm Neoverse V2"},
+    {"neoverse_n3", "n3", ARM, "0xd8e00-0xd8eff", 6, STYLE_PLAIN, "Arm Neoverse N3"},
+    {"neoverse_v3", "v3", ARM, "0xd8400-0xd84ff", 6, STYLE_PLAIN, "Arm Neoverse V3"},
 };
 
 static const char metric_names[METRIC_NONE][20] = {
@@ -64,6 +72,12 @@ CpuId cpu_identify(void) {
     unsigned family = signature >> 8 & 15;
     id.family = family + (family == 15 ? signature >> 20 & 255 : 0);
     id.model = (signature >> 4 & 15) | (family >= 6 ? signature >> 12 & 0xf0 : 0);
+#else
+    char text[32];
+    if (kernel_file_read(text, sizeof text, "/sys/devices/system/cpu/cpu0/regs/identification/midr_el1")) {
+        unsigned midr = (unsigned)strtoull(text, NULL, 16);
+        id = (CpuId){"ARM", midr >> 24, (midr >> 4 & 0xfff) << 8 | (midr >> 20 & 15) << 4 | (midr & 15)};
+    }
 #endif
     return id;
 }
@@ -73,7 +87,7 @@ const Cpu *cpu_at(size_t index) { return index < COUNT_OF(cpus) ? &cpus[index] :
 static bool has_model(const Cpu *cpu, unsigned model) {
     char *end = NULL;
     for (const char *at = cpu->models; *at != '\0'; at = end + (*end == ',')) {
-        unsigned long first = strtoul(at, &end, 10), last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+        unsigned long first = strtoul(at, &end, 0), last = *end == '-' ? strtoul(end + 1, &end, 0) : first;
         if (model >= first && model <= last)
             return true;
     }
@@ -150,6 +164,8 @@ static bool next_event(const Cpu *cpu, const Text *wanted, size_t *cursor, Nativ
     if (parts.size > 0) {
         out->select = (uint32_t)hexadecimal(take_field(&parts, ' '));
         out->umask = (uint32_t)hexadecimal(parts);
+    } else if (cpu_is_arm(cpu)) {
+        out->select = (uint32_t)out->config;
     } else { /* AMD keeps the top of a 12-bit select in bits 32 to 35. */
         out->select = (uint32_t)((out->config & 0xff) | (out->config >> 24 & 0xf00));
         out->umask = out->config >> UMASK_SHIFT & 0xff;

@@ -7,7 +7,7 @@ typedef enum __attribute__((packed)) {
     STYLE_PLAIN,
     STYLE_FIXED,    /* Cycles and instructions also have a counter of their own. */
     STYLE_NETBURST, /* Four blocks of counters, each wired to its own events. */
-    STYLE_REFERENCE /* Not x86: listed, but never programmed. */
+    STYLE_REFERENCE /* Listed, but never programmed. */
 } CounterStyle;
 
 /* Holds no pointers, so loading the library relocates nothing. */
@@ -22,13 +22,15 @@ typedef struct {
     char title[48];
 } Cpu;
 
-/* What CPUID says, with the extended family and model folded in. */
+static inline bool cpu_is_arm(const Cpu *cpu) { return strcmp(cpu->vendor, "ARM") == 0; }
+
+/* What CPUID says, with the extended family and model folded in. On Arm the family is the implementer, and the model is
+ * the part number, then a hexadecimal digit each for the variant and the revision. */
 typedef struct {
     char vendor[13];
     unsigned family, model;
 } CpuId;
 
-/* All zero on other architectures. */
 CpuId cpu_identify(void);
 /* These three give NULL if there is none. */
 const Cpu *cpu_at(size_t index);

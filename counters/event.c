@@ -1,7 +1,11 @@
 #include "counters/event.h"
+#include "counters/kernel_file.h"
 #include "counters/libpfm.h"
+#include "counters/topdown.h"
+#include "storage/base/text_scan.h"
 #include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #define HARDWARE(name, id, metric) \
     { name, PERF_TYPE_HARDWARE, metric, PERF_COUNT_HW_##id }
@@ -80,7 +84,7 @@ static Metric metric_of_generic(const Cpu *cpu, const GenericEvent *generic) {
     case METRIC_LLC_MISSES:
     case METRIC_LLC_REFERENCES: return strcmp(vendor, "GenuineIntel") == 0 ? generic->metric : METRIC_NONE;
     case METRIC_DTLB_MISSES:
-    case METRIC_ITLB_MISSES: return vendor[0] != '\0' ? generic->metric : METRIC_NONE;
+    case METRIC_ITLB_MISSES: return vendor[0] != '\0' && strcmp(vendor, "ARM") != 0 ? generic->metric : METRIC_NONE;
     default: return generic->metric;
     }
 }
@@ -141,7 +145,24 @@ bool event_parse_raw(Text name, uint64_t *config) {
     return true;
 }
 
-static bool resolve_built_in(const Cpu *cpu, Text name, Event *out) {
+Text event_without_mask(Text name, unsigned *mask) {
+    static const char *const spellings[] = {":c", ",cmask="};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+        size_t at = text_search(name, spellings[i]);
+        char digits[8] = "", *end = NULL;
+        if (at < name.size)
+            snprintf(digits, sizeof digits, "%.*s", TEXT_ARGS(text_from(name, at + strlen(spellings[i]))));
+        unsigned long number = strtoul(digits, &end, 0);
+        if (*end == '\0' && number > 0 && number <= UINT8_MAX) {
+            *mask = (unsigned)number;
+            return (Text){name.data, at};
+        }
+    }
+    return name;
+}
+
+bool event_resolve_built_in(const Cpu *cpu, Text name, Event *out) {
+    enum { MASK_SHIFT = 24 };
     if (metric_named(name) != METRIC_NONE) {
         use_metric(cpu, metric_named(name), out);
         return true;
@@ -152,12 +173,15 @@ static bool resolve_built_in(const Cpu *cpu, Text name, Event *out) {
             return true;
         }
     NativeEvent native = {.countable = true};
-    if (cpu == NULL || !native_event_named(cpu, name, &native)) {
+    unsigned mask = 0;
+    if (cpu == NULL || !native_event_named(cpu, cpu_is_arm(cpu) ? name : event_without_mask(name, &mask), &native)) {
         if (!event_parse_raw(name, &native.config))
             return false;
         if (cpu != NULL)
             (void)native_event_with_config(cpu, native.config, &native);
     }
+    if (mask != 0)
+        native.config = (native.config & ~((uint64_t)UINT8_MAX << MASK_SHIFT)) | (uint64_t)mask << MASK_SHIFT;
     use_native(&native, out);
     out->metric = native.countable ? metric_with_config(cpu, native.config) : METRIC_NONE;
     return true;
@@ -239,7 +263,8 @@ bool event_resolve(const Cpu *cpu, Text name, Event *out, Error *err) {
     *out = (Event){.metric = METRIC_NONE};
     memcpy(out->name, name.data, name.size);
     Text bare = without_modifier(name, out);
-    return resolve_built_in(cpu, bare, out) || libpfm_resolve(cpu, bare, out) || event_report_unknown(cpu, bare, err);
+    return event_resolve_built_in(cpu, bare, out) || libpfm_resolve(cpu, bare, out) ||
+           event_report_unknown(cpu, bare, err);
 }
 
 static bool is_separator(Text names, size_t at) {
@@ -255,17 +280,36 @@ static bool add_event(const Cpu *cpu, Text name, EventList *list, Error *err) {
             return true;
     if (list->count == MAX_EVENTS)
         return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "at most %d events can be counted at once", MAX_EVENTS);
-    if (!event_resolve(cpu, name, &list->events[list->count], err))
+    Event *event = &list->events[list->count];
+    if (!event_resolve(cpu, name, event, err))
         return false;
     list->count++;
+    return !event_is_part_of_slots(cpu, event) || add_event(cpu, text_of("slots"), list, err);
+}
+
+static bool add_topdown(const Cpu *cpu, int level, EventList *list, Error *err) {
+    TopdownModel model;
+    if (!topdown_model(cpu, kernel_file_number(0, "/sys/devices/system/cpu/smt/active") != 0, &model)) {
+        error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "there is no top-down analysis for %s",
+                  cpu != NULL ? cpu->name : "this CPU");
+        return error_hint(err, "It needs Intel from Sandy Bridge, AMD from Zen 4, or Neoverse from V1 and N2.");
+    }
+    for (uint32_t left = topdown_events(&model, level); left != 0; left &= left - 1)
+        if (!add_event(cpu, model.events[__builtin_ctz(left)], list, err))
+            return false;
     return true;
+}
+
+static bool add_name(const Cpu *cpu, Text name, EventList *list, Error *err) {
+    int level = text_is(name, "topdown") ? 2 : text_is(name, "topdown-l1");
+    return level > 0 ? add_topdown(cpu, level, list, err) : add_event(cpu, name, list, err);
 }
 
 bool event_list_add(const Cpu *cpu, Text names, EventList *list, Error *err) {
     for (size_t start = 0, end = 0; start < names.size; start = ++end) {
         while (end < names.size && !is_separator(names, end))
             end++;
-        if (end > start && !add_event(cpu, (Text){names.data + start, end - start}, list, err))
+        if (end > start && !add_name(cpu, (Text){names.data + start, end - start}, list, err))
             return false;
     }
     return true;

@@ -38,7 +38,12 @@ const GenericEvent *generic_event_at(size_t index);
 /* Tries a portable metric, a generic name, a native name or alias, a raw code, and last libpfm4. `cpu` is NULL for
  * one that is not in the table. */
 MUST_USE bool event_resolve(const Cpu *cpu, Text name, Event *out, Error *err);
-/* Adds the events that commas or spaces separate, but none whose name is there already. */
+/* The same without libpfm4, a modifier or an error. */
+bool event_resolve_built_in(const Cpu *cpu, Text name, Event *out);
+/* Takes a counter mask off the end of a name, as Intel writes it (:c2) or as perf does (,cmask=2). */
+Text event_without_mask(Text name, unsigned *mask);
+/* Adds the events that commas or spaces separate, but none whose name is there already. `topdown` stands for those of
+ * top-down analysis, and `topdown-l1` for those of its first level. */
 MUST_USE bool event_list_add(const Cpu *cpu, Text names, EventList *list, Error *err);
 /* Has the event count the kernel's generic one for the metric. It is absent if none means that on this CPU. */
 void event_use_generic(const Cpu *cpu, Metric metric, Event *out);
@@ -49,6 +54,15 @@ bool event_report_unknown(const Cpu *cpu, Text name, Error *err);
 
 static inline bool event_is_hardware(const Event *event) {
     return event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;
+}
+/* From Ice Lake on, one register says how `slots` were used. The kernel offers its fields as events, but only in a
+ * group that `slots` leads. */
+static inline bool event_is_slots(const Cpu *cpu, const Event *event) {
+    return cpu != NULL && cpu->style == STYLE_FIXED && event->type == PERF_TYPE_RAW && event->config == 0x400;
+}
+static inline bool event_is_part_of_slots(const Cpu *cpu, const Event *event) {
+    return cpu != NULL && cpu->style == STYLE_FIXED && event->type == PERF_TYPE_RAW &&
+           (event->config | 0x700) == 0x8700;
 }
 static inline bool event_is_software(const Event *event, enum perf_sw_ids id) {
     return event->type == PERF_TYPE_SOFTWARE && event->config == id;

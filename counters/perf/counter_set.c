@@ -59,7 +59,7 @@ static int open_groups(CounterSet *set, Target target) {
 
 static void map_pages(CounterSet *set) {
     for (size_t i = 0; i < set->opened; i++)
-        if (set->counting->plan.counters[i].is_hardware) {
+        if (set->counting->plan.counters[i].is_hardware && !set->counting->plan.counters[i].needs_read) {
             void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, set->descriptors[i], 0);
             set->pages[i] = page != MAP_FAILED ? page : NULL;
         }
@@ -82,7 +82,13 @@ void counter_set_close(CounterSet *set) {
 
 static void read_group(int leader, bool is_grouped, size_t size, Count *out) {
     uint64_t words[3 + MAX_EVENTS]; /* The value or the number of values, the two times, then a group's values. */
-    bool ok = read(leader, words, sizeof words) == (ssize_t)((3 + (is_grouped ? size : 0)) * sizeof words[0]);
+    ssize_t got = read(leader, words, sizeof words);
+    /* A child that is forking has only a part of its group so far. */
+    for (int tries = 0; got < 0 && errno == ECHILD && tries < 1000; tries++) {
+        usleep(100);
+        got = read(leader, words, sizeof words);
+    }
+    bool ok = got == (ssize_t)((3 + (is_grouped ? size : 0)) * sizeof words[0]);
     for (size_t i = 0; i < size; i++)
         out[i] = ok ? (Count){is_grouped ? words[3 + i] : words[0], words[1], words[2]} : (Count){0};
 }

@@ -35,12 +35,14 @@ static bool is_filtered(PlannedCounter counter, Metric metric) {
 static int try_alone(Counting *counting, size_t event, bool with_kernel, Target target) {
     uint32_t bit = UINT32_C(1) << event;
     GroupPlan *plan = &counting->plan;
-    groups_plan(counting->machine, &counting->list, (GroupRequest){bit, with_kernel ? bit : 0, 1}, plan);
+    groups_plan(counting->machine, &counting->list, (GroupRequest){bit, with_kernel ? UINT32_MAX : 0, 1}, plan);
     int least = ENOENT;
-    for (const PlannedCounter *counter = plan->counters; counter < plan->counters + plan->count; counter++) {
+    for (const PlannedCounter *counter = plan->counters; counter < plan->counters + plan->count;
+         counter += counter->group_size) {
         if (counter->event == TIMEKEEPER)
             continue;
-        int failure = counter_trial(counter, 1, target_for(counting->machine, counter, target), NULL, 0, NULL);
+        int failure =
+            counter_trial(counter, counter->group_size, target_for(counting->machine, counter, target), NULL, 0, NULL);
         if (failure == 0 && is_filtered(*counter, counting->list.events[event].metric))
             failure = REFUSAL_FILTERED;
         uint32_t *refused = &counting->request.refused[counter->pmu];
@@ -101,7 +103,7 @@ static size_t find_oversized_group(const Counting *counting, Target target) {
     for (; leader < end; leader += leader->group_size) {
         Target there = target_for(counting->machine, leader, target);
         int failure = 0;
-        if (leader->group_size > 1 && !runs(leader, leader->group_size, there, &failure) &&
+        if (leader->group_size > 1 && !leader->needs_read && !runs(leader, leader->group_size, there, &failure) &&
             (failure != 0 || (leader->is_hardware && runs(leader, 1, there, &failure))))
             return leader->group_size;
     }

@@ -101,6 +101,8 @@ static PlannedCounter *add_counter(const Planner *planner, uint8_t pmu, const Ev
     };
     PlannedCounter *counter = &planner->plan->counters[planner->plan->count++];
     *counter = (PlannedCounter){attr, .pmu = pmu, .is_hardware = event_is_hardware(named)};
+    counter->needs_read =
+        event_is_slots(planner->machine->cpu, named) || event_is_part_of_slots(planner->machine->cpu, named);
     return counter;
 }
 
@@ -124,6 +126,26 @@ static void add_timekeeper(const Planner *planner, uint8_t pmu) {
     counter->event = TIMEKEEPER;
     counter->group_size = 1;
     counter->attr.disabled = counter->attr.pinned = true;
+}
+
+/* `slots` and its parts use no counter that other events could, so their group never waits. Gives the events that are
+ * left. `slots` leads even if it was not asked for. */
+static uint32_t add_slots_group(const Planner *planner, uint8_t pmu, const Cpu *cpu, uint32_t left) {
+    const EventList *list = planner->list;
+    Group group = {.size = 1};
+    while (group.events[0] < list->count && !event_is_slots(cpu, &list->events[group.events[0]]))
+        group.events[0]++;
+    if (group.events[0] == list->count)
+        return left;
+    uint32_t taken = left & UINT32_C(1) << group.events[0];
+    for (uint8_t i = 0; i < list->count; i++)
+        if (has_bit(left, i) && event_is_part_of_slots(cpu, &list->events[i])) {
+            group.events[group.size++] = i;
+            taken |= UINT32_C(1) << i;
+        }
+    if (taken != 0)
+        add_group(planner, pmu, &group);
+    return left & ~taken;
 }
 
 /* Fills one group after another from the events that are left. Gives those that the first had no room for. */
@@ -159,7 +181,7 @@ void groups_plan(const Machine *machine, const EventList *list, GroupRequest req
     out->count = out->waiting = 0;
     for (uint8_t pmu = 0; pmu < machine->pmu_count; pmu++) {
         const Cpu *cpu = machine->pmus[pmu].type == PERF_TYPE_RAW ? machine->cpu : NULL;
-        out->waiting |= add_groups(&planner, pmu, cpu, on_pmu[pmu]);
+        out->waiting |= add_groups(&planner, pmu, cpu, add_slots_group(&planner, pmu, cpu, on_pmu[pmu]));
         out->lacking[pmu] = hardware & ~on_pmu[pmu];
         if (out->lacking[pmu] != 0)
             add_timekeeper(&planner, pmu);

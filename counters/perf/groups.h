@@ -15,6 +15,7 @@ typedef struct {
     uint8_t pmu;        /* Its place in the machine's. */
     uint8_t group_size; /* Not 0 for a group's leader. Its members follow it. */
     bool is_hardware;
+    bool needs_read; /* rdpmc would not give its count. */
 } PlannedCounter;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* The CPU table in SQL. */
 #include "counters/perf/counter_set.h"
+#include "counters/topdown.h"
 #include "sql/functions/tables.h"
 #include "sql/profile/profile.h"
 #include <fnmatch.h>
@@ -16,8 +17,8 @@ static const Field metric_fields[] = {
     {"cpu", TYPE_TEXT}, {"metric", TYPE_TEXT}, {"name", TYPE_TEXT}, {"config", TYPE_BIGINT}, {"note", TYPE_TEXT}};
 static const Field alias_fields[] = {
     {"cpu", TYPE_TEXT}, {"alias", TYPE_TEXT}, {"name", TYPE_TEXT}, {"config", TYPE_BIGINT}};
-static const Field listing_fields[] = {
-    {"name", TYPE_TEXT}, {"kind", TYPE_TEXT}, {"code", TYPE_TEXT}, {"available", TYPE_BOOLEAN}, {"note", TYPE_TEXT}};
+static const Field listing_fields[] = {{"name", TYPE_TEXT},         {"kind", TYPE_TEXT}, {"code", TYPE_TEXT},
+                                       {"available", TYPE_BOOLEAN}, {"note", TYPE_TEXT}, {"cpu", TYPE_TEXT}};
 
 static Value text_or_null(Text text) { return text.size > 0 ? (Value){.as.text = text} : (Value){.null = true}; }
 
@@ -163,57 +164,99 @@ static bool event_name_of_text(Call *call, const Value *args, Value *out, Error 
 typedef struct {
     Source source;
     const char *pattern; /* For fnmatch. */
+    const Cpu *named;    /* If the pattern is a CPU's name. */
 } Listing;
 
 typedef struct {
     const char *pattern;
     RowList *rows;
+    const Cpu *cpu; /* Whose events are being listed. */
+    size_t count;
     Counting trial;
 } Lister;
 
-static bool offer(Lister *lister, Text name, const char *kind, Text note, Error *err) {
-    Event *event = &lister->trial.list.events[0];
-    char string[EVENT_NAME_MAX], code[24] = "";
+static bool matches(const Lister *lister, Text name) {
+    char string[EVENT_NAME_MAX];
     snprintf(string, sizeof string, "%.*s", TEXT_ARGS(name));
-    if (fnmatch(lister->pattern, string, FNM_CASEFOLD) != 0)
-        return true;
-    if (!event_resolve(machine_here()->cpu, name, event, err))
-        return false;
-    if (event->type == PERF_TYPE_RAW)
-        snprintf(code, sizeof code, "r%04" PRIx64, event->config);
-    lister->trial.list.count = 1;
-    counting_prepare(&lister->trial, THIS_THREAD, MODE_USER);
-    Value values[] = {text_or_null(name), value_of_string(kind), text_or_null(text_of(code)),
-                      value_of_int(lister->trial.refusals[0] == 0), text_or_null(note)};
+    return fnmatch(lister->pattern, string, FNM_CASEFOLD) == 0;
+}
+
+/* A name may stand for several events. It is available if they all are. */
+static bool add_name(Lister *lister, Text name, const char *kind, Text note, Error *err) {
+    EventList *list = &lister->trial.list;
+    char code[24] = "";
+    list->count = 0;
+    bool is_available = event_list_add(lister->cpu, name, list, &(Error){0}) && lister->cpu == machine_here()->cpu;
+    if (list->count > 0 && list->events[0].type == PERF_TYPE_RAW && text_is(name, list->events[0].name))
+        snprintf(code, sizeof code, "r%04" PRIx64, list->events[0].config);
+    if (is_available)
+        counting_prepare(&lister->trial, THIS_THREAD, MODE_USER);
+    for (size_t i = 0; i < list->count; i++)
+        is_available &= lister->trial.refusals[i] == 0;
+    Value values[] = {text_or_null(name),          value_of_string(kind),
+                      text_or_null(text_of(code)), value_of_int(is_available),
+                      text_or_null(note),          value_of_string(lister->cpu != NULL ? lister->cpu->name : NULL)};
+    lister->count++;
     return row_list_add(lister->rows, values, err);
 }
 
-static bool offer_metric(Lister *lister, const Cpu *cpu, Metric metric, Error *err) {
+static bool offer(Lister *lister, Text name, const char *kind, Text note, Error *err) {
+    return !matches(lister, name) || add_name(lister, name, kind, note, err);
+}
+
+static bool offer_metric(Lister *lister, Metric metric, Error *err) {
     NativeEvent native;
     char note[256] = "";
-    if (cpu != NULL && native_event_for_metric(cpu, metric, &native))
+    if (lister->cpu != NULL && native_event_for_metric(lister->cpu, metric, &native))
         snprintf(note, sizeof note, "%.*s%s%.*s", TEXT_ARGS(native.name), native.note.size > 0 ? ": " : "",
                  TEXT_ARGS(native.note));
     return offer(lister, text_of(metric_name(metric)), "metric", text_of(note), err);
 }
 
-static bool list_names(const Source *source, const Session *session, RowList *rows, Error *err) {
-    Lister lister = {.pattern = ((const Listing *)source)->pattern, .rows = rows};
-    const Cpu *cpu = machine_here()->cpu;
+/* Those that mean something on every CPU. */
+static bool offer_portable(Lister *lister, Error *err) {
     const GenericEvent *generic = NULL;
-    NativeEvent native;
-    Text alias;
     bool ok = true;
     for (Metric metric = 0; ok && metric < METRIC_NONE; metric++)
-        ok = offer_metric(&lister, cpu, metric, err);
+        ok = offer_metric(lister, metric, err);
     for (size_t i = 0; ok && (generic = generic_event_at(i)) != NULL; i++)
         if (metric_named(text_of(generic->name)) == METRIC_NONE)
-            ok = offer(&lister, text_of(generic->name), generic->type == PERF_TYPE_SOFTWARE ? "software" : "generic",
+            ok = offer(lister, text_of(generic->name), generic->type == PERF_TYPE_SOFTWARE ? "software" : "generic",
                        (Text){0}, err);
-    for (size_t cursor = 0; ok && cpu != NULL && native_event_next(cpu, &cursor, &native);)
-        ok = offer(&lister, native.name, "native", native.note, err);
-    for (size_t cursor = 0; ok && cpu != NULL && native_alias_next(cpu, &cursor, &alias, &native);)
-        ok = offer(&lister, alias, "alias", native.name, err);
+    return ok && offer(lister, text_of("topdown"), "group", text_of("the events of top-down analysis"), err) &&
+           offer(lister, text_of("topdown-l1"), "group", text_of("those of its first level"), err);
+}
+
+static bool is_for_topdown(const TopdownModel *model, Text name) {
+    for (uint32_t left = topdown_events(model, 2); left != 0; left &= left - 1)
+        if (text_equal(event_without_mask(model->events[__builtin_ctz(left)], &(unsigned){0}), name))
+            return true;
+    return false;
+}
+
+/* A pattern that finds `topdown` also finds the events that it stands for. */
+static bool offer_native(Lister *lister, Error *err) {
+    NativeEvent native;
+    TopdownModel model;
+    Text alias;
+    bool ok = true, wants_topdown = matches(lister, text_of("topdown")) && topdown_model(lister->cpu, true, &model);
+    for (size_t cursor = 0; ok && lister->cpu != NULL && native_event_next(lister->cpu, &cursor, &native);)
+        if (matches(lister, native.name) || (wants_topdown && is_for_topdown(&model, native.name)))
+            ok = add_name(lister, native.name, "native", native.note, err);
+    for (size_t cursor = 0; ok && lister->cpu != NULL && native_alias_next(lister->cpu, &cursor, &alias, &native);)
+        ok = offer(lister, alias, "alias", native.name, err);
+    return ok;
+}
+
+/* If this CPU has nothing that matches, the others' events are listed. */
+static bool list_names(const Source *source, const Session *session, RowList *rows, Error *err) {
+    const Listing *listing = (const Listing *)source;
+    if (listing->named != NULL)
+        return offer_native(&(Lister){"*", rows, listing->named}, err);
+    Lister lister = {listing->pattern, rows, machine_here()->cpu};
+    bool ok = offer_portable(&lister, err) && offer_native(&lister, err), found = lister.count > 0;
+    for (size_t i = 0; ok && !found && (lister.cpu = cpu_at(i)) != NULL; i++)
+        ok = offer_native(&lister, err);
     return ok;
 }
 
@@ -226,6 +269,7 @@ static Source *event_list(const SourceCall *call, Error *err) {
     if (listing == NULL || string == NULL)
         return NULL;
     listing->source = (Source){"event_list", SYSTEM_FIELDS(listing_fields), .estimated_rows = 100, .run = run_listing};
+    listing->named = cpu_named(pattern);
     listing->pattern = strpbrk(string, "*?") != NULL ? string : arena_printf(call->arena, err, "*%s*", string);
     return listing->pattern != NULL ? &listing->source : NULL;
 }
@@ -247,7 +291,7 @@ const Function event_functions[] = {
     {"event_list",
      {TYPE_TEXT},
      .table = event_list,
-     .summary = "The event names that this machine takes, and whether it can count each",
+     .summary = "The event names that this machine takes, and whether it can count each; or those of a CPU",
      .example = "event_list('tlb')"},
     {"event_list", .table = event_list},
     {0},

@@ -4,6 +4,7 @@
  *       │ sum(v) by k · partitioned                                  23.1   0.13  0.002  <.001  0.001
  */
 #include "sql/profile/draw.h"
+#include "sql/profile/events.h"
 #include <math.h>
 #include <stdio.h>
 
@@ -184,10 +185,25 @@ static void add_ipc(const Drawing *drawing, const ProfiledOperator *op, Facts *f
         add_fact(facts, "IPC", label_ratio(instructions.value / cycles.value).text);
 }
 
+/* Gives a bit for each event that the shares stand for. */
+static uint32_t add_topdown(const Profile *profile, const ProfiledOperator *op, Facts *facts) {
+    Topdown topdown;
+    if (!profile_topdown(profile, op, &topdown))
+        return 0;
+    for (TopdownNode node = 0; node < TOPDOWN_NODES; node++) {
+        char share[16];
+        snprintf(share, sizeof share, "%.0f%%", 100 * topdown.shares[node]);
+        if (node < (TopdownNode)MAIN_NODES || topdown.shares[node] >= 0.005)
+            add_fact(facts, topdown_name(node), share);
+    }
+    return topdown.used;
+}
+
 /* What has no column of its own. */
 static void list_facts(Drawing *drawing, const ProfiledOperator *op, Facts *facts) {
     const Profile *profile = drawing->profile;
     add_ipc(drawing, op, facts);
+    uint32_t in_shares = add_topdown(profile, op, facts);
     if (op->method != NULL)
         add_fact(facts, op->method, "");
     if (op->is_join) {
@@ -207,7 +223,7 @@ static void list_facts(Drawing *drawing, const ProfiledOperator *op, Facts *fact
     for (size_t i = 0; i < profile->event_count; i++) {
         const ProfiledEvent *event = &profile->events[i];
         bool has_column = event->metric < (Metric)MAIN_METRICS && profile_find_metric(profile, event->metric) == (int)i;
-        if (!has_column && !event->standard && event->refusal == NULL)
+        if (!has_column && !event->standard && event->refusal == NULL && !has_bit(in_shares, i))
             add_fact(facts, event->name, note_figure(drawing, op->figures[i]).text);
     }
 }

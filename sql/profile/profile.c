@@ -87,7 +87,7 @@ static Profiler *profiler_create(const Query *query, Arena *arena, Error *err) {
             counting->list.events[counting->list.count++] = *event;
     }
     counting_prepare(counting, THIS_THREAD, MODE_USER);
-    profiler->is_default = text_trim(text_of(settings->profile_events)).size == 0;
+    profiler->is_default = profile_events_are_usual(text_of(settings->profile_events));
     return profiler;
 }
 

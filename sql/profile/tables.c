@@ -1,16 +1,17 @@
 /* The history of profiles as system tables. */
-#include "sql/profile/findings.h"
+#include "sql/profile/events.h"
 #include <math.h>
 
 static const Field operator_fields[] = {
-    {"query_id", TYPE_BIGINT},      {"op_id", TYPE_INTEGER},         {"parent_id", TYPE_INTEGER},
-    {"operator", TYPE_TEXT},        {"detail", TYPE_TEXT},           {"rows_in", TYPE_BIGINT},
-    {"rows_out", TYPE_BIGINT},      {"cpu_ns", TYPE_BIGINT},         {"peak_bytes", TYPE_BIGINT},
-    {"page_faults", TYPE_BIGINT},   {"cycles", TYPE_BIGINT},         {"instructions", TYPE_BIGINT},
-    {"l1d_misses", TYPE_BIGINT},    {"llc_misses", TYPE_BIGINT},     {"dtlb_misses", TYPE_BIGINT},
-    {"branch_misses", TYPE_BIGINT}, {"source", TYPE_TEXT},           {"method", TYPE_TEXT},
-    {"blocks_read", TYPE_BIGINT},   {"blocks_skipped", TYPE_BIGINT}, {"blocks_summarised", TYPE_BIGINT},
-    {"build_ns", TYPE_BIGINT},      {"probe_ns", TYPE_BIGINT},
+    {"query_id", TYPE_BIGINT},        {"op_id", TYPE_INTEGER},         {"parent_id", TYPE_INTEGER},
+    {"operator", TYPE_TEXT},          {"detail", TYPE_TEXT},           {"rows_in", TYPE_BIGINT},
+    {"rows_out", TYPE_BIGINT},        {"cpu_ns", TYPE_BIGINT},         {"peak_bytes", TYPE_BIGINT},
+    {"page_faults", TYPE_BIGINT},     {"cycles", TYPE_BIGINT},         {"instructions", TYPE_BIGINT},
+    {"l1d_misses", TYPE_BIGINT},      {"llc_misses", TYPE_BIGINT},     {"dtlb_misses", TYPE_BIGINT},
+    {"branch_misses", TYPE_BIGINT},   {"source", TYPE_TEXT},           {"method", TYPE_TEXT},
+    {"blocks_read", TYPE_BIGINT},     {"blocks_skipped", TYPE_BIGINT}, {"blocks_summarised", TYPE_BIGINT},
+    {"build_ns", TYPE_BIGINT},        {"probe_ns", TYPE_BIGINT},       {"retiring", TYPE_DOUBLE},
+    {"bad_speculation", TYPE_DOUBLE}, {"frontend_bound", TYPE_DOUBLE}, {"backend_bound", TYPE_DOUBLE},
 };
 
 static const Field event_fields[] = {
@@ -54,6 +55,10 @@ static bool add_operator(const Profile *profile, uint32_t id, RowList *rows, Err
         op->is_join ? value_of_int(op->build_ns) : null,
         op->is_join ? value_of_int(op->cpu_ns - op->build_ns) : null,
     };
+    Topdown topdown;
+    bool has_shares = profile_topdown(profile, op, &topdown);
+    for (size_t node = 0; node < MAIN_NODES; node++)
+        values[COUNT_OF(values) - MAIN_NODES + node] = has_shares ? (Value){.as.f = topdown.shares[node]} : null;
     return row_list_add(rows, values, err);
 }
 

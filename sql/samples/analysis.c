@@ -9,6 +9,8 @@ typedef struct {
     Source source;
     const AnalysisClass *class;
     const char *wanted[2];
+    const char *cpu_type;
+    int64_t run;
     bool by_number;
     bool may_use_tools; /* Its table is `samples` by default, and there is also `tool_samples`. */
 } AnalysisSource;
@@ -80,23 +82,27 @@ static bool choose_table_and_runs(const AnalysisSource *self, Analysis *out, Err
 
 static bool run_analysis(const Source *source, Operator *op, Error *err) {
     const AnalysisSource *self = (const AnalysisSource *)source;
-    Analysis analysis = {op, .wanted = {self->wanted[0], self->wanted[1]}};
+    Analysis analysis = {op, .wanted = {self->wanted[0], self->wanted[1]}, .cpu_type = self->cpu_type,
+                         .run = self->run};
     if (!choose_table_and_runs(self, &analysis, err))
         return false;
     source_set_state(op, &analysis.result);
     return self->class->make_rows(&analysis, err) && operator_produce(op, 1, emit_rows, err);
 }
 
-static const Table *choose_table(const SourceCall *call, bool *may_use_tools, Error *err) {
-    static const char *const known[] = {"table_name", NULL};
+/* Gives the table. */
+static const Table *read_options(const SourceCall *call, AnalysisSource *self, Error *err) {
+    const char *const known[] = {"table_name", self->class->options[0], self->class->options[1], NULL};
     const char *name = "samples";
     FileOptions options;
     if (!options_from_call(call, &options, err) || !options_check(options, known, NULL, err) ||
-        !option_text(options, "table_name", &name, err))
+        !option_text(options, "table_name", &name, err) || !option_text(options, "cpu_type", &self->cpu_type, err) ||
+        !option_integer(options, "run", &self->run, err))
         return NULL;
     const Table *table = catalog_find_table(call->session->catalog, name);
-    const Table *tools = options.count == 0 ? catalog_find_table(call->session->catalog, TOOL_SAMPLES) : NULL;
-    *may_use_tools = table != NULL && tools != NULL;
+    const Table *tools =
+        option_find(options, "table_name") == NULL ? catalog_find_table(call->session->catalog, TOOL_SAMPLES) : NULL;
+    self->may_use_tools = table != NULL && tools != NULL;
     if (table == NULL && (table = tools) == NULL) {
         error_set(err, SQLSTATE_UNDEFINED_TABLE, "there are no recordings: table \"%s\" does not exist", name);
         error_hint(err, "Load one with \\import FILE, or make one with counterdb record.");
@@ -106,10 +112,9 @@ static const Table *choose_table(const SourceCall *call, bool *may_use_tools, Er
 
 Source *analysis_source(const SourceCall *call, const AnalysisClass *class, Error *err) {
     enum { USUAL_ROWS = 20 };
-    bool may_use_tools;
-    const Table *table = choose_table(call, &may_use_tools, err);
-    AnalysisSource *self = table == NULL ? NULL : ARENA_NEW(call->arena, AnalysisSource, err);
-    if (self == NULL)
+    AnalysisSource *self = arena_copy(call->arena, &(AnalysisSource){.class = class}, sizeof *self, err);
+    const Table *table = self != NULL ? read_options(call, self, err) : NULL;
+    if (table == NULL)
         return NULL;
     for (uint32_t i = 0; i < call->arg_count && call->args[i].name == NULL; i++) {
         char buffer[DATUM_TEXT_MAX];
@@ -118,8 +123,6 @@ Source *analysis_source(const SourceCall *call, const AnalysisClass *class, Erro
         if ((self->wanted[i] = arena_string(call->arena, datum_format(arg->type, arg->value.as, buffer), err)) == NULL)
             return NULL;
     }
-    self->class = class;
-    self->may_use_tools = may_use_tools;
     self->source = (Source){.name = call->function->name,
                             .fields = class->fields,
                             .field_count = class->field_count,
@@ -180,17 +183,19 @@ static void write_condition(const Analysis *self, SqlWriter *sql) {
 
 void analysis_write_groups(const Analysis *self, const Grouping *grouping, SqlWriter *sql) {
     bool of_intervals = grouping->of_intervals;
-    SQL_WRITE(sql, "(SELECT recording, name, file, run, %s%s FROM %s", grouping->keys, grouping->columns,
-              of_intervals ? "interval_counts(" : "");
+    SQL_WRITE(sql, "(SELECT recording, name, file, run, %s%s", grouping->keys, grouping->columns);
+    if (grouping->step != NULL)
+        SQL_WRITE(sql, ", %s AS step", grouping->step);
+    SQL_WRITE(sql, " FROM %s", of_intervals ? "interval_counts(" : "");
     sql_write_quoted(sql, table_schema(self->table)->name, of_intervals ? '\'' : '"');
     SQL_WRITE(sql, "%s WHERE ", of_intervals ? ", all_inputs => true)" : "");
     write_condition(self, sql);
     if (grouping->condition != NULL)
         SQL_WRITE(sql, " AND %s", grouping->condition);
     SQL_WRITE(sql,
-              " GROUP BY recording, name, file, run, %s) AS grouped JOIN runs ON run_recording = recording"
+              " GROUP BY recording, name, file, run, %s%s) AS grouped JOIN runs ON run_recording = recording"
               " AND run_name = coalesce(name, '') AND run_file = coalesce(file, '') AND run_number = coalesce(run, 0)",
-              grouping->keys);
+              grouping->keys, grouping->step != NULL ? ", step" : "");
 }
 
 static bool find_computable(const Analysis *self, Formulas *formulas, Error *err) {
@@ -220,7 +225,8 @@ void analysis_end_metrics(const Formulas *formulas, SqlWriter *sql) {
 }
 
 /* One row of totals has a column for each metric. A join to the list of them turns it into rows. */
-static void write_metrics(const Analysis *self, const Formulas *formulas, const char *keys, SqlWriter *sql) {
+static void write_metrics(const Analysis *self, const Formulas *formulas, const char *keys, const char *step,
+                          SqlWriter *sql) {
     FormulaSums sums = {sql_writer(self->op->query->session, sql->err), sql_writer(self->op->query->session, sql->err)};
     SQL_WRITE(sql, "(SELECT %s, place, metric, higher_is_better, CASE place WHEN -1 THEN NULL::double precision", keys);
     FOR_EACH_METRIC (metric, formulas)
@@ -237,14 +243,19 @@ static void write_metrics(const Analysis *self, const Formulas *formulas, const 
                *of_run = sql_finish(&sums.of_run, &self->op->arena);
     sql->failed |= of_scope == NULL || of_run == NULL;
     SQL_WRITE(sql, " FROM (SELECT %s%s FROM ", keys, of_run);
-    analysis_write_groups(self, &(Grouping){"scope, cgroup, pmu, mode", of_scope, .of_intervals = true}, sql);
+    analysis_write_groups(self, &(Grouping){"scope, cgroup, pmu, mode", of_scope, .step = step, .of_intervals = true},
+                          sql);
     SQL_WRITE(sql, " GROUP BY run_id, %s) AS each_run GROUP BY %s) AS totals", keys, keys);
     analysis_end_metrics(formulas, sql);
 }
 
-void analysis_write_metrics(const Analysis *self, const char *keys, SqlWriter *sql) {
+void analysis_write_metrics_by(const Analysis *self, const char *keys, const char *step, SqlWriter *sql) {
     Formulas formulas;
     sql->failed = sql->failed || !find_computable(self, &formulas, sql->err);
     if (!sql->failed)
-        write_metrics(self, &formulas, keys, sql);
+        write_metrics(self, &formulas, keys, step, sql);
+}
+
+void analysis_write_metrics(const Analysis *self, const char *keys, SqlWriter *sql) {
+    analysis_write_metrics_by(self, keys, NULL, sql);
 }

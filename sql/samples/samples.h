@@ -9,6 +9,9 @@ Source *chosen_recordings_source(const SourceCall *call, Error *err);
 Source *summary_source(const SourceCall *call, Error *err);
 Source *summary_metrics_source(const SourceCall *call, Error *err);
 Source *summary_notes_source(const SourceCall *call, Error *err);
+Source *topdown_source(const SourceCall *call, Error *err);
+Source *timeline_source(const SourceCall *call, Error *err);
+Source *phases_source(const SourceCall *call, Error *err);
 Source *compare_source(const SourceCall *call, Error *err);
 
 /* Whether `metrics` has a column of this name that is no metric. */

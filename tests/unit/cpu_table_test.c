@@ -34,7 +34,7 @@ Test(cpu_table, holds_every_event_alias_and_metric) {
         for (Metric metric = 0; metric < METRIC_NONE; metric++)
             metrics += native_event_for_metric(cpu_at(i), metric, &event);
     }
-    cr_expect(events == 3730 && uncountable == 92 && aliases == 302 && metrics == 367, "%zu %zu %zu %zu", events,
+    cr_expect(events == 3885 && uncountable == 92 && aliases == 302 && metrics == 367, "%zu %zu %zu %zu", events,
               uncountable, aliases, metrics);
 }
 

@@ -8,8 +8,10 @@ static const Command COMMANDS[] = {
     {"record", "[OPTION]... COMMAND", "record counters; \\record --help has the options", command_record},
     {"recordings", "[NAME]", "list recordings, with commands and exit statuses", command_recordings, TAKES_RECORDING},
     {"summary", "[NAME]", "a recording's totals and ratios", command_summary, TAKES_RECORDING},
+    {"topdown", "[NAME [CPU]]", "where its pipeline slots went, and the bottleneck", command_topdown, TAKES_RECORDING},
+    {"phases", "[NAME [RUN]]", "where a run's behaviour changed, and how", command_phases, TAKES_RECORDING},
     {"compare", "BEFORE AFTER", "what changed between two recordings", command_compare, TAKES_RECORDING},
-    {"events", "[PATTERN]", "the events that can be counted", command_events},
+    {"events", "[PATTERN|CPU]", "the events that can be counted", command_events},
     {"profile", "[SQL]", "run a query; show what each operator cost", command_profile, TAKES_SQL},
     {"profile", "diff [A B]", "compare two profiles, by default the latest", command_profile, TAKES_SQL},
 

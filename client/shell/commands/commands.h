@@ -53,7 +53,18 @@ size_t count_words(const char *arguments);
 bool present_call(Shell *shell, const char *select, const char *function, const char *arguments, size_t most,
                   Presenter *presenter);
 /* recordings.c */
-CommandFunction command_compare, command_recordings, command_summary;
+CommandFunction command_compare, command_phases, command_recordings, command_summary;
+/* What \summary, \phases and \compare select, in the layout of a Digest. */
+extern const char EVENT_COLUMNS[], METRIC_COLUMNS[], PHASE_COLUMNS[], COMPARISON_COLUMNS[];
+/* As `present_call`, for a recording and then the value of an option. */
+bool present_analysis(Shell *shell, const char *select, const char *function, const char *arguments, const char *option,
+                      Presenter *presenter);
+/* topdown.c */
+CommandFunction command_topdown;
+/* `explains` says whether to tell of missing events. */
+bool show_topdown(Shell *shell, const char *arguments, bool explains);
+/* What it selects: a title for each tree, then level, node, share, bottleneck and meaning. */
+extern const char TOPDOWN_COLUMNS[];
 /* record.c */
 CommandFunction command_record;
 /* `counterdb record`, whose name is the first argument. Finishes the shell, and gives the exit status. */

@@ -22,8 +22,8 @@ size_t count_words(const char *arguments) {
 }
 
 bool command_events(Shell *shell, const char *arguments) {
-    return present_call(shell, "name, kind, code, available, note", "event_list", *arguments != '\0' ? arguments : "''",
-                        1, present_result);
+    return present_call(shell, "name, kind, code, available, note, cpu", "event_list",
+                        *arguments != '\0' ? arguments : "''", 1, present_result);
 }
 
 static bool run_profiled(Shell *shell, const char *query) {

@@ -86,6 +86,11 @@ bool refuse(counterdb_error *error, const char *format, ...) {
 }
 
 void shell_notice(void *shell, const char *message) {
+    String *gathered = ((Shell *)shell)->notices;
+    if (gathered != NULL) {
+        string_printf(gathered, "%s\n", message);
+        return;
+    }
     SCOPED String text = {0};
     put_labelled(&text, STYLE_BOLD, "NOTICE", message);
     bool is_profile_so_far = strncmp(message, "simulating ", strlen("simulating ")) == 0;

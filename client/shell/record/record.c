@@ -22,13 +22,14 @@ static const char USAGE[] =
     "      --tag=KEY=VALUE       picks this recording wherever one is named; may be repeated\n"
     "      --table=TABLE         by default, samples\n"
     "  -e, --event=EVENTS        with commas between; \\events lists them\n"
+    "      --topdown             the events of top-down analysis, too\n"
     "  -I, --interval=MS         from 1; by default 100\n"
     "  -r, --repeat=N            run the command N times\n"
     "      --system              also put the kernel's figures from /proc in system_samples\n"
     "  -q, --quiet               print only errors\n"
     "  -h, --help                show this help\n";
 
-enum { OPTION_DB = 256, OPTION_NAME, OPTION_TAG, OPTION_TABLE, OPTION_SYSTEM };
+enum { OPTION_DB = 256, OPTION_NAME, OPTION_TAG, OPTION_TABLE, OPTION_SYSTEM, OPTION_TOPDOWN };
 
 static const struct option OPTIONS[] = {
     {"db", required_argument, NULL, OPTION_DB},
@@ -41,6 +42,7 @@ static const struct option OPTIONS[] = {
     {"pid", required_argument, NULL, 'p'},
     {"all-cpus", no_argument, NULL, 'a'},
     {"system", no_argument, NULL, OPTION_SYSTEM},
+    {"topdown", no_argument, NULL, OPTION_TOPDOWN},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -53,7 +55,7 @@ typedef struct {
     const char **tags;
     size_t tag_count;
     int runs;
-    bool quiet, wants_help;
+    bool topdown, quiet, wants_help;
     int exit_status; /* The first of the command's that is not 0. */
     counterdb_recording_totals written;
 } Recording;
@@ -82,6 +84,7 @@ static bool read_option(Shell *shell, int option, char **argv, Recording *record
     case OPTION_TAG: PUSH(recording->tags, recording->tag_count, optarg); return true;
     case OPTION_TABLE: recording->table = optarg; return true;
     case OPTION_SYSTEM: recording->what.system = true; return true;
+    case OPTION_TOPDOWN: recording->topdown = true; return true;
     case 'e': string_printf(&recording->events, "%s,", optarg); return true;
     case 'I': return read_interval(shell, &recording->what.interval_us);
     case 'r': return read_number(shell, "--repeat", &recording->runs);
@@ -101,6 +104,10 @@ static bool read_options(Shell *shell, int argc, char **argv, Recording *recordi
             return false;
     PUSH(recording->tags, recording->tag_count, NULL);
     counterdb_recorder_options *what = &recording->what;
+    if (recording->topdown)
+        string_put(&recording->events, recording->events.size > 0 ? "topdown"
+                                       : what->all_cpus           ? "cpu-clock,cycles,instructions,topdown"
+                                                                  : "task-clock,cycles,instructions,topdown");
     what->events = recording->events.data;
     what->command = optind < argc ? (const char *const *)argv + optind : NULL;
     what->all_cpus |= what->system && what->command == NULL && what->pid == 0;
@@ -207,7 +214,7 @@ static bool show_summary(Shell *shell, const Recording *recording) {
     SCOPED String number = {0};
     string_printf(&number, "%" PRId64, recording->written.recording);
     return recording->quiet || recording->written.recording == 0 || strcmp(recording->table, "samples") != 0 ||
-           command_summary(shell, number.data);
+           (command_summary(shell, number.data) && (!recording->topdown || show_topdown(shell, number.data, false)));
 }
 
 static void recording_free(Recording *recording) {

@@ -32,6 +32,13 @@ static const ModelPmu *find_pmu(uint32_t type) {
                                                                       : NULL;
 }
 
+/* The end of the list if it has none. */
+static const Code *find_code(const Code *code, uint64_t config) {
+    while (code->quantity != 0 && code->config != config)
+        code++;
+    return code;
+}
+
 /* x86_pmu_event_init. Gives an errno, or 0. */
 static int choose_code(PerfEvent *event, int cpu) {
     const struct perf_event_attr *attr = &event->attr;
@@ -46,9 +53,10 @@ static int choose_code(PerfEvent *event, int cpu) {
         return ENOENT;
     if (pmu->cpu_mask == 0) /* allocate_fake_cpuc finds no CPU. */
         return ENOMEM;
-    const Code *code = pmu->codes;
-    while (code->quantity != 0 && code->config != (is_generic ? generic->code : attr->config))
-        code++;
+    const Code *code = find_code(pmu->codes, is_generic ? generic->code : attr->config);
+    if (code->quantity == 0 && pmu->topdown != NULL)
+        code = find_code(pmu->topdown, attr->config);
+    event->per_ns = code->per_ns;
     event->quantity = code->quantity != 0 ? code->quantity : model()->unknown_code;
     event->fits = code->counters != 0 ? code->counters : pmu->general;
     if (has_option("filtered") && event->quantity != CYCLES && event->quantity != INSTRUCTIONS)
@@ -204,7 +212,8 @@ static void emulate_rdpmc(int number, siginfo_t *info, void *context) {
     const uint8_t *instruction = NULL;
     memcpy(&instruction, &registers[REG_RIP], sizeof instruction);
     PerfEvent *event = event_of((int)registers[REG_RCX] - FIRST_RDPMC_INDEX);
-    if (event == NULL || memcmp(instruction, rdpmc, sizeof rdpmc) != 0)
+    /* The register of top-down metrics holds fractions, which rdpmc would give in place of a count. */
+    if (event == NULL || event->fits >= FIXED(3) || memcmp(instruction, rdpmc, sizeof rdpmc) != 0)
         abort();
     pthread_mutex_lock(&lock);
     scheduler_advance(event->context);

@@ -42,6 +42,8 @@ static bool describe(const char *path, char *text) {
             return true;
     if (strcmp(path, "/proc/sys/kernel/nmi_watchdog") == 0)
         return snprintf(text, LONGEST, "%d", has_option("watchdog")) > 0;
+    if (strcmp(path, "/sys/devices/system/cpu/smt/active") == 0)
+        return snprintf(text, LONGEST, "%d", has_option("smt")) > 0;
     if (strcmp(path, "/sys/devices/system/cpu/online") == 0)
         return snprintf(text, LONGEST, ONLINE_CPUS) > 0;
     if (has_option("setuid") && fnmatch("/proc/*/task/*/status", path, 0) == 0)

@@ -1,14 +1,15 @@
 /* The codes and constraints are from Linux's drivers and event lists, not from the product's table. */
 #include "tests/pmu/stand_in/stand_in.h"
+#include "tests/pmu/stand_in/topdown_codes.h"
 #include <stdlib.h>
 
 #define HARDWARE(name, code) \
     { PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name, code }
 #define READ_MISS(cache, code) \
     { PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_MISS << 16, code }
-#define ONLY_PMU(general, codes, generics)                                   \
-    {                                                                        \
-        { "cpu", PERF_TYPE_RAW, NULL, UINT64_MAX, general, codes, generics } \
+#define ONLY_PMU(general, ...)                                           \
+    {                                                                    \
+        { "cpu", PERF_TYPE_RAW, NULL, UINT64_MAX, general, __VA_ARGS__ } \
     }
 #define AMD(family, model) \
     { "AuthenticAMD", family, model }
@@ -58,15 +59,12 @@ static const Code skylake_codes[] = {{CYCLES, 0x3c, 0xf | FIXED(1)},
         HARDWARE(BRANCH_MISSES, 0xc5), HARDWARE(REF_CPU_CYCLES, 0x300)
 static const GenericCode skylake_generics[] = {INTEL_GENERICS, READ_MISS(L1D, 0x151), READ_MISS(DTLB, 0xe08), {0}};
 
-/* Each top-down metric has a counter of its own, but only in a group that `slots` leads. */
 static const Code icelake_codes[] = {{CYCLES, 0x3c, 0xff | FIXED(1)},
                                      {INSTRUCTIONS, 0xc0, 0xff | FIXED(0)},
                                      {L1D_MISSES, 0x151, 0xf},
                                      {LLC_MISSES, 0x412e},
                                      {TLB_WALKS, 0xe08, 0xf},
                                      {BRANCH_MISSES, 0xc5},
-                                     {SLOTS, 0x400, FIXED(3)},
-                                     {RETIRING_SLOTS, 0x8000, FIXED(16), .leader = 0x400},
                                      {0}};
 
 static const Code golden_cove_codes[] = {{CYCLES, 0x3c, 0xff | FIXED(1)},   {INSTRUCTIONS, 0xc0, 0xff | FIXED(0)},
@@ -83,7 +81,7 @@ static const Code gracemont_codes[] = {{CYCLES, 0x3c, 0x3f | FIXED(1)},
                                        {0}};
 static const GenericCode gracemont_generics[] = {INTEL_GENERICS, READ_MISS(DTLB, 0xe08), {0}};
 #define P_CORES(cpus, mask) \
-    { "cpu_core", PERF_TYPE_RAW, cpus, mask, 0xff, golden_cove_codes, golden_cove_generics }
+    { "cpu_core", PERF_TYPE_RAW, cpus, mask, 0xff, golden_cove_codes, golden_cove_generics, golden_cove_topdown }
 #define E_CORES(cpus, mask) \
     { "cpu_atom", 10, cpus, mask, 0x3f, gracemont_codes, gracemont_generics }
 
@@ -106,14 +104,47 @@ static const GenericCode armv8_generics[] = {HARDWARE(CPU_CYCLES, 0x11),
 #define ARM_PMU(name, type, cpus, mask) \
     { "armv8_" #name, type, cpus, mask, 0x3f, name##_codes, armv8_generics }
 
+#define NEOVERSE(name, part)                                                                                           \
+    {                                                                                                                  \
+        "neoverse_" #name, {"ARM", 0x41, part}, 32, false, NOTHING, {                                                  \
+            { "armv8_pmuv3_0", 8, ONLINE_CPUS, ONLINE_MASK, 0x3f, cortex_a76_codes, armv8_generics, neoverse_topdown } \
+        }                                                                                                              \
+    }
+
 static const Model models[] = {
     {"k7", AMD(6, 8), 48, true, SOMETHING_ELSE, ONLY_PMU(0xf, k7_codes, k7_generics)},
     {"k8", AMD(15, 5), 48, true, SOMETHING_ELSE, ONLY_PMU(0xf, k7_codes, k7_generics)},
     {"zen1", AMD(23, 1), 48, true, SOMETHING_ELSE, ONLY_PMU(0x3f, zen_codes, zen_generics)},
     {"zen3", AMD(25, 1), 48, true, SOMETHING_ELSE, ONLY_PMU(0x3f, zen_codes, zen_generics)},
     {"p4", INTEL(15, 2), 40, true, SOMETHING_ELSE, ONLY_PMU(0x3ffff, p4_codes, p4_generics)},
-    {"skylake", INTEL(6, 94), 48, true, SOMETHING_ELSE, ONLY_PMU(0xf, skylake_codes, skylake_generics)},
-    {"icelake", INTEL(6, 106), 48, true, SOMETHING_ELSE, ONLY_PMU(0xff, icelake_codes, skylake_generics)},
+    {"skylake", INTEL(6, 94), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xf, skylake_codes, skylake_generics, skylake_topdown)},
+    {"icelake", INTEL(6, 106), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xff, icelake_codes, skylake_generics, icelake_topdown)},
+    {"sandybridge", INTEL(6, 42), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xf, skylake_codes, skylake_generics, sandybridge_topdown)},
+    {"sandybridge_ep", INTEL(6, 45), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xf, skylake_codes, skylake_generics, sandybridge_topdown)},
+    {"ivybridge", INTEL(6, 58), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xf, skylake_codes, skylake_generics, ivybridge_topdown)},
+    {"ivybridge_ep", INTEL(6, 62), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xf, skylake_codes, skylake_generics, ivybridge_topdown)},
+    {"haswell", INTEL(6, 60), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xf, skylake_codes, skylake_generics, haswell_topdown)},
+    {"broadwell", INTEL(6, 61), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xf, skylake_codes, skylake_generics, ivybridge_topdown)},
+    {"sapphirerapids", INTEL(6, 143), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xff, golden_cove_codes, golden_cove_generics, golden_cove_topdown)},
+    {"graniterapids", INTEL(6, 173), 48, true, SOMETHING_ELSE,
+     ONLY_PMU(0xff, golden_cove_codes, golden_cove_generics, golden_cove_topdown)},
+    {"zen4", AMD(25, 17), 48, true, SOMETHING_ELSE, ONLY_PMU(0x3f, zen_codes, zen_generics, zen4_topdown)},
+    {"zen5", AMD(26, 2), 48, true, SOMETHING_ELSE, ONLY_PMU(0x3f, zen_codes, zen_generics, zen5_topdown)},
+    NEOVERSE(v1, 0xd4011),
+    NEOVERSE(n2, 0xd4903),
+    NEOVERSE(n2_old, 0xd4900),
+    NEOVERSE(v2, 0xd4f01),
+    NEOVERSE(n3, 0xd8e00),
+    NEOVERSE(v3, 0xd8400),
     {"future_intel", INTEL(6, 250), 48, true, SOMETHING_ELSE, ONLY_PMU(0xf, skylake_codes, skylake_generics)},
     {"alderlake", INTEL(6, 151), 48, true, SOMETHING_ELSE, {P_CORES("0-1", 0x3), E_CORES("3", 0x8)}},
     {"alderlake_p_only", INTEL(6, 151), 48, true, SOMETHING_ELSE, {P_CORES(ONLINE_CPUS, ONLINE_MASK), E_CORES("", 0)}},

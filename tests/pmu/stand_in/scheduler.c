@@ -8,9 +8,9 @@
 enum { TICK_NS = 1000000, BREAKDOWN_NS = 2000000, EXEC_NS = 20000, PREEMPTED_NS = 50000, MOST_CONTEXTS = 1024 };
 
 static const double per_ns[] = {
-    [CYCLES] = 3,       [INSTRUCTIONS] = 6,     [L1D_MISSES] = 0.5,    [BRANCH_MISSES] = 0.05, [LLC_MISSES] = 0.005,
-    [TLB_WALKS] = 0.02, [L2_MISSES] = 0.2,      [L1_TLB_MISSES] = 1.5, [SLOTS] = 15,           [RETIRING_SLOTS] = 7,
-    [NANOSECONDS] = 1,  [SOMETHING_ELSE] = 0.1, [NOTHING] = 0,
+    [CYCLES] = 3,         [INSTRUCTIONS] = 6,     [L1D_MISSES] = 0.5, [BRANCH_MISSES] = 0.05,
+    [LLC_MISSES] = 0.005, [TLB_WALKS] = 0.02,     [L2_MISSES] = 0.2,  [L1_TLB_MISSES] = 1.5,
+    [NANOSECONDS] = 1,    [SOMETHING_ELSE] = 0.1, [NOTHING] = 0,
 };
 
 struct Context {
@@ -151,7 +151,7 @@ static void switch_context(Context *context, bool is_tick) {
 
 static void run_event(PerfEvent *event, uint64_t ns) {
     uint64_t before = event->running_ns, after = before + ns;
-    double rate = per_ns[event->quantity];
+    double rate = event->quantity == AS_GIVEN ? event->per_ns : per_ns[event->quantity];
     bool breaks = event->pmu != NULL && before <= BREAKDOWN_NS && after > BREAKDOWN_NS;
     event->running_ns = after;
     if (event->pmu != NULL && has_option("stuck")) {

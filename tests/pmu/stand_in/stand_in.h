@@ -15,6 +15,7 @@
  *     trapped            rdpmc is slower than read(), as under a hypervisor
  *     filtered           only cycles and instructions count, though every event opens
  *     stuck, runaway     hardware counters stop, or gain 2^48, once they have run for a while
+ *     smt                cores run two threads
  *     setuid             a command's program is setuid
  *
  * On exit it prints how often rdpmc was used. */
@@ -32,8 +33,7 @@ typedef enum {
     BRANCH_MISSES,
     L2_MISSES,
     L1_TLB_MISSES,
-    SLOTS,
-    RETIRING_SLOTS,
+    AS_GIVEN,
     NANOSECONDS,
     SOMETHING_ELSE,
     NOTHING,
@@ -48,6 +48,7 @@ typedef struct {
     uint64_t counters;  /* Those that it fits; 0 for the general ones. */
     const char *listed; /* Its name in the PMU's events folder, or NULL. */
     uint64_t leader;    /* The code that must lead its group, or 0. */
+    double per_ns;      /* For AS_GIVEN. */
 } Code;
 
 /* One of the kernel's portable events, and the code that it stands for. */
@@ -64,6 +65,7 @@ typedef struct {
     uint64_t general;  /* Its general counters. */
     const Code *codes;
     const GenericCode *generics;
+    const Code *topdown; /* More codes; or NULL. */
 } ModelPmu;
 
 typedef struct {
@@ -91,6 +93,7 @@ typedef struct PerfEvent {
     Context *context;
     const ModelPmu *pmu; /* NULL for a software event. */
     Quantity quantity;
+    double per_ns; /* For AS_GIVEN. */
     uint64_t fits;
     struct PerfEvent *leader, *next; /* The context's next, in the order of opening. */
     bool is_enabled, is_running;
