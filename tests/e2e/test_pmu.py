@@ -214,10 +214,10 @@ def test_no_other_event_passes_for_one_that_the_cpu_lacks(machine, name, lacking
     totals.expect_null(lacking, "this CPU has no such event")
 
 
-def test_an_event_that_needs_a_leader_is_refused_alone(machine):
+def test_a_raw_code_that_needs_a_leader_gets_it(machine):
     totals = machine("icelake").regions("cycles,r0400,r8000")
     assert totals.values["r0400"] == pytest.approx(5 * totals.values["cycles"], rel=0.02)
-    totals.expect_null(["r8000"], "no such event")
+    assert totals.values["r8000"] / totals.values["slots"] == pytest.approx(7 / 15, abs=0.01)
 
 
 def test_filtered_events_are_null_everywhere(machine):
