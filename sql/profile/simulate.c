@@ -4,8 +4,7 @@
 #include "sql/io/paths.h"
 #include "sql/plan/expr_tools.h"
 #include "sql/profile/draw.h"
-#include "sql/profile/replay.h"
-#include "storage/base/pages.h"
+#include "sql/profile/simulated_counts.h"
 #include "storage/disk/disk.h"
 #include <dlfcn.h>
 #include <limits.h>
@@ -21,24 +20,15 @@
 #define COUNTERDB_LIBEXEC "/usr/local/libexec/counterdb"
 #endif
 
-typedef enum { MODEL_CACHES, MODEL_TLBS, MODEL_COUNT } Model;
-
 enum {
     POLL_MS = 10,
-    /* Callgrind takes one or two seconds over so much native CPU time. A long query may have more. */
+    /* Callgrind takes one or two seconds over so much native CPU time. */
     SAMPLE_NS = 6000000,
     LONGEST_SAMPLE_NS = 60000000,
     /* With less CPU time and fewer rows than these, the wait is too short to show the profile twice. */
     PREVIEW_NS = 2000000,
     PREVIEW_ROWS = 1000000,
 };
-
-/* What one run under callgrind found. */
-typedef struct {
-    SimulatedCost *costs; /* For each account. */
-    SampledAccount *samples;
-    size_t sample_count;
-} ModelResult;
 
 typedef struct {
     const Query *query;
@@ -55,22 +45,6 @@ typedef struct {
     ModelResult results[MODEL_COUNT];
     ReplayedOperator *replayed;
 } Simulation;
-
-/* NULL if the metric cannot be simulated. TLB misses are those with small pages. */
-static const int64_t *simulated_count(Metric metric, const SimulatedCost *cost, Model *model) {
-    *model = metric == METRIC_DTLB_MISSES || metric == METRIC_ITLB_MISSES ? MODEL_TLBS : MODEL_CACHES;
-    switch (metric) {
-    case METRIC_INSTRUCTIONS: return &cost->instructions;
-    case METRIC_BRANCHES: return &cost->branches;
-    case METRIC_BRANCH_MISSES: return &cost->branch_misses;
-    case METRIC_L1D_MISSES:
-    case METRIC_DTLB_MISSES: return &cost->first_data_misses;
-    case METRIC_L1I_MISSES:
-    case METRIC_ITLB_MISSES: return &cost->first_instruction_misses;
-    case METRIC_LLC_MISSES: return &cost->last_data_misses;
-    default: return NULL;
-    }
-}
 
 static bool can_simulate(Metric metric, Model *model) {
     static const SimulatedCost any;
@@ -156,10 +130,11 @@ static bool check_possible(Simulation *simulation, Error *err) {
            report_time_limit(simulation, "would take", err);
 }
 
-/* With no time limit there is no need to sample. */
+/* The sample first shrinks, to leave time for running the rest, and then grows with the user's patience. With no time
+ * limit there is no need for one. */
 static double share_to_simulate(const Simulation *simulation) {
-    const Profile *profile = simulation->profile;
-    int64_t cpu_ns = profile_sum(profile).cpu_ns, sample_ns = MAX(SAMPLE_NS, MIN(cpu_ns / 50, LONGEST_SAMPLE_NS));
+    int64_t cpu_ns = profile_sum(simulation->profile).cpu_ns;
+    int64_t sample_ns = MAX(SAMPLE_NS - cpu_ns / 150, MIN(cpu_ns / 100, LONGEST_SAMPLE_NS));
     return simulation->deadline_ns == 0 || cpu_ns <= sample_ns ? 1 : (double)sample_ns / (double)cpu_ns;
 }
 
@@ -297,44 +272,16 @@ static bool run_in_turn(Simulation *simulation, Error *err) {
     return ok;
 }
 
-/* The share of an operator's memory that was in huge pages: what it did not fault in small ones. */
-static double share_in_huge_pages(const ProfiledOperator *op) {
-    if (op->peak_bytes < HUGE_PAGE || !geometry_has_huge_pages())
-        return 0;
-    return 1 - MIN((double)op->page_faults * getpagesize() / (double)op->peak_bytes, 1);
-}
-
-/* Callgrind cannot mix page sizes, so the misses with each are weighted by `huge_share`. */
-static double account_count(const SimulatedCost *cost, Metric metric, double huge_share) {
-    double count = (double)*simulated_count(metric, cost, &(Model){0});
-    return metric == METRIC_DTLB_MISSES ? count + huge_share * ((double)cost->last_data_misses - count) : count;
-}
-
-static double operator_count(const ModelResult *result, uint32_t id, Metric metric, double huge_share) {
-    double count = account_count(&result->costs[id], metric, huge_share);
-    for (size_t i = 0; i < result->sample_count; i++)
-        if (result->samples[i].operator_id == id)
-            count += result->samples[i].weight *
-                     account_count(&result->costs[FIRST_SAMPLED_ACCOUNT + i], metric, huge_share);
-    return count;
-}
-
-/* The share of all instructions that was simulated. */
-static double share_simulated(const Simulation *simulation) {
-    const ModelResult *result = &simulation->results[simulation->needed[MODEL_CACHES] ? MODEL_CACHES : MODEL_TLBS];
-    double simulated = 0, all = 0;
-    for (uint32_t id = 0; id < simulation->profile->operator_count; id++)
-        all += operator_count(result, id, METRIC_INSTRUCTIONS, 0);
-    for (size_t account = 0; account < SIMULATED_ACCOUNTS; account++)
-        simulated += account != NOBODYS_ACCOUNT ? (double)result->costs[account].instructions : 0;
-    return simulated / MAX(all, 1);
+static double share_of_work(const Simulation *simulation) {
+    return share_simulated(&simulation->results[simulation->needed[MODEL_CACHES] ? MODEL_CACHES : MODEL_TLBS],
+                           simulation->query);
 }
 
 static void adopt_counts(const Simulation *simulation) {
     static const Refusal beyond = {"callgrind does not simulate that", ""};
     Profile *profile = simulation->profile;
     profile->origin = ORIGIN_SIMULATED;
-    profile->is_sampled = share_simulated(simulation) < 0.995;
+    profile->is_sampled = share_of_work(simulation) < 0.995;
     for (size_t i = 0; i < profile->event_count; i++) {
         ProfiledEvent *event = &profile->events[i];
         Model model = 0;
@@ -346,9 +293,9 @@ static void adopt_counts(const Simulation *simulation) {
         event->origin = ORIGIN_SIMULATED;
         event->refusal = NULL;
         for (uint32_t id = 0; id < profile->operator_count; id++) {
-            ProfiledOperator *op = &profile->operators[id];
-            double count = operator_count(&simulation->results[model], id, event->metric, share_in_huge_pages(op));
-            op->figures[i] = (Figure){true, round(count), 100};
+            double count =
+                operator_count(&simulation->results[model], simulation->query->operators[id], profile, event->metric);
+            profile->operators[id].figures[i] = (Figure){true, round(count), 100};
         }
     }
     for (uint32_t id = 0; id < profile->operator_count; id++)
@@ -382,7 +329,7 @@ static const char *describe_doubts(const Simulation *simulation, Error *err) {
     return arena_printf(
         &profile->arena, err,
         "%sThey are scaled from a sample, %ld%% of the work. For all: SET profile_simulation_timeout = 0", rows,
-        MAX(lround(100 * share_simulated(simulation)), 1));
+        MAX(lround(100 * share_of_work(simulation)), 1));
 }
 
 /* The native profile, as a notice, since a statement's rows come only when it ends. */

@@ -1,0 +1,74 @@
+#include "sql/profile/simulated_counts.h"
+#include "storage/base/pages.h"
+#include "storage/table/table.h"
+#include <unistd.h>
+
+const int64_t *simulated_count(Metric metric, const SimulatedCost *cost, Model *model) {
+    *model = metric == METRIC_DTLB_MISSES || metric == METRIC_ITLB_MISSES ? MODEL_TLBS : MODEL_CACHES;
+    switch (metric) {
+    case METRIC_INSTRUCTIONS: return &cost->instructions;
+    case METRIC_BRANCHES: return &cost->branches;
+    case METRIC_BRANCH_MISSES: return &cost->branch_misses;
+    case METRIC_L1D_MISSES:
+    case METRIC_DTLB_MISSES: return &cost->first_data_misses;
+    case METRIC_L1I_MISSES:
+    case METRIC_ITLB_MISSES: return &cost->first_instruction_misses;
+    case METRIC_LLC_MISSES: return &cost->last_data_misses;
+    default: return NULL;
+    }
+}
+
+static double add_up(const ModelResult *result, uint32_t id, Metric metric) {
+    Model model = 0;
+    double count = (double)*simulated_count(metric, &result->costs[id], &model);
+    for (size_t i = 0; i < result->sample_count; i++)
+        if (result->samples[i].operator_id == id)
+            count += result->samples[i].weight *
+                     (double)*simulated_count(metric, &result->costs[FIRST_SAMPLED_ACCOUNT + i], &model);
+    return count;
+}
+
+/* What it did not fault in as small pages. */
+double share_in_huge_pages(const ProfiledOperator *op) {
+    if (op->peak_bytes < HUGE_PAGE || !geometry_has_huge_pages())
+        return 0;
+    return 1 - MIN((double)op->page_faults * getpagesize() / (double)op->peak_bytes, 1);
+}
+
+/* Tables lie in small pages, and the operator above a scan decodes them. Each of those pages that the scan itself has
+ * not touched is one miss. */
+static double table_pages_decoded(const ModelResult *result, const Operator *op, const Profile *profile) {
+    double pages = 0;
+    for (uint32_t i = 0; i < op->child_count; i++) {
+        const Operator *child = op->children[i];
+        if (child->plan == NULL || child->plan->kind != PLAN_SCAN)
+            continue;
+        const ScanPlan *scan = &child->plan->scan;
+        double bytes = 0,
+               share = (double)profile->operators[child->id].rows_out / (double)MAX(table_rows(scan->table), 1);
+        for (uint32_t j = 0; j < scan->ids.count; j++)
+            if (scan->columns[j].virtual_kind == VIRTUAL_NONE || scan->columns[j].virtual_kind == VIRTUAL_INCREMENT)
+                bytes += (double)table_column_storage(scan->table, scan->columns[j].column).bytes;
+        pages += MAX(bytes * share / getpagesize() - add_up(result, child->id, METRIC_DTLB_MISSES), 0);
+    }
+    return pages;
+}
+
+double operator_count(const ModelResult *result, const Operator *op, const Profile *profile, Metric metric) {
+    double count = add_up(result, op->id, metric);
+    double huge_share = metric == METRIC_DTLB_MISSES ? share_in_huge_pages(&profile->operators[op->id]) : 0;
+    if (huge_share == 0)
+        return count;
+    /* Callgrind cannot mix page sizes, so the misses with each are weighted. This model's last level has huge ones. */
+    double if_huge = add_up(result, op->id, METRIC_LLC_MISSES) + table_pages_decoded(result, op, profile);
+    return count - huge_share * MAX(count - if_huge, 0);
+}
+
+double share_simulated(const ModelResult *result, const Query *query) {
+    double simulated = 0, all = 0;
+    for (uint32_t id = 0; id < query->operator_count; id++)
+        all += add_up(result, id, METRIC_INSTRUCTIONS);
+    for (size_t account = 0; account < SIMULATED_ACCOUNTS; account++)
+        simulated += account != NOBODYS_ACCOUNT ? (double)result->costs[account].instructions : 0;
+    return simulated / MAX(all, 1);
+}
