@@ -52,11 +52,14 @@ typedef enum __attribute__((packed)) {
     COMPUTES_VARIANCE, /* Or a standard deviation. */
     COMPUTES_MIN,
     COMPUTES_MAX,
+    COMPUTES_FIRST,
+    COMPUTES_LAST,
     COMPUTES_MODE,
     COMPUTES_JOINED_TEXT,
     COMPUTES_RATE,
     COMPUTES_ROW_NUMBER,
-    COMPUTES_RANK
+    COMPUTES_RANK,
+    COMPUTES_BUCKET /* Rounds its second argument down. */
 } Computation;
 
 struct Function {

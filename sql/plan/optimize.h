@@ -8,6 +8,8 @@
  *     physical.c     chooses each node's method, and what it asks of its inputs
  *       properties.c       works out what each node's rows keep of their series
  *       rate_methods.c     chooses the aggregate for `rate`
+ *       series_ends.c      finds the scans of which only each series' first or last rows matter
+ *       series_match.c     finds the join keys that can rule out series
  *       whole_partitions.c turns a window that needs no order into an aggregate and a join
  *
  * Subqueries have been turned into joins before that, clause by clause, by subqueries.c. A shared plan goes
@@ -47,6 +49,12 @@ MUST_USE bool plan_physically(Planner *p, Plan *top, Request request, size_t thr
 MUST_USE bool add_join_guards(Planner *p, Plan *node);
 /* For an aggregation whose input has its properties. */
 void choose_rate_methods(const Planner *p, Plan *node);
+/* Both for a node that has its method, and whose inputs have their properties. The second is for a join. */
+MUST_USE bool plan_series_ends(Planner *p, Plan *node);
+MUST_USE bool plan_series_match(Planner *p, Plan *node);
+/* The most rows of a partition that `filter` can keep, if all the window's calls are rankings; else INT64_MAX. */
+int64_t window_rank_limit(const WindowPlan *window, const Expr *filter);
+bool window_call_spans_partition(const WindowPlan *window, const WindowCall *call);
 /* For a window whose input has its properties. The second changes it in place. */
 bool window_suits_join(const Planner *p, Plan *node);
 MUST_USE bool window_to_join(Planner *p, Plan *node);

@@ -23,6 +23,8 @@ const char *method_name(Method method) {
     case METHOD_HASH: return "hash";
     case METHOD_PARTITIONWISE: return "morsel by morsel";
     case METHOD_TOTALS: return "from the table's totals";
+    case METHOD_SERIES_ENDS: return "ends of series";
+    case METHOD_END_BUCKETS: return "buckets at one end";
     case METHOD_NESTED_LOOP: return "nested loop";
     case METHOD_ASOF: return "asof";
     case METHOD_SERIES_JOIN: return "series in step";
@@ -67,7 +69,7 @@ static bool needs_rows_in_order(const AggregatePlan *aggregate) {
 static uint64_t partition_keys(const Planner *p, const Plan *node) {
     const Plan *input = node->children[0], *scan = input->properties.scan;
     if (input->properties.order != ORDER_SERIES || !input->properties.row_wise || node->request.serial ||
-        table_rows(scan->scan.table) < threshold(p->session, MIN_PARTITIONED_ROWS, 1) ||
+        scan->method != METHOD_ONLY || table_rows(scan->scan.table) < threshold(p->session, MIN_PARTITIONED_ROWS, 1) ||
         !optimization_enabled(p->session, OPTIMIZE_PARTITIONWISE_AGGREGATION))
         return 0;
     uint64_t keys = 0;
@@ -168,16 +170,21 @@ static int64_t upper_limit(const Expr *condition, ColumnId column) {
     return limits ? MAX(args[1]->constant.as.i, 1) : INT64_MAX;
 }
 
-/* A ranking depends only on the rows before, so dropping the later ones that `filter` rejects changes none. */
-static void limit_groups(const Planner *p, Plan *node, const Expr *filter) {
-    WindowPlan *window = &node->window;
+int64_t window_rank_limit(const WindowPlan *window, const Expr *filter) {
     int64_t wanted = INT64_MAX;
     for (const WindowCall *call = window->calls; call != window->calls + window->call_count; call++) {
         if (call->function->computes != COMPUTES_ROW_NUMBER && call->function->computes != COMPUTES_RANK)
-            return;
+            return INT64_MAX;
         int64_t limit = upper_limit(filter, call->id);
         wanted = MIN(wanted, limit);
     }
+    return wanted;
+}
+
+/* A ranking depends only on the rows before, so dropping the later ones that `filter` rejects changes none. */
+static void limit_groups(const Planner *p, Plan *node, const Expr *filter) {
+    WindowPlan *window = &node->window;
+    int64_t wanted = window_rank_limit(window, filter);
     if (wanted <= MAX_GROUP_LIMIT && window->order_count > 0 &&
         type_width(p->columns[window->order[0].column].type) == 8 &&
         use_optimization(p->session, OPTIMIZE_WINDOW_GROUP_LIMIT)) {
@@ -228,7 +235,8 @@ static bool choose_methods(Planner *p, Plan *node, size_t threads) {
     else if (node->kind == PLAN_FILTER && input->kind == PLAN_SOURCE && input->source.source->table != NULL &&
              use_optimization(p->session, OPTIMIZE_SOURCE_FILTER))
         input->source.filter = node->filter;
-    return derive_properties(p, node);
+    return plan_series_ends(p, node) && (node->kind != PLAN_JOIN || plan_series_match(p, node)) &&
+           derive_properties(p, node);
 }
 
 static Intake intake_of(const Plan *node, uint32_t child) {

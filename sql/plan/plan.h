@@ -36,13 +36,21 @@ typedef struct {
     uint32_t count;
 } ColumnList;
 
+/* Of the rows of each series that meet a scan's filter, only so many of the first and of the last matter. */
+typedef struct {
+    uint32_t first, last;
+    ColumnList values; /* And from there on, those up to one where each of these columns is not NULL. */
+    Expr *bucket;      /* If not NULL, what is counted is instead its values, over all series together. */
+} SeriesEnds;
+
 /* Reads `columns[i]` of the table as `ids.ids[i]`. It gives one series after another, each in its stored order.
  * The scan itself sorts the filter's conjuncts into those on the series key, on time, and on the rest. */
 typedef struct {
     const Table *table;
     const ScanColumn *columns;
     ColumnList ids;
-    Expr *filter; /* Or NULL. */
+    Expr *filter;    /* Or NULL. */
+    SeriesEnds ends; /* For METHOD_SERIES_ENDS and METHOD_END_BUCKETS. */
 } ScanPlan;
 
 /* Gives the source's field i as `ids.ids[i]`. */
@@ -152,6 +160,10 @@ static inline bool join_tracks_right(JoinKind kind) {
 static inline bool join_tracks_left(JoinKind kind) {
     return kind != JOIN_INNER && kind != JOIN_RIGHT && kind < JOIN_RIGHT_SEMI;
 }
+/* Whether a left row without a match has no effect. */
+static inline bool join_needs_match(JoinKind kind) {
+    return kind == JOIN_INNER || kind == JOIN_RIGHT || kind == JOIN_SEMI || kind >= JOIN_RIGHT_SEMI;
+}
 static inline bool join_has_mark(JoinKind kind) { return kind == JOIN_EXISTS || kind == JOIN_IN; }
 
 typedef struct {
@@ -160,6 +172,20 @@ typedef struct {
     bool is_guard; /* It equates a part of the condition with TRUE. Rows for which that fails are left to the condition.
                     */
 } JoinKey;
+
+/* A join's left key `index`, over the key columns of the scan at the end of its chain of first inputs. */
+typedef struct {
+    Expr *value;
+    uint32_t index;
+} SeriesKey;
+
+/* What the join's keys say about which series of that scan, and which of their times, can match. */
+typedef struct {
+    const Table *table;
+    SeriesKey *keys;
+    uint32_t key_count, time_key;
+    bool has_time;
+} SeriesMatch;
 
 /* The right input is held in memory and the left streams past it, so the planner puts the smaller on the right.
  * With no keys, every pair is tried. */
@@ -172,6 +198,7 @@ typedef struct {
     ColumnId mark;
     uint32_t in_keys;  /* For JOIN_IN: how many of the keys, the last, follow the rules of IN. */
     uint32_t time_key; /* For METHOD_SERIES_JOIN: the key that equates the times. */
+    SeriesMatch series_match;
 } JoinPlan;
 
 typedef struct {
@@ -226,6 +253,8 @@ typedef enum {
     METHOD_HASH,
     METHOD_PARTITIONWISE,
     METHOD_TOTALS, /* Of a scan: the aggregate above needs none of its rows. */
+    METHOD_SERIES_ENDS,
+    METHOD_END_BUCKETS,
     METHOD_NESTED_LOOP,
     METHOD_ASOF,
     METHOD_SERIES_JOIN,

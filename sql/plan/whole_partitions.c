@@ -18,7 +18,7 @@ static bool can_reread(Plan *plan) {
            ((plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT) && can_reread(plan->children[0]));
 }
 
-static bool spans_partition(const WindowPlan *window, const WindowCall *call) {
+bool window_call_spans_partition(const WindowPlan *window, const WindowCall *call) {
     bool all_are_peers = window->order_count == 0 && call->unit != FRAME_ROWS;
     return call->function->aggregate != NULL && !call->function->aggregate->order_matters &&
            (call->start.kind == BOUND_UNBOUNDED || (call->start.kind == BOUND_CURRENT && all_are_peers)) &&
@@ -27,7 +27,7 @@ static bool spans_partition(const WindowPlan *window, const WindowCall *call) {
 
 bool window_suits_join(const Planner *p, Plan *node) {
     for (uint32_t i = 0; i < node->window.call_count; i++)
-        if (!spans_partition(&node->window, &node->window.calls[i]))
+        if (!window_call_spans_partition(&node->window, &node->window.calls[i]))
             return false;
     return node->children[0]->estimated_rows > (double)threshold(p->session, ROWS_WORTH_REREADING, 4) &&
            can_reread(node->children[0]) &&

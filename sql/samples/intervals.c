@@ -48,7 +48,8 @@ static bool choose_series(const IntervalSource *self, Operator *op, ScanTarget *
         shown[i] = ids[i < PLACE_KEYS ? i : FIELD_TS];
     }
     Expr *filter = op->plan->source.filter;
-    return scan_target(op, &(ScanPlan){self->source.table, columns, {shown, COUNT_OF(shown)}, filter}, target, err);
+    return scan_target(op, &(ScanPlan){self->source.table, columns, {shown, COUNT_OF(shown)}, filter}, NULL, target,
+                       err);
 }
 
 static bool find_groups(const IntervalSource *self, Operator *op, Pivot *pivot, Error *err) {

@@ -28,6 +28,10 @@
     X(OPTIMIZE_ZONE_MAPS, "zone_maps", "Skips the blocks whose bounds fail a scan's filter.") \
     X(OPTIMIZE_RUNTIME_FILTERS, "runtime_filters", \
       "Skips the blocks whose bounds a join or a top-N sort above would reject.") \
+    X(OPTIMIZE_SERIES_ENDS, "series_ends", "Reads only the first or last rows of each series, if no others matter.") \
+    X(OPTIMIZE_END_BUCKETS, "end_buckets", "Reads only the buckets of time that a LIMIT above an aggregate keeps.") \
+    X(OPTIMIZE_JOIN_CHOOSES_SERIES, "join_chooses_series", \
+      "Reads only the series, and the times of each, that can match in a join above.") \
     X(OPTIMIZE_SCAN_TILES, "scan_tiles", "Reads blocks of the same time from many series together.") \
     X(OPTIMIZE_SERIES_CLUSTERING, "series_clustering", \
       "Reads series that are likely to share a group one after another.") \

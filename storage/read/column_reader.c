@@ -233,9 +233,22 @@ static const Slice *end_of_chunk(const Slicer *slicer, const Slice *slice) {
     return end;
 }
 
+/* Appends a slice that is only its block's first or last row, from the summary. False if it is any other. */
+static bool copy_end(ColumnReader *column, size_t at, const Slice *slice) {
+    if (slice_rows(slice) > 1 || type_width(column->type) != 8 ||
+        (slice->begin > 0 && slice->end < slice->fragment.chunk->rows))
+        return false;
+    const Block *block = block_of(column, slice->fragment.chunk);
+    Value value = {{.i = slice->begin == 0 ? block->first : block->last}, block_is_null(block, slice->begin)};
+    values_store(column->type, column->values, column->nulls, at, value);
+    return true;
+}
+
 /* Appends slices of one chunk to the `at` rows that there are, and returns the new count. */
 static size_t copy_slices(ColumnReader *column, size_t at, const Slice *slice, const Slice *end) {
     const Slicer *slicer = column->slicer;
+    if (end == slice + 1 && copy_end(column, at, slice))
+        return at + 1;
     const Chunk *next = end < slicer->slices + slicer->slice_count ? end->fragment.chunk : slicer->next;
     Decoded *decoded = cache_for(column->cache, slice->fragment);
     decoded->room.next = next != NULL && column->role == FROM_FIELD ? block_of(column, next) : NULL;
@@ -368,6 +381,8 @@ static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *
         out->type = column->type;
         return virtual_read(column->virtual, slicer->slices, slicer->slice_count, slicer->next, out, err);
     }
+    if (slicer->next != NULL && slicer->run_count == 1) /* Its summary, its NULLs and the widths of its frames. */
+        prefetch_lines(block_of(column, slicer->next), 4 * (size_t)CACHE_LINE);
     if (slicer->is_chunk)
         return defer_chunk(column, arena, out, err);
     if (type_is_varlen(column->type)) { /* It may need memory, and loading cannot fail. */

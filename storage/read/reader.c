@@ -48,6 +48,16 @@ void reader_destroy(Reader *reader) {
 
 void reader_set_range(Reader *reader, TimeRange range) { slicer_set_range(&reader->slicer, range); }
 
+void reader_set_series_ranges(Reader *reader, const TimeRange *ranges) { reader->slicer.series_ranges = ranges; }
+
+void reader_set_end(Reader *reader, bool backward, uint32_t rows) {
+    ASSERT(rows <= MAX_END_ROWS);
+    reader->slicer.backward = backward;
+    reader->slicer.end_rows = rows;
+}
+
+void reader_skip_series(Reader *reader) { slicer_skip_series(&reader->slicer); }
+
 void reader_prefer_blocks(Reader *reader) { reader->slicer.short_rows = HEAD_ROWS; }
 
 void reader_offer_decimals(Reader *reader) { reader->slicer.offers_decimals = true; }

@@ -72,6 +72,17 @@ void reader_seek(Reader *reader, const uint32_t *series, size_t count, uint32_t 
 /* Replaces the time range for what is read from now on. */
 void reader_set_range(Reader *reader, TimeRange range);
 
+/* Narrows that for each long series, to `ranges[series]`. The array is borrowed. */
+void reader_set_series_ranges(Reader *reader, const TimeRange *ranges);
+
+enum { MAX_END_ROWS = BATCH_ROWS / 4 };
+
+/* From now on it starts each series from its last rows in the range if `backward`. Unless `rows` is 0 it gives only so
+ * many, up to MAX_END_ROWS, as if they were a short series. The rows within a batch stay in their stored order. */
+void reader_set_end(Reader *reader, bool backward, uint32_t rows);
+/* Leaves out the rest of the last batch's series. */
+void reader_skip_series(Reader *reader);
+
 /* `batch->rows` is 0 at the end. A fragment of a long series is one batch: its keys and VIRTUAL_SERIES are constant,
  * and unless the time range cuts it, its other vectors are deferred. Short series come whole, many to a batch, with
  * those columns as deferred runs: one for each series, the same in all of them. A key that they share is constant. */

@@ -12,6 +12,12 @@ typedef struct {
     uint32_t begin, end; /* Within its chunk. */
 } Slice;
 
+/* It must be inlined, as must its callers: gcc drops a call to a function that only prefetches. */
+static ALWAYS_INLINE void prefetch_lines(const void *memory, size_t size) {
+    for (size_t offset = 0; memory != NULL && offset < size; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)memory + offset);
+}
+
 static inline uint32_t slice_rows(const Slice *slice) { return slice->end - slice->begin; }
 static inline bool slice_is_chunk(const Slice *slice) {
     return !slice->fragment.is_head && slice_rows(slice) == slice->fragment.chunk->rows;

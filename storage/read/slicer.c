@@ -49,19 +49,39 @@ static bool key_is_filtered_out(const Slicer *slicer, uint32_t series) {
     return false;
 }
 
+/* As `page_find_chunk`. Each step of that search misses the cache, so it tries a guess first. */
+static ALWAYS_INLINE uint32_t find_chunk(const TablePage *page, uint32_t slot, int64_t time, uint32_t guess) {
+    const Block *times = guess < page_chunk_count(page, slot) ? chunk_times(page->lists[slot]->chunks[guess]) : NULL;
+    return times != NULL && times->min <= time && time <= times->max ? guess : page_find_chunk(page, slot, time);
+}
+
 static ALWAYS_INLINE void enter_series(Slicer *slicer, const TablePage *page) {
     uint32_t series = *slicer->series++, slot = series % PAGE_SERIES, count = page_fragment_count(page, slot);
-    uint32_t end = MIN(slicer->end, count), begin = MIN(slicer->begin, end), first = begin;
-    if (slicer->range.min > page->totals.min_time) {
-        uint32_t found = page_find_chunk(page, slot, slicer->range.min);
+    uint32_t end = MIN(slicer->end, count), begin = MIN(slicer->begin, end), first = begin, stop = end;
+    TimeRange range = slicer->range, own = slicer->series_ranges != NULL ? slicer->series_ranges[series] : range;
+    range = (TimeRange){MAX(range.min, own.min), MIN(range.max, own.max)};
+    slicer->likely = slicer->taken.end > 0 ? slicer->taken : slicer->likely;
+    slicer->taken = (Fragments){UINT32_MAX, 0};
+    if (range.min > range.max || key_is_filtered_out(slicer, series)) {
+        first = end;
+    } else if (slicer->backward && range.max < page->totals.max_time) {
+        uint32_t found = find_chunk(page, slot, range.max, slicer->likely.end - 1);
+        stop = MAX(begin, MIN(found + 1, end));
+    } else if (!slicer->backward && range.min > page->totals.min_time) {
+        uint32_t found = find_chunk(page, slot, range.min, slicer->likely.begin);
         first = MAX(begin, MIN(found, end));
     }
     slicer->page = page;
     slicer->current = series;
-    slicer->first_fragment = first;
-    slicer->next_fragment = key_is_filtered_out(slicer, series) ? end : first;
-    slicer->counts.skipped += slicer->next_fragment - begin;
-    slicer->end_fragment = end;
+    slicer->current_range = range;
+    slicer->next_fragment = first;
+    slicer->end_fragment = stop;
+    slicer->counts.skipped += (end - begin) - (stop - first);
+}
+
+void slicer_skip_series(Slicer *slicer) {
+    slicer->counts.skipped += slicer->end_fragment - slicer->next_fragment;
+    slicer->next_fragment = slicer->end_fragment;
 }
 
 /* The first of the rows from `low` up to `high` whose time is above `limit`. */
@@ -76,19 +96,21 @@ static uint32_t first_after(const int64_t *times, uint32_t low, uint32_t high, i
     return low;
 }
 
-static bool needs_trimming(const Slicer *slicer, const TablePage *page) {
-    return slicer->range.min > page->totals.min_time || slicer->range.max < page->totals.max_time;
+static bool needs_trimming(TimeRange range, const TablePage *page) {
+    return range.min > page->totals.min_time || range.max < page->totals.max_time;
 }
 
 static void trim(Slicer *slicer, Slice *slice) {
     const Block *block = chunk_times(slice->fragment.chunk);
-    TimeRange range = slicer->range;
-    if (block->min > range.max) { /* The later chunks of the series are past the range too. */
-        slicer->counts.skipped += slicer->end_fragment - slicer->next_fragment;
-        slicer->next_fragment = slicer->end_fragment;
-    }
+    TimeRange range = slicer->current_range;
+    if (!slice->fragment.is_head && (slicer->backward ? block->min <= range.min : block->max >= range.max))
+        slicer_skip_series(slicer);
     if (block->min > range.max || block->max < range.min) {
         slice->end = slice->begin;
+    } else if (!slice->fragment.is_head && block->max == range.min) {
+        slice->begin = slice->end - 1;
+    } else if (!slice->fragment.is_head && block->min == range.max) {
+        slice->end = slice->begin + 1;
     } else if (block->min < range.min || block->max > range.max) {
         const int64_t *times = cached_times(&slicer->times, slice->fragment);
         if (block->min < range.min)
@@ -100,13 +122,14 @@ static void trim(Slicer *slicer, Slice *slice) {
 /* Adds the current series' next fragment to the batch, if any of it is in the range. */
 static ALWAYS_INLINE void take_fragment(Slicer *slicer) {
     const TablePage *page = slicer->page;
-    uint32_t index = slicer->next_fragment++;
+    uint32_t index = slicer->backward ? --slicer->end_fragment : slicer->next_fragment++;
     Fragment fragment = page_fragment(page, slicer->current % PAGE_SERIES, index);
     Slice *slice = &slicer->slices[slicer->slice_count];
     *slice = (Slice){page, slicer->current, index, fragment, fragment.begin, fragment.end};
+    slicer->taken = (Fragments){MIN(slicer->taken.begin, index), MAX(slicer->taken.end, index + 1)};
     if (is_filtered_out(slicer, fragment.chunk))
         slice->end = slice->begin;
-    else if (needs_trimming(slicer, page))
+    else if (needs_trimming(slicer->current_range, page))
         trim(slicer, slice);
     if (slice->begin == slice->end) {
         slicer->counts.skipped++;
@@ -117,15 +140,28 @@ static ALWAYS_INLINE void take_fragment(Slicer *slicer) {
     slicer->counts.read++;
 }
 
+/* Adds up to `wanted` rows from the end at which the series is entered, in their stored order. */
+static ALWAYS_INLINE void take_rows(Slicer *slicer, uint32_t wanted) {
+    uint32_t limit = slicer->rows + wanted, first = slicer->slice_count;
+    while (slicer->rows < limit && slicer->next_fragment < slicer->end_fragment)
+        take_fragment(slicer);
+    slicer_skip_series(slicer);
+    if (slicer->rows > limit) {
+        Slice *last = &slicer->slices[slicer->slice_count - 1];
+        last->begin += slicer->backward ? slicer->rows - limit : 0;
+        last->end -= slicer->backward ? 0 : slicer->rows - limit;
+        slicer->rows = limit;
+    }
+    for (uint32_t end = slicer->slice_count; slicer->backward && first + 1 < end; first++) {
+        Slice later = slicer->slices[first];
+        slicer->slices[first] = slicer->slices[--end];
+        slicer->slices[end] = later;
+    }
+}
+
 static void end_run(Slicer *slicer, uint32_t series) {
     slicer->run_series[slicer->run_count] = series;
     slicer->run_ends[slicer->run_count++] = (uint16_t)slicer->rows;
-}
-
-/* These must be inlined: gcc drops a call to a function that only prefetches. */
-static ALWAYS_INLINE void prefetch_lines(const void *memory, size_t size) {
-    for (size_t offset = 0; memory != NULL && offset < size; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)memory + offset);
 }
 
 /* Prefetches the pages that follow, since short series are mostly read in the order of their ids. */
@@ -210,7 +246,7 @@ static void take_whole_pack(Slicer *slicer, const TablePage *page, const Chunk *
 static bool take_pack(Slicer *slicer, const TablePage *page) {
     const uint32_t *start = slicer->series, shift = page->pack_shift;
     const Chunk *pack = page->packs[*start % PAGE_SERIES >> shift];
-    const Block *times = pack != NULL && needs_trimming(slicer, page) ? chunk_times(pack) : NULL;
+    const Block *times = pack != NULL && needs_trimming(slicer->range, page) ? chunk_times(pack) : NULL;
     bool whole = is_whole_pack(slicer, page);
     fetch_next_pages(slicer, *start / PAGE_SERIES);
     if (pack == NULL || slicer->begin > 0 || slicer->end == 0 || is_filtered_out(slicer, pack) ||
@@ -232,15 +268,15 @@ static bool take_pack(Slicer *slicer, const TablePage *page) {
 
 /* The chunk that will probably be read next; NULL if none is in sight. */
 static const Chunk *peek(const Slicer *slicer) {
+    uint32_t index = slicer->backward ? slicer->end_fragment - 1 : slicer->next_fragment;
     if (slicer->next_fragment < slicer->end_fragment)
-        return page_fragment(slicer->page, slicer->current % PAGE_SERIES, slicer->next_fragment).chunk;
+        return page_fragment(slicer->page, slicer->current % PAGE_SERIES, index).chunk;
     if (slicer->series == slicer->series_end)
         return NULL;
     const TablePage *page = page_of(slicer, *slicer->series);
     uint32_t slot = *slicer->series % PAGE_SERIES;
-    return slicer->first_fragment < page_fragment_count(page, slot)
-               ? page_fragment(page, slot, slicer->first_fragment).chunk
-               : NULL;
+    index = slicer->backward ? slicer->taken.end - 1 : slicer->taken.begin;
+    return index < page_fragment_count(page, slot) ? page_fragment(page, slot, index).chunk : NULL;
 }
 
 static const ChunkList *list_ahead(const Slicer *slicer, ptrdiff_t distance) {
@@ -253,7 +289,7 @@ static const ChunkList *list_ahead(const Slicer *slicer, ptrdiff_t distance) {
 enum { CHUNKS_AHEAD = 8, SUMMARY_BYTES = 2 * CACHE_LINE };
 
 /* Prefetches in stages, since each pointer needs the one before: the page of a far series, the list of chunks of a
- * nearer one, and the first chunks of the nearest. */
+ * nearer one, the likely chunks of one nearer still, and their times in the nearest. */
 static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
     enum { STEP = 4 };
     if (slicer->series_end - slicer->series > 3 * (ptrdiff_t)STEP) {
@@ -262,10 +298,13 @@ static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
         __builtin_prefetch(&page_of(slicer, series)->lists[series % PAGE_SERIES]);
     }
     prefetch_lines(list_ahead(slicer, 2 * (ptrdiff_t)STEP), 2 * (size_t)CACHE_LINE);
+    uint32_t begin = slicer->likely.begin, end = MIN(slicer->likely.end, begin + CHUNKS_AHEAD);
     const ChunkList *list = list_ahead(slicer, STEP);
-    uint32_t end = list != NULL ? MIN(MIN(list->count, slicer->end), slicer->first_fragment + CHUNKS_AHEAD) : 0;
-    for (uint32_t index = slicer->first_fragment; index < end; index++)
+    for (uint32_t index = begin; list != NULL && index < MIN(end, list->count); index++)
         prefetch_lines(list->chunks[index], SUMMARY_BYTES);
+    list = list_ahead(slicer, 1);
+    for (uint32_t index = begin; list != NULL && index < MIN(end, list->count); index++)
+        prefetch_lines(list->chunks[index]->time, SUMMARY_BYTES);
 }
 
 static ALWAYS_INLINE void fetch_later_chunk(const Slicer *slicer) {
@@ -292,18 +331,20 @@ void slicer_next(Slicer *slicer) {
         if (slicer->series == slicer->series_end)
             return;
         const TablePage *page = page_of(slicer, *slicer->series);
-        if (!page_has_list(page, *slicer->series % PAGE_SERIES)) {
+        if (slicer->end_rows == 0 && !page_has_list(page, *slicer->series % PAGE_SERIES)) {
             if (!take_pack(slicer, page))
                 return;
             continue;
         }
-        uint64_t rows = page_series_rows(page, *slicer->series % PAGE_SERIES), before = slicer->rows;
-        if (before > 0 && (rows > slicer->short_rows || before + rows > BATCH_ROWS))
+        uint64_t rows = slicer->end_rows > 0 ? slicer->end_rows : page_series_rows(page, *slicer->series % PAGE_SERIES);
+        uint32_t before = slicer->rows;
+        bool is_short = slicer->end_rows > 0 || rows <= slicer->short_rows;
+        if (before > 0 && (!is_short || before + rows > BATCH_ROWS))
             return;
         enter_series(slicer, page);
         fetch_next_series(slicer);
-        while (rows <= slicer->short_rows && slicer->next_fragment < slicer->end_fragment)
-            take_fragment(slicer);
+        if (is_short)
+            take_rows(slicer, (uint32_t)rows);
         if (slicer->rows > before)
             end_run(slicer, slicer->current);
     }

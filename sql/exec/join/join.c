@@ -234,7 +234,7 @@ static bool filter_left_scan(Join *join, Error *err) {
         if (filter == NULL || !scan_add_runtime_filter(self->children[0], filter, err))
             return false;
     }
-    return true;
+    return join_choose_series(join, err);
 }
 
 static bool join_run(Operator *self, Error *err) {
@@ -242,8 +242,8 @@ static bool join_run(Operator *self, Error *err) {
     JoinKind kind = join->plan->kind;
     if (!series_join_prepare(join, err) || (join->series == NULL && !take_in_right(join, err)))
         return false;
-    bool needs_match = kind == JOIN_INNER || kind == JOIN_RIGHT || kind == JOIN_SEMI || kind >= JOIN_RIGHT_SEMI;
-    bool filters_left = needs_match && join->series == NULL, none_can_match = filters_left && join->index.longest == 0;
+    bool filters_left = join_needs_match(kind) && join->series == NULL,
+         none_can_match = filters_left && join->index.longest == 0;
     return (none_can_match ||
             ((!filters_left || filter_left_scan(join, err)) && operator_run(self->children[0], err))) &&
            (join->right_matched == NULL ||
@@ -256,6 +256,8 @@ static void join_close(Operator *self) {
     join_index_reset(&join->index);
     for (size_t i = 0; join->null_matches != NULL && i < self->query->worker_count; i++)
         row_set_destroy(join->null_matches[i]);
+    if (join->wanted_series != NULL)
+        key_table_reset(join->wanted_series);
     relation_destroy(join->right);
     memory_free(join->asof_ranks);
     memory_free(join->right_matched);

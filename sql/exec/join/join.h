@@ -68,6 +68,7 @@ typedef struct {
     struct RowSet **null_matches; /* For IN: each worker's, made when it first meets a NULL. */
     int64_t *asof_ranks;
     atomic_bool *right_matched;
+    KeyTable *wanted_series; /* Or NULL. */
 } Join;
 
 /* One left batch on its way through. */
@@ -102,6 +103,9 @@ typedef struct {
 
 /* Offers the pairs, if any, and empties the list. */
 MUST_USE bool probe_offer_list(Probe *probe, PairList *list, Error *err);
+
+/* series_chooser.c. For a join that needs a match, once it has its right rows. */
+MUST_USE bool join_choose_series(Join *join, Error *err);
 
 /* band.c. The last is for a batch whose rows all have the same matches. */
 MUST_USE bool band_prepare(Join *join, Error *err);

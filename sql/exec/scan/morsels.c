@@ -81,6 +81,20 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
     return add_morsel(cutter, open, err);
 }
 
+/* Where only a little of each series is read, its length does not matter. */
+static bool cut_by_count(Cutter *cutter, const ScanTarget *target, Error *err) {
+    enum { FEWEST_ENDS = 256 };
+    const ScanPlan *plan = &cutter->scan->plan->scan;
+    uint32_t fewest = target->rest == NULL && plan->ends.values.count == 0 ? FEWEST_ENDS : 1;
+    uint32_t width = (uint32_t)MAX(target->series_count / (4 * cutter->scan->query->worker_count), fewest);
+    for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++)
+        for (uint32_t first = 0; first < page->count; first += width)
+            if (!add_morsel(cutter, (Tile){page->series + first, MIN(width, page->count - first), 0, ALL_FRAGMENTS},
+                            err))
+                return false;
+    return true;
+}
+
 bool scan_groups_by_time(const Plan *plan) {
     for (uint32_t i = 0; plan->request.any_order && i < plan->outputs.count; i++)
         if (scan_gives_time(&plan->scan, plan->outputs.ids[i]))
@@ -92,9 +106,9 @@ bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Erro
     const Session *session = scan->query->session;
     Cutter cutter = {scan, out, .request = scan->plan->request,
                      .tile_blocks = (uint32_t)threshold(session, TILE_BLOCKS, 1)};
-
+    if (scan->plan->method == METHOD_SERIES_ENDS || target->one_instant)
+        return cut_by_count(&cutter, target, err);
     bool in_order = cutter.request.serial || cutter.request.in_waves;
-
     uint64_t share = target->rows / (MORSELS_PER_WORKER * scan->query->worker_count);
     cutter.morsel_rows = MAX(MIN(share, in_order ? MAX_MORSEL_ROWS / 4 : MAX_MORSEL_ROWS),
                              threshold(session, MIN_MORSEL_ROWS, BATCH_ROWS));

@@ -1,7 +1,7 @@
 /* Reads a table morsel by morsel, with what is left of its filter and the runtime filters of the operators above. */
 #include "sql/exec/scan/scan.h"
 #include "sql/exec/driver.h"
-#include "sql/exec/expr/evaluate.h"
+#include "sql/exec/scan/ends.h"
 #include "sql/exec/scan/morsels.h"
 #include "sql/session/optimizations.h"
 
@@ -11,32 +11,40 @@ typedef struct {
     ScanMorsels morsels;
     const ZoneFilter **runtime_filters;
     uint32_t runtime_filter_count;
+    const SeriesChooser *choosers;
     Reader **readers;
 } Scan;
 
-static bool emit_batch(Scan *scan, Worker *worker, const Batch *batch, Rows *rows, Error *err) {
-    Operator *self = &scan->base;
-    ColumnList ids = self->plan->scan.ids;
-    rows->count = batch->rows;
-    for (uint32_t i = 0; i < ids.count; i++)
-        rows->columns[ids.ids[i]] = &batch->columns[i];
-    self->counts[worker->index].rows_in += batch->rows;
-    if (scan->target.rest == NULL)
-        return operator_emit(self, worker, rows, err);
-    uint64_t mask[MASK_WORDS];
-    mask_fill(mask, batch->rows);
-    if (!evaluate_condition(scan->target.rest, worker, rows, mask, err))
-        return false;
-    if (mask_any(mask, batch->rows))
-        return operator_emit_masked(self, worker, rows, mask, err);
+/* Whether a batch that gave no row was ruled out by its bounds alone. */
+static bool was_not_decoded(const Batch *batch) {
     bool decoded = false, deferred = false;
-    for (uint32_t i = 0; i < ids.count; i++) {
-        deferred |= batch->columns[i].deferred != NULL;
-        decoded |= batch->columns[i].deferred == NULL && batch->columns[i].shape != SHAPE_CONSTANT;
+    for (const Vector *column = batch->columns; column < batch->columns + batch->column_count; column++) {
+        deferred |= column->deferred != NULL;
+        decoded |= column->deferred == NULL && column->shape != SHAPE_CONSTANT;
     }
-    if (deferred && !decoded) { /* Its bounds ruled it out. */
-        self->counts[worker->index].blocks_skipped++;
-        self->counts[worker->index].blocks_read--;
+    return deferred && !decoded;
+}
+
+/* `search` may be NULL. */
+static bool emit_batch(Scan *scan, Worker *worker, const Batch *batch, EndSearch *search, Error *err) {
+    Operator *self = &scan->base;
+    Reader *reader = scan->readers[worker->index];
+    OperatorCounts *counts = &self->counts[worker->index];
+    Rows rows;
+    uint64_t mask[MASK_WORDS];
+    counts->rows_in += batch->rows;
+    if (!scan_batch_rows(&self->plan->scan, scan->target.rest, worker, batch, &rows, mask, err))
+        return false;
+    if (search == NULL && scan->target.rest == NULL)
+        return operator_emit(self, worker, &rows, err);
+    SeriesRuns runs = reader_runs(reader);
+    if (search != NULL && runs.count == 1 && end_search_take(search, runs.series[0], &rows, mask))
+        reader_skip_series(reader);
+    if (mask_any(mask, batch->rows))
+        return operator_emit_masked(self, worker, &rows, mask, err);
+    if (was_not_decoded(batch)) {
+        counts->blocks_skipped++;
+        counts->blocks_read--;
     }
     return cancel_check(self->query->cancel, err);
 }
@@ -45,6 +53,8 @@ static bool open_reader(Scan *scan, Reader **reader, Error *err) {
     const ScanPlan *plan = &scan->base.plan->scan;
     if ((*reader = scan_reader(plan, &scan->target, &scan->base.budget, err)) == NULL)
         return false;
+    if (scan->target.one_instant)
+        reader_set_end(*reader, false, 1);
     if (scan_groups_by_time(scan->base.plan))
         reader_prefer_blocks(*reader);
     if (optimization_enabled(scan->base.query->session, OPTIMIZE_DECIMAL_DIGITS))
@@ -55,21 +65,41 @@ static bool open_reader(Scan *scan, Reader **reader, Error *err) {
     return true;
 }
 
-static bool scan_morsel(Operator *self, Worker *worker, size_t index, Error *err) {
-    Scan *scan = (Scan *)self;
-    Reader **reader = &scan->readers[worker->index];
-    Rows rows;
-    if ((*reader == NULL && !open_reader(scan, reader, err)) || !rows_create(worker, 0, &rows, err))
-        return false;
-    const Tile *tile = &scan->morsels.tiles[index];
-    reader_seek(*reader, tile->series, tile->count, tile->begin, tile->end);
+static bool read_tile(Scan *scan, Worker *worker, const Tile *tile, EndSearch *search, Error *err) {
+    Reader *reader = scan->readers[worker->index];
+    reader_seek(reader, tile->series, tile->count, tile->begin, tile->end);
     ArenaMark mark = arena_mark(&worker->scratch);
-    for (Batch batch; self->plan->request.any_order || operator_is_wanted(self); arena_rewind(&worker->scratch, mark)) {
-        if (!reader_next(*reader, &batch, err) || (batch.rows > 0 && !emit_batch(scan, worker, &batch, &rows, err)))
+    for (Batch batch; scan->base.plan->request.any_order || operator_is_wanted(&scan->base);
+         arena_rewind(&worker->scratch, mark)) {
+        if (!reader_next(reader, &batch, err) || (batch.rows > 0 && !emit_batch(scan, worker, &batch, search, err)))
             return false;
         if (batch.rows == 0)
             break;
     }
+    return true;
+}
+
+/* If every row counts, the reader can tell where a series' end stops. Otherwise its blocks are tried one by one. */
+static bool read_end(Scan *scan, Worker *worker, const Tile *tile, bool backward, Error *err) {
+    const SeriesEnds *ends = &scan->base.plan->scan.ends;
+    uint32_t rows = backward ? ends->last : ends->first;
+    bool searches = scan->target.rest != NULL || ends->values.count > 0 || rows > MAX_END_ROWS;
+    bool in_order = searches && scan->base.plan->request.whole_series; /* A streaming window lies above. */
+    reader_set_end(scan->readers[worker->index], backward && !in_order, searches ? 0 : rows);
+    EndSearch search = {ends, backward, UINT32_MAX};
+    return rows == 0 || read_tile(scan, worker, tile, searches && !(backward && in_order) ? &search : NULL, err);
+}
+
+static bool scan_morsel(Operator *self, Worker *worker, size_t index, Error *err) {
+    Scan *scan = (Scan *)self;
+    Reader **reader = &scan->readers[worker->index];
+    const Tile *tile = &scan->morsels.tiles[index];
+    if (*reader == NULL && !open_reader(scan, reader, err))
+        return false;
+    if (self->plan->method == METHOD_SERIES_ENDS
+            ? !read_end(scan, worker, tile, false, err) || !read_end(scan, worker, tile, true, err)
+            : !read_tile(scan, worker, tile, NULL, err))
+        return false;
     BlockCounts blocks = reader_take_counts(*reader);
     self->counts[worker->index].blocks_read += blocks.read;
     self->counts[worker->index].blocks_skipped += blocks.skipped;
@@ -79,7 +109,8 @@ static bool scan_morsel(Operator *self, Worker *worker, size_t index, Error *err
 
 static bool scan_prepare(Operator *self, Error *err) {
     Scan *scan = (Scan *)self;
-    return scan_target(self, &self->plan->scan, &scan->target, err) &&
+    return scan_target(self, &self->plan->scan, scan->choosers, &scan->target, err) &&
+           (self->plan->method != METHOD_END_BUCKETS || scan_narrow_to_buckets(self, &scan->target, err)) &&
            (self->plan->request.partition_keys == 0 || scan_cut_by_keys(self, &scan->target, &scan->morsels, err));
 }
 
@@ -112,6 +143,13 @@ bool scan_add_runtime_filter(Operator *input, const ZoneFilter *filter, Error *e
         return true;
     Scan *scan = scan_beneath(input);
     return ARENA_PUSH(&scan->base.arena, scan->runtime_filters, scan->runtime_filter_count, filter, err);
+}
+
+void scan_add_chooser(Operator *input, SeriesChooser *chooser) {
+    Scan *scan = scan_beneath(input);
+    ASSERT(!scan->base.is_prepared);
+    chooser->next = scan->choosers;
+    scan->choosers = chooser;
 }
 
 bool scan_try_partitioning(Operator *input, bool *partitioned, Error *err) {

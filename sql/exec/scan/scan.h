@@ -8,6 +8,9 @@ enum { TILE_BLOCKS = 12 };
 /* Lets the scan beneath `input` skip the rows that the caller would drop by `filter`, if that changes no other row.
  * Call it before running `input`. The filter goes by ColumnId, must outlive the run, and may narrow during it. */
 MUST_USE bool scan_add_runtime_filter(Operator *input, const ZoneFilter *filter, Error *err);
+/* The same for whole series, which the planner has found it safe to leave out. The scan is the one at the end of the
+ * chain of first inputs. */
+void scan_add_chooser(Operator *input, SeriesChooser *chooser);
 /* Whether the scan beneath `input` has found morsels that meet its request's `partition_keys`. */
 MUST_USE bool scan_try_partitioning(Operator *input, bool *partitioned, Error *err);
 /* What a scan would read, for a parent that reads it in its own order instead of running the scan. */

@@ -58,13 +58,25 @@ typedef struct {
     const ScanPlan *scan;
     const Expr *by_series;
     ColumnList used;
+    const SeriesChooser *choosers, *sets_ranges;
     ScanTarget *target;
     uint32_t *series; /* Room for all, given out from the front so that little of it need be touched. */
     atomic_size_t chosen;
-    atomic_bool undecided;
+    atomic_bool undecided, any_passed;
 } Choice;
 
 enum { PAGES_PER_TASK = 16 };
+
+static bool ask_choosers(const Choice *choice, Worker *worker, size_t index, uint64_t *mask, Error *err) {
+    for (const SeriesChooser *chooser = choice->choosers; chooser != NULL; chooser = chooser->next) {
+        TimeRange *ranges = chooser == choice->sets_ranges ? choice->target->series_ranges + index * BATCH_ROWS : NULL;
+        Rows keys;
+        if (!defer_page_keys(choice->scan, chooser->used, index, worker, &keys, err) ||
+            (mask_any(mask, keys.count) && !chooser->choose(chooser, worker, &keys, mask, ranges, err)))
+            return false;
+    }
+    return true;
+}
 
 static bool choose_in_page(Choice *choice, Worker *worker, size_t index, Error *err) {
     const Table *table = choice->scan->table;
@@ -82,6 +94,10 @@ static bool choose_in_page(Choice *choice, Worker *worker, size_t index, Error *
         mask_fill(mask, count);
         atomic_store(&choice->undecided, true);
     }
+    if (mask_any(mask, count))
+        atomic_store_explicit(&choice->any_passed, true, memory_order_relaxed);
+    if (!ask_choosers(choice, worker, index, mask, err))
+        return false;
     uint16_t chosen[BATCH_ROWS];
     page->count = vector_kernels()->positions(mask, count, chosen);
     uint32_t *series = page->series = choice->series + atomic_fetch_add(&choice->chosen, page->count);
@@ -149,7 +165,7 @@ static bool split_filter(Operator *op, const ScanPlan *scan, Expr **by_series, S
            expr_join_conjuncts(&op->arena, rest, &target->rest, err);
 }
 
-bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err) {
+bool scan_target(Operator *op, const ScanPlan *scan, const SeriesChooser *choosers, ScanTarget *out, Error *err) {
     *out = (ScanTarget){.range = ALL_TIME};
     Expr *by_series = NULL;
     ColumnList used = {0};
@@ -162,7 +178,13 @@ bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err
     uint32_t *series = arena_alloc(&op->arena, series_count * sizeof *series, err);
     if (out->pages == NULL || series == NULL)
         return false;
-    Choice choice = {scan, by_series, used, out, series};
+    Choice choice = {scan, by_series, used, choosers, choosers, out, series};
+    while (choice.sets_ranges != NULL && !choice.sets_ranges->sets_ranges)
+        choice.sets_ranges = choice.sets_ranges->next;
+    out->one_instant = choice.sets_ranges != NULL && choice.sets_ranges->one_instant;
+    if (choice.sets_ranges != NULL &&
+        (out->series_ranges = arena_alloc(&op->arena, series_count * sizeof(TimeRange), err)) == NULL)
+        return false;
     if (!operator_tasks(op, divide_up(out->page_count, PAGES_PER_TASK), choose_series, &choice, err))
         return false;
     out->series_count = (uint32_t)atomic_load(&choice.chosen);
@@ -171,7 +193,7 @@ bool scan_target(Operator *op, const ScanPlan *scan, ScanTarget *out, Error *err
     for (size_t i = 0; i < out->page_count; i++)
         out->rows += out->pages[i].rows;
     bool may_find_none = by_series != NULL
-                             ? out->series_count == 0
+                             ? !atomic_load(&choice.any_passed)
                              : scan->filter != NULL && !optimization_enabled(op->query->session, OPTIMIZE_KEY_FILTER);
     /* A subquery for each row runs on any thread, and would repeat its notice. */
     return !may_find_none || op->query->outer != NULL || scan_suggest_keys(op, scan, scan->filter, err);
@@ -189,8 +211,20 @@ bool scan_add_zone_filters(const ScanPlan *scan, Reader *reader, const ZoneFilte
 
 Reader *scan_reader(const ScanPlan *scan, const ScanTarget *target, Budget *budget, Error *err) {
     Reader *reader = reader_create(scan->table, scan->columns, scan->ids.count, target->range, budget, err);
+    if (reader != NULL)
+        reader_set_series_ranges(reader, target->series_ranges);
     if (reader != NULL && scan_add_zone_filters(scan, reader, target->zone_filters, target->zone_filter_count, err))
         return reader;
     reader_destroy(reader);
     return NULL;
+}
+
+bool scan_batch_rows(const ScanPlan *scan, const Expr *filter, Worker *worker, const Batch *batch, Rows *out,
+                     uint64_t *mask, Error *err) {
+    if (!rows_create(worker, batch->rows, out, err))
+        return false;
+    for (uint32_t i = 0; i < scan->ids.count; i++)
+        out->columns[scan->ids.ids[i]] = &batch->columns[i];
+    mask_fill(mask, batch->rows);
+    return filter == NULL || evaluate_condition(filter, worker, out, mask, err);
 }

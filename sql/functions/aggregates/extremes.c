@@ -305,14 +305,14 @@ static bool any_merge(void *into, const void *from, const AggregateCall *call, E
 static const AggregateClass any_class = {sizeof(Kept), .update = any_update, .merge = any_merge, .finish = kept_finish};
 
 /* clang-format off */
-#define BY_TIME(name, class, wide, text)                                                        \
-    {name, {TYPE_ANY, TYPE_TIMESTAMP}, TYPE_ANY, .aggregate = &(class), .summary = (text),      \
-     .example = "SELECT " name "(v, t) FROM (VALUES ('b', 2), ('a', 1), ('c', 3)) AS s(v, t)"}, \
-    {name, {TYPE_ANY, TYPE_BIGINT}, TYPE_ANY, .aggregate = &(class)},                           \
-    {name, {TYPE_ANY, TYPE_UBIGINT}, TYPE_ANY, .aggregate = &(class)},                          \
-    {name, {TYPE_ANY, TYPE_DOUBLE}, TYPE_ANY, .aggregate = &(class)},                           \
-    {name, {TYPE_ANY, TYPE_NUMERIC}, TYPE_ANY, .aggregate = &(wide)},                           \
-    {name, {TYPE_ANY, TYPE_INTERVAL}, TYPE_ANY, .aggregate = &(wide)}
+#define BY_TIME(name, end, class, wide, text)                                                               \
+    {name, {TYPE_ANY, TYPE_TIMESTAMP}, TYPE_ANY, .computes = (end), .aggregate = &(class), .summary = (text), \
+     .example = "SELECT " name "(v, t) FROM (VALUES ('b', 2), ('a', 1), ('c', 3)) AS s(v, t)"},               \
+    {name, {TYPE_ANY, TYPE_BIGINT}, TYPE_ANY, .computes = (end), .aggregate = &(class)},                      \
+    {name, {TYPE_ANY, TYPE_UBIGINT}, TYPE_ANY, .computes = (end), .aggregate = &(class)},                     \
+    {name, {TYPE_ANY, TYPE_DOUBLE}, TYPE_ANY, .computes = (end), .aggregate = &(class)},                      \
+    {name, {TYPE_ANY, TYPE_NUMERIC}, TYPE_ANY, .computes = (end), .aggregate = &(wide)},                      \
+    {name, {TYPE_ANY, TYPE_INTERVAL}, TYPE_ANY, .computes = (end), .aggregate = &(wide)}
 /* clang-format on */
 
 const Function extreme_functions[] = {
@@ -330,10 +330,10 @@ const Function extreme_functions[] = {
      .aggregate = &max_class,
      .summary = "The greatest value.",
      .example = "SELECT max(n) FROM generate_series(1, 5) AS t(n)"},
-    BY_TIME("first", first_class, wide_first_class, "The value at the earliest time that has one."),
-    BY_TIME("last", last_class, wide_last_class, "The value at the latest time that has one."),
-    BY_TIME("arg_min", first_class, wide_first_class, "Another name for first."),
-    BY_TIME("arg_max", last_class, wide_last_class, "Another name for last."),
+    BY_TIME("first", COMPUTES_FIRST, first_class, wide_first_class, "The value at the earliest time that has one."),
+    BY_TIME("last", COMPUTES_LAST, last_class, wide_last_class, "The value at the latest time that has one."),
+    BY_TIME("arg_min", COMPUTES_FIRST, first_class, wide_first_class, "Another name for first."),
+    BY_TIME("arg_max", COMPUTES_LAST, last_class, wide_last_class, "Another name for last."),
     {"any_value",
      {TYPE_ANY},
      TYPE_ANY,

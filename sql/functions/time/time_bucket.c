@@ -314,7 +314,7 @@ static bool truncate_interval(Call *call, const Value *args, Value *out, Error *
     return true;
 }
 
-#define BUCKETING .vector = bucket_vector, .shortcut = bucket_from_bounds
+#define BUCKETING .computes = COMPUTES_BUCKET, .vector = bucket_vector, .shortcut = bucket_from_bounds
 
 const Function bucket_functions[] = {
     {"time_bucket",

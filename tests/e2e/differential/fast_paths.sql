@@ -83,3 +83,34 @@ SELECT count(*), sum(v) FROM s WHERE (v, cpu) IN ((1, 0), (2, 1), (3, 2), (4, 0)
 SELECT count(*), count(b.n) FROM phases a LEFT JOIN phases b ON a.n % 2 = b.n % 2 AND a.n % 3 = b.n % 3 AND a.n > 2;
 SELECT cpu, count(DISTINCT host || v % 100) FROM s GROUP BY cpu;
 SELECT floor(log10(v + 1)), ceil(log2(x + 1)), count(*) FROM s GROUP BY 1, 2;
+
+-- The ends of series: long and short, with heads, ending at different times, and with NULLs at the end
+CREATE TABLE trips (ts BIGINT, truck INTEGER, leg TEXT, x DOUBLE, note TEXT, km BIGINT CUMULATIVE) WITH (series = 'truck, leg', time = 'ts');
+INSERT INTO trips SELECT t * 3 + truck % 3, truck, 'l' || leg, CASE WHEN t < 2000 - truck * 150 AND t % 5 > 0 THEN (t * 7 + truck) % 101 / 2.0 END,
+  'n' || t % 9, t * truck FROM generate_series(0, 13) truck, generate_series(0, 1) leg, generate_series(truck * leg, 2100 - truck * truck * 12) t;
+INSERT INTO trips SELECT 9000 + t, truck, 'l1', nullif(t, 2), NULL, 99999 + t FROM generate_series(0, 2) t, generate_series(0, 20, 2) truck;
+CREATE TABLE fleets AS SELECT truck::bigint AS truck, 'f' || truck % 3 AS fleet, truck * 300 AS due FROM generate_series(1, 30) truck;
+SELECT DISTINCT ON (truck, leg) * FROM trips ORDER BY truck, leg, ts DESC;
+SELECT DISTINCT ON (truck) * FROM trips WHERE ts >= 3072 ORDER BY truck, ts, leg;
+SELECT DISTINCT ON (truck, leg) * FROM trips WHERE x > 49 AND ts < 5000 ORDER BY truck, leg, ts DESC;
+SELECT DISTINCT ON (truck, leg) * FROM trips WHERE ts % 100 = 7 ORDER BY truck, leg, ts DESC;
+SELECT DISTINCT ON (fleet) fleet, ts, x FROM trips JOIN fleets USING (truck) ORDER BY fleet, ts DESC, truck, leg;
+SELECT * FROM (SELECT *, rank() OVER (PARTITION BY leg ORDER BY ts DESC) AS n FROM trips WHERE ts <= 3080) WHERE n <= 12;
+SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY truck, leg ORDER BY ts DESC) AS n FROM trips) WHERE n IN (2, 60) AND n < 61;
+SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY truck, leg ORDER BY ts) AS n FROM trips WHERE x = 3) WHERE n = 13;
+SELECT * FROM (SELECT *, max(ts) OVER (PARTITION BY truck) AS latest FROM trips) WHERE ts = latest;
+SELECT truck, min(ts), max(ts), first(x, ts), last(x, ts), last(note, ts), count(DISTINCT leg) FROM trips GROUP BY truck;
+SELECT leg, max(ts) FILTER (WHERE truck > 8), last(x, ts) FROM trips WHERE note = 'n3' AND ts < 4000 GROUP BY leg;
+SELECT DISTINCT truck, leg FROM trips WHERE ts BETWEEN 5000 AND 8000;
+SELECT * FROM trips WHERE leg = 'l0' ORDER BY ts DESC, truck LIMIT 300;
+SELECT fleet, r.* FROM fleets f LEFT JOIN LATERAL (
+  SELECT * FROM trips WHERE truck = f.truck ORDER BY ts DESC, leg LIMIT 2) r ON true WHERE fleet = 'f1';
+SELECT f.truck, r.* FROM fleets f, LATERAL (
+  SELECT * FROM trips WHERE truck = f.truck AND ts <= f.due ORDER BY ts DESC, leg LIMIT 1) r;
+SELECT * FROM trips WHERE (truck, ts) IN (SELECT truck, max(ts) FROM trips GROUP BY truck);
+SELECT * FROM trips JOIN (SELECT truck, leg, min(ts) AS ts FROM trips WHERE x > 40 GROUP BY truck, leg, ts / 2000) USING (truck, leg, ts);
+SELECT fleet, b, up FROM fleets JOIN (
+  SELECT truck, time_bucket(1000, ts) AS b, increase(km) AS up FROM trips GROUP BY 1, 2) USING (truck) WHERE fleet = 'f2';
+SELECT time_bucket(700, ts) AS b, count(*), max(x), increase(km) FROM trips WHERE ts < 7000 GROUP BY b ORDER BY b DESC LIMIT 3;
+SELECT time_bucket(50, ts, 7) AS b, leg, count(*) FROM trips WHERE x > 30 GROUP BY b, leg ORDER BY b, leg LIMIT 5 OFFSET 2;
+SELECT ts, sum(x) FROM trips GROUP BY ts ORDER BY ts DESC LIMIT 9;
