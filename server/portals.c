@@ -178,8 +178,10 @@ static bool runs_next(const Peer *peer, const Portal *portal) {
            channel_peek(&peer->channel, &next) && next.type == 'E' && strcmp(get_string(&next), portal->name) == 0;
 }
 
-static bool may_return_rows(StatementKind kind) {
-    return kind == STATEMENT_QUERY || kind == STATEMENT_SHOW || kind == STATEMENT_EXECUTE || kind == STATEMENT_FETCH ||
+static bool may_return_rows(const Statement *statement) {
+    StatementKind kind = statement_kind(statement);
+    return statement_syntax(statement)->returning_count > 0 || kind == STATEMENT_WRITING_QUERY ||
+           kind == STATEMENT_QUERY || kind == STATEMENT_SHOW || kind == STATEMENT_EXECUTE || kind == STATEMENT_FETCH ||
            kind == STATEMENT_EXPLAIN;
 }
 
@@ -199,7 +201,7 @@ static bool describe_portal(Peer *peer, const char *name) {
     if ((portal->sender.owes_description = runs_next(peer, portal)))
         return true;
     bool needs_binding = portal->sender.promised != &portal->promised && !formats_are_batches(portal->sender.formats) &&
-                         may_return_rows(statement_kind(portal->parsed->statement));
+                         may_return_rows(portal->parsed->statement);
     if (needs_binding && !parsed_describe(portal->parsed, portal->parameters, &portal->arena, &portal->promised, &err))
         return fail_message(peer, &err, portal->parsed);
     portal->sender.promised = portal->promised.returns_rows ? &portal->promised : NULL;
@@ -252,7 +254,7 @@ static bool advance_portal(Peer *peer, Portal *portal, uint32_t limit, Error *er
     bool in_batches = formats_are_batches(sender->formats);
     if (portal->state != PORTAL_BOUND && state == TRANSACTION_FAILED)
         return error_set(err, SQLSTATE_IN_FAILED_TRANSACTION, "current transaction is aborted");
-    if (portal->state == PORTAL_DONE && !may_return_rows(kind))
+    if (portal->state == PORTAL_DONE && !may_return_rows(statement))
         return error_set(err, SQLSTATE_WRONG_STATE, "portal \"%s\" cannot be run", portal->name);
     sender->sent = 0;
     sender->wanted = limit > 0 && limit <= INT32_MAX ? limit : UINT64_MAX;
@@ -260,7 +262,7 @@ static bool advance_portal(Peer *peer, Portal *portal, uint32_t limit, Error *er
     if (portal->state == PORTAL_SUSPENDED) {
         connection_restart_clock(peer->connection);
         coroutine_resume(sender->coroutine);
-    } else if (portal->state == PORTAL_BOUND && (limit == 0 || in_batches || !may_return_rows(kind))) {
+    } else if (portal->state == PORTAL_BOUND && (limit == 0 || in_batches || !may_return_rows(statement))) {
         run_portal(portal);
     } else if (portal->state == PORTAL_BOUND) {
         if ((sender->coroutine = coroutine_create(peer->budget, err)) == NULL)

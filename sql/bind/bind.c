@@ -1,12 +1,12 @@
 /* The binder's entry points: a query, and the rows that INSERT, UPDATE and DELETE work on. */
-#include "sql/bind/binder.h"
+#include "sql/bind/from.h"
 #include "sql/bind/lookup.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/subqueries.h"
 #include "storage/table/table.h"
 
-static Scope begin(const BindContext *context, Binder *binder, const char *clause, Error *err) {
+Scope binder_begin(const BindContext *context, Binder *binder, const char *clause, Error *err) {
     Parameters parameters = context->parameters;
     *binder = (Binder){.planner = {context->session, context->arena, err, evaluate_constant}, .parameters = parameters};
     if (parameters.values == NULL && parameters.count > 0)
@@ -14,7 +14,7 @@ static Scope begin(const BindContext *context, Binder *binder, const char *claus
     return (Scope){.binder = binder, .planner = &binder->planner, .clause = clause};
 }
 
-static bool finish(Binder *binder, Result *result, QueryPlan *out) {
+bool binder_finish(Binder *binder, Result *result, QueryPlan *out) {
     Planner *p = &binder->planner;
     Field *fields = PLANNER_ARRAY(p, Field, result->count);
     ColumnList outputs = {0};
@@ -22,9 +22,6 @@ static bool finish(Binder *binder, Result *result, QueryPlan *out) {
         return false;
     for (uint32_t i = 0; i < result->count; i++)
         fields[i] = (Field){result->items[i].name, result->items[i].expr->type};
-    for (uint32_t i = 0; i < binder->parameters.count && p->parameter_types != NULL; i++)
-        if (p->parameter_types[i] == TYPE_NULL)
-            p->parameter_types[i] = TYPE_TEXT;
     Plan *root = make_top(p, result->plan, outputs);
     PlanList tops = {0};
     if (root == NULL || (p->parameter_types == NULL && !optimize(p, root, &tops)))
@@ -36,7 +33,17 @@ static bool finish(Binder *binder, Result *result, QueryPlan *out) {
 bool bind_query(const BindContext *context, const AstQuery *query, QueryPlan *out, Error *err) {
     Binder binder;
     Result result = {0};
-    return bind_any_query(begin(context, &binder, "this place", err), query, &result) && finish(&binder, &result, out);
+    return bind_any_query(binder_begin(context, &binder, "this place", err), query, &result) &&
+           binder_finish(&binder, &result, out);
+}
+
+bool bind_view_query(const BindContext *context, const AstQuery *query, QueryPlan *out, bool *reads_temporary,
+                     Error *err) {
+    Binder binder;
+    Result result = {0};
+    bool ok = bind_any_query(binder_begin(context, &binder, "this place", err), query, &result);
+    *reads_temporary = binder.reads_temporary;
+    return ok && binder_finish(&binder, &result, out);
 }
 
 static bool check_width(Planner *p, const AstQuery *query, uint32_t width, uint32_t target_count, uint32_t named) {
@@ -60,7 +67,7 @@ static bool bind_inserted(Scope *scope, const AstQuery *query, const BindTarget 
 bool bind_insert(const BindContext *context, const AstQuery *query, const BindTarget *targets, uint32_t target_count,
                  uint32_t named, QueryPlan *out, Error *err) {
     Binder binder;
-    Scope scope = begin(context, &binder, "INSERT", err);
+    Scope scope = binder_begin(context, &binder, "INSERT", err);
     Planner *p = scope.planner;
     Result given = {0};
     if (!bind_inserted(&scope, query, targets, target_count, named, &given))
@@ -72,7 +79,7 @@ bool bind_insert(const BindContext *context, const AstQuery *query, const BindTa
         if (!plan_subqueries(p, NULL, value) || !LIST_PUSH(p, rows, ((Output){targets[i].name, value})))
             return false;
     }
-    return finish(&binder, &rows, out);
+    return binder_finish(&binder, &rows, out);
 }
 
 /* `row` has the row's id, then its columns. */
@@ -105,13 +112,28 @@ static bool bind_changed_table(Scope *scope, const AstStatement *statement, Resu
     Output id = {"row", scan_column(p, scope->input.plan, (ScanColumn){0, VIRTUAL_ROW})};
     if (id.expr == NULL || !LIST_PUSH(p, *row, id))
         return false;
-    return statement->kind == STATEMENT_DELETE || expand_star(scope, &(Ast){AST_STAR}, row);
+    return (statement->kind == STATEMENT_DELETE && statement->returning_count == 0) ||
+           expand_star(scope, &(Ast){AST_STAR}, row);
 }
 
-bool bind_change(const BindContext *context, const AstStatement *statement, const BindTarget *targets, QueryPlan *out,
-                 Error *err) {
+/* Adds the columns of the other tables, which RETURNING may name too. */
+static bool add_joined_columns(Scope *scope, Result *row, ReturnedColumns *returned) {
+    Planner *p = scope->planner;
+    uint32_t own = row->count - 1;
+    for (uint32_t i = own; i < scope->input.names.count; i++) {
+        const Visible *name = &scope->input.names.items[i];
+        Output output = {name->name, make_column(p, name->id)};
+        if (output.expr == NULL || !LIST_PUSH(p, *row, output) ||
+            !LIST_PUSH(p, *returned, ((ReturnedColumn){name->table, {name->name, output.expr->type}, name->merged})))
+            return false;
+    }
+    return true;
+}
+
+bool bind_change(const BindContext *context, const AstStatement *statement, const BindTarget *targets,
+                 ReturnedColumns *returned, QueryPlan *out, Error *err) {
     Binder binder;
-    Scope scope = begin(context, &binder, "UPDATE", err);
+    Scope scope = binder_begin(context, &binder, "UPDATE", err);
     Planner *p = scope.planner;
     Result row = {0};
     if ((statement->with != NULL && !define_ctes(&scope, statement->with)) ||
@@ -121,6 +143,8 @@ bool bind_change(const BindContext *context, const AstStatement *statement, cons
     for (uint32_t i = 0; i < statement->assignment_count; i++)
         if (assigned == NULL || !bind_assignment(&scope, statement->assignments[i], targets, assigned, &row))
             return false;
+    if (statement->returning_count > 0 && !add_joined_columns(&scope, &row, returned))
+        return false;
     row.plan = scope.input.plan;
     scope.clause = "WHERE";
     if (statement->where != NULL)
@@ -133,12 +157,44 @@ bool bind_change(const BindContext *context, const AstStatement *statement, cons
     for (uint32_t i = 0; i < row.count; i++)
         if (row.plan == NULL || !plan_subqueries(p, &row.plan, row.items[i].expr))
             return false;
-    return finish(&binder, &row, out);
+    return binder_finish(&binder, &row, out);
+}
+
+static bool bind_returned(Scope *scope, AstTarget target, Result *result) {
+    if (target.expr->kind == AST_STAR)
+        return expand_star(scope, target.expr, result);
+    Output output = {target.alias != NULL ? target.alias : default_name(target.expr), bind_expr(scope, target.expr)};
+    return output.expr != NULL && LIST_PUSH(scope->planner, *result, output);
+}
+
+bool bind_returning(const BindContext *context, const AstStatement *statement, Source *rows, ReturnedColumns columns,
+                    QueryPlan *out, Error *err) {
+    Binder binder;
+    Scope scope = binder_begin(context, &binder, "RETURNING", err);
+    Planner *p = scope.planner;
+    Result given = {0};
+    if ((statement->with != NULL && !define_ctes(&scope, statement->with)) || !bind_source(p, rows, &given))
+        return false;
+    scope.input.plan = given.plan;
+    for (uint32_t i = 0; i < columns.count; i++) {
+        Visible name = {columns.items[i].table, given.items[i].name, given.items[i].expr->column,
+                        .merged = columns.items[i].merged};
+        if (!LIST_PUSH(p, scope.input.names, name))
+            return false;
+    }
+    Result result = {.plan = given.plan};
+    for (uint32_t i = 0; i < statement->returning_count; i++)
+        if (!bind_returned(&scope, statement->returning[i], &result))
+            return false;
+    for (uint32_t i = 0; i < result.count; i++)
+        if (!plan_subqueries(p, &result.plan, result.items[i].expr))
+            return false;
+    return binder_finish(&binder, &result, out);
 }
 
 bool bind_constant(const BindContext *context, const Ast *ast, Type *type, Value *out, Error *err) {
     Binder binder;
-    Scope scope = begin(context, &binder, "a constant", err);
+    Scope scope = binder_begin(context, &binder, "a constant", err);
     Expr *expr = *type == TYPE_NULL ? bind_typed(&scope, ast)
                                     : assign_to(scope.planner, bind_expr(&scope, ast), &(BindTarget){"value", *type});
     if (!constant_value(scope.planner, expr, "this value", out))

@@ -9,7 +9,7 @@ typedef struct {
     /* TYPE_NULL where the client gave none. The value is then text, read as a string literal would be. */
     Type *types;
     /* NULL to describe the statement: binding then replaces each TYPE_NULL above with the type that the context asks
-     * for, or else TEXT, and the plan is good only for its `fields`. */
+     * for, if any, and the plan is good only for its `fields`. */
     const Value *values;
 } Parameters;
 
@@ -21,6 +21,24 @@ typedef struct {
 
 /* No column of the result has TYPE_NULL: as in PostgreSQL, it becomes TEXT. */
 MUST_USE bool bind_query(const BindContext *context, const AstQuery *query, QueryPlan *out, Error *err);
+
+/* The same, and tells whether it names a temporary table or view. */
+MUST_USE bool bind_view_query(const BindContext *context, const AstQuery *query, QueryPlan *out, bool *reads_temporary,
+                              Error *err);
+
+/* copied_columns.c: the query of CREATE TABLE AS, and the stored columns that it copies unchanged. */
+typedef struct {
+    const Schema *schema; /* NULL for a column that is computed. */
+    uint32_t column;
+} CopiedColumn;
+
+typedef struct {
+    CopiedColumn *columns;
+    bool is_subset; /* Its rows are rows of one table, each at most once. */
+} Copied;
+
+MUST_USE bool bind_copying_query(const BindContext *context, const AstQuery *query, QueryPlan *out, Copied *copied,
+                                 Error *err);
 
 /* A column that a statement writes. */
 typedef struct {
@@ -35,10 +53,27 @@ typedef struct {
 MUST_USE bool bind_insert(const BindContext *context, const AstQuery *query, const BindTarget *targets,
                           uint32_t target_count, uint32_t named, QueryPlan *out, Error *err);
 
+/* What RETURNING may name: the columns of the written table, then those of FROM or USING. */
+typedef struct {
+    const char *table;
+    Field field;
+    bool merged; /* By a join's USING. */
+} ReturnedColumn;
+
+typedef struct {
+    ReturnedColumn *items;
+    uint32_t count;
+} ReturnedColumns;
+
+/* The statement's RETURNING list, over `rows`, which has those columns. */
+MUST_USE bool bind_returning(const BindContext *context, const AstStatement *statement, Source *rows,
+                             ReturnedColumns columns, QueryPlan *out, Error *err);
+
 /* The rows that an UPDATE or a DELETE changes, each once. The first result column is the row's VIRTUAL_ROW. For an
- * UPDATE, all the columns of the new row follow; `targets` has an entry for each. A DELETE needs no `targets`. */
+ * UPDATE, all the columns of the new row follow; `targets` has an entry for each. A DELETE needs no `targets`.
+ * With RETURNING, a DELETE's old row follows likewise, and then the columns of FROM, which are added to `returned`. */
 MUST_USE bool bind_change(const BindContext *context, const AstStatement *statement, const BindTarget *targets,
-                          QueryPlan *out, Error *err);
+                          ReturnedColumns *returned, QueryPlan *out, Error *err);
 
 /* The value of an expression that uses no column. `*type` is the type to assign it to, or TYPE_NULL to learn its own.
  */

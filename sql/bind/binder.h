@@ -13,6 +13,8 @@ typedef struct {
     uint32_t nesting;
     uint32_t view_position; /* While a view is bound, where the statement names it. */
     Cte *views;
+    bool in_stored_view; /* It means the same to every connection, so temporary tables are hidden from it. */
+    bool reads_temporary;
     /* Text that is bound more than once could multiply without end, so that work has a limit. */
     uint32_t repeating;
     size_t repeated_work;
@@ -193,6 +195,12 @@ MUST_USE Expr *scan_column(Planner *p, Plan *scan, ScanColumn column);
 /* Joins the items onto `scope->input`, which may have no plan yet. */
 MUST_USE bool bind_from(Scope *scope, AstFromList from);
 MUST_USE bool bind_table(Scope *scope, const Table *table, const char *alias, Input *out);
+
+/* bind.c */
+
+/* The outermost scope of a statement. */
+Scope binder_begin(const BindContext *context, Binder *binder, const char *clause, Error *err);
+MUST_USE bool binder_finish(Binder *binder, Result *result, QueryPlan *out);
 
 /* values.c */
 

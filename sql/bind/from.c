@@ -67,18 +67,29 @@ static bool fail_unknown_relation(Scope *scope, const AstRelation *name) {
     return suggest(scope->planner, &nearest);
 }
 
+static bool bind_view(Scope *scope, AstRelation name, const Queryable *found, Result *out) {
+    Binder *binder = scope->binder;
+    bool around = binder->in_stored_view;
+    binder->in_stored_view = !found->temporary;
+    name.schema = found->temporary ? TEMPORARY_SCHEMA : name.schema;
+    bool bound = read_view(scope, &name, found->view, found->view_columns, out);
+    binder->in_stored_view = around;
+    return bound;
+}
+
 static bool bind_named(Scope *scope, const AstFrom *item, Input *out) {
     Planner *p = scope->planner;
     const AstRelation *name = &item->table;
     Cte *cte = find_cte(scope, name);
     Queryable found = {0};
-    if (cte == NULL && !lookup_queryable(p->session, name, p->arena, &found, p->err))
+    if (cte == NULL && !lookup_queryable(p->session, name, scope->binder->in_stored_view, p->arena, &found, p->err))
         return fail_unknown_relation(scope, name);
+    scope->binder->reads_temporary |= found.temporary;
     if (found.table != NULL)
         return bind_table(scope, found.table, name->name, out) && apply_aliases(p, item, &out->names);
     Result result = {0};
     bool bound = cte != NULL          ? read_cte(scope, cte, name->position, &result)
-                 : found.view != NULL ? read_view(scope, name, found.view, found.view_columns, &result)
+                 : found.view != NULL ? bind_view(scope, *name, &found, &result)
                                       : bind_source(p, found.source, &result);
     return bound && name_result(p, item, &result, out);
 }

@@ -5,6 +5,23 @@
 
 bool is_public(const AstRelation *name) { return name->schema == NULL || strcmp(name->schema, "public") == 0; }
 
+bool is_temporary(const Catalog *temporary, const AstRelation *name) {
+    if (name->schema != NULL)
+        return strcmp(name->schema, TEMPORARY_SCHEMA) == 0;
+    return temporary != NULL && (catalog_find_table(temporary, name->name) != NULL ||
+                                 catalog_find_object(temporary, OBJECT_VIEW, name->name) != NULL ||
+                                 catalog_find_object(temporary, OBJECT_INDEX, name->name) != NULL);
+}
+
+static const Catalog *choose_layer(const Catalog *catalog, const AstRelation *name) {
+    bool temporary = is_temporary(catalog_layer(catalog, true), name);
+    return temporary || is_public(name) ? catalog_layer(catalog, temporary) : NULL;
+}
+
+const Catalog *catalog_for_name(const Session *session, const AstRelation *name) {
+    return choose_layer(session->catalog, name);
+}
+
 static void suggest_relation(const Session *session, const AstRelation *name, Error *err) {
     Nearest nearest = {.wanted = text_of(name->name)};
     for (size_t i = 0; i < catalog_table_count(session->catalog); i++)
@@ -36,8 +53,8 @@ static bool no_such_relation(const Session *session, const AstRelation *name, Er
     return error_at(err, name->position);
 }
 
-static const CatalogObject *find_view(const Session *session, const AstRelation *name) {
-    return is_public(name) ? catalog_find_object(session->catalog, OBJECT_VIEW, name->name) : NULL;
+static const CatalogObject *find_view(const Catalog *layer, const AstRelation *name) {
+    return layer != NULL ? catalog_find_object(layer, OBJECT_VIEW, name->name) : NULL;
 }
 
 /* A view is kept as the statement that would create it. */
@@ -53,14 +70,17 @@ static bool parse_view(const CatalogObject *view, Arena *arena, Queryable *out, 
     return true;
 }
 
-bool lookup_queryable(const Session *session, const AstRelation *name, Arena *arena, Queryable *out, Error *err) {
-    *out = (Queryable){0};
+bool lookup_queryable(const Session *session, const AstRelation *name, bool only_stored, Arena *arena, Queryable *out,
+                      Error *err) {
+    const Catalog *stored = catalog_layer(session->catalog, false);
+    const Catalog *layer = choose_layer(only_stored ? stored : session->catalog, name);
+    *out = (Queryable){.temporary = layer != NULL && layer != stored};
     if ((out->source = lookup_input(session, name)) != NULL)
         return true;
-    out->table = is_public(name) ? catalog_find_table(session->catalog, name->name) : NULL;
+    out->table = layer != NULL ? catalog_find_table(layer, name->name) : NULL;
     if (out->table != NULL)
         return true;
-    const CatalogObject *view = find_view(session, name);
+    const CatalogObject *view = find_view(layer, name);
     if (view != NULL)
         return parse_view(view, arena, out, err);
     const SystemTable *built_in = system_table_find(session->database, name->schema, name->name);
@@ -72,10 +92,11 @@ bool lookup_queryable(const Session *session, const AstRelation *name, Arena *ar
 }
 
 const Table *lookup_table(const Session *session, const AstRelation *name, Error *err) {
-    const Table *table = is_public(name) ? catalog_find_table(session->catalog, name->name) : NULL;
+    const Catalog *layer = catalog_for_name(session, name);
+    const Table *table = layer != NULL ? catalog_find_table(layer, name->name) : NULL;
     if (table != NULL)
         return table;
-    if (find_view(session, name) != NULL)
+    if (find_view(layer, name) != NULL)
         error_set(err, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is a view, not a table", name->name);
     else if (system_table_find(session->database, name->schema, name->name) != NULL)
         error_set(err, SQLSTATE_WRONG_OBJECT_TYPE, "\"%s\" is built in, and cannot be changed", name->name);

@@ -35,6 +35,7 @@ void connection_close(Connection *connection) {
     block_rollback(connection);
     cursors_close_all(connection);
     prepared_free_all(connection);
+    store_close(connection->temporary);
     memory_free(connection);
 }
 

@@ -2,7 +2,12 @@
 #include "sql/statements/execution.h"
 
 Source *lookup_input(const Session *session, const AstRelation *name) {
-    return is_source_name(name) ? (Source *)scope_of(session)->input : NULL;
+    if (name->schema == NULL || strcmp(name->schema, INPUT_SCHEMA) != 0)
+        return NULL;
+    const NamedInput *input = scope_of(session)->inputs;
+    while (input != NULL && strcmp(input->source->name, name->name) != 0)
+        input = input->next;
+    return input != NULL ? (Source *)input->source : NULL;
 }
 
 bool lookup_view_fields(const Session *session, const AstRelation *name, Arena *arena, Description *out, Error *err) {

@@ -150,6 +150,8 @@ bool parse_control(Parser *p, AstStatement *s) {
         parse_name_or_all(p, s, STATEMENT_DEALLOCATE);
     else if (take_phrase(p, "discard all"))
         s->kind = STATEMENT_DISCARD;
+    else if (take_phrase(p, "discard temp") || take_phrase(p, "discard temporary"))
+        s->kind = STATEMENT_DISCARD_TEMPORARY;
     else if (take(p, "declare"))
         parse_declare(p, s);
     else if (take(p, "fetch"))

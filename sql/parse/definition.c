@@ -86,9 +86,37 @@ static bool at_bare_names(const Parser *p) {
     return false;
 }
 
-static void parse_create_table(Parser *p, AstStatement *s) {
+bool take_temporary(Parser *p) {
+    if (!take(p, "global"))
+        take(p, "local");
+    return take(p, "temp") || take(p, "temporary");
+}
+
+AstRelation parse_new_relation(Parser *p, bool temporary) {
+    AstRelation name = parse_relation(p);
+    if (temporary && name.schema != NULL && strcmp(name.schema, TEMPORARY_SCHEMA) != 0)
+        refuse_at(p, name.position, SQLSTATE_INVALID_TABLE_DEFINITION,
+                  "cannot create temporary relation in non-temporary schema");
+    name.schema = temporary ? TEMPORARY_SCHEMA : name.schema;
+    return name;
+}
+
+static void parse_on_commit(Parser *p, AstStatement *s) {
+    uint32_t position = here(p);
+    if (!take_phrase(p, "on commit"))
+        return;
+    if (s->table.schema == NULL || strcmp(s->table.schema, TEMPORARY_SCHEMA) != 0)
+        refuse_at(p, position, SQLSTATE_INVALID_TABLE_DEFINITION, "ON COMMIT can only be used on temporary tables");
+    s->on_commit = take(p, "drop")                 ? ON_COMMIT_DROP
+                   : take_phrase(p, "delete rows") ? ON_COMMIT_DELETE
+                                                   : ON_COMMIT_PRESERVE;
+    if (s->on_commit == ON_COMMIT_PRESERVE && !take_phrase(p, "preserve rows"))
+        syntax_error(p, "DROP, DELETE ROWS or PRESERVE ROWS");
+}
+
+static void parse_create_table(Parser *p, AstStatement *s, bool temporary) {
     s->conditional = take_phrase(p, "if not exists");
-    s->table = parse_relation(p);
+    s->table = parse_new_relation(p, temporary);
     if (at_bare_names(p))
         s->columns = parse_name_list(p);
     s->kind = s->columns.count == 0 && take(p, "(") ? STATEMENT_CREATE_TABLE : STATEMENT_CREATE_TABLE_AS;
@@ -105,6 +133,7 @@ static void parse_create_table(Parser *p, AstStatement *s) {
     }
     if (take(p, "with"))
         s->options = parse_options(p);
+    parse_on_commit(p, s);
     if (s->kind == STATEMENT_CREATE_TABLE && !at(p, "as"))
         return;
     s->kind = STATEMENT_CREATE_TABLE_AS;
@@ -115,10 +144,10 @@ static void parse_create_table(Parser *p, AstStatement *s) {
         s->options = parse_options(p);
 }
 
-static void parse_create_view(Parser *p, AstStatement *s) {
+static void parse_create_view(Parser *p, AstStatement *s, bool temporary) {
     s->kind = STATEMENT_CREATE_VIEW;
     s->conditional = take_phrase(p, "if not exists");
-    s->table = parse_relation(p);
+    s->table = parse_new_relation(p, temporary);
     if (at(p, "("))
         s->columns = parse_name_list(p);
     expect(p, "as");
@@ -178,14 +207,15 @@ static void parse_user(Parser *p, AstStatement *s, StatementKind kind) {
 
 void parse_create(Parser *p, AstStatement *s) {
     s->or_replace = take_phrase(p, "or replace");
-    if (at(p, "temp") || at(p, "temporary"))
-        unsupported(p, "a temporary table or view", "Create an ordinary one, and drop it when you are done.");
+    bool temporary = take_temporary(p);
     if (at(p, "materialized"))
         unsupported(p, "a materialized view", "Use CREATE TABLE name AS SELECT.");
     if (take(p, "table") || take_phrase(p, "unlogged table"))
-        parse_create_table(p, s);
+        parse_create_table(p, s, temporary);
     else if (take(p, "view"))
-        parse_create_view(p, s);
+        parse_create_view(p, s, temporary);
+    else if (temporary)
+        syntax_error(p, "TABLE or VIEW");
     else if (take(p, "metric"))
         parse_create_metric(p, s);
     else if (s->or_replace)
@@ -212,6 +242,42 @@ static void parse_rename(Parser *p, AstAlteration *change) {
     change->new_name = parse_name(p);
 }
 
+static void parse_column_property(Parser *p, AstAlteration *change, bool sets) {
+    if (take(p, "default")) {
+        change->kind = ALTER_COLUMN_DEFAULT;
+        if (sets)
+            parse_default(p, &change->altered);
+    } else if (take_phrase(p, "not null")) {
+        change->kind = ALTER_COLUMN_NOT_NULL;
+        change->altered.not_null = sets;
+    } else if (sets ? at(p, "delta") || at(p, "cumulative") : take(p, "counter")) {
+        change->kind = ALTER_COLUMN_COUNTER;
+        if (sets)
+            parse_counter(p, &change->altered);
+    } else {
+        syntax_error(p, sets ? "DEFAULT, NOT NULL, DATA TYPE, DELTA or CUMULATIVE" : "DEFAULT, NOT NULL or COUNTER");
+    }
+}
+
+static void parse_alter_column(Parser *p, AstAlteration *change) {
+    take(p, "column");
+    change->column = change->altered.name = parse_name(p);
+    if (take(p, "type") || take_phrase(p, "set data type")) {
+        change->kind = ALTER_COLUMN_TYPE;
+        change->altered.type = parse_type(p);
+        if (take(p, "collate"))
+            parse_relation(p);
+        if (take(p, "using"))
+            change->using = parse_expression(p);
+    } else if (take(p, "set")) {
+        parse_column_property(p, change, true);
+    } else if (take(p, "drop")) {
+        parse_column_property(p, change, false);
+    } else {
+        syntax_error(p, "TYPE, SET or DROP");
+    }
+}
+
 static AstAlteration parse_alteration(Parser *p, AstStatement *s) {
     AstAlteration change = {0};
     if (take(p, "add")) {
@@ -233,10 +299,10 @@ static AstAlteration parse_alteration(Parser *p, AstStatement *s) {
         change.kind = at(p, "set") ? ALTER_SET_OPTIONS : ALTER_RESET_OPTIONS;
         advance(p);
         change.options = parse_options(p);
-    } else if (at(p, "alter")) {
-        unsupported(p, "altering a column", "Add a new column, fill it with UPDATE, and drop the old one.");
+    } else if (take(p, "alter")) {
+        parse_alter_column(p, &change);
     } else {
-        syntax_error(p, "ADD, DROP, RENAME, SET or RESET");
+        syntax_error(p, "ADD, ALTER, DROP, RENAME, SET or RESET");
     }
     return change;
 }

@@ -19,6 +19,7 @@ typedef struct {
     uint32_t depth;   /* Of the rules' recursion. */
     uint32_t tallest; /* The height of the current query so far. */
     uint32_t parameter_count;
+    AstStatement *may_select_into; /* The statement, until its first SELECT has begun. */
 } Parser;
 
 /* How much of MAX_DEPTH a query takes, since it becomes several operators. */
@@ -123,8 +124,12 @@ AstWindow parse_window(Parser *p);
 /* query.c and from.c */
 bool at_query(const Parser *p);
 AstQuery *parse_query(Parser *p);
-/* After WITH: a query that has only its CTEs, for `attach_with`. */
-AstQuery parse_with(Parser *p);
+/* After WITH: a query that has only its CTEs, for `attach_with`. Only at the top of `statement` may they write;
+ * anywhere else that is NULL. */
+AstQuery parse_with(Parser *p, AstStatement *statement);
+AstTarget parse_target(Parser *p);
+/* `SELECT * FROM name` */
+AstQuery *query_of_table(Parser *p, AstRelation name);
 AstQuery *attach_with(Parser *p, const AstQuery *with, AstQuery *query);
 /* Takes what may follow a query in parentheses: set operations, ORDER BY and LIMIT. */
 AstQuery *continue_query(Parser *p, AstQuery *first);
@@ -142,10 +147,19 @@ AstOptions parse_copy_options(Parser *p);
 /* The same values with commas between them, joined by `separator`. */
 const char *parse_option_values(Parser *p, const char *separator);
 
+/* change.c. The first takes an INSERT, an UPDATE or a DELETE. `with` may have no CTEs. */
+bool at_change(const Parser *p);
+void parse_change(Parser *p, const AstQuery *with, AstStatement *s);
+/* Whether a parenthesis opens a list of names or options here, rather than a query. */
+bool at_list(const Parser *p);
+
 /* definition.c and control.c. Each starts after the statement's first word. */
 void parse_create(Parser *p, AstStatement *s);
 void parse_alter(Parser *p, AstStatement *s);
 void parse_drop(Parser *p, AstStatement *s);
+/* With `temporary`, it is in TEMPORARY_SCHEMA. */
+AstRelation parse_new_relation(Parser *p, bool temporary);
+bool take_temporary(Parser *p);
 void parse_relation_list(Parser *p, AstStatement *s);
 /* False if the token starts no statement about transactions, settings, prepared statements or cursors. */
 bool parse_control(Parser *p, AstStatement *s);

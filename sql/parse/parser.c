@@ -1,80 +1,5 @@
-/* The parser's entry points, and the statements that read or change rows. */
+/* The parser's entry points, and the statements that have no file of their own. */
 #include "sql/parse/grammar.h"
-
-static void refuse_returning(Parser *p) {
-    if (at(p, "returning"))
-        unsupported(p, "RETURNING", NULL);
-}
-
-/* Whether a parenthesis opens a list of names or options here, rather than a query. */
-static bool at_list(const Parser *p) {
-    Parser ahead = *p;
-    ahead.token = peek(p);
-    return at(p, "(") && !at(&ahead, "(") && !at_query(&ahead);
-}
-
-static void parse_insert(Parser *p, AstStatement *s) {
-    s->kind = STATEMENT_INSERT;
-    expect(p, "into");
-    s->table = parse_relation(p);
-    if (take(p, "as"))
-        s->alias = parse_name(p);
-    if (at_list(p))
-        s->columns = parse_name_list(p);
-    if (!take_phrase(p, "default values"))
-        s->query = parse_query(p);
-    if (at(p, "on"))
-        unsupported(p, "ON CONFLICT", "A series table skips exact repeats by itself.");
-    refuse_returning(p);
-}
-
-static void parse_changed_table(Parser *p, AstStatement *s) {
-    take(p, "only");
-    s->table = parse_relation(p);
-    if (!at(p, "set"))
-        s->alias = parse_alias(p);
-}
-
-static void parse_changed_rows(Parser *p, AstStatement *s, const char *before_tables) {
-    if (take_phrase(p, before_tables))
-        s->from = parse_from_list(p);
-    if (take(p, "where"))
-        s->where = parse_expression(p);
-    refuse_returning(p);
-}
-
-/* `a = 1`, or `(a, b) = (1, 2)`. */
-static void parse_assignment(Parser *p, AstStatement *s) {
-    AstName single = {0};
-    AstNames columns = at(p, "(") ? parse_name_list(p) : (single = parse_name(p), (AstNames){&single, 1});
-    expect(p, "=");
-    Ast *value = parse_expression(p);
-    if (p->failed)
-        return;
-    AstList values = columns.count > 1 && value->kind == AST_ROW ? value->args : (AstList){&value, 1};
-    if (values.count != columns.count)
-        refuse_at(p, value->position, SQLSTATE_SYNTAX_ERROR, "number of columns does not match number of values");
-    for (uint32_t i = 0; i < columns.count && !p->failed; i++)
-        PUSH(p, s->assignments, s->assignment_count, ((AstAssignment){columns.items[i], values.items[i]}));
-}
-
-static void parse_update(Parser *p, AstStatement *s) {
-    s->kind = STATEMENT_UPDATE;
-    parse_changed_table(p, s);
-    expect(p, "set");
-    do
-        parse_assignment(p, s);
-    while (take(p, ","));
-    limit_count(p, s->assignment_count, MAX_COLUMNS, "columns");
-    parse_changed_rows(p, s, "from");
-}
-
-static void parse_delete(Parser *p, AstStatement *s) {
-    s->kind = STATEMENT_DELETE;
-    expect(p, "from");
-    parse_changed_table(p, s);
-    parse_changed_rows(p, s, "using");
-}
 
 static const char *parse_path(Parser *p, const char *stream) {
     if (at(p, "program"))
@@ -132,35 +57,23 @@ static void parse_vacuum(Parser *p, AstStatement *s) {
         parse_relation_list(p, s);
 }
 
-static void parse_any(Parser *p, AstStatement *s);
-
-static void parse_after_with(Parser *p, AstStatement *s) {
-    AstQuery with = parse_with(p);
-    if (at(p, "update") || at(p, "delete")) {
-        s->with = KEEP(p, with);
-        parse_any(p, s);
+static void parse_with_rows(Parser *p, AstStatement *s) {
+    AstQuery with = take(p, "with") ? parse_with(p, s) : (AstQuery){0};
+    if (at_change(p)) {
+        parse_change(p, &with, s);
         return;
     }
-    s->kind = STATEMENT_QUERY;
-    if (take(p, "insert"))
-        parse_insert(p, s);
-    else
-        s->query = parse_query(p);
-    s->query = attach_with(p, &with, s->query);
+    p->may_select_into = s;
+    s->query = attach_with(p, &with, parse_query(p));
+    p->may_select_into = NULL;
+    s->kind = s->table.name != NULL ? STATEMENT_CREATE_TABLE_AS
+              : s->change_count > 0 ? STATEMENT_WRITING_QUERY
+                                    : STATEMENT_QUERY;
 }
 
 static void parse_any(Parser *p, AstStatement *s) {
-    if (take(p, "with")) {
-        parse_after_with(p, s);
-    } else if (at_query(p) || at(p, "(") || at(p, "values")) {
-        s->kind = STATEMENT_QUERY;
-        s->query = parse_query(p);
-    } else if (take(p, "insert")) {
-        parse_insert(p, s);
-    } else if (take(p, "update")) {
-        parse_update(p, s);
-    } else if (take(p, "delete")) {
-        parse_delete(p, s);
+    if (at_query(p) || at(p, "(") || at(p, "values") || at_change(p)) {
+        parse_with_rows(p, s);
     } else if (take_phrase(p, "truncate table") || take(p, "truncate")) {
         s->kind = STATEMENT_TRUNCATE;
         parse_relation_list(p, s);
@@ -204,7 +117,8 @@ static AstStatement *parse_whole(Parser *p, bool may_be_empty) {
 AstStatement *parse_inner_statement(Parser *p) {
     static const char *const firsts[] = {"select", "with",   "values", "table", "(",
                                          "insert", "update", "delete", "copy",  "execute"};
-    bool allowed = at(p, "create") && (next_is(p, "table") || next_is(p, "or"));
+    bool allowed =
+        at(p, "create") && (next_is(p, "table") || next_is(p, "or") || next_is(p, "temp") || next_is(p, "temporary"));
     for (size_t i = 0; i < COUNT_OF(firsts); i++)
         allowed |= strcmp(p->token.spelling, firsts[i]) == 0;
     if (allowed)

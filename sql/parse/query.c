@@ -29,7 +29,7 @@ static AstTarget star_target(Parser *p, uint32_t position) {
     return (AstTarget){ast_node(p, (Ast){AST_STAR, .position = position})};
 }
 
-static AstTarget parse_target(Parser *p) {
+AstTarget parse_target(Parser *p) {
     uint32_t position = here(p);
     if (take(p, "*"))
         return star_target(p, position);
@@ -99,7 +99,21 @@ static AstWindow parse_named_window(Parser *p, const AstSelect *select) {
     return window;
 }
 
+/* SELECT INTO is another spelling of CREATE TABLE AS. */
+static void parse_into(Parser *p, AstStatement *statement) {
+    if (statement == NULL) {
+        refuse_at(p, here(p), SQLSTATE_SYNTAX_ERROR, "SELECT ... INTO is not allowed here");
+        return;
+    }
+    advance(p);
+    bool temporary = take_temporary(p);
+    take(p, "table");
+    statement->table = parse_new_relation(p, temporary);
+}
+
 static void parse_select(Parser *p, AstSelect *select) {
+    AstStatement *statement = p->may_select_into;
+    p->may_select_into = NULL;
     if (take_phrase(p, "distinct on (")) {
         select->distinct_on = parse_expression_list(p);
         limit_count(p, select->distinct_on.count, MAX_COLUMNS, "keys");
@@ -109,7 +123,7 @@ static void parse_select(Parser *p, AstSelect *select) {
     }
     parse_targets(p, select);
     if (at(p, "into"))
-        unsupported(p, "SELECT INTO", "Use CREATE TABLE name AS SELECT.");
+        parse_into(p, statement);
     if (take(p, "from"))
         select->from = parse_from_list(p);
     if (take(p, "where"))
@@ -130,6 +144,7 @@ static void parse_select(Parser *p, AstSelect *select) {
 }
 
 static void parse_values(Parser *p, AstValues *values) {
+    p->may_select_into = NULL;
     size_t cell_count = 0;
     do {
         uint32_t position = here(p), width = 0;
@@ -145,11 +160,12 @@ static void parse_values(Parser *p, AstValues *values) {
     } while (take(p, ","));
 }
 
-static void parse_whole_table(Parser *p, AstSelect *select) {
-    AstFrom from = {FROM_TABLE, .position = here(p)};
-    from.table = parse_relation(p);
-    PUSH(p, select->targets, select->target_count, star_target(p, from.position));
-    PUSH(p, select->from.items, select->from.count, KEEP(p, from));
+AstQuery *query_of_table(Parser *p, AstRelation name) {
+    AstQuery query = {QUERY_SELECT, .position = name.position};
+    AstFrom from = {FROM_TABLE, .position = name.position, .table = name};
+    PUSH(p, query.select.targets, query.select.target_count, star_target(p, name.position));
+    PUSH(p, query.select.from.items, query.select.from.count, KEEP(p, from));
+    return KEEP(p, query);
 }
 
 static AstQuery *parse_simple_query(Parser *p) {
@@ -165,9 +181,9 @@ static AstQuery *parse_simple_query(Parser *p) {
         query.kind = QUERY_VALUES;
         parse_values(p, &query.values);
     } else if (take(p, "table")) {
-        parse_whole_table(p, &query.select);
-    } else if (at(p, "insert") || at(p, "update") || at(p, "delete")) {
-        unsupported(p, "changing rows inside a query", NULL);
+        return query_of_table(p, parse_relation(p));
+    } else if (at_change(p)) {
+        unsupported(p, "changing rows inside a query", "Only the WITH at the start of a statement may do that.");
     } else {
         syntax_error(p, "SELECT or VALUES");
     }
@@ -257,7 +273,18 @@ AstQuery *continue_query(Parser *p, AstQuery *first) {
     return query;
 }
 
-static AstCte parse_cte(Parser *p) {
+/* Gives the query that reads what it returns; NULL without RETURNING. It sees the CTEs so far. */
+static AstQuery *parse_writing_cte(Parser *p, const AstQuery *with, AstName name, AstStatement *statement) {
+    AstStatement change = {0};
+    parse_change(p, with, &change);
+    const char *input = p->failed ? NULL : arena_printf(p->arena, p->err, "WITH %s", name.text);
+    if (input == NULL && !p->failed)
+        give_up(p, 0);
+    PUSH(p, statement->changes, statement->change_count, ((AstChange){input, KEEP(p, change)}));
+    return change.returning_count > 0 ? query_of_table(p, (AstRelation){INPUT_SCHEMA, input, name.position}) : NULL;
+}
+
+static void parse_cte(Parser *p, AstQuery *with, AstStatement *statement) {
     AstCte cte = {.name = parse_name(p)};
     if (at(p, "("))
         cte.columns = parse_name_list(p);
@@ -265,21 +292,28 @@ static AstCte parse_cte(Parser *p) {
     if (!take(p, "materialized"))
         take_phrase(p, "not materialized");
     expect(p, "(");
-    cte.query = parse_query(p);
+    cte.query = statement != NULL && at_change(p) ? parse_writing_cte(p, with, cte.name, statement) : parse_query(p);
     expect(p, ")");
-    return cte;
+    if (cte.query != NULL)
+        PUSH(p, with->ctes, with->cte_count, cte);
 }
 
-AstQuery parse_with(Parser *p) {
+AstQuery parse_with(Parser *p, AstStatement *statement) {
     AstQuery with = {.recursive = take(p, "recursive")};
-    do
-        PUSH(p, with.ctes, with.cte_count, parse_cte(p));
-    while (take(p, ","));
-    limit_count(p, with.cte_count, MAX_CTES, "WITH queries");
+    AstStatement *selecting = p->may_select_into;
+    size_t count = 0;
+    p->may_select_into = NULL;
+    do {
+        limit_count(p, ++count, MAX_CTES, "WITH queries");
+        parse_cte(p, &with, statement);
+    } while (take(p, ","));
+    p->may_select_into = selecting;
     return with;
 }
 
 AstQuery *attach_with(Parser *p, const AstQuery *with, AstQuery *query) {
+    if (with->cte_count == 0)
+        return query;
     if (query != NULL && query->cte_count > 0)
         query = wrap(p, query);
     if (query != NULL) {
@@ -294,10 +328,8 @@ AstQuery *parse_query(Parser *p) {
     uint32_t outer = p->tallest;
     p->tallest = 0;
     descend(p, QUERY_DEPTH);
-    AstQuery with = take(p, "with") ? parse_with(p) : (AstQuery){0};
-    AstQuery *query = continue_query(p, parse_simple_query(p));
-    if (with.cte_count > 0)
-        query = attach_with(p, &with, query);
+    AstQuery with = take(p, "with") ? parse_with(p, NULL) : (AstQuery){0};
+    AstQuery *query = attach_with(p, &with, continue_query(p, parse_simple_query(p)));
     if (at(p, "for"))
         unsupported(p, "locking rows with FOR UPDATE or FOR SHARE", "Only one transaction writes at a time.");
     ascend(p, QUERY_DEPTH);

@@ -47,10 +47,34 @@ typedef struct {
     Ast *value;
 } AstAssignment;
 
+/* ON CONFLICT. With neither `columns` nor `constraint`, it is about all the table's keys. */
+typedef struct {
+    uint32_t position;
+    AstNames columns;
+    AstName constraint;
+    const AstStatement *update; /* DO UPDATE, as an UPDATE of the table FROM the rows in conflict; or NULL. */
+} AstConflict;
+
+/* An INSERT, UPDATE or DELETE within WITH. Its CTE, if it has RETURNING, reads the input called `input`. */
+typedef struct {
+    const char *input;
+    const AstStatement *statement;
+} AstChange;
+
+/* An input is rows that a statement brings with it. It is named in this schema, which no SQL can spell. */
+#define INPUT_SCHEMA ""
+#define TEMPORARY_SCHEMA "pg_temp"
+
+typedef enum { ON_COMMIT_PRESERVE, ON_COMMIT_DELETE, ON_COMMIT_DROP } CommitAction;
+
 typedef enum {
     ALTER_ADD_COLUMN,
     ALTER_DROP_COLUMN,
     ALTER_RENAME_COLUMN,
+    ALTER_COLUMN_TYPE,
+    ALTER_COLUMN_DEFAULT,
+    ALTER_COLUMN_NOT_NULL,
+    ALTER_COLUMN_COUNTER,
     ALTER_RENAME_TABLE,
     ALTER_ADD_UNIQUE,
     ALTER_DROP_CONSTRAINT,
@@ -61,7 +85,9 @@ typedef enum {
 typedef struct {
     AlterKind kind;
     bool conditional;              /* IF EXISTS or IF NOT EXISTS, on the column. */
-    AstName column, new_name;      /* To drop or rename. The first names a constraint too. */
+    AstName column, new_name;      /* To drop, alter or rename. The first names a constraint too. */
+    AstColumn altered;             /* ALTER COLUMN: only the part that `kind` names. */
+    Ast *using;                    /* Or NULL. */
     AstTableDefinition definition; /* What to add. */
     AstOptions options;
 } AstAlteration;
@@ -69,6 +95,7 @@ typedef struct {
 typedef enum {
     STATEMENT_EMPTY, /* Nothing but space and comments. */
     STATEMENT_QUERY,
+    STATEMENT_WRITING_QUERY, /* One with `changes`. */
     STATEMENT_INSERT,
     STATEMENT_UPDATE,
     STATEMENT_DELETE,
@@ -100,6 +127,7 @@ typedef enum {
     STATEMENT_EXECUTE,
     STATEMENT_DEALLOCATE,
     STATEMENT_DISCARD,
+    STATEMENT_DISCARD_TEMPORARY,
     STATEMENT_DECLARE,
     STATEMENT_FETCH,
     STATEMENT_CLOSE,
@@ -125,7 +153,7 @@ struct AstStatement {
     AstRelation *relations; /* DROP, TRUNCATE, VACUUM */
     uint32_t relation_count;
     AstName name;     /* A savepoint, setting, prepared statement, cursor, index, metric or user; absent for ALL. */
-    AstName alias;    /* UPDATE, DELETE */
+    AstName alias;    /* INSERT, UPDATE, DELETE */
     AstNames columns; /* After the table's or the view's name. */
     AstQuery *query;  /* NULL for INSERT ... DEFAULT VALUES. */
     Text query_sql;   /* CREATE VIEW, or a metric's expression; borrows likewise. */
@@ -141,6 +169,7 @@ struct AstStatement {
     AstTableDefinition definition;
     AstRelation like; /* CREATE TABLE name (LIKE this [INCLUDING ALL]) */
     bool including_all;
+    CommitAction on_commit;
     AstAlteration *alterations;
     uint32_t alteration_count;
 
@@ -148,7 +177,12 @@ struct AstStatement {
     uint32_t assignment_count;
     AstFromList from; /* UPDATE ... FROM, DELETE ... USING */
     Ast *where;
-    const AstQuery *with; /* UPDATE, DELETE: a query that has only its CTEs; or NULL. */
+    const AstQuery *with; /* INSERT, UPDATE, DELETE: a query that has only its CTEs; or NULL. */
+    AstChange *changes;
+    uint32_t change_count;
+    const AstConflict *conflict; /* Or NULL. */
+    AstTarget *returning;
+    uint32_t returning_count;
 
     AstStatement *inner; /* EXPLAIN, PREPARE */
     AstType *parameter_types;

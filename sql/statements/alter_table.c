@@ -15,8 +15,8 @@ static bool report_null(Sink *self, Worker *worker, Batch *batch, Error *err) {
                      ((NullReporter *)self)->column);
 }
 
-static bool check_not_null(const Execution *x, const Schema *schema, const char *column, Error *err) {
-    const char *table = sql_quote_name(schema->name, x->arena, err);
+bool table_check_not_null(const Execution *x, const Schema *schema, const char *column, Error *err) {
+    const char *table = target_sql(x, schema->name, err);
     const char *name = table != NULL ? sql_quote_name(column, x->arena, err) : NULL;
     const char *sql =
         name != NULL ? arena_printf(x->arena, err, "SELECT 1 FROM %s WHERE %s IS NULL", table, name) : NULL;
@@ -29,7 +29,7 @@ bool table_add_unique(Execution *x, const Schema *schema, const AstUnique *uniqu
     if (!schema_add_unique(x, &changed, unique, err))
         return false;
     for (uint32_t i = 0; unique->primary && i < unique->columns.count; i++)
-        if (!check_not_null(x, schema, unique->columns.items[i].text, err))
+        if (!table_check_not_null(x, schema, unique->columns.items[i].text, err))
             return false;
     return unique_check(x, &changed, &changed.uniques[schema->unique_count], NULL, err) &&
            transaction_alter_table(execution_writes(x), schema->name, &changed, err);
@@ -59,7 +59,7 @@ static bool drop_constraint(const Execution *x, const Schema *schema, const AstA
 static bool add_uniques(Execution *x, const char *table, const AstTableDefinition *definition, Error *err) {
     for (uint32_t i = 0; i < definition->unique_count; i++)
         if (!scope_refresh(x->scope, err) ||
-            !table_add_unique(x, table_schema(catalog_find_table(x->session->catalog, table)), &definition->uniques[i],
+            !table_add_unique(x, table_schema(catalog_find_table(target_catalog(x), table)), &definition->uniques[i],
                               err))
             return false;
     return true;
@@ -88,7 +88,7 @@ static bool differs_by_row(const Ast *ast) {
 static bool vary_default(const Execution *x, const Schema *schema, const BindTarget *target, Error *err) {
     if (target->default_value == NULL || !differs_by_row(target->default_value))
         return true;
-    const char *table = sql_quote_name(schema->name, x->arena, err);
+    const char *table = target_sql(x, schema->name, err);
     const char *name = table != NULL ? sql_quote_name(target->name, x->arena, err) : NULL;
     const char *sql = name != NULL ? arena_printf(x->arena, err, "UPDATE %s SET %s = DEFAULT", table, name) : NULL;
     return sql != NULL && execute_sql(x, sql, NULL, NULL, err);
@@ -138,7 +138,7 @@ static bool rename_table(Execution *x, const Schema *schema, AstName name, Error
            move_indexes(x, schema->name, name.text, err) && check_views(x, err);
 }
 
-static bool change_options(const Execution *x, const Schema *schema, const AstAlteration *change, Error *err) {
+static bool change_options(Execution *x, const Schema *schema, const AstAlteration *change, Error *err) {
     Schema changed = *schema;
     for (uint32_t i = 0; change->kind == ALTER_RESET_OPTIONS && i < change->options.count; i++) {
         AstName name = change->options.items[i].name;
@@ -151,8 +151,12 @@ static bool change_options(const Execution *x, const Schema *schema, const AstAl
             return error_at(err, name.position);
         }
     }
-    return (change->kind == ALTER_RESET_OPTIONS || schema_apply_options(x, &changed, change->options, true, err)) &&
-           transaction_alter_table(execution_writes(x), schema->name, &changed, err);
+    if (change->kind == ALTER_SET_OPTIONS && !schema_apply_options(x, &changed, change->options, err))
+        return false;
+    bool same_series = changed.time == schema->time && changed.key_count == schema->key_count &&
+                       memcmp(changed.keys, schema->keys, schema->key_count * sizeof *schema->keys) == 0;
+    return same_series ? transaction_alter_table(execution_writes(x), schema->name, &changed, err)
+                       : table_rebuild(x, schema, &changed, NULL, err);
 }
 
 static bool alter(Execution *x, const Schema *schema, const AstAlteration *change, Error *err) {
@@ -160,6 +164,10 @@ static bool alter(Execution *x, const Schema *schema, const AstAlteration *chang
     case ALTER_ADD_COLUMN: return add_column(x, schema, change, err);
     case ALTER_DROP_COLUMN:
     case ALTER_RENAME_COLUMN: return change_column(x, schema, change, err);
+    case ALTER_COLUMN_TYPE:
+    case ALTER_COLUMN_DEFAULT:
+    case ALTER_COLUMN_NOT_NULL:
+    case ALTER_COLUMN_COUNTER: return alter_column(x, schema, change, err);
     case ALTER_RENAME_TABLE: return rename_table(x, schema, change->new_name, err);
     case ALTER_ADD_UNIQUE: return add_uniques(x, schema->name, &change->definition, err);
     case ALTER_DROP_CONSTRAINT: return drop_constraint(x, schema, change, err);
@@ -169,8 +177,8 @@ static bool alter(Execution *x, const Schema *schema, const AstAlteration *chang
 
 bool execute_alter_table(Execution *x, Error *err) {
     const AstStatement *ast = x->ast;
-    if (ast->conditional &&
-        (!is_public(&ast->table) || catalog_find_table(x->session->catalog, ast->table.name) == NULL)) {
+    const Catalog *catalog = catalog_for_name(x->session, &ast->table);
+    if (ast->conditional && (catalog == NULL || catalog_find_table(catalog, ast->table.name) == NULL)) {
         session_notice(x->session, "relation \"%s\" does not exist, skipping", ast->table.name);
         return true;
     }

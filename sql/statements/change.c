@@ -2,52 +2,60 @@
 #include "sql/bind/lookup.h"
 #include "sql/statements/write.h"
 
-static bool empty_table(Execution *x, const Table *table, Error *err) {
-    return transaction_truncate(execution_writes(x), table_schema(table)->name, err);
+static bool empty_table(Execution *x, const AstRelation *name, Error *err) {
+    return execution_turn_to(x, name, err) && transaction_truncate(execution_writes(x), name->name, err);
 }
 
 bool execute_truncate(Execution *x, Error *err) {
-    for (uint32_t i = 0; i < x->ast->relation_count; i++) {
-        const Table *table = lookup_table(x->session, &x->ast->relations[i], err);
-        if (table == NULL || !empty_table(x, table, err))
+    for (const AstRelation *name = x->ast->relations; name < x->ast->relations + x->ast->relation_count; name++)
+        if (lookup_table(x->session, name, err) == NULL || !empty_table(x, name, err))
             return false;
-    }
     return true;
 }
 
-/* The plan gives the row's id first, and the writer takes it last. */
-static bool update_targets(const Execution *x, const Schema *schema, BindTarget **targets, uint32_t **origins,
-                           Error *err) {
-    *targets = ARENA_ARRAY(x->arena, BindTarget, schema->column_count, err);
-    *origins = *targets != NULL ? ARENA_ARRAY(x->arena, uint32_t, schema->column_count + 1, err) : NULL;
-    for (uint32_t i = 0; *origins != NULL && i < schema->column_count; i++) {
-        (*origins)[i] = i + 1;
-        if (!column_target(&schema->columns[i], x->arena, &(*targets)[i], err))
-            return false;
-    }
-    return *origins != NULL;
+bool change_bind(Execution *x, const Table *table, ReturnedColumns *returned, QueryPlan *plan, Error *err) {
+    BindContext context = bind_context(x);
+    BindTarget *targets = NULL;
+    return (x->ast->kind == STATEMENT_DELETE || (targets = table_targets(x, table_schema(table), err)) != NULL) &&
+           bind_change(&context, x->ast, targets, returned, plan, err);
+}
+
+/* The plan gives the row's id first, and the writer takes it after the table's columns. */
+static uint32_t *update_origins(const Execution *x, const Schema *schema, uint32_t count, Error *err) {
+    uint32_t *origins = ARENA_ARRAY(x->arena, uint32_t, count, err);
+    for (uint32_t i = 0; origins != NULL && i < count; i++)
+        origins[i] = i < schema->column_count ? i + 1 : i == schema->column_count ? 0 : i;
+    return origins;
+}
+
+bool change_run(Execution *x, const Table *table, const QueryPlan *plan, Error *err) {
+    bool updates = x->ast->kind == STATEMENT_UPDATE;
+    uint32_t *origins = updates ? update_origins(x, table_schema(table), plan->root->outputs.count, err) : NULL;
+    Write write;
+    if ((updates && origins == NULL) || !write_begin(&write, x, table, updates ? WRITE_UPDATE : WRITE_DELETE, err))
+        return false;
+    write.origins = origins;
+    return write_finish(&write, plan, err);
+}
+
+/* Under a retention the table's count of rows is not exact, and within WITH another part may have added some. */
+static bool is_truncation(const Execution *x, const Table *table) {
+    const AstStatement *ast = x->ast;
+    return ast->kind == STATEMENT_DELETE && ast->where == NULL && ast->from.count == 0 && ast->returning_count == 0 &&
+           x->mode == MODE_RUN && table_schema(table)->retention == 0 && x->scope->inputs == NULL;
 }
 
 bool execute_change(Execution *x, Error *err) {
-    const AstStatement *ast = x->ast;
-    const Table *table = lookup_table(x->session, &ast->table, err);
+    const Table *table = lookup_table(x->session, &x->ast->table, err);
     if (table == NULL)
         return false;
-    const Schema *schema = table_schema(table);
-    WriteMode mode = ast->kind == STATEMENT_UPDATE ? WRITE_UPDATE : WRITE_DELETE;
-    bool deletes_all = mode == WRITE_DELETE && ast->where == NULL && ast->from.count == 0;
-    if (deletes_all && x->mode == MODE_RUN && schema->retention == 0) { /* Else the table's count is not exact. */
+    if (is_truncation(x, table)) {
         x->rows = table_rows(table);
-        return empty_table(x, table, err);
+        return empty_table(x, &x->ast->table, err);
     }
-    BindTarget *targets = NULL;
-    uint32_t *origins = NULL;
-    BindContext context = bind_context(x);
+    Returning returning;
     QueryPlan plan;
-    Write write;
-    if ((mode == WRITE_UPDATE && !update_targets(x, schema, &targets, &origins, err)) ||
-        !bind_change(&context, ast, targets, &plan, err) || !write_begin(&write, x, table, mode, err))
-        return false;
-    write.origins = origins;
-    return write_finish(&write, &plan, err);
+    return returning_begin(&returning, x, table_schema(table), err) &&
+           change_bind(x, table, &returning.columns, &plan, err) && returning_bind(&returning, x, err) &&
+           change_run(x, table, &plan, err) && returning_finish(&returning, x, err);
 }

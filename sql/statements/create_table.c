@@ -5,13 +5,14 @@
 
 bool check_new_name(const Execution *x, const AstRelation *name, bool *exists, Error *err) {
     const AstStatement *ast = x->ast;
-    if (!is_public(name)) {
+    if (!is_public(name) && !is_temporary(NULL, name)) {
         error_set(err, SQLSTATE_UNDEFINED_SCHEMA, "cannot create anything in schema \"%s\"", name->schema);
-        error_hint(err, "All tables and views are in the schema public.");
+        error_hint(err, "All tables and views are in the schema public, or are temporary.");
         return error_at(err, name->position);
     }
-    bool is_table = catalog_find_table(x->session->catalog, name->name) != NULL;
-    *exists = is_table || catalog_find_object(x->session->catalog, OBJECT_VIEW, name->name) != NULL;
+    const Catalog *catalog = target_catalog(x); /* NULL if a first temporary table is only being described. */
+    bool is_table = catalog != NULL && catalog_find_table(catalog, name->name) != NULL;
+    *exists = is_table || (catalog != NULL && catalog_find_object(catalog, OBJECT_VIEW, name->name) != NULL);
     if (!*exists || (ast->or_replace && is_table == (ast->kind != STATEMENT_CREATE_VIEW)))
         return true;
     if (ast->conditional && !ast->or_replace && ast->kind != STATEMENT_ALTER_TABLE) {
@@ -86,21 +87,20 @@ static bool define_columns(const Execution *x, Schema *schema, Error *err) {
 static bool take_columns_from_query(const Execution *x, Schema *schema, QueryPlan *plan, Error *err) {
     BindContext context = bind_context(x);
     Field *fields = NULL;
-    if (!bind_query(&context, x->ast->query, plan, err) || !rename_fields(x, plan, &fields, err))
+    Copied copied;
+    if (!bind_copying_query(&context, x->ast->query, plan, &copied, err) || !rename_fields(x, plan, &fields, err))
         return false;
     schema->column_count = plan->root->outputs.count;
     ColumnSchema *columns = ARENA_ARRAY(x->arena, ColumnSchema, schema->column_count, err);
     for (uint32_t i = 0; columns != NULL && i < schema->column_count; i++)
         columns[i] = (ColumnSchema){.name = fields[i].name, .type = fields[i].type, .over = NO_COLUMN};
     schema->columns = columns;
-    return columns != NULL;
+    return columns != NULL && schema_apply_options(x, schema, x->ast->options, err) &&
+           schema_inherit(x, schema, columns, &copied, err);
 }
 
 static bool bind_to_columns(const Execution *x, const Schema *schema, QueryPlan *plan, Error *err) {
-    BindTarget *targets = ARENA_ARRAY(x->arena, BindTarget, schema->column_count, err);
-    for (uint32_t i = 0; targets != NULL && i < schema->column_count; i++)
-        if (!column_target(&schema->columns[i], x->arena, &targets[i], err))
-            return false;
+    BindTarget *targets = table_targets(x, schema, err);
     BindContext context = bind_context(x);
     return targets != NULL && bind_insert(&context, x->ast->query, targets, schema->column_count, 0, plan, err);
 }
@@ -110,6 +110,7 @@ static bool create(Execution *x, const Schema *schema, bool replaces, Error *err
     if (replaces && !(transaction_drop_table(writes, schema->name, err) && move_indexes(x, schema->name, NULL, err)))
         return false;
     return transaction_create_table(writes, schema, err) &&
+           (!x->temporary || temporary_set_commit_action(x->connection, schema->name, x->ast->on_commit, err)) &&
            (replaces ? check_views(x, err) : scope_refresh(x->scope, err));
 }
 
@@ -123,17 +124,17 @@ bool execute_create_table(Execution *x, Error *err) {
     /* The query is bound first, so it reads the table that OR REPLACE replaces, and never the new one. */
     Schema schema = {.name = ast->table.name, .time = NO_COLUMN};
     QueryPlan plan;
-    bool defined =
-        ast->query != NULL && ast->definition.column_count == 0 && ast->like.name == NULL
-            ? take_columns_from_query(x, &schema, &plan, err)
-            : define_columns(x, &schema, err) && (ast->query == NULL || bind_to_columns(x, &schema, &plan, err));
-    if (!defined || !schema_apply_options(x, &schema, ast->options, false, err))
+    bool defined = ast->query != NULL && ast->definition.column_count == 0 && ast->like.name == NULL
+                       ? take_columns_from_query(x, &schema, &plan, err)
+                       : define_columns(x, &schema, err) && schema_apply_options(x, &schema, ast->options, err) &&
+                             (ast->query == NULL || bind_to_columns(x, &schema, &plan, err));
+    if (!defined)
         return false;
     if (execution_runs(x) && !create(x, &schema, exists, err))
         return false;
     if (ast->query == NULL || ast->with_no_data)
         return true;
+    const Table *table = execution_runs(x) ? catalog_find_table(target_catalog(x), schema.name) : NULL;
     Write write;
-    return write_begin(&write, x, catalog_find_table(x->session->catalog, schema.name), WRITE_INSERT, err) &&
-           write_finish(&write, &plan, err);
+    return write_begin(&write, x, table, WRITE_INSERT, err) && write_finish(&write, &plan, err);
 }

@@ -10,14 +10,27 @@ MUST_USE bool schema_resolve_over(const Schema *schema, const AstColumn *ast, Co
 MUST_USE bool schema_add_unique(const Execution *x, Schema *schema, const AstUnique *unique, Error *err);
 /* Its index, or -1. */
 int32_t schema_find_unique(const Schema *schema, const char *name);
-/* series, time, time_unit and retention. For a table that exists, only the last two can change. */
-MUST_USE bool schema_apply_options(const Execution *x, Schema *schema, AstOptions options, bool exists, Error *err);
+/* series, time, time_unit and retention. */
+MUST_USE bool schema_apply_options(const Execution *x, Schema *schema, AstOptions options, Error *err);
+MUST_USE bool schema_check_default(const Execution *x, const ColumnSchema *column, uint32_t position, Error *err);
 
 /* alter_table.c: adds the constraint to a table that may have rows, and checks them. */
 MUST_USE bool table_add_unique(Execution *x, const Schema *schema, const AstUnique *unique, Error *err);
 
+MUST_USE bool table_check_not_null(const Execution *x, const Schema *schema, const char *column, Error *err);
 /* Does nothing if the table has no such constraint. */
 MUST_USE bool table_drop_unique(const Execution *x, const Schema *schema, const char *name, Error *err);
+
+/* alter_column.c */
+MUST_USE bool alter_column(Execution *x, const Schema *schema, const AstAlteration *change, Error *err);
+/* Writes the table anew, for a change that storage cannot make in place. `change`, if not NULL, may have a USING. */
+MUST_USE bool table_rebuild(Execution *x, const Schema *old, const Schema *schema, const AstAlteration *change,
+                            Error *err);
+
+/* copied_schema.c. Gives the columns of CREATE TABLE AS the counters, series and time of those that they copy. The
+ * statement's own options have been applied. */
+MUST_USE bool schema_inherit(const Execution *x, Schema *schema, ColumnSchema *columns, const Copied *copied,
+                             Error *err);
 
 /* create_table.c */
 /* Fails unless the statement may create something called `name`. With IF NOT EXISTS it sets `exists` instead. */

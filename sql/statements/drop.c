@@ -10,11 +10,14 @@ static bool refuse_view(const Execution *x, const AstRelation *name, Error *err)
     return error_at(err, name->position);
 }
 
-static bool drop_one(const Execution *x, const AstRelation *name, Error *err) {
+static bool drop_one(Execution *x, const AstRelation *name, Error *err) {
+    if (!execution_turn_to(x, name, err))
+        return false;
     Transaction *writes = execution_writes(x);
     const Catalog *catalog = transaction_catalog(writes);
-    bool is_table = is_public(name) && catalog_find_table(catalog, name->name) != NULL;
-    bool is_view = is_public(name) && catalog_find_object(catalog, OBJECT_VIEW, name->name) != NULL;
+    bool is_ours = x->temporary || is_public(name);
+    bool is_table = is_ours && catalog_find_table(catalog, name->name) != NULL;
+    bool is_view = is_ours && catalog_find_object(catalog, OBJECT_VIEW, name->name) != NULL;
     if (!is_table && !is_view && x->ast->conditional) {
         session_notice(x->session, "relation \"%s\" does not exist, skipping", name->name);
         return true;

@@ -1,9 +1,11 @@
 /* Hands each kind of statement to its handler, and runs plans for them. */
 #include "sql/statements/execution.h"
+#include "sql/bind/lookup.h"
 #include "sql/engine/lookup.h"
 #include "sql/parse/parser.h"
 #include "sql/plan/explain.h"
 #include "sql/profile/profile.h"
+#include "sql/statements/spool.h"
 
 static bool execute_nothing(Execution *x, Error *err) { return true; }
 
@@ -41,6 +43,7 @@ static const struct {
 } kinds[STATEMENT_KIND_COUNT] = {
     [STATEMENT_EMPTY] = {"", execute_nothing, CONTROLS | RECOVERS},
     [STATEMENT_QUERY] = {"SELECT", execute_query, READS | COUNTS | BINDS},
+    [STATEMENT_WRITING_QUERY] = {"SELECT", execute_query, WRITES | COUNTS | BINDS},
     [STATEMENT_INSERT] = {"INSERT 0", execute_insert, WRITES | COUNTS | BINDS},
     [STATEMENT_UPDATE] = {"UPDATE", execute_change, WRITES | COUNTS | BINDS},
     [STATEMENT_DELETE] = {"DELETE", execute_change, WRITES | COUNTS | BINDS},
@@ -72,6 +75,7 @@ static const struct {
     [STATEMENT_EXECUTE] = {"EXECUTE", execute_prepared, BINDS},
     [STATEMENT_DEALLOCATE] = {"DEALLOCATE", execute_deallocate, CONTROLS},
     [STATEMENT_DISCARD] = {"DISCARD ALL", execute_discard, CONTROLS},
+    [STATEMENT_DISCARD_TEMPORARY] = {"DISCARD TEMP", execute_discard_temporary, CONTROLS},
     [STATEMENT_DECLARE] = {"DECLARE CURSOR", execute_declare, READS | BINDS},
     [STATEMENT_FETCH] = {"FETCH", execute_fetch, READS | COUNTS | BINDS},
     [STATEMENT_CLOSE] = {"CLOSE CURSOR", execute_close, CONTROLS},
@@ -95,7 +99,27 @@ bool execution_may_write(const Execution *x, Error *err) {
     return true;
 }
 
+/* Then it needs no turn to write. */
+static bool writes_only_temporary(const Connection *connection, const AstStatement *ast) {
+    const Catalog *temporary = temporary_catalog(connection);
+    bool creates = ast->kind == STATEMENT_CREATE_TABLE || ast->kind == STATEMENT_CREATE_TABLE_AS ||
+                   ast->kind == STATEMENT_CREATE_VIEW;
+    bool only = ast->table.name != NULL ? is_temporary(creates ? NULL : temporary, &ast->table)
+                                        : ast->relation_count + ast->change_count > 0;
+    for (uint32_t i = 0; only && i < ast->relation_count; i++)
+        only = is_temporary(temporary, &ast->relations[i]);
+    for (uint32_t i = 0; only && i < ast->change_count; i++)
+        only = is_temporary(temporary, &ast->changes[i].statement->table);
+    return only && ast->kind != STATEMENT_IMPORT; /* That writes its log too. */
+}
+
+bool execution_turn_to(Execution *x, const AstRelation *name, Error *err) {
+    x->temporary = is_temporary(catalog_layer(x->session->catalog, true), name);
+    return !x->temporary || temporary_start_writing(x->connection, err);
+}
+
 bool execution_admit(Execution *x, Error *err) {
+    x->temporary = has_trait(x, WRITES) && writes_only_temporary(x->connection, x->ast);
     x->tag = kinds[x->ast->kind].tag;
     x->tag_has_count = has_trait(x, COUNTS);
     if (x->connection->block.failed && !has_trait(x, RECOVERS)) {
@@ -111,7 +135,26 @@ bool execution_admit(Execution *x, Error *err) {
 }
 
 bool execution_start_writing(const Execution *x, Error *err) {
-    return block_start_writing(x->connection, err) && scope_refresh(x->scope, err);
+    return (x->temporary ? temporary_start_writing : block_start_writing)(x->connection, err) &&
+           scope_refresh(x->scope, err);
+}
+
+/* Carries out the writes within WITH. As in PostgreSQL, each part of the statement reads the tables as they were. */
+static bool execute_changes(const Execution *x, Error *err) {
+    const Catalog *before = x->session->catalog;
+    for (const AstChange *change = x->ast->changes; change < x->ast->changes + x->ast->change_count; change++) {
+        Spool *rows = spool_create(x, change->input, err);
+        if (rows == NULL)
+            return false;
+        Execution part = *x;
+        part.ast = change->statement;
+        part.receiver = &rows->receiver;
+        part.mode = x->mode == MODE_PROFILE ? MODE_RUN : x->mode;
+        if (!kinds[part.ast->kind].handler(&part, err) || !add_input(x, &rows->source, err))
+            return false;
+        x->scope->session.catalog = before;
+    }
+    return true;
 }
 
 bool execute(Execution *x, Error *err) {
@@ -119,7 +162,9 @@ bool execute(Execution *x, Error *err) {
         return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s has no plan to explain", kinds[x->ast->kind].tag);
     if (!execution_admit(x, err))
         return false;
-    return (x->mode != MODE_RUN && !has_trait(x, BINDS)) || kinds[x->ast->kind].handler(x, err);
+    if (x->mode != MODE_RUN && !has_trait(x, BINDS))
+        return true;
+    return (x->ast->change_count == 0 || execute_changes(x, err)) && kinds[x->ast->kind].handler(x, err);
 }
 
 bool execute_sql(const Execution *x, const char *sql, const Parameters *parameters, Sink *sink, Error *err) {
@@ -205,10 +250,20 @@ const AstQuery *query_of_relation(const AstRelation *name, AstNames columns, Are
     return &tree->query;
 }
 
-/* No SQL can spell an empty name. */
-bool is_source_name(const AstRelation *name) { return name->schema != NULL && name->schema[0] == '\0'; }
+bool add_input(const Execution *x, const Source *source, Error *err) {
+    const NamedInput *input = arena_copy(x->arena, &(NamedInput){source, x->scope->inputs}, sizeof *input, err);
+    if (input != NULL)
+        x->scope->inputs = input;
+    return input != NULL;
+}
 
 const AstQuery *query_of_source(const Execution *x, const Source *source, Error *err) {
-    x->scope->input = source;
-    return query_of_relation(&(AstRelation){"", source->name}, (AstNames){0}, x->arena, err);
+    return add_input(x, source, err)
+               ? query_of_relation(&(AstRelation){INPUT_SCHEMA, source->name}, (AstNames){0}, x->arena, err)
+               : NULL;
+}
+
+const char *target_sql(const Execution *x, const char *table, Error *err) {
+    const char *name = sql_quote_name(table, x->arena, err);
+    return name != NULL ? arena_printf(x->arena, err, "%s.%s", x->temporary ? TEMPORARY_SCHEMA : "public", name) : NULL;
 }

@@ -11,6 +11,13 @@
 #define SQLSTATE_UNDEFINED_SCHEMA "3F000"
 
 typedef struct Cleanup Cleanup;
+typedef struct Spool Spool;
+
+/* Rows that the statement brings with it, which its queries find by name in INPUT_SCHEMA. */
+typedef struct NamedInput {
+    const Source *source;
+    const struct NamedInput *next;
+} NamedInput;
 
 /* What a statement shares with those that it runs on the way. */
 struct Scope {
@@ -20,7 +27,7 @@ struct Scope {
     Arena arena;
     Cleanup *cleanups;
     int64_t query_id;
-    const Source *input; /* What `query_of_source` reads. */
+    const NamedInput *inputs; /* The latest first. */
     Scope *next;
 };
 
@@ -43,7 +50,9 @@ typedef struct {
     Receiver *receiver; /* Or NULL. */
     ExecutionMode mode;
     Buffer *explanation;
-    int64_t width; /* Of a profile; 0 for the usual. */
+    int64_t width;   /* Of a profile; 0 for the usual. */
+    bool temporary;  /* What it writes to is. */
+    Spool *returned; /* For RETURNING: where the rows that it writes are kept. Or NULL. */
     /* The outcome. */
     const char *tag;
     bool tag_has_count;
@@ -72,23 +81,34 @@ MUST_USE bool execute(Execution *x, Error *err);
 MUST_USE bool execute_sql(const Execution *x, const char *sql, const Parameters *parameters, Sink *sink, Error *err);
 /* Runs, explains or profiles the plan, as the mode asks. `rows` gets how many reached the sink. */
 MUST_USE bool execute_plan(Execution *x, const QueryPlan *plan, Sink *sink, uint64_t *rows, Error *err);
-/* `SELECT * FROM source`, to be bound before the next such query is made. */
+MUST_USE bool add_input(const Execution *x, const Source *source, Error *err);
+/* `SELECT * FROM source`, to be bound before another input of that name is added. */
 MUST_USE const AstQuery *query_of_source(const Execution *x, const Source *source, Error *err);
 /* `SELECT columns FROM name`; all of them if there are none. */
 MUST_USE const AstQuery *query_of_relation(const AstRelation *name, AstNames columns, Arena *arena, Error *err);
-bool is_source_name(const AstRelation *name);
+/* The name of the table that it writes, for SQL of our own making. */
+MUST_USE const char *target_sql(const Execution *x, const char *table, Error *err);
 
 static inline bool execution_runs(const Execution *x) { return x->mode == MODE_RUN || x->mode == MODE_PROFILE; }
 static inline BindContext bind_context(const Execution *x) {
     return (BindContext){x->session, x->arena, x->parameters};
 }
-static inline Transaction *execution_writes(const Execution *x) { return x->connection->block.writes; }
+static inline Transaction *execution_writes(const Execution *x) {
+    return x->temporary ? x->connection->block.temporary_writes : x->connection->block.writes;
+}
+/* The layer of the session's catalog that it writes to. */
+static inline const Catalog *target_catalog(const Execution *x) {
+    return catalog_layer(x->session->catalog, x->temporary);
+}
+/* For a statement that names several tables, before each. */
+MUST_USE bool execution_turn_to(Execution *x, const AstRelation *name, Error *err);
 static inline const char *string_or(const char *string, const char *otherwise) {
     return string != NULL ? string : otherwise;
 }
 
 /* query.c. These give rows to the receiver. */
 MUST_USE bool return_query(Execution *x, const AstQuery *query, Error *err);
+MUST_USE bool return_plan(Execution *x, const QueryPlan *plan, Error *err);
 MUST_USE bool return_source(Execution *x, const Source *source, Error *err);
 /* One column of text. */
 MUST_USE bool return_texts(Execution *x, const char *heading, const Text *texts, size_t count, Error *err);
@@ -110,9 +130,9 @@ Handler execute_create_metric, execute_drop_metric;
 /* transaction.c */
 Handler execute_begin, execute_set_transaction, execute_commit, execute_rollback;
 Handler execute_savepoint, execute_release, execute_rollback_to;
-/* setting.c, prepared.c and cursor.c */
+/* setting.c, temporary.c, prepared.c and cursor.c */
 /* A NULL value is the default. A `local` one lasts until the transaction ends. */
 MUST_USE bool setting_assign(Connection *connection, const char *name, const char *value, bool local, Error *err);
-Handler execute_set, execute_show, execute_discard;
+Handler execute_set, execute_show, execute_discard, execute_discard_temporary;
 Handler execute_prepare, execute_prepared, execute_deallocate;
 Handler execute_declare, execute_fetch, execute_close;

@@ -51,7 +51,7 @@ static bool receive_input(const Execution *x, Files *files, Error *err) {
 
 bool execute_copy_from(Execution *x, Error *err) {
     Files files = {0};
-    bool has_turn = execution_writes(x) != NULL;
+    bool has_turn = x->temporary || execution_writes(x) != NULL;
     if (execution_runs(x) && !((has_turn || receive_input(x, &files, err)) && execution_start_writing(x, err)))
         return false;
     const Table *table = lookup_table(x->session, &x->ast->table, err);

@@ -10,7 +10,8 @@ static bool set_index(const Execution *x, const char *name, const char *table, E
 
 /* What the run log says of a table's recordings goes with the table, or another of its name would inherit it. */
 static bool move_runs(const Execution *x, const char *table, const char *new_name, Error *err) {
-    if (strcmp(table, RUN_LOG) == 0 || !recordings_have_log(transaction_catalog(execution_writes(x)), RUN_LOG))
+    if (x->temporary || strcmp(table, RUN_LOG) == 0 ||
+        !recordings_have_log(transaction_catalog(execution_writes(x)), RUN_LOG))
         return true;
     SqlWriter sql = sql_writer(x->session, err);
     SQL_WRITE(&sql, new_name == NULL ? "DELETE FROM " RUN_LOG : "UPDATE " RUN_LOG " SET table_name = ");
@@ -26,8 +27,8 @@ static bool move_runs(const Execution *x, const char *table, const char *new_nam
 }
 
 bool move_indexes(const Execution *x, const char *table, const char *new_name, Error *err) {
-    for (size_t i = 0; i < catalog_object_count(x->session->catalog); i++) {
-        const CatalogObject *index = catalog_object_at(x->session->catalog, i);
+    for (size_t i = 0; i < catalog_object_count(target_catalog(x)); i++) {
+        const CatalogObject *index = catalog_object_at(target_catalog(x), i);
         if (index->kind == OBJECT_INDEX && strcmp(index->text, table) == 0 && !set_index(x, index->name, new_name, err))
             return false;
     }
@@ -35,9 +36,9 @@ bool move_indexes(const Execution *x, const char *table, const char *new_name, E
 }
 
 bool drop_stale_indexes(const Execution *x, const Schema *before, Error *err) {
-    const Table *table = catalog_find_table(x->session->catalog, before->name);
+    const Table *table = catalog_find_table(target_catalog(x), before->name);
     for (uint32_t i = 0; table != NULL && i < before->unique_count; i++) {
-        const CatalogObject *index = catalog_find_object(x->session->catalog, OBJECT_INDEX, before->uniques[i].name);
+        const CatalogObject *index = catalog_find_object(target_catalog(x), OBJECT_INDEX, before->uniques[i].name);
         if (index != NULL && strcmp(index->text, before->name) == 0 &&
             schema_find_unique(table_schema(table), index->name) < 0 && !set_index(x, index->name, NULL, err))
             return false;
@@ -47,8 +48,7 @@ bool drop_stale_indexes(const Execution *x, const Schema *before, Error *err) {
 
 /* A constraint's name is taken too, or dropping the index would drop that. */
 static bool is_taken(const Execution *x, const Schema *schema, const char *name) {
-    return catalog_find_object(x->session->catalog, OBJECT_INDEX, name) != NULL ||
-           schema_find_unique(schema, name) >= 0;
+    return catalog_find_object(target_catalog(x), OBJECT_INDEX, name) != NULL || schema_find_unique(schema, name) >= 0;
 }
 
 static const char *invent_name(const Execution *x, const Schema *schema, Error *err) {
@@ -86,14 +86,17 @@ bool execute_create_index(Execution *x, Error *err) {
 }
 
 static bool drop_unique(const Execution *x, const CatalogObject *index, Error *err) {
-    const Table *table = catalog_find_table(x->session->catalog, index->text);
+    const Table *table = catalog_find_table(target_catalog(x), index->text);
     return table == NULL || table_drop_unique(x, table_schema(table), index->name, err);
 }
 
 bool execute_drop_index(Execution *x, Error *err) {
     for (const AstRelation *name = x->ast->relations; name < x->ast->relations + x->ast->relation_count; name++) {
-        const CatalogObject *index =
-            is_public(name) ? catalog_find_object(x->session->catalog, OBJECT_INDEX, name->name) : NULL;
+        if (!execution_turn_to(x, name, err))
+            return false;
+        const CatalogObject *index = catalog_for_name(x->session, name) != NULL
+                                         ? catalog_find_object(target_catalog(x), OBJECT_INDEX, name->name)
+                                         : NULL;
         if (index == NULL && x->ast->conditional) {
             session_notice(x->session, "index \"%s\" does not exist, skipping", name->name);
         } else if (index == NULL) {

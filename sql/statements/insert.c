@@ -37,6 +37,11 @@ static bool find_targets(const Execution *x, const Schema *schema, AstNames name
     return true;
 }
 
+BindTarget *table_targets(const Execution *x, const Schema *schema, Error *err) {
+    Targets all;
+    return find_targets(x, schema, (AstNames){0}, &all, err) ? all.targets : NULL;
+}
+
 static bool insert_values(Execution *x, const Table *table, const AstValues *values, const Targets *targets,
                           Error *err) {
     Write write;
@@ -54,14 +59,17 @@ static bool insert_query(Execution *x, const Table *table, AstNames columns, con
     Targets targets;
     if (!find_targets(x, schema, columns, &targets, err))
         return false;
-    if (values_are_plain(x, query, targets.targets, schema->column_count) &&
+    if (x->ast->conflict == NULL && values_are_plain(x, query, targets.targets, schema->column_count) &&
         (columns.count == 0 || columns.count == query->values.width))
         return insert_values(x, table, &query->values, &targets, err);
     BindContext context = bind_context(x);
     QueryPlan plan;
     Write write;
-    if (!bind_insert(&context, query, targets.targets, schema->column_count, columns.count, &plan, err) ||
-        !write_begin(&write, x, table, WRITE_INSERT, err))
+    if (!bind_insert(&context, query, targets.targets, schema->column_count, columns.count, &plan, err))
+        return false;
+    if (x->ast->conflict != NULL)
+        return insert_on_conflict(x, table, &plan, targets.origins, err);
+    if (!write_begin(&write, x, table, WRITE_INSERT, err))
         return false;
     write.origins = columns.count > 0 ? targets.origins : NULL;
     return write_finish(&write, &plan, err);
@@ -101,5 +109,8 @@ bool insert_batches(Execution *x, const Table *table, Batch *batches, size_t bat
 
 bool execute_insert(Execution *x, Error *err) {
     const Table *table = lookup_table(x->session, &x->ast->table, err);
-    return table != NULL && insert_query(x, table, x->ast->columns, x->ast->query, err);
+    Returning returning;
+    return table != NULL && returning_begin(&returning, x, table_schema(table), err) &&
+           returning_bind(&returning, x, err) && insert_query(x, table, x->ast->columns, x->ast->query, err) &&
+           returning_finish(&returning, x, err);
 }

@@ -49,7 +49,10 @@ static bool infer_types(const Execution *x, Statement *statement, Error *err) {
     statement->declared_count = count;
     Execution inner = {x->scope,      x->session,     x->connection,        x->arena,
                        x->ast->inner, {count, types}, .mode = MODE_DESCRIBE};
-    return execute(&inner, err);
+    bool ok = execute(&inner, err);
+    for (uint32_t i = 0; i < count; i++)
+        types[i] = types[i] != TYPE_NULL ? types[i] : TYPE_TEXT;
+    return ok;
 }
 
 bool execute_prepare(Execution *x, Error *err) {

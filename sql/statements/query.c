@@ -9,20 +9,22 @@ static bool discard_rows(Sink *self, Worker *worker, Batch *batch, Error *err) {
     return true;
 }
 
-bool return_query(Execution *x, const AstQuery *query, Error *err) {
-    BindContext context = bind_context(x);
-    QueryPlan plan;
-    if (!bind_query(&context, query, &plan, err))
-        return false;
+bool return_plan(Execution *x, const QueryPlan *plan, Error *err) {
     Receiver discarder = {{.name = "Result", .take = discard_rows}};
     Receiver *receiver = x->receiver != NULL ? x->receiver : &discarder;
-    if ((receiver->begin == NULL || receiver->begin(receiver, plan.fields, plan.root->outputs.count, err)) &&
-        execute_plan(x, &plan, &receiver->sink, &x->rows, err))
+    if ((receiver->begin == NULL || receiver->begin(receiver, plan->fields, plan->root->outputs.count, err)) &&
+        execute_plan(x, plan, &receiver->sink, &x->rows, err))
         return true;
     if (strcmp(err->sqlstate, SQLSTATE_NO_DATA) != 0)
         return false;
     error_clear(err);
     return true;
+}
+
+bool return_query(Execution *x, const AstQuery *query, Error *err) {
+    BindContext context = bind_context(x);
+    QueryPlan plan;
+    return bind_query(&context, query, &plan, err) && return_plan(x, &plan, err);
 }
 
 bool return_source(Execution *x, const Source *source, Error *err) {

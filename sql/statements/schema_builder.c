@@ -6,14 +6,14 @@
 #include "storage/base/calendar.h"
 #include "storage/base/value_text.h"
 
-static bool check_default(const Execution *x, const AstColumn *ast, const ColumnSchema *column, Error *err) {
+bool schema_check_default(const Execution *x, const ColumnSchema *column, uint32_t position, Error *err) {
     BindTarget target;
     BindContext context = {x->session, x->arena, {.values = &(Value){.null = true}}};
     Value value;
     if (column_target(column, x->arena, &target, err) &&
         bind_constant(&context, target.default_value, &target.type, &value, err))
         return true;
-    err->position = ast->default_position;
+    err->position = position;
     return false;
 }
 
@@ -30,7 +30,7 @@ bool schema_make_column(const Execution *x, const AstColumn *ast, ColumnSchema *
                           .default_sql = ast->default_sql,
                           .digits = ast->type.digits,
                           .scale_plus_one = (uint16_t)(MIN(ast->type.scale, INT16_MAX) + 1)};
-    return ast->default_sql == NULL || check_default(x, ast, out, err);
+    return ast->default_sql == NULL || schema_check_default(x, out, ast->default_position, err);
 }
 
 bool schema_resolve_over(const Schema *schema, const AstColumn *ast, ColumnSchema *column, Error *err) {
@@ -162,30 +162,24 @@ static bool set_time_unit(const Execution *x, Schema *schema, const char *value,
     return error_set(err, SQLSTATE_INVALID_PARAMETER, "time_unit must be 's', 'ms', 'us' or 'ns', not \"%s\"", value);
 }
 
-/* pgbench and others give PostgreSQL this option. Blocks are always full. */
+/* pgbench and others give PostgreSQL these options, which mean nothing here. */
 static bool ignore_option(const Execution *x, Schema *schema, const char *value, Error *err) { return true; }
 
 static const struct {
     const char *name, *example;
     bool (*apply)(const Execution *x, Schema *schema, const char *value, Error *err);
-    bool may_change;
-} table_options[] = {{"series", "'host, event'", set_series},
-                     {"time", "'ts'", set_time},
-                     {"time_unit", "'ms'", set_time_unit, true},
-                     {"retention", "'7 days'", set_retention, true},
-                     {"fillfactor", "100", ignore_option, true}};
+} table_options[] = {{"series", "'host, event'", set_series},       {"time", "'ts'", set_time},
+                     {"time_unit", "'ms'", set_time_unit},          {"retention", "'7 days'", set_retention},
+                     {"fillfactor", "100", ignore_option},          {"parallel_workers", "4", ignore_option},
+                     {"autovacuum_enabled", "false", ignore_option}};
 
-static bool apply_option(const Execution *x, Schema *schema, const AstOption *option, bool exists, Error *err) {
+static bool apply_option(const Execution *x, Schema *schema, const AstOption *option, Error *err) {
     Nearest nearest = {.wanted = text_of(option->name.text)};
     for (size_t i = 0; i < COUNT_OF(table_options); i++) {
         const char *name = table_options[i].name;
         nearest_offer(&nearest, name);
         if (strcmp(option->name.text, name) != 0)
             continue;
-        if (exists && !table_options[i].may_change) {
-            error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "option \"%s\" cannot be changed", name);
-            return error_hint(err, "Copy the rows with CREATE TABLE name WITH (...) AS SELECT.");
-        }
         if (option->value != NULL)
             return table_options[i].apply(x, schema, option->value, err) || error_at(err, option->value_position);
         error_set(err, SQLSTATE_INVALID_PARAMETER, "option \"%s\" needs a value", name);
@@ -198,9 +192,9 @@ static bool apply_option(const Execution *x, Schema *schema, const AstOption *op
                            "series = 'host, event'.");
 }
 
-bool schema_apply_options(const Execution *x, Schema *schema, AstOptions options, bool exists, Error *err) {
+bool schema_apply_options(const Execution *x, Schema *schema, AstOptions options, Error *err) {
     for (uint32_t i = 0; i < options.count; i++)
-        if (!apply_option(x, schema, &options.items[i], exists, err))
+        if (!apply_option(x, schema, &options.items[i], err))
             return error_at(err, options.items[i].name.position);
     return schema->time_unit == TICK_UNSET ||
            (schema->time != NO_COLUMN && type_is_integer(schema->columns[schema->time].type)) ||

@@ -84,8 +84,17 @@ bool session_defer(const Session *session, void (*run)(void *data), void *data, 
 
 static void release_catalog(void *catalog) { catalog_release(catalog); }
 
+static const Catalog *snapshot_with_temporary(Connection *connection, Error *err) {
+    const Catalog *stored = block_snapshot(connection, err), *temporary = temporary_catalog(connection);
+    if (stored == NULL || temporary == NULL)
+        return stored;
+    const Catalog *both = catalog_overlay(stored, temporary, err);
+    catalog_release(stored);
+    return both;
+}
+
 bool scope_refresh(Scope *scope, Error *err) {
-    const Catalog *catalog = block_snapshot(scope->session.connection, err);
+    const Catalog *catalog = snapshot_with_temporary(scope->session.connection, err);
     if (catalog == NULL || !session_defer(&scope->session, release_catalog, (void *)catalog, err))
         return false;
     Session *session = &scope->session;

@@ -55,5 +55,5 @@ bool execute_discard(Execution *x, Error *err) {
         return error_set(err, SQLSTATE_ACTIVE_TRANSACTION, "DISCARD ALL cannot run inside a transaction block");
     cursors_close_all(x->connection);
     prepared_free_all(x->connection);
-    return reset_all(x->connection, err);
+    return execute_discard_temporary(x, err) && reset_all(x->connection, err);
 }

@@ -54,7 +54,8 @@ typedef struct {
     bool explicit; /* BEGIN started it. */
     bool failed;
     int64_t started;
-    Transaction *writes; /* Or NULL. */
+    Transaction *writes;           /* Or NULL. */
+    Transaction *temporary_writes; /* Or NULL. The same for the connection's own store. */
     int64_t rows_written;
     Savepoint *savepoints; /* The latest first. */
     uint64_t savepoints_made;
@@ -76,6 +77,7 @@ struct Connection {
     Settings committed_settings, default_settings;
     Statement *prepared;
     Cursor *cursors;
+    Store *temporary; /* Its temporary tables and views; NULL until it makes one. */
 };
 
 /* Parses, with no effect on the transaction or the log. */
@@ -93,6 +95,17 @@ MUST_USE bool block_commit_group(Connection *connection, Error *err);
 /* After a statement: ends or fails the transaction, as is due. False if the statement or its commit failed. */
 MUST_USE bool block_leave(Connection *connection, bool succeeded, Error *err);
 void block_rollback(Connection *connection);
+
+/* temporary.c */
+/* The connection's temporary tables as its transaction sees them, borrowed; or NULL. */
+const Catalog *temporary_catalog(const Connection *connection);
+MUST_USE bool temporary_start_writing(Connection *connection, Error *err);
+MUST_USE bool temporary_set_commit_action(Connection *connection, const char *table, CommitAction action, Error *err);
+/* For a table that has been written anew, and had `old_id`. */
+MUST_USE bool temporary_keep_commit_action(Connection *connection, uint64_t old_id, const char *table, Error *err);
+/* Carries out ON COMMIT. After this, `temporary_end` cannot fail. */
+MUST_USE bool temporary_prepare_commit(Connection *connection, Error *err);
+void temporary_end(Connection *connection, bool committed);
 
 /* prepared.c and cursor.c */
 void prepared_free_all(Connection *connection);

@@ -11,7 +11,7 @@ struct Savepoint {
     Savepoint *previous;
     size_t depth;
     uint64_t number;
-    const Catalog *catalog; /* NULL if nothing had been written. */
+    const Catalog *catalog, *temporary; /* Each is NULL if nothing had been written there. */
     int64_t rows_written;
     SettingsState settings;
     char name[];
@@ -115,6 +115,7 @@ static void pop_savepoints(TransactionBlock *block, const Savepoint *last_kept) 
         Savepoint *top = block->savepoints;
         block->savepoints = top->previous;
         catalog_release(top->catalog);
+        catalog_release(top->temporary);
         memory_free(top);
     }
 }
@@ -124,6 +125,7 @@ static void end_block(Connection *connection, bool committed) {
     pop_savepoints(block, NULL);
     unpin_snapshot(connection);
     drop_writes(block);
+    temporary_end(connection, committed);
     if (committed)
         cursors_keep_held(connection);
     cursors_close_since(connection, 0);
@@ -156,6 +158,10 @@ static void count_commit(const Connection *connection) {
 }
 
 static bool commit(Connection *connection, Error *err) {
+    if (!temporary_prepare_commit(connection, err)) {
+        block_rollback(connection);
+        return false;
+    }
     Transaction *writes = connection->block.writes;
     connection->block.writes = NULL;
     bool ok = writes == NULL || transaction_commit(writes, err);
@@ -223,6 +229,10 @@ static bool check_in_block(const Execution *x, Error *err) {
            error_set(err, SQLSTATE_NO_TRANSACTION, "savepoints can only be used in transaction blocks");
 }
 
+static const Catalog *mark_of(const Transaction *writes) {
+    return writes != NULL ? catalog_retain(transaction_catalog(writes)) : NULL;
+}
+
 bool execute_savepoint(Execution *x, Error *err) {
     TransactionBlock *block = &x->connection->block;
     size_t depth = block->savepoints != NULL ? block->savepoints->depth + 1 : 1, size = strlen(x->ast->name.text) + 1;
@@ -233,10 +243,13 @@ bool execute_savepoint(Execution *x, Error *err) {
     Savepoint *savepoint = memory_alloc(&x->connection->database->budget, sizeof *savepoint + size, err);
     if (savepoint == NULL)
         return false;
-    *savepoint =
-        (Savepoint){block->savepoints,        depth,
-                    ++block->savepoints_made, block->writes != NULL ? block_snapshot(x->connection, err) : NULL,
-                    block->rows_written,      x->connection->settings};
+    *savepoint = (Savepoint){block->savepoints,
+                             depth,
+                             ++block->savepoints_made,
+                             mark_of(block->writes),
+                             mark_of(block->temporary_writes),
+                             block->rows_written,
+                             x->connection->settings};
     memcpy(savepoint->name, x->ast->name.text, size);
     block->savepoints = savepoint;
     return true;
@@ -271,6 +284,10 @@ bool execute_rollback_to(Execution *x, Error *err) {
         transaction_restore(block->writes, savepoint->catalog);
     else
         drop_writes(block);
+    if (savepoint->temporary != NULL)
+        transaction_restore(block->temporary_writes, savepoint->temporary);
+    else
+        temporary_end(x->connection, false);
     x->connection->settings = savepoint->settings;
     block->rows_written = savepoint->rows_written;
     block->failed = false;

@@ -83,7 +83,7 @@ static bool describe_key(const Execution *x, const Schema *schema, const UniqueS
 static bool find_duplicate(const Execution *x, const Schema *schema, const UniqueSchema *unique,
                            const Parameters *bounds, Error *err) {
     Buffer columns = {.budget = x->session->budget}, conditions = columns;
-    const char *table = sql_quote_name(schema->name, x->arena, err), *sql = NULL;
+    const char *table = target_sql(x, schema->name, err), *sql = NULL;
     if (table != NULL && describe_key(x, schema, unique, bounds != NULL, &columns, &conditions, err))
         sql = arena_printf(x->arena, err, "SELECT %s FROM %s WHERE %s GROUP BY %s HAVING count(*) > 1", columns.data,
                            table, conditions.data, columns.data);

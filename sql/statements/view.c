@@ -1,5 +1,6 @@
 /* CREATE VIEW, and what keeps views working as tables change. A view is kept as text and bound at each use, so a view
  * depends on a change exactly if it bound before it and does not bind alike after it. */
+#include "sql/bind/lookup.h"
 #include "sql/bind/system_tables.h"
 #include "sql/engine/lookup.h"
 #include "sql/parse/parser.h"
@@ -32,9 +33,10 @@ static bool refuse_change(const Execution *x, const char *view, Error *err) {
     return error_hint(err, "Drop the view first, and create it again afterwards.");
 }
 
-static bool drop_view(const Execution *x, const char *view, Error *err) {
-    session_notice(x->session, "drop cascades to view %s", view);
-    return transaction_set_object(execution_writes(x), (CatalogObject){OBJECT_VIEW, view}, err);
+static bool drop_view(Execution x, const char *view, Error *err) {
+    session_notice(x.session, "drop cascades to view %s", view);
+    return execution_turn_to(&x, &(AstRelation){.name = view}, err) &&
+           transaction_set_object(execution_writes(&x), (CatalogObject){OBJECT_VIEW, view}, err);
 }
 
 typedef struct {
@@ -76,7 +78,7 @@ static bool check_view(const Execution *x, const Session *before, const char *vi
     if (broken && replaced)
         return error_set(err, SQLSTATE_INVALID_TABLE_DEFINITION, "view \"%s\" would be defined in terms of itself",
                          view);
-    return !broken || (x->ast->cascade ? drop_view(x, view, err) : refuse_change(x, view, err));
+    return !broken || (x->ast->cascade ? drop_view(*x, view, err) : refuse_change(x, view, err));
 }
 
 bool check_views(Execution *x, Error *err) {
@@ -106,21 +108,35 @@ static bool spell_view(const Execution *x, Buffer *sql, Error *err) {
     return buffer_printf(sql, err, " AS %.*s", (int)ast->query_sql.size, ast->query_sql.data);
 }
 
+/* A view cannot outlast what it reads. */
+static bool become_temporary(Execution *x, bool *exists, Error *err) {
+    if (x->ast->table.schema != NULL)
+        return error_set(err, SQLSTATE_INVALID_TABLE_DEFINITION, "a stored view cannot read a temporary table");
+    session_notice(x->session, "view \"%s\" will be a temporary view", x->ast->table.name);
+    x->temporary = true;
+    return temporary_start_writing(x->connection, err) && check_new_name(x, &x->ast->table, exists, err);
+}
+
 bool execute_create_view(Execution *x, Error *err) {
     const AstStatement *ast = x->ast;
     bool exists = false;
     if (ast->parameter_count > 0)
         return error_set(err, SQLSTATE_UNDEFINED_PARAMETER, "a view cannot have parameters");
+    BindContext context = bind_context(x);
+    QueryPlan plan;
+    Field *fields = NULL;
+    bool reads_temporary = false;
     if (!check_new_name(x, &ast->table, &exists, err))
         return false;
     if (exists && !ast->or_replace)
         return true;
-    BindContext context = bind_context(x);
-    QueryPlan plan;
-    Field *fields = NULL;
+    if (!bind_view_query(&context, ast->query, &plan, &reads_temporary, err) ||
+        (reads_temporary && !x->temporary && !become_temporary(x, &exists, err)))
+        return false;
+    if (exists && !ast->or_replace)
+        return true;
     Buffer sql = {.budget = x->session->budget};
-    bool ok = bind_query(&context, ast->query, &plan, err) && rename_fields(x, &plan, &fields, err) &&
-              spell_view(x, &sql, err) &&
+    bool ok = rename_fields(x, &plan, &fields, err) && spell_view(x, &sql, err) &&
               transaction_set_object(execution_writes(x), (CatalogObject){OBJECT_VIEW, ast->table.name, sql.data}, err);
     buffer_reset(&sql);
     return ok && (!exists || check_views(x, err));

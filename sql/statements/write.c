@@ -1,12 +1,25 @@
 #include "sql/statements/write.h"
 #include "sql/parse/parser.h"
 #include "sql/session/optimizations.h"
+#include "sql/statements/spool.h"
+
+/* RETURNING gets all but the row's id. */
+static bool keep_returned(const Write *write, const Batch *batch, Arena *arena, Error *err) {
+    Spool *spool = write->x->returned;
+    uint32_t count = spool->source.field_count;
+    uint32_t id = write->mode == WRITE_DELETE ? 0 : write->mode == WRITE_UPDATE ? write->schema->column_count : count;
+    Batch kept = {batch->rows, count, ARENA_ARRAY(arena, Vector, count, err)};
+    for (uint32_t i = 0; kept.columns != NULL && i < count; i++)
+        kept.columns[i] = batch->columns[i + (i >= id)];
+    return kept.columns != NULL && spool_add(spool, &kept, err);
+}
 
 static bool stage(Write *write, size_t worker, uint64_t morsel, Batch *batch, Error *err) {
     Arena arena = {.budget = write->x->session->budget};
     Batch fitted = *batch;
     bool ok = (write->mode == WRITE_DELETE || batch_fit_scales(write->schema, &fitted, &arena, err)) &&
               (write->ranges == NULL || ranges_widen(write->ranges, write->schema, &fitted, write->x->arena, err)) &&
+              (write->x->returned == NULL || keep_returned(write, &fitted, &arena, err)) &&
               writer_stage(write->writer, worker, morsel, &fitted, err);
     arena_reset(&arena);
     return ok;
@@ -64,6 +77,17 @@ static bool watch_uniques(Write *write, Error *err) {
     return true;
 }
 
+/* Row ids hold for one version of a table, which an earlier write within WITH may have replaced. */
+static bool check_row_ids(const Write *write, const Table *table, Error *err) {
+    if (write->mode == WRITE_INSERT ||
+        catalog_find_table(transaction_catalog(execution_writes(write->x)), write->schema->name) == table)
+        return true;
+    error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED,
+              "cannot update or delete rows of \"%s\" after another part of the statement has changed it",
+              write->schema->name);
+    return error_hint(err, "Use two statements in one transaction.");
+}
+
 bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode, Error *err) {
     static const char *const names[] = {
         [WRITE_INSERT] = "Insert", [WRITE_DELETE] = "Delete", [WRITE_UPDATE] = "Update"};
@@ -72,6 +96,10 @@ bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode,
         return true;
     write->schema = table_schema(table);
     write->mode = mode;
+    write->sink.ordered = x->returned != NULL;
+    x->temporary = store_has_table(x->connection->temporary, table);
+    if ((x->temporary && !temporary_start_writing(x->connection, err)) || !check_row_ids(write, table, err))
+        return false;
     if (mode != WRITE_DELETE && !watch_uniques(write, err))
         return false;
     write->writer = writer_create(execution_writes(x), write->schema->name, mode, x->session->cancel, err);
@@ -86,12 +114,13 @@ void write_abandon(Write *write) {
 }
 
 bool write_finish(Write *write, const QueryPlan *plan, Error *err) {
-    uint64_t offered = 0;
-    bool ok = plan != NULL ? execute_plan(write->x, plan, &write->sink, &offered, err) : finish(&write->sink, err);
+    bool ok =
+        plan != NULL ? execute_plan(write->x, plan, &write->sink, &write->offered, err) : finish(&write->sink, err);
     bool may_repeat = ok && write->ranges != NULL && !writer_keys_are_new(write->writer);
     write_abandon(write);
     write->x->rows = write->rows;
-    write->x->connection->block.rows_written += (int64_t)write->rows;
+    if (!write->x->temporary)
+        write->x->connection->block.rows_written += (int64_t)write->rows;
     for (uint32_t i = 0; ok && may_repeat && i < write->schema->unique_count; i++)
         ok = !may_break(write, &write->schema->uniques[i]) ||
              unique_check(write->x, write->schema, &write->schema->uniques[i], write->ranges, err);

@@ -17,7 +17,7 @@ typedef struct {
     Writer *writer;
     const uint32_t *origins; /* For each column that the writer takes, its place in a batch; NULL for the same. */
     WrittenRange *ranges;    /* For each column; NULL if no PRIMARY KEY or UNIQUE needs checking. */
-    uint64_t rows;
+    uint64_t offered, rows;  /* Exact repeats count only in the first, which needs a plan. */
     WriteMode mode;
 } Write;
 
@@ -33,6 +33,30 @@ void write_abandon(Write *write);
 
 /* The column as a target, with its default parsed. */
 MUST_USE bool column_target(const ColumnSchema *column, Arena *arena, BindTarget *out, Error *err);
+
+/* insert.c. All the table's columns, in order. */
+MUST_USE BindTarget *table_targets(const Execution *x, const Schema *schema, Error *err);
+
+/* change.c. `returned` is as for `bind_change`. */
+MUST_USE bool change_bind(Execution *x, const Table *table, ReturnedColumns *returned, QueryPlan *plan, Error *err);
+MUST_USE bool change_run(Execution *x, const Table *table, const QueryPlan *plan, Error *err);
+
+/* conflict.c: an INSERT with ON CONFLICT. `origins` is as in `Write`. */
+MUST_USE bool insert_on_conflict(Execution *x, const Table *table, const QueryPlan *proposed, const uint32_t *origins,
+                                 Error *err);
+
+/* returning.c. Without RETURNING, these do nothing. */
+typedef struct {
+    ReturnedColumns columns;
+    QueryPlan plan;
+} Returning;
+
+/* Lists the table's own columns. */
+MUST_USE bool returning_begin(Returning *returning, const Execution *x, const Schema *schema, Error *err);
+/* Before the write, whose rows it has kept from now on. */
+MUST_USE bool returning_bind(Returning *returning, Execution *x, Error *err);
+/* After the write, and the checks of its constraints. */
+MUST_USE bool returning_finish(const Returning *returning, const Execution *x, Error *err);
 
 /* values.c: VALUES that hold only literals and parameters need no plan. `columns[i]` is the table's column for
  * `targets[i]`. */

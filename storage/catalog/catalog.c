@@ -38,6 +38,8 @@ void catalog_release(const Catalog *catalog) {
     tree_reset(&last->tables);
     tree_reset(&last->tables_by_id);
     tree_reset(&last->objects);
+    catalog_release(last->stored);
+    catalog_release(last->temporary);
     memory_free(last);
     /* What a steady stream of commits frees, the next one takes again, and would have to fault in afresh. */
     if (budget->used + MIN(budget->used, STEADY_TURNOVER) < used)
@@ -56,6 +58,37 @@ Catalog *catalog_draft(const Catalog *catalog, Budget *budget, uint64_t version,
         draft->objects = tree_copy(&catalog->objects);
     }
     return draft;
+}
+
+static bool hide_with(Catalog *overlay, const Catalog *temporary, Error *err) {
+    for (size_t i = 0; i < catalog_table_count(temporary); i++) {
+        const Table *table = catalog_table_at(temporary, i);
+        if (!tree_put(&overlay->tables, name_key(table_schema(table)->name), table, err) ||
+            !tree_put(&overlay->tables_by_id, id_key(table->id), table, err))
+            return false;
+    }
+    for (size_t i = 0; i < catalog_object_count(temporary); i++) {
+        const StoredObject *stored = tree_at(&temporary->objects, i);
+        if (stored->object.kind == OBJECT_VIEW &&
+            !tree_put(&overlay->objects, (TreeKey){OBJECT_VIEW, stored->object.name}, stored, err))
+            return false;
+    }
+    return true;
+}
+
+const Catalog *catalog_overlay(const Catalog *stored, const Catalog *temporary, Error *err) {
+    Catalog *overlay = catalog_draft(stored, stored->budget, stored->version, err);
+    if (overlay == NULL || !hide_with(overlay, temporary, err)) {
+        catalog_release(overlay);
+        return NULL;
+    }
+    overlay->stored = catalog_retain(stored);
+    overlay->temporary = catalog_retain(temporary);
+    return overlay;
+}
+
+const Catalog *catalog_layer(const Catalog *catalog, bool temporary) {
+    return temporary ? catalog->temporary : catalog->stored != NULL ? catalog->stored : catalog;
 }
 
 uint64_t catalog_version(const Catalog *catalog) { return catalog->version; }

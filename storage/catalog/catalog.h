@@ -47,6 +47,14 @@ size_t catalog_object_count(const Catalog *catalog);
 const CatalogObject *catalog_object_at(const Catalog *catalog, size_t index);
 const CatalogObject *catalog_find_object(const Catalog *catalog, ObjectKind kind, const char *name);
 
+/* For a connection's temporary tables: a store in memory, whose ids keep clear of those of any other. */
+MUST_USE Store *store_open_temporary(Budget *budget, Pool *pool, Error *err);
+bool store_has_table(const Store *store, const Table *table);
+/* For reading only: `stored` with the tables and views of `temporary`, which hide their namesakes. */
+MUST_USE const Catalog *catalog_overlay(const Catalog *stored, const Catalog *temporary, Error *err);
+/* One of those two. Any other catalog is its own stored layer, and gives NULL for the temporary one. */
+const Catalog *catalog_layer(const Catalog *catalog, bool temporary);
+
 /* Waits for the turn to write. `cancel`, if not NULL, stops that and later changes. Any thread may go on with it. */
 MUST_USE Transaction *transaction_begin(Store *store, const Cancel *cancel, Error *err);
 /* Both end the transaction; a commit that fails has rolled back. In a directory, success means that it is on disk. */

@@ -36,6 +36,18 @@ Store *store_open_exclusive(const char *directory, Budget *budget, Pool *pool, E
     return open_held(directory, HOLD_EXCLUSIVE, budget, pool, err);
 }
 
+Store *store_open_temporary(Budget *budget, Pool *pool, Error *err) {
+    enum { FIRST_TEMPORARY_ID = 1 << 22 }; /* Small enough for the server to make an OID of. */
+    Store *store = store_create(budget, pool, err);
+    if (store != NULL)
+        store->last_table_id = FIRST_TEMPORARY_ID;
+    return store;
+}
+
+bool store_has_table(const Store *store, const Table *table) {
+    return store != NULL && table->shared == &store->shared;
+}
+
 void store_close(Store *store) {
     if (store == NULL)
         return;

@@ -11,6 +11,7 @@ struct Catalog {
     uint64_t version;
     Budget *budget;
     Tree tables, tables_by_id, objects;
+    const Catalog *stored, *temporary; /* Of an overlay. */
 };
 
 struct Transaction {
