@@ -94,15 +94,23 @@ static void tally(const uint16_t *codes, size_t count, size_t kinds, uint16_t *c
     }
 }
 
-static bool whole_numbers(const double *restrict values, size_t count, int64_t *restrict out, int64_t *min,
-                          int64_t *max) {
+/* Not 0 if that loses something. */
+static ALWAYS_INLINE int64_t scale_up(const double *restrict values, size_t count, double power,
+                                      int64_t *restrict out) {
     const double magic = 0x1.8p52; /* Adding it rounds a small number, and leaves the result in the low bits. */
-    int64_t low = INT64_MAX, high = INT64_MIN, inexact = 0;
+    int64_t inexact = 0;
     for (size_t i = 0; i < count; i++) {
-        double shifted = values[i] + magic;
+        double shifted = values[i] * power + magic;
         memcpy(&out[i], &shifted, sizeof shifted);
-        inexact |= (shifted - magic != values[i]) | (__builtin_fabs(values[i]) >= 0x1p51);
+        inexact |= ((shifted - magic) / power != values[i]) | (__builtin_fabs(values[i] * power) >= 0x1p51);
     }
+    return inexact;
+}
+
+static bool whole_numbers(const double *restrict values, size_t count, double power, int64_t *restrict out,
+                          int64_t *min, int64_t *max) {
+    int64_t low = INT64_MAX, high = INT64_MIN;
+    int64_t inexact = power == 1 ? scale_up(values, count, 1, out) : scale_up(values, count, power, out);
     for (size_t i = 0; i < count; i++) {
         low = MIN(low, out[i]);
         high = MAX(high, out[i]);

@@ -13,8 +13,9 @@ typedef struct {
     void (*equal)(const uint16_t *codes, const uint16_t *others, size_t count, uint64_t *mask);
     /* How many rows have each of the `kinds` of code, and one such row. */
     void (*tally)(const uint16_t *codes, size_t count, size_t kinds, uint16_t *counts, uint16_t *examples);
-    /* Doubles as integers with the same differences, and their bounds. False unless all are whole and below 2^51. */
-    bool (*whole_numbers)(const double *values, size_t count, int64_t *out, int64_t *min, int64_t *max);
+    /* Doubles times `power`, as integers with the same differences, and their bounds. False unless each is a whole
+     * number below 2^51 over the power. */
+    bool (*whole_numbers)(const double *values, size_t count, double power, int64_t *out, int64_t *min, int64_t *max);
 } CodeKernels;
 
 DECLARE_KERNELS(CodeKernels, code_kernels)

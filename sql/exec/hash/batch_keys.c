@@ -81,11 +81,17 @@ static void add_codes(const Vector *column, uint32_t rows, uint16_t *codes) {
     code_kernels()->add_digits(codes, radix, digits, rows);
 }
 
-/* Doubles from floor() or round() are coded as the integers that they are. Those need bounds. */
+/* Doubles from floor() or round() are coded by their digits. Integers need bounds. */
 static Vector as_integers(const Vector *column, int64_t *room) {
+    enum { GLANCE = 16 };
+    static const double powers[] = {1, 10, 100, 1000};
     Vector twin = *column;
     if (column->shape == SHAPE_FLAT && type_layout(column->type) == LAYOUT_FLOAT) {
-        twin.bounded = code_kernels()->whole_numbers(column->values, column->size, room, &twin.min, &twin.max);
+        for (size_t i = 0; i < COUNT_OF(powers) && !twin.bounded; i++)
+            twin.bounded =
+                code_kernels()->whole_numbers(column->values, MIN(column->size, GLANCE), powers[i], room, &twin.min,
+                                              &twin.max) &&
+                code_kernels()->whole_numbers(column->values, column->size, powers[i], room, &twin.min, &twin.max);
         twin.values = room;
     } else if (column->shape == SHAPE_FLAT && type_layout(column->type) == LAYOUT_INT && !column->bounded) {
         vector_bound(&twin);

@@ -1,7 +1,7 @@
 #include "sql/exec/hash/key_table.h"
 
 /* Past this many slots the table leaves the cache, and lookups fetch ahead: first the slot, then its entry. */
-enum { CACHED_SLOTS = 1 << 16, SLOT_LEAD = 24, ENTRY_LEAD = 12, MAX_KEYS = 1 << 30 };
+enum { NEAREST_SLOTS = 1 << 12, CACHED_SLOTS = 1 << 16, SLOT_LEAD = 24, ENTRY_LEAD = 12, MAX_KEYS = 1 << 30 };
 
 KeyTable key_table(KeyLayout layout, size_t payload_size, Budget *budget) {
     return (KeyTable){layout, layout.words + (uint32_t)divide_up(payload_size, 8), .text = {.budget = budget}};
@@ -93,6 +93,8 @@ static ALWAYS_INLINE void add(KeyTable *shared, const uint64_t *key, size_t step
     for (size_t i = 0; i < count; i++, key += step) {
         if (table.slot_mask >= CACHED_SLOTS)
             fetch_ahead(&table, 0, key, count - i, step);
+        else if (table.slot_mask >= NEAREST_SLOTS && i + ENTRY_LEAD < count)
+            __builtin_prefetch(&table.slots[key_hash(key + ENTRY_LEAD * step) & table.slot_mask]);
         uint64_t *slot = probe(&table, key, words);
         if (*slot == 0) {
             uint64_t *entry = key_table_entry(&table, used++);

@@ -3,7 +3,7 @@
 #include "sql/exec/join/join.h"
 #include "sql/session/optimizations.h"
 
-enum { ROWS_WORTH_THREADS = 1 << 15, MAX_PARTITION_BITS = 5, AHEAD = 16 };
+enum { ROWS_WORTH_THREADS = 1 << 15, MAX_PARTITION_BITS = 5, AHEAD = 32 };
 
 typedef struct Build Build;
 
@@ -41,6 +41,7 @@ static bool count_rows(const Build *build, Partition *partition, const uint32_t 
                        size_t count, Error *err) {
     uint32_t longest = partition->longest;
     for (size_t i = 0, stride = partition->stride; i < count; i++) {
+        __builtin_prefetch(&partition->buckets[keys[MIN(i + AHEAD, count - 1)] * stride], 1);
         Bucket *bucket = &partition->buckets[keys[i] * stride];
         *bucket = (Bucket){rows[i], bucket->count + 1};
         longest = MAX(longest, bucket->count);

@@ -4,12 +4,13 @@
 
 enum { EIGHT_DIGITS = 100000000 };
 
-/* For a value below 10^8. Zero has none. */
+/* For a value below 10^8. */
 static ALWAYS_INLINE uint32_t digit_count(uint32_t value) {
-    uint32_t count = 0;
-#pragma GCC unroll 8
-    for (uint32_t power = 1; power < EIGHT_DIGITS; power *= 10)
-        count += value >= power;
+    static const uint32_t powers[] = {10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    uint32_t count = 1;
+#pragma GCC unroll 7
+    for (size_t i = 0; i < COUNT_OF(powers); i++)
+        count += (powers[i] - 1 - value) >> 31;
     return count;
 }
 
@@ -24,13 +25,13 @@ static ALWAYS_INLINE void write_in_parts(size_t parts, const int64_t *values, si
             groups[part][i] = (uint32_t)(rest % EIGHT_DIGITS);
         groups[parts - 1][i] = (uint32_t)rest;
     }
-    for (size_t part = 0; part < parts; part++)
+    for (uint32_t part = 0; part < parts; part++) {
         for (size_t i = 0; i < count; i++)
             digits[part][i] = eight_digits(groups[part][i]);
-    for (size_t i = 0; i < count; i++) {
-        sizes[i] = 1;
-        for (uint32_t part = 0; part < parts; part++)
-            sizes[i] = MAX(sizes[i], (8 * part + digit_count(groups[part][i])) & -(uint32_t)(groups[part][i] != 0));
+        for (size_t i = 0; i < count; i++) {
+            uint32_t through_part = 8 * part + digit_count(groups[part][i]), before = part > 0 ? sizes[i] : 1;
+            sizes[i] = groups[part][i] != 0 ? through_part : before;
+        }
     }
     for (size_t i = count; i-- > 0;) {
         size_t size = sizes[i];
