@@ -24,13 +24,10 @@ char *write_clock(char *out, uint64_t micros) {
     out = write_two_digits(out, (uint32_t)(seconds % 3600) % 60);
     if (micros % MICROS_PER_SECOND == 0)
         return out;
+    uint64_t digits = eight_digits((uint32_t)(micros % MICROS_PER_SECOND)) >> 16;
     *out++ = '.';
-    uint32_t fraction = (uint32_t)(micros % MICROS_PER_SECOND);
-    out = write_two_digits(write_two_digits(write_two_digits(out, fraction / 10000), fraction / 100 % 100),
-                           fraction % 100);
-    while (out[-1] == '0')
-        out--;
-    return out;
+    memcpy(out, &digits, sizeof digits);
+    return out + divide_up(bit_width(digits ^ 0x303030303030), 8); /* Without the zeros at the end. */
 }
 
 char *write_date(char *out, int64_t days) {

@@ -1,7 +1,7 @@
 #include "sql/exec/aggregate/dense_map.h"
 
 /* A batch with a narrow span is cheap enough to group by its codes. */
-enum { NARROW_SPAN = 256, LARGEST_SPAN = 1 << 17, ROWS_WORTH_MAPPING = 128 };
+enum { NARROW_SPAN = 96, LARGEST_SPAN = 1 << 17, ROWS_WORTH_MAPPING = 128 };
 
 bool dense_map_cover(DenseMap *map, const Vector *key, Budget *budget) {
     if (key->shape != SHAPE_FLAT || !key->bounded || key->nulls != NULL || key->size < ROWS_WORTH_MAPPING ||

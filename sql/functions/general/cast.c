@@ -159,6 +159,25 @@ static bool integers_to_text(Call *call, Vector *out, Error *err) {
     return room != NULL;
 }
 
+/* For 8-byte values. Each is written in its place, with no copy. */
+static bool format_all(Call *call, Vector *out, Error *err) {
+    enum { ROOM_AT_ONCE = 32 * BATCH_ROWS };
+    const Vector *in = &call->args[0];
+    Text *texts = result_values(call, out, err);
+    char *next = NULL;
+    for (size_t i = 0, left = 0; texts != NULL && i < call->count; i++) {
+        if (left < DATUM_TEXT_MAX) {
+            left = MIN((call->count - i) * DATUM_TEXT_MAX, ROOM_AT_ONCE);
+            if ((next = arena_alloc(call->arena, left, err)) == NULL)
+                return false;
+        }
+        texts[i] = datum_format(in->type, (Datum){.i = ((const int64_t *)in->values)[i]}, next);
+        next += texts[i].size;
+        left -= texts[i].size;
+    }
+    return texts != NULL;
+}
+
 static bool cast_vector(Call *call, Vector *out, Error *err) {
     const Vector *in = &call->args[0];
     Type from = in->type, to = out->type;
@@ -171,6 +190,8 @@ static bool cast_vector(Call *call, Vector *out, Error *err) {
         return result_widened(call, from, in->values, out, err);
     if (type_is_signed_word(from) && to == TYPE_TEXT)
         return integers_to_text(call, out, err);
+    if ((is_float(from) || from == TYPE_TIMESTAMP || from == TYPE_DATE) && to == TYPE_TEXT)
+        return format_all(call, out, err);
     if (is_float(from) && type_is_signed_word(to))
         return doubles_to_integers(call, out, err);
     IntegerRange range;

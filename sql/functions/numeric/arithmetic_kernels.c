@@ -230,6 +230,15 @@ static void round_to_unit(Unit unit, const double *values, size_t count, double 
         out[i] = round_lanes_to(unit, (FloatLanes){values[i]})[0];
 }
 
+static bool square_roots(const double *values, size_t count, double *restrict out) {
+    int64_t negative = 0;
+    for (size_t i = 0; i < count; i++) {
+        out[i] = sqrt(values[i]);
+        negative |= values[i] < 0;
+    }
+    return negative == 0;
+}
+
 /* With the value as m 2^e, and m within a factor of sqrt(2) of 1, ln m = 2 atanh(s) for s = (m - 1) / (m + 1). */
 static ALWAYS_INLINE FloatLanes rough_logarithm(FloatLanes value, double scale, IntLanes *doubts) {
     const uint64_t one = (Word){.value = 1}.bits, root = (Word){.value = M_SQRT1_2}.bits;
@@ -254,6 +263,6 @@ static bool rough_logarithms(const double *values, size_t count, double scale, d
     return lanes_equal(doubts, lanes_of(-1)) == 0;
 }
 
-const ArithmeticKernels KERNELS(arithmetic_kernels) = {integers,  floats,        divide,          divide_lists,
-                                                       to_floats, widen,         narrow,          count_up,
-                                                       round_all, round_to_unit, rough_logarithms};
+const ArithmeticKernels KERNELS(arithmetic_kernels) = {integers,  floats,        divide,       divide_lists,
+                                                       to_floats, widen,         narrow,       count_up,
+                                                       round_all, round_to_unit, square_roots, rough_logarithms};

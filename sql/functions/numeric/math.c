@@ -44,7 +44,6 @@ static double cotangent(double value) { return 1 / tan(value); }
     static bool map_##function(Call *call, Vector *out, Error *err) { return map_floats(call, function, out, err); }
 MAPPED(fabs)
 MAPPED(sign_of)
-MAPPED(sqrt)
 MAPPED(cbrt)
 MAPPED(exp)
 MAPPED(log)
@@ -62,6 +61,12 @@ MAPPED(cosh)
 MAPPED(tanh)
 MAPPED(to_degrees)
 MAPPED(to_radians)
+
+static bool map_sqrt(Call *call, Vector *out, Error *err) {
+    double *values = result_values(call, out, err);
+    return values != NULL && (arithmetic_kernels()->square_roots(call->args[0].values, call->count, values) ||
+                              map_floats(call, sqrt, out, err));
+}
 
 static bool round_floats(Call *call, Rounding rounding, Vector *out, Error *err) {
     double *values = result_values(call, out, err);

@@ -9,7 +9,24 @@
 static bool result_text(Value *out, Text text) { return result_is(out, (Datum){.text = text}); }
 static bool result_number(Value *out, int64_t number) { return result_is(out, (Datum){.i = number}); }
 
-static char *put(char *out, Text text) { return text.size == 0 ? out : mempcpy(out, text.data, text.size); }
+/* For short text, two moves of a fixed size that overlap are much faster than a call to memcpy. */
+static ALWAYS_INLINE char *put(char *out, Text text) {
+    size_t size = text.size;
+    if (size > 16) {
+        memcpy(out, text.data, size);
+    } else if (size >= 8) {
+        memcpy(out, text.data, 8);
+        memcpy(out + size - 8, text.data + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(out, text.data, 4);
+        memcpy(out + size - 4, text.data + size - 4, 4);
+    } else if (size > 0) {
+        out[0] = text.data[0];
+        out[size / 2] = text.data[size / 2];
+        out[size - 1] = text.data[size - 1];
+    }
+    return out + size;
+}
 
 /* Leaves out NULLs. */
 static bool join(Call *call, const Value *parts, size_t count, Text separator, Value *out, Error *err) {
@@ -25,8 +42,28 @@ static bool join(Call *call, const Value *parts, size_t count, Text separator, V
     return result_text(out, (Text){start, (size_t)(end - start)});
 }
 
-static bool concat(Call *call, const Value *args, Value *out, Error *err) {
-    return join(call, args, call->arg_count, (Text){0}, out, err);
+/* A NULL is stored as empty text. The results lie end to end. */
+static bool concat(Call *call, Vector *out, Error *err) {
+    enum { WORTH_A_CHECK = 1 << 16 };
+    const Vector *args = call->args, *end = args + call->arg_count;
+    Text *texts = result_values(call, out, err);
+    size_t total = 0, count = call->count;
+    for (size_t i = 0; texts != NULL && i < count; total += texts[i++].size) {
+        texts[i].size = 0;
+        for (const Vector *arg = args; arg < end; arg++)
+            texts[i].size += argument_text(arg, i).size;
+        if (!check_text_size(texts[i].size, err))
+            return false;
+    }
+    char *next = texts != NULL ? arena_alloc(call->arena, total + 1, err) : NULL;
+    for (size_t i = 0; next != NULL && i < count; i++) {
+        if (texts[i].size > WORTH_A_CHECK && !cancel_check(call->cancel, err))
+            return false;
+        texts[i].data = next;
+        for (const Vector *arg = args; arg < end; arg++)
+            next = put(next, argument_text(arg, i));
+    }
+    return next != NULL;
 }
 static bool concat_ws(Call *call, const Value *args, Value *out, Error *err) {
     return args[0].null ? result_null(out) : join(call, args + 1, call->arg_count - 1, args[0].as.text, out, err);
@@ -240,7 +277,7 @@ const Function string_functions[] = {
     {"||",
      {TYPE_AS_TEXT, TYPE_AS_TEXT},
      TYPE_TEXT,
-     .row = concat,
+     .vector = concat,
      .summary = "Joins two values as text.",
      .example = "'CPU' || 3"},
     {"concat",
@@ -248,7 +285,7 @@ const Function string_functions[] = {
      TYPE_TEXT,
      .variadic = true,
      .sees_nulls = true,
-     .row = concat,
+     .vector = concat,
      .summary = "Joins values as text, leaving out NULLs.",
      .example = "concat('L', 1, NULL, 'd')"},
     {"concat_ws",
