@@ -63,6 +63,7 @@
       "Tests what an outer join asks of its preserved side alone before it pairs that side's rows.") \
     X(OPTIMIZE_JOIN_ARRAY, "join_array", "Finds the matches of one narrow integer key in an array.") \
     X(OPTIMIZE_BLOOM_FILTER, "bloom_filter", "Rejects rows by one integer key before the hash table.") \
+    X(OPTIMIZE_PROBE_CACHE, "probe_cache", "Reuses the matches of a batch that had the same keys and times.") \
     X(OPTIMIZE_JOIN_IN_PLACE, "join_in_place", \
       "Keeps a batch's vectors as they are where its rows match once, or all alike.") \
     X(OPTIMIZE_ASOF_MERGE, "asof_merge", "Starts each search of an ASOF join where the last one ended.") \

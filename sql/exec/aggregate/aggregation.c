@@ -143,8 +143,8 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
     Grouping grouping;
     uint16_t only_end = (uint16_t)rows->count;
     if (repeated)
-        grouping =
-            cached->identity != 0 ? cached->grouping : (Grouping){rows->count, 1, &only_end, cached->grouping.groups};
+        grouping = cached->inputs.identity != 0 ? cached->grouping
+                                                : (Grouping){rows->count, 1, &only_end, cached->grouping.groups};
     else if (!group_rows(aggregation, local, worker, rows, &grouping, err) ||
              (cached != NULL && !(grouping_spread(&grouping, &worker->scratch, err) &&
                                   grouping_cache_keep(aggregation, cached, &grouping, err))))

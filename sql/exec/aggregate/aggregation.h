@@ -9,6 +9,7 @@
  * repeats, sums and extremes are folded lane by lane, and cut into slices only once, at the end. */
 #pragma once
 #include "sql/exec/aggregate/dense_map.h"
+#include "sql/exec/hash/fingerprint.h"
 #include "sql/exec/hash/key_table.h"
 #include "sql/exec/scan/scan.h"
 #include "sql/functions/aggregate.h"
@@ -39,11 +40,10 @@ typedef struct {
     void *memo;         /* In place of those, for a class that folds by itself. */
 } Lanes;
 
-/* A grouping, and the inputs that gave it: each a constant, or known by its identity. */
+/* A grouping, and the inputs that gave it. */
 typedef struct {
     Grouping grouping; /* It has no rows while the place is unused. */
-    uint64_t identity;
-    Vector *inputs;
+    Fingerprint inputs;
     Lanes *lanes;
     Arena arena;
 } CachedGrouping;

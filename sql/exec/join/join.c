@@ -188,7 +188,8 @@ static bool take_in_right(Join *join, Error *err) {
         return false;
     self->keeps_rows = false;
     operator_close(self->children[1]);
-    if (!relation_seal(join->right, err) || !build_index(join, err))
+    if (!relation_seal(join->right, err) || !build_index(join, err) ||
+        (join->caches = operator_locals(self, sizeof(struct ProbeCache *), err)) == NULL)
         return false;
     if (join_tracks_right(plan->kind))
         return (join->right_matched = memory_zeroed(&self->budget, relation_size(join->right), 1, err)) != NULL;
@@ -253,6 +254,7 @@ static bool join_run(Operator *self, Error *err) {
 static void join_close(Operator *self) {
     Join *join = (Join *)self;
     series_join_close(join);
+    probe_caches_free(join);
     join_index_reset(&join->index);
     for (size_t i = 0; join->null_matches != NULL && i < self->query->worker_count; i++)
         row_set_destroy(join->null_matches[i]);

@@ -65,6 +65,7 @@ typedef struct {
     SeriesJoin *series; /* If not NULL, the rest is unused. */
     Relation *right;    /* `right_ids`, then the keys, then the ASOF value. */
     JoinIndex index;
+    struct ProbeCache **caches;   /* For each worker, once it needs one. */
     struct RowSet **null_matches; /* For IN: each worker's, made when it first meets a NULL. */
     int64_t *asof_ranks;
     atomic_bool *right_matched;
@@ -79,6 +80,10 @@ typedef struct {
     Vector **keys;
     uint64_t matched[MASK_WORDS];
 } Probe;
+
+/* cache.c. Like `join_index_find` for the probe's keys. The result lasts until the worker's next call. */
+MUST_USE const Bucket *probe_find(const Probe *probe, BatchKeys *keys, Error *err);
+void probe_caches_free(Join *join);
 
 /* pairs.c */
 

@@ -165,7 +165,7 @@ static bool pair_by_listing(Probe *probe, const BatchKeys *keys, const Bucket *b
 static bool find_any(Probe *probe, Error *err) {
     BatchKeys keys;
     uint32_t count = probe->left->count;
-    const Bucket *buckets = join_index_find(&probe->join->index, probe->worker, probe->keys, count, &keys, err);
+    const Bucket *buckets = probe_find(probe, &keys, err);
     if (buckets != NULL)
         rows_with_matches(&keys, buckets, count, probe->matched);
     return buckets != NULL;
@@ -218,7 +218,7 @@ bool probe_index(Probe *probe, Error *err) {
     if (join->index.only_tests)
         return find_any(probe, err) && (plan->kind == JOIN_IN ? finish_in(probe, err) : probe_finish(probe, NULL, err));
     BatchKeys keys;
-    const Bucket *buckets = join_index_find(&join->index, probe->worker, probe->keys, count, &keys, err);
+    const Bucket *buckets = probe_find(probe, &keys, err);
     if (buckets == NULL)
         return false;
     if (plan->kind >= JOIN_RIGHT_SEMI && plan->condition == NULL) {

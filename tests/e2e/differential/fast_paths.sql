@@ -114,3 +114,6 @@ SELECT fleet, b, up FROM fleets JOIN (
 SELECT time_bucket(700, ts) AS b, count(*), max(x), increase(km) FROM trips WHERE ts < 7000 GROUP BY b ORDER BY b DESC LIMIT 3;
 SELECT time_bucket(50, ts, 7) AS b, leg, count(*) FROM trips WHERE x > 30 GROUP BY b, leg ORDER BY b, leg LIMIT 5 OFFSET 2;
 SELECT ts, sum(x) FROM trips GROUP BY ts ORDER BY ts DESC LIMIT 9;
+SELECT a.host, a.cpu, count(*), sum(a.v - b.v) FROM s a JOIN (SELECT host, ts, max(v) AS v FROM s WHERE v % 3 > 0 GROUP BY 1, 2) b
+USING (host, ts) GROUP BY 1, 2;
+SELECT host, count(*), sum(v) FROM s WHERE ts IN (SELECT ts FROM s WHERE v < 20) GROUP BY host;
