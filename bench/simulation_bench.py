@@ -55,7 +55,7 @@ def measure(engine: Counterdb, name: str, sql: str, with_full: bool) -> None:
         engine.run(f"SET profile_simulation_timeout = 0; EXPLAIN ANALYZE {sql}")
         full = last_figures(engine)
         found = errors(sampled, full)
-        line += f"{len(found):9}{max(map(abs, found.values())):7.0%}"
+        line += f"{len(found):9}{max(abs(error) for error in found.values()):7.0%}"
         line += "".join(f"  {' '.join(key)} {error:+.0%} of {full[key]}"
                         for key, error in found.items() if abs(error) > 0.15)
     print(line, flush=True)
