@@ -9,6 +9,8 @@ all: $(LIBRARIES)
 $(BUILD)/counterdb: $(call objects_of,$(call sources_in,client/shell)) $(BUILD)/libcounterdb.a
 	$(LINK) -lreadline $(LIBS)
 
+$(BUILD)/client/shell/report/page.o: client/shell/report/report.css
+
 # One object in which all but the public names are local, so that none can clash with a program's own.
 $(BUILD)/libcounterdb.a: $(LIBRARY_OBJECTS)
 	$(LD) -r $^ -o $(BUILD)/libcounterdb.o

@@ -95,6 +95,7 @@ int shell_finish(Shell *shell) {
     string_free(&shell->null_text);
     string_free(&shell->query);
     string_free(&shell->last_query);
+    string_free(&shell->plot_style);
     string_free(&shell->copy_line);
     return interrupted ? 128 + SIGINT : shell->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

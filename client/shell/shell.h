@@ -50,6 +50,7 @@ struct Shell {
     String query;      /* Typed so far. */
     size_t query_line; /* Where in the script it began. */
     String last_query;
+    String plot_style;   /* The words before the last plot's SQL. */
     String *notices;     /* If set, it gathers them, each with a newline after it, and they are not shown. */
     Runner *last_runner; /* What \watch repeats it with. */
 

@@ -36,7 +36,7 @@ static double floor_of(const Timeline *timeline, const Track *track) {
     case TRACK_SHARE: return 0.1;
     case TRACK_RATE:
         return *track->unit != '\0' ? 0 : fmax(500, busiest * (strstr(track->name, "-misses") != NULL ? 5e-4 : 1e-5));
-    default: return *track->name == '%' || *track->unit == '%' || strstr(track->name, " %") != NULL ? 10 : 0;
+    default: return strchr(track->name, '%') != NULL || *track->unit == '%' ? 10 : 1;
     }
 }
 
@@ -95,7 +95,8 @@ static const char *describe_moves(const Analysis *self, const Timeline *phases, 
         if (weights[best] == 0)
             break;
         const Track *track = &phases->tracks[best];
-        SQL_WRITE(&text, "%s%s ", moves > 0 ? ", " : "", track->name);
+        SQL_WRITE(&text, "%s%s%s%s ", moves > 0 ? ", " : "", track->scope, *track->scope != '\0' ? " " : "",
+                  track->name);
         write_level(track, track->values[phase - 1], &text);
         SQL_WRITE(&text, " → ");
         write_level(track, track->values[phase], &text);

@@ -9,7 +9,7 @@
 enum { MOST_STEPS = 2000 };
 
 /* Each query gives these, in the order of tracks. Only the first query has the times. */
-enum { POINT_TRACK, POINT_UNIT, POINT_STEP, POINT_VALUE, POINT_START, POINT_END };
+enum { POINT_TRACK, POINT_SCOPE, POINT_UNIT, POINT_STEP, POINT_VALUE, POINT_START, POINT_END };
 
 typedef struct {
     const Analysis *analysis;
@@ -69,13 +69,18 @@ static double *add_track(const Loader *self, Track track, Error *err) {
     return ARENA_PUSH(self->arena, timeline->tracks, timeline->track_count, track, err) ? track.values : NULL;
 }
 
+static bool is_same_track(const Value *a, const Value *b) {
+    return text_equal(a[POINT_TRACK].as.text, b[POINT_TRACK].as.text) &&
+           text_equal(a[POINT_SCOPE].as.text, b[POINT_SCOPE].as.text);
+}
+
 static bool add_tracks(const Loader *self, const Collector *points, TrackKind kind, Error *err) {
     double *values = NULL;
     for (size_t i = 0; i < points->count; i++) {
         const Value *point = points->rows[i];
-        Track track = {point[POINT_TRACK].as.text.data, point[POINT_UNIT].as.text.data, kind};
-        if ((i == 0 || !text_equal(point[POINT_TRACK].as.text, points->rows[i - 1][POINT_TRACK].as.text)) &&
-            (values = add_track(self, track, err)) == NULL)
+        Track track = {point[POINT_TRACK].as.text.data, point[POINT_SCOPE].as.text.data, point[POINT_UNIT].as.text.data,
+                       kind};
+        if ((i == 0 || !is_same_track(point, points->rows[i - 1])) && (values = add_track(self, track, err)) == NULL)
             return false;
         values[place_of(self, point)] = point[POINT_VALUE].null ? NAN : point[POINT_VALUE].as.f;
     }
@@ -88,7 +93,7 @@ static bool query_rates(const Analysis *self, const char *step, Collector *out, 
     static const char columns[] =
         ", min(unit) AS unit, rate(value) AS rate, min(elapsed) - max(duration) AS start, max(elapsed) AS finish";
     SqlWriter sql = analysis_begin_query(self, err);
-    SQL_WRITE(&sql, " SELECT event, coalesce(unit, ''), step, rate, start, finish FROM ");
+    SQL_WRITE(&sql, " SELECT event, '', coalesce(unit, ''), step, rate, start, finish FROM ");
     analysis_write_groups(self, &(Grouping){"event", columns, "slot = 1 AND " IS_TRUSTED_SQL, step}, &sql);
     SQL_WRITE(&sql, " WHERE rate IS NOT NULL AND start IS NOT NULL ORDER BY event");
     return query_rows(self->op, &sql, out);
@@ -100,7 +105,7 @@ static bool add_metrics(const Loader *self, const char *step, Error *err) {
     SqlWriter sql = analysis_begin_query(self->analysis, err);
     SQL_WRITE(&sql,
               " SELECT metric || CASE WHEN min(lane) OVER (PARTITION BY place) < max(lane) OVER (PARTITION BY place)"
-              " THEN lane ELSE '' END, '', step, value"
+              " THEN lane ELSE '' END, '', '', step, value"
               " FROM (SELECT *, coalesce(' ' || pmu, '') || coalesce(':' || mode, '') AS lane FROM ");
     analysis_write_metrics_by(self->analysis, "pmu, mode, step", step, &sql);
     SQL_WRITE(&sql, " AND metric <> 'retiring') AS lanes ORDER BY place, pmu = 'cpu_atom', lane");
@@ -133,7 +138,7 @@ static bool add_shares(const Loader *self, Error *err) {
         return true;
     double *shares[MAIN_NODES], counts[MOST_MODEL_EVENTS];
     for (TopdownNode node = 0; node < (TopdownNode)MAIN_NODES; node++)
-        if ((shares[node] = add_track(self, (Track){topdown_name(node), "", TRACK_SHARE}, err)) == NULL)
+        if ((shares[node] = add_track(self, (Track){topdown_name(node), "", "", TRACK_SHARE}, err)) == NULL)
             return false;
     for (size_t step = 0; step < timeline->length; step++) {
         for (size_t i = 0; i < fit.model.event_count; i++)
@@ -162,16 +167,18 @@ static void write_readings(const Analysis *self, SqlWriter *sql) {
     SQL_WRITE(sql, ") AS readings WHERE cpu IS NULL OR NOT has_total");
 }
 
+/* A name says which section it is of only if there are several. */
 static bool query_gauges(const Analysis *self, const char *step, Collector *out, Error *err) {
     SqlWriter sql = analysis_begin_query(self, err);
-    SQL_WRITE(&sql,
-              " SELECT concat_ws(' ', CASE WHEN min(section) OVER same_name < max(section) OVER same_name THEN section "
-              "END, scope, metric) AS track,"
-              " coalesce(min(unit), ''), %s AS step, avg(value), min(elapsed), max(elapsed) FROM ",
-              step);
+    SQL_WRITE(
+        &sql,
+        " SELECT concat_ws(' ', CASE WHEN min(section) OVER same_name < max(section) OVER same_name THEN section END,"
+        " metric) AS track, coalesce(scope, ''), coalesce(min(unit), ''), %s AS step,"
+        " avg(value), min(elapsed), max(elapsed) FROM ",
+        step);
     write_readings(self, &sql);
     SQL_WRITE(&sql, " GROUP BY section, scope, metric, step WINDOW same_name AS (PARTITION BY scope, metric)"
-                    " ORDER BY min(min(line)) OVER (PARTITION BY section, scope, metric), track");
+                    " ORDER BY min(min(line)) OVER (PARTITION BY section, metric), track, scope");
     return query_rows(self->op, &sql, out);
 }
 
@@ -249,6 +256,8 @@ static bool list_points(Analysis *self, Error *err) {
                            {.as.f = track->values[i], .null = isnan(track->values[i])},
                            value_of_string(kinds[track->kind]),
                            string_or_null(track->unit),
+                           string_or_null(track->scope),
+                           self->sides[0].rows[0][RUN_RECORDING],
                            self->sides[0].rows[0][RUN_NUMBER]};
             if (!analysis_add_row(self, row, err))
                 return false;
@@ -257,8 +266,9 @@ static bool list_points(Analysis *self, Error *err) {
 }
 
 Source *timeline_source(const SourceCall *call, Error *err) {
-    static const Field fields[] = {{"elapsed", TYPE_DOUBLE}, {"series", TYPE_TEXT}, {"value", TYPE_DOUBLE},
-                                   {"kind", TYPE_TEXT},      {"unit", TYPE_TEXT},   {"run", TYPE_INTEGER}};
+    static const Field fields[] = {{"elapsed", TYPE_DOUBLE},   {"series", TYPE_TEXT}, {"value", TYPE_DOUBLE},
+                                   {"kind", TYPE_TEXT},        {"unit", TYPE_TEXT},   {"scope", TYPE_TEXT},
+                                   {"recording", TYPE_BIGINT}, {"run", TYPE_INTEGER}};
     static const AnalysisClass class = {fields, COUNT_OF(fields), list_points, .options = {"run", "cpu_type"}};
     return analysis_source(call, &class, err);
 }

@@ -5,7 +5,7 @@
 typedef enum { TRACK_METRIC, TRACK_SHARE, TRACK_RATE, TRACK_GAUGE } TrackKind;
 
 typedef struct {
-    const char *name, *unit; /* The unit of a rate is its event's, and may be empty. */
+    const char *name, *scope, *unit; /* The last two may be empty. Only gauges have a scope, such as a disk. */
     TrackKind kind;
     double *values; /* For each step; NaN where there is none. */
 } Track;

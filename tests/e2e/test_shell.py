@@ -281,7 +281,7 @@ def test_a_plot_splits_series_and_labels_its_axes(shell):
 def test_thinning_keeps_a_spike(shell, tmp_path):
     query = "SELECT i, CASE i WHEN 123457 THEN 1000 ELSE i % 10 END AS \"<y>\" FROM generate_series(1, 300000) AS g(i)"
     top = shell.output(f"\\plot {query}").splitlines()[1]
-    assert top.startswith("1.0k") and len(re.findall("[\u2801-\u28ff]", top)) == 1
+    assert top.startswith("1000") and len(re.findall("[\u2801-\u28ff]", top)) == 1
     shell.output(f"\\plot > spike.svg {query}")
     svg = ElementTree.parse(tmp_path / "spike.svg").getroot()
     line = max((element.get("d", "") for element in svg), key=len)

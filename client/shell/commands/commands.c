@@ -11,6 +11,7 @@ static const Command COMMANDS[] = {
     {"topdown", "[NAME [CPU]]", "where its pipeline slots went, and the bottleneck", command_topdown, TAKES_RECORDING},
     {"phases", "[NAME [RUN]]", "where a run's behaviour changed, and how", command_phases, TAKES_RECORDING},
     {"compare", "BEFORE AFTER", "what changed between two recordings", command_compare, TAKES_RECORDING},
+    {"report", "[NAME [NAME]] > FILE", "all that as one HTML page, with charts", command_report, TAKES_RECORDING},
     {"events", "[PATTERN|CPU]", "the events that can be counted", command_events},
     {"profile", "[SQL]", "run a query; show what each operator cost", command_profile, TAKES_SQL},
     {"profile", "diff [A B]", "compare two profiles, by default the latest", command_profile, TAKES_SQL},
@@ -27,6 +28,7 @@ static const Command COMMANDS[] = {
 
     {.summary = "Results"},
     {"plot", "[> FILE.svg] [SQL]", "draw lines over time, or bars over text", command_plot, TAKES_SQL},
+    {"plot", "STYLE [title TEXT] ...", "the same as stacked, a heatmap, or panels", command_plot, TAKES_SQL},
     {"crosstabview", "[COLUMN]...", "pivot the query: down, across, cells", command_crosstab},
     {"watch", "[SECONDS] [c=COUNT]", "repeat the query or the plot until Ctrl-C", command_watch},
     {"x", "[on|off|auto]", "show a record for each row", command_expanded, .choices = "on off auto "},

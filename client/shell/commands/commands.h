@@ -63,8 +63,11 @@ bool present_analysis(Shell *shell, const char *select, const char *function, co
 CommandFunction command_topdown;
 /* `explains` says whether to tell of missing events. */
 bool show_topdown(Shell *shell, const char *arguments, bool explains);
-/* What it selects: a title for each tree, then level, node, share, bottleneck and meaning. */
+/* What it selects. */
 extern const char TOPDOWN_COLUMNS[];
+enum { TREE_TITLE, TREE_LEVEL, TREE_NODE, TREE_SHARE, TREE_BOTTLENECK, TREE_MEANING, TREE_COLUMNS };
+/* A sentence on the deepest bottleneck among a tree's rows; empty if there is none. */
+void explain_bottleneck(const String *first, const String *end, String *out);
 /* record.c */
 CommandFunction command_record;
 /* `counterdb record`, whose name is the first argument. Finishes the shell, and gives the exit status. */
@@ -80,5 +83,5 @@ CommandFunction command_describe, command_describe_storage, command_functions, c
 CommandFunction command_set;
 /* help.c */
 CommandFunction command_help, command_sql_help;
-/* crosstab.c, editor.c, plot/ and watch.c */
-CommandFunction command_crosstab, command_edit, command_plot, command_watch;
+/* crosstab.c, editor.c, plot/, report/ and watch.c */
+CommandFunction command_crosstab, command_edit, command_plot, command_report, command_watch;

@@ -51,7 +51,7 @@ static void format_quantity(const Axis *axis, Scale scale, double step, Tick *ti
     double magnitude = fmax(fabs(axis->least), fabs(axis->greatest));
     Unit unit = unit_for(scale == SCALE_DURATION ? step : magnitude, scale);
     int decimals = decimals_for(step / unit.size);
-    if (decimals > 2 && magnitude < 1e6 && scale == SCALE_NUMBER)
+    if (scale == SCALE_NUMBER && ((decimals > 2 && magnitude < 1e6) || (decimals > 0 && magnitude < 1e4)))
         unit = (Unit){1, ""}, decimals = decimals_for(step);
     if (tick->value == 0)
         snprintf(tick->label, LABEL_SIZE, "0");

@@ -6,7 +6,7 @@
 
 enum { THIN_AT = 16384, THIN_TO_PARTS = 2048, MAX_SERIES = 2000, SAMPLE_ROWS = 4096 };
 
-typedef enum { ROLE_VALUE, ROLE_LABEL, ROLE_UNDECIDED } Role;
+typedef enum { ROLE_VALUE, ROLE_LABEL, ROLE_UNIT, ROLE_UNDECIDED } Role;
 
 typedef struct {
     double number; /* NaN for NULL. */
@@ -19,8 +19,8 @@ typedef struct {
     size_t column_count, value_count;
     Role *roles;
     void *by_name; /* A tree of the series. */
-    String name;
-    size_t rows;
+    String name, unit;
+    size_t rows_left_out;
 } Reader;
 
 static Scale scale_of(counterdb_type type) {
@@ -49,12 +49,12 @@ static bool read_number(counterdb_result *result, size_t column, double *number,
 
 static bool read_cell(const Reader *reader, size_t column, Cell *cell, counterdb_error *error) {
     counterdb_result *result = reader->result;
-    *cell = (Cell){NAN, "NULL"};
+    *cell = (Cell){NAN, reader->roles[column] == ROLE_UNIT ? "" : "NULL"};
     if (counterdb_is_null(result, column))
         return true;
     if (reader->roles[column] != ROLE_VALUE && !counterdb_get_text(result, column, &cell->text, error))
         return false;
-    if (reader->roles[column] == ROLE_LABEL)
+    if (reader->roles[column] == ROLE_LABEL || reader->roles[column] == ROLE_UNIT)
         return true;
     if (!read_number(result, column, &cell->number, error))
         return false;
@@ -99,18 +99,41 @@ void series_thin(Series *series, size_t parts) {
     series->count = kept;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const Series *)a)->name, ((const Series *)b)->name);
+/* The same with the mean of each part, for charts in which areas and shades stand for amounts. */
+static void series_average(Series *series, size_t parts) {
+    sort_points(series);
+    Point *points = series->points;
+    double start = points[0].x, width = (points[series->count - 1].x - start) / (double)parts;
+    size_t kept = 0;
+    for (size_t begin = 0, end; begin < series->count; begin = end) {
+        double limit = width > 0 ? start + (floor((points[begin].x - start) / width) + 1) * width : INFINITY;
+        double sum = 0, known = 0;
+        for (end = begin; end < series->count && (end == begin || points[end].x < limit); end++)
+            if (!isnan(points[end].y))
+                sum += points[end].y, known++;
+        points[kept++] = (Point){points[begin == 0 ? 0 : end - 1].x, sum / known};
+    }
+    series->count = kept;
 }
 
-/* The one with `reader->name`; NULL if that would be too many. */
-static Series *find_series(Reader *reader) {
+static int compare_names(const void *a, const void *b) {
+    const Series *one = a, *other = b;
+    int order = strcmp(one->name, other->name);
+    return order != 0 ? order : strcmp(one->unit, other->unit);
+}
+
+/* The one with the reader's name and unit; NULL if that would be too many. */
+static Series *find_series(Reader *reader, size_t column) {
     Chart *chart = reader->chart;
-    Series **found = tfind(&(Series){.name = reader->name.data}, &reader->by_name, compare_names);
+    Series key = {reader->name.data, .unit = reader->unit.data}, **found = tfind(&key, &reader->by_name, compare_names);
     if (found != NULL || chart->series_count == MAX_SERIES)
         return found != NULL ? *found : NULL;
-    Series *series = checked(calloc(1, sizeof *series));
-    series->name = checked(strdup(reader->name.data));
+    String column_name = {0};
+    string_set(&column_name, "");
+    string_put_one_line(&column_name, counterdb_column_name(reader->result, column));
+    Series *series = checked(malloc(sizeof *series));
+    *series = (Series){checked(strdup(key.name)), column_name.data, checked(strdup(key.unit)),
+                       scale_of(counterdb_column_type(reader->result, column))};
     PUSH(chart->series, chart->series_count, series);
     checked(tsearch(series, &reader->by_name, compare_names));
     return series;
@@ -121,28 +144,63 @@ static void put_name_part(String *name, const char *text) {
     string_put_one_line(name, text);
 }
 
-static void put_labels(const Reader *reader, const Cell *row, String *name) {
-    string_set(name, "");
-    for (size_t i = 0; i < reader->column_count; i++) {
+/* Sets the reader's name and unit from the labels among some of the columns. */
+static void read_labels(Reader *reader, const Cell *row, size_t begin, size_t end) {
+    string_set(&reader->name, "");
+    string_set(&reader->unit, "");
+    for (size_t i = begin; i < end; i++) {
+        if (reader->roles[i] == ROLE_UNIT)
+            put_name_part(&reader->unit, row[i].text);
         if (reader->roles[i] != ROLE_LABEL)
             continue;
         if (i > 0 && counterdb_column_type(reader->result, i) != COUNTERDB_TEXT)
-            put_name_part(name, counterdb_column_name(reader->result, i));
-        put_name_part(name, row[i].text);
+            put_name_part(&reader->name, counterdb_column_name(reader->result, i));
+        put_name_part(&reader->name, row[i].text);
     }
+}
+
+/* Each row is a bar, named by all its labels. In a stack only the first names it, and the others name its layers.
+ * Gives NaN if there are too many. */
+static double place_bar(Reader *reader, const Cell *row) {
+    Chart *chart = reader->chart;
+    bool is_stacked = chart->style == CHART_STACKED;
+    read_labels(reader, row, 0, is_stacked ? 1 : reader->column_count);
+    size_t place = is_stacked ? 0 : chart->category_count;
+    while (place < chart->category_count && strcmp(chart->categories[place], reader->name.data) != 0)
+        place++;
+    if (place == chart->category_count && place < MAX_BARS)
+        PUSH(chart->categories, chart->category_count, checked(strdup(reader->name.data)));
+    reader->rows_left_out += place == MAX_BARS;
+    if (is_stacked)
+        read_labels(reader, row, 1, reader->column_count);
+    else
+        string_clear(&reader->name);
+    return place < MAX_BARS ? (double)place : NAN;
+}
+
+/* A bar's layer is the sum of its rows. */
+static void add_point(const Chart *chart, Series *series, Point point) {
+    if (chart->x.scale == SCALE_CATEGORY) {
+        while ((double)series->count <= point.x)
+            PUSH(series->points, series->count, (Point){NAN, NAN});
+        Point *bar = &series->points[(size_t)point.x];
+        *bar = (Point){point.x, isnan(bar->y) ? point.y : bar->y + (isnan(point.y) ? 0 : point.y)};
+        return;
+    }
+    PUSH(series->points, series->count, point);
+    if (series->count == THIN_AT)
+        (chart->style == CHART_STACKED || chart->style == CHART_HEAT_MAP ? series_average : series_thin)(series,
+                                                                                                         THIN_TO_PARTS);
 }
 
 static bool add_row(Reader *reader, const Cell *row, counterdb_error *error) {
     Chart *chart = reader->chart;
     String *name = &reader->name;
     double x = row[0].number;
-    put_labels(reader, row, name);
-    if (chart->x.scale == SCALE_CATEGORY) {
-        if ((x = (double)reader->rows++) >= MAX_BARS)
-            return true;
-        PUSH(chart->categories, chart->category_count, checked(strdup(name->data)));
-        string_clear(name);
-    }
+    if (chart->x.scale == SCALE_CATEGORY)
+        x = place_bar(reader, row);
+    else
+        read_labels(reader, row, 1, reader->column_count);
     for (size_t i = 1, labels = name->size; i < reader->column_count && !isnan(x); i++) {
         if (reader->roles[i] != ROLE_VALUE)
             continue;
@@ -152,14 +210,25 @@ static bool add_row(Reader *reader, const Cell *row, counterdb_error *error) {
         for (size_t j = 1; j < i; j++) /* Two columns may have one name. */
             if (strcmp(counterdb_column_name(reader->result, j), counterdb_column_name(reader->result, i)) == 0)
                 string_put(name, "'");
-        Series *series = find_series(reader);
+        Series *series = find_series(reader, i);
         if (series == NULL)
             return refuse(error, "a plot cannot have more than %d series", MAX_SERIES);
-        PUSH(series->points, series->count, (Point){x, row[i].number});
-        if (series->count == THIN_AT)
-            series_thin(series, THIN_TO_PARTS);
+        if (chart->style == CHART_STACKED && row[i].number < -1e-9)
+            return refuse(error, "a stacked plot cannot show the negative values of \"%s\"", series->name);
+        add_point(chart, series, (Point){x, row[i].number});
     }
     return true;
+}
+
+/* In a heat map, whole numbers before the last column of numbers always name the rows. */
+static Role role_of(const Reader *reader, size_t column) {
+    counterdb_type type = counterdb_column_type(reader->result, column);
+    bool is_small = type == COUNTERDB_SMALLINT || type == COUNTERDB_INTEGER;
+    if (scale_of(type) != SCALE_NUMBER && scale_of(type) != SCALE_DURATION)
+        return strcmp(counterdb_column_name(reader->result, column), "unit") == 0 ? ROLE_UNIT : ROLE_LABEL;
+    if (reader->value_count > 0 && reader->chart->style == CHART_HEAT_MAP && (is_small || type == COUNTERDB_BIGINT))
+        return ROLE_LABEL;
+    return reader->value_count > 0 && is_small ? ROLE_UNDECIDED : ROLE_VALUE;
 }
 
 static bool assign_roles(Reader *reader, counterdb_error *error) {
@@ -167,14 +236,11 @@ static bool assign_roles(Reader *reader, counterdb_error *error) {
     chart->x.scale = scale_of(counterdb_column_type(reader->result, 0));
     reader->roles[0] = chart->x.scale == SCALE_CATEGORY ? ROLE_LABEL : ROLE_VALUE;
     for (size_t i = reader->column_count; i-- > 1;) {
-        counterdb_type type = counterdb_column_type(reader->result, i);
-        bool is_value = scale_of(type) == SCALE_NUMBER || scale_of(type) == SCALE_DURATION;
-        bool may_label = reader->value_count > 0 && (type == COUNTERDB_SMALLINT || type == COUNTERDB_INTEGER);
-        reader->roles[i] = may_label ? ROLE_UNDECIDED : is_value ? ROLE_VALUE : ROLE_LABEL;
-        if (reader->roles[i] == ROLE_VALUE)
-            chart->y.scale =
-                reader->value_count++ == 0 || chart->y.scale == scale_of(type) ? scale_of(type) : SCALE_NUMBER;
+        reader->roles[i] = role_of(reader, i);
+        reader->value_count += reader->roles[i] == ROLE_VALUE;
     }
+    if (chart->style == CHART_HEAT_MAP && chart->x.scale == SCALE_CATEGORY)
+        return refuse(error, "a heat map needs a time or a number first, as in SELECT elapsed, cpu, ipc");
     return reader->value_count > 0 ||
            refuse(error, "a plot needs a column of numbers after the first, as in SELECT ts, value");
 }
@@ -182,7 +248,7 @@ static bool assign_roles(Reader *reader, counterdb_error *error) {
 static bool is_same_place(const Reader *reader, const Cell *a, const Cell *b) {
     bool same = reader->roles[0] == ROLE_LABEL || a[0].number == b[0].number;
     for (size_t i = 0; i < reader->column_count; i++)
-        same &= reader->roles[i] != ROLE_LABEL || strcmp(a[i].text, b[i].text) == 0;
+        same &= (reader->roles[i] != ROLE_LABEL && reader->roles[i] != ROLE_UNIT) || strcmp(a[i].text, b[i].text) == 0;
     return same;
 }
 
@@ -215,8 +281,8 @@ static void settle_roles(Reader *reader, const Cell *sample, size_t rows) {
             reader->value_count += reader->roles[i] == ROLE_VALUE;
         }
         if (reader->roles[i] == ROLE_VALUE) {
-            string_put(&reader->chart->y.name, reader->chart->y.name.size > 0 ? ", " : "");
-            string_put_one_line(&reader->chart->y.name, counterdb_column_name(reader->result, i));
+            string_put(&reader->chart->values, reader->chart->values.size > 0 ? ", " : "");
+            string_put_one_line(&reader->chart->values, counterdb_column_name(reader->result, i));
         }
     }
 }
@@ -241,46 +307,13 @@ static bool read_rows(Reader *reader, counterdb_error *error) {
     return succeeded;
 }
 
-static void series_free(Series *series) {
-    free(series->name);
-    free(series->points);
-    free(series);
-}
-
-/* Keeps those with the highest peaks, in their order. */
-static void drop_lesser_series(Chart *chart) {
-    for (size_t i = 0; i < chart->series_count; i++)
-        for (size_t j = 0; j < chart->series[i]->count; j++)
-            chart->series[i]->peak = fmax(chart->series[i]->peak, fabs(chart->series[i]->points[j].y));
-    if (chart->series_count > MAX_DRAWN_SERIES)
-        string_printf(&chart->note, "The %d series with the highest peaks, of %zu. ", MAX_DRAWN_SERIES,
-                      chart->series_count);
-    while (chart->series_count > MAX_DRAWN_SERIES) {
-        size_t lowest = 0;
-        for (size_t i = 1; i < chart->series_count; i++)
-            lowest = chart->series[i]->peak <= chart->series[lowest]->peak ? i : lowest;
-        series_free(chart->series[lowest]);
-        memmove(chart->series + lowest, chart->series + lowest + 1,
-                (--chart->series_count - lowest) * sizeof(Series *));
-    }
-}
-
-static void extend(Extent *extent, double value) {
-    extent->least = fmin(extent->least, value);
-    extent->greatest = fmax(extent->greatest, value);
-}
-
-static void measure(Chart *chart) {
-    chart->x.least = chart->x.greatest = chart->y.least = chart->y.greatest = NAN;
-    for (size_t i = 0; i < chart->series_count; i++) {
-        sort_points(chart->series[i]);
-        for (size_t j = 0; j < chart->series[i]->count; j++) {
-            extend(&chart->x, chart->series[i]->points[j].x);
-            extend(&chart->y, chart->series[i]->points[j].y);
-        }
-    }
-    if (chart->x.scale == SCALE_CATEGORY && !isnan(chart->y.least))
-        extend(&chart->y, 0);
+static void finish_series(const Chart *chart, Series *series) {
+    while (series->count < chart->category_count)
+        PUSH(series->points, series->count, (Point){NAN, NAN});
+    if (chart->x.scale != SCALE_CATEGORY)
+        sort_points(series);
+    for (size_t i = 0; i < series->count; i++)
+        series->peak = fmax(series->peak, fabs(series->points[i].y));
 }
 
 static void leave_series(void *series) {}
@@ -291,16 +324,26 @@ bool chart_read(Chart *chart, counterdb_result *result, counterdb_error *error) 
     bool succeeded = assign_roles(&reader, error) && read_rows(&reader, error);
     tdestroy(reader.by_name, leave_series);
     string_free(&reader.name);
+    string_free(&reader.unit);
     free(reader.roles);
     if (!succeeded)
         return false;
     string_put_one_line(&chart->x.name, counterdb_column_name(result, 0));
-    if (reader.rows > MAX_BARS)
-        string_printf(&chart->note, "The first %d rows, of %zu. ", MAX_BARS, reader.rows);
-    drop_lesser_series(chart);
+    if (reader.rows_left_out > 0)
+        string_printf(&chart->note, "The first %d bars; %zu more rows are left out. ", MAX_BARS, reader.rows_left_out);
+    for (size_t i = 0; i < chart->series_count; i++)
+        finish_series(chart, chart->series[i]);
+    chart_arrange(chart);
     string_resize(&chart->note, chart->note.size - (chart->note.size > 0));
-    measure(chart);
     return true;
+}
+
+static void series_free(Series *series) {
+    free(series->name);
+    free(series->column);
+    free(series->unit);
+    free(series->points);
+    free(series);
 }
 
 void chart_free(Chart *chart) {
@@ -308,9 +351,15 @@ void chart_free(Chart *chart) {
         series_free(chart->series[i]);
     for (size_t i = 0; i < chart->category_count; i++)
         free(chart->categories[i]);
+    for (size_t i = 0; i < chart->panel_count; i++) {
+        free(chart->panels[i].series);
+        string_free(&chart->panels[i].y.name);
+    }
     free(chart->series);
     free(chart->categories);
+    free(chart->panels);
+    string_free(&chart->title);
     string_free(&chart->x.name);
-    string_free(&chart->y.name);
+    string_free(&chart->values);
     string_free(&chart->note);
 }
