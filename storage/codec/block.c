@@ -44,15 +44,23 @@ static Block summarise(Type type, const void *values, uint32_t present, uint32_t
     return header;
 }
 
-static ALWAYS_INLINE uint32_t drop_nulls(const char *values, size_t width, const uint8_t *nulls, uint32_t rows,
-                                         char *out, uint64_t *mask) {
-    uint32_t present = 0;
-    for (size_t row = 0; row < rows; row++) {
-        memcpy(out + present * width, values + row * width, width);
+/* Packs the other values into `out`, which has room for KERNEL_SLACK more of 8 bytes. */
+static uint32_t drop_nulls(const void *values, size_t width, const uint8_t *nulls, uint32_t rows, Datum *out,
+                           uint64_t *mask) {
+    uint64_t present[MASK_WORDS];
+    size_t row = 0;
+    for (; row + 8 <= rows; row += 8) /* The product has each byte's bit in its top byte. */
+        ((uint8_t *)mask)[row / 8] = (uint8_t)(load_word(nulls + row) * UINT64_C(0x0102040810204080) >> 56);
+    for (; row < rows; row++)
         mask[row / 64] |= (uint64_t)nulls[row] << row % 64;
-        present += !nulls[row];
-    }
-    return present;
+    memcpy(present, mask, sizeof present);
+    mask_invert(present, rows);
+    if (width == 8)
+        vector_kernels()->compact(values, present, rows, (uint64_t *)out);
+    else
+        FOR_MASK (kept, present, rows)
+            memcpy(out++, (const char *)values + kept * width, sizeof *out);
+    return mask_count(present, rows);
 }
 
 /* A value of 16 bytes is stored as two lists, of its first halves and of its second. */
@@ -88,10 +96,8 @@ bool block_encode_as(Encoder *encoder, Type type, const void *values, const uint
     uint64_t mask[MASK_WORDS] = {0};
     uint32_t present = rows;
     if (nulls != NULL && memchr(nulls, 1, rows) != NULL) {
-        char *kept = (char *)encoder->present;
-        present = type_width(type) == 8 ? drop_nulls(values, 8, nulls, rows, kept, mask)
-                                        : drop_nulls(values, 16, nulls, rows, kept, mask);
-        values = kept;
+        present = drop_nulls(values, type_width(type), nulls, rows, encoder->present, mask);
+        values = encoder->present;
     }
     Block header = summarise(type, values, present, rows);
     size_t start = out->size;

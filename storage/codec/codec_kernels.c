@@ -1,11 +1,10 @@
 /* Bits are packed in row order, lowest first. So eight values of any width start on a byte, and a vector unpacks them
  * with one load, one permutation and one shift; and the format owes nothing to the width of a register. */
 #include "storage/codec/codec_kernels.h"
+#include "storage/base/lanes.h"
 #include "storage/base/mask.h"
 #include "storage/base/types.h"
-#if VECTOR_BYTES > 16
-#include <immintrin.h>
-#endif
+#include <math.h>
 
 enum { OCTET = 8 };
 
@@ -232,6 +231,14 @@ static uint8_t *pack(const int64_t *values, size_t count, int64_t base, unsigned
     size_t i = 0;
     if (width == 0)
         return out;
+#if VECTOR_BYTES == 64
+    for (; width <= 8 && i + OCTET <= count; i += OCTET, writer.out += width) {
+        uint64_t bytes =
+            (uint64_t)_mm_cvtsi128_si64(_mm512_cvtepi64_epi8((__m512i)(*(const UintLanes *)(from + i) - low)));
+        bytes = _pext_u64(bytes, low_bits(width) * 0x0101010101010101);
+        memcpy(writer.out, &bytes, sizeof bytes);
+    }
+#endif
     for (; width <= 28 && i + 2 <= count; i += 2)
         put_bits(&writer, (from[i] - low) | (from[i + 1] - low) << width, 2 * width);
     for (; width <= 56 && i < count; i++)
@@ -356,24 +363,28 @@ static ALWAYS_INLINE double add_parts(const double parts[OCTET]) {
 static ALWAYS_INLINE int64_t sortable(int64_t bits) { return bits ^ (int64_t)((uint64_t)(bits >> 63) >> 1); }
 
 static DoubleSummary summarise_doubles(const double *values, size_t count) {
-    int64_t min = INT64_MAX, max = INT64_MIN, falls = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t rank = sortable(bits_of(values[i]));
-        rank = values[i] != values[i] ? INT64_MAX : rank;
-        min = MIN(min, rank);
-        max = MAX(max, rank);
+    IntLanes least = lanes_of(INT64_MIN), greatest = least, rises = lanes_of(-1); /* `least` is inverted. */
+    for (size_t i = 0; i < count; i += LANES) {
+        IntLanes bits = lanes_load_some(values + i, count - i, bits_of(values[count - 1]));
+        IntLanes next = lanes_load_some(values + i + 1, count - i - 1, bits_of(values[count - 1]));
+        IntLanes is_nan = (bits & INT64_MAX) > bits_of(INFINITY);
+        IntLanes rank = lanes_select(is_nan, lanes_of(INT64_MAX), bits ^ ((bits < 0) & INT64_MAX));
+        least = lanes_max(least, ~rank);
+        greatest = lanes_max(greatest, rank);
+        rises &= (FloatLanes)next >= (FloatLanes)bits;
     }
-    for (size_t i = 1; i < count; i++)
-        falls += !(values[i] >= values[i - 1]);
     double sums[OCTET] = {0};
     size_t i = 0;
-    for (; i + OCTET <= count; i += OCTET)
+    for (; i + OCTET <= count; i += OCTET) {
+#pragma GCC unroll 1 /* Left as a loop, it becomes one vector. */
         for (size_t part = 0; part < OCTET; part++)
             sums[part] += values[i + part];
+    }
     for (; i < count; i++)
         sums[0] += values[i];
-    return (DoubleSummary){double_of((uint64_t)sortable(min)), double_of((uint64_t)sortable(max)), add_parts(sums),
-                           falls == 0};
+    return (DoubleSummary){double_of((uint64_t)sortable(~lanes_greatest(least))),
+                           double_of((uint64_t)sortable(lanes_greatest(greatest))), add_parts(sums),
+                           count == 1 || lanes_greatest(rises) != 0};
 }
 
 static ALWAYS_INLINE double deviation(const void *values, size_t i, Datum pivot, bool integers) {

@@ -129,11 +129,15 @@ static ALWAYS_INLINE bool same_datum(Type type, const Datum *a, const Datum *b) 
     return type_is_varlen(type) ? text_equal(a->text, b->text) : a->wide == b->wide || datum_compare(type, *a, *b) == 0;
 }
 
-static uint32_t code_of(Lookup lookup, KeyDictionary *dictionary, const Vector *column, size_t index) {
+/* Keys mostly come round in the order in which they were first seen, so it first tries the code after `previous`. */
+static uint32_t code_of(Lookup lookup, KeyDictionary *dictionary, const Vector *column, size_t index,
+                        uint32_t previous) {
     Value value = vector_value(column, index);
     if (value.null)
         return NULL_CODE;
     Type type = dictionary->type;
+    if (previous + 1 < dictionary->count && same_datum(type, stable_at(&dictionary->values, previous + 1), &value.as))
+        return previous + 1;
     uint64_t hash = type_is_varlen(type) ? hash_text(value.as.text) : hash_datum(type, value.as);
     const KeyIndex *slots = &dictionary->index;
     for (uint64_t probe = hash, content = 0; (content = slots->slots[probe & (slots->capacity - 1)]) != 0; probe++)
@@ -154,7 +158,8 @@ static bool code_mapped_column(Lookup lookup, size_t key, const Vector *column, 
             index += row == column->map[index];
         uint32_t code = index < BATCH_ROWS ? known[index] : UNKNOWN;
         if (UNLIKELY(code == UNKNOWN)) {
-            if ((code = code_of(lookup, &lookup.keys->columns[key], column, index)) == UNKNOWN)
+            if ((code = code_of(lookup, &lookup.keys->columns[key], column, index,
+                                row > 0 ? codes[row - 1] : NULL_CODE)) == UNKNOWN)
                 return false;
             if (index < BATCH_ROWS)
                 known[index] = code;
@@ -180,7 +185,8 @@ static ALWAYS_INLINE bool code_flat_column(Lookup lookup, size_t key, const Vect
             codes[row] = codes[seen];
             continue;
         }
-        if ((codes[row] = code_of(lookup, &lookup.keys->columns[key], column, row)) == UNKNOWN)
+        if ((codes[row] = code_of(lookup, &lookup.keys->columns[key], column, row,
+                                  row > 0 ? codes[row - 1] : NULL_CODE)) == UNKNOWN)
             return false;
         *line = (uint16_t)row;
     }

@@ -35,10 +35,11 @@ static bool copy_column(Stage *stage, Vector *original, uint32_t rows, BufferedC
     if (out->values == NULL || vector.nulls == NULL || !mask_any(vector.nulls, rows))
         return out->values != NULL;
     out->has_nulls = true;
-    out->nulls = arena_alloc(&stage->arena, rows, err);
-    for (size_t row = 0; out->nulls != NULL && row < rows; row++)
-        out->nulls[row] = mask_get(vector.nulls, row);
-    return out->nulls != NULL;
+    if ((out->nulls = arena_zeroed(&stage->arena, rows, 1, err)) == NULL)
+        return false;
+    FOR_MASK (row, vector.nulls, rows)
+        out->nulls[row] = true;
+    return true;
 }
 
 /* A NULL without a type is narrower than some columns' values. */
@@ -319,17 +320,26 @@ typedef struct {
     const Cancel *cancel;
 } Gathering;
 
-static ALWAYS_INLINE void scatter(void *to, const void *from, size_t width, const StagedRun *run, uint32_t *next) {
+/* If `from` has NULLs, then `to` has room for them, which starts out clear. */
+static ALWAYS_INLINE void scatter(BufferedColumn to, BufferedColumn from, size_t width, bool has_nulls,
+                                  const StagedRun *run, uint32_t *next) {
     const uint32_t *series = run->batch->series;
     size_t begin = run->begin, end = run->end;
     if (run->one_series) {
         uint32_t *place = &next[series[begin] % PAGE_SERIES];
-        memcpy((char *)to + *place * width, (const char *)from + begin * width, (end - begin) * width);
+        memcpy(to.values + *place * width, from.values + begin * width, (end - begin) * width);
+        if (has_nulls)
+            memcpy(to.nulls + *place, from.nulls + begin, end - begin);
         *place += (uint32_t)(end - begin);
         return;
     }
-    for (size_t row = begin; row < end; row++)
-        memcpy((char *)to + next[series[row] % PAGE_SERIES]++ * width, (const char *)from + row * width, width);
+    for (size_t row = begin; row < end; row++) {
+        size_t place = next[series[row] % PAGE_SERIES]++;
+        __builtin_prefetch(to.values + place * width + 2 * (size_t)CACHE_LINE, 1);
+        memcpy(to.values + place * width, from.values + row * width, width);
+        if (has_nulls && UNLIKELY(from.nulls[row]))
+            to.nulls[place] = true;
+    }
 }
 
 /* Runs lie far apart, where the processor cannot guess. */
@@ -339,10 +349,9 @@ static ALWAYS_INLINE void prefetch(const void *values, size_t width, const Stage
         __builtin_prefetch((const char *)values + MIN(offset, end - 1));
 }
 
-enum { PREFETCH_RUNS = 4, RUNS_PER_CHECK = 128 };
+enum { PREFETCH_RUNS = 8, RUNS_PER_CHECK = 128 };
 
 static bool gather_column(void *context, size_t index, size_t worker, Error *err) {
-    static const uint8_t no_nulls[BATCH_ROWS];
     const Gathering *job = context;
     BufferedColumn *to = &job->buffer->columns[index];
     uint32_t next[PAGE_SERIES];
@@ -350,20 +359,21 @@ static bool gather_column(void *context, size_t index, size_t worker, Error *err
     to->has_nulls = false;
     for (size_t i = 0; i < job->count; i++) {
         const StagedRun *run = &job->runs[i], *ahead = &job->runs[MIN(i + PREFETCH_RUNS, job->count - 1)];
-        const BufferedColumn *from = &run->batch->columns[index];
+        const BufferedColumn *from = &run->batch->columns[index], *later = &ahead->batch->columns[index];
         if ((i + 1) % RUNS_PER_CHECK == 0 && !cancel_check(job->cancel, err))
             return false;
-        prefetch(ahead->batch->columns[index].values, to->width, ahead);
-        if (to->width == 8)
-            scatter(to->values, from->values, 8, run, next);
+        __builtin_prefetch(&job->runs[MIN(i + 2 * (size_t)PREFETCH_RUNS, job->count - 1)].batch->columns[index]);
+        prefetch(later->values, to->width, ahead);
+        if (later->has_nulls)
+            prefetch(later->nulls, 1, ahead);
+        if (from->has_nulls)
+            column_buffer_allow_nulls(to, job->buffer->rows);
+        if (to->width != 8)
+            scatter(*to, *from, 16, from->has_nulls, run, next);
+        else if (from->has_nulls)
+            scatter(*to, *from, 8, true, run, next);
         else
-            scatter(to->values, from->values, 16, run, next);
-        to->has_nulls |= from->has_nulls;
-    }
-    memcpy(next, job->starts, sizeof next);
-    for (size_t i = 0; to->has_nulls && i < job->count; i++) {
-        const BufferedColumn *from = &job->runs[i].batch->columns[index];
-        scatter(to->nulls, from->has_nulls ? from->nulls : no_nulls, 1, &job->runs[i], next);
+            scatter(*to, *from, 8, false, run, next);
     }
     return true;
 }

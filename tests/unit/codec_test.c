@@ -17,7 +17,7 @@ static uint64_t random_bits(Dice *dice, unsigned width) { return dice_roll(dice)
 
 static void fill_integers(Dice *dice, uint64_t *out, size_t count) {
     static const uint64_t extremes[] = {0, 1, UINT64_MAX, INT64_MAX, (uint64_t)INT64_MIN};
-    unsigned kind = (unsigned)dice_below(dice, 8), width = (unsigned)dice_below(dice, 65);
+    unsigned kind = (unsigned)dice_below(dice, 9), width = (unsigned)dice_below(dice, 65);
     uint64_t level = random_bits(dice, (unsigned)dice_below(dice, 65)), step = random_bits(dice, width);
     uint64_t spikes = dice_below(dice, 3) == 0 ? 2 + dice_below(dice, 200) : UINT64_MAX;
     for (size_t i = 0; i < count; i++) {
@@ -29,6 +29,7 @@ static void fill_integers(Dice *dice, uint64_t *out, size_t count) {
         case 4: out[i] = level + step * random_bits(dice, 5); break;
         case 5: out[i] = extremes[dice_below(dice, COUNT_OF(extremes))]; break;
         case 6: out[i] = dice_roll(&(Dice){dice_below(dice, width * 4 + 1)}); break;
+        case 7: out[i] = level += step % 2200 - 1100 + random_bits(dice, width % 12); break; /* Sums near 16 bits. */
         default: out[i] = random_bits(dice, (unsigned)(i / 20 + width) % 65);
         }
         out[i] = dice_below(dice, spikes) == 0 ? dice_roll(dice) : out[i];

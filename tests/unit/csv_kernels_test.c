@@ -60,8 +60,8 @@ enum { CELLS = 300, CELL_MAX = 23 };
 /* Nearly numbers, each ending in a NUL. `ends` has a place before its first. */
 static void make_cells(char *text, uint32_t *ends) {
     ends[-1] = UINT32_MAX;
-    for (uint32_t row = 0, at = 0; row < CELLS; row++) {
-        for (size_t i = 0, size = below(CELL_MAX); i < size; i++)
+    for (uint32_t row = 0, at = 0, longest = 2 + (uint32_t)below(CELL_MAX - 1); row < CELLS; row++) {
+        for (size_t i = 0, size = below(longest); i < size; i++)
             text[at++] = (char)(below(i == 0 ? 3 : 15) != 0 ? '0' + (int)below(10) : "-..-/:\xb5"[below(7)]);
         ends[row] = at;
         text[at++] = '\0';
@@ -74,6 +74,13 @@ static bool is_plain_integer(Text cell, int64_t *out) {
     *out = strtoll(cell.data, &end, 10);
     text_take(&cell, "-");
     return errno == 0 && cell.size > 0 && end == cell.data + cell.size && (cell.data[0] != '0' || cell.size == 1);
+}
+
+static bool is_plain_decimal(Text cell) {
+    text_take(&cell, "-");
+    size_t whole = strspn(cell.data, "0123456789");
+    size_t places = cell.data[whole] == '.' ? strspn(cell.data + whole + 1, "0123456789") : 0;
+    return whole > 0 && (cell.data[0] != '0' || whole == 1) && cell.size == whole + (places > 0) + places;
 }
 
 Test(csv_kernels, read_numbers_exactly_or_leave_them) {
@@ -95,6 +102,8 @@ Test(csv_kernels, read_numbers_exactly_or_leave_them) {
         misses[csv_kernels()->doubles(&cells, '.', numbers, misses)] = CELLS;
         for (uint32_t row = 0, miss = 0; row < CELLS; row++) {
             Text cell = csv_cell(&cells, row);
+            if (cell.size < 19 && is_plain_decimal(cell) == (misses[miss] == row))
+                cr_assert_fail("%s is wrongly read or left", cell.data);
             if (misses[miss] == row)
                 miss++;
             else if (++read > 0 && (numbers[row] != strtod(cell.data, &end) || end != cell.data + cell.size))

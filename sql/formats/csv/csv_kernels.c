@@ -1,6 +1,7 @@
 #include "sql/formats/csv/csv_kernels.h"
 #include "storage/base/digit_words.h"
 #include "storage/base/hash.h"
+#include "storage/base/lanes.h"
 #include "storage/base/mask.h"
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -188,14 +189,25 @@ static ALWAYS_INLINE uint64_t read_digits(const char *end, size_t size, uint64_t
 typedef uint16_t ShortLanes __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t HalfLanes __attribute__((vector_size(VECTOR_BYTES)));
 
-/* As `eight_digits`, for a word in each lane, of which the last `size` bytes count. `size` may be out of range. */
-static ALWAYS_INLINE UintLanes eight_digits_each(UintLanes words, IntLanes size, UintLanes *bad) {
+/* The last `size` bytes of the word in each lane, with digits as their values. `size` may be out of range. */
+static ALWAYS_INLINE UintLanes last_digits(UintLanes words, IntLanes size) {
     UintLanes ignored = (UintLanes)((8 - size) & (size < 8)) * 8 & 63;
-    UintLanes digits = (words ^ 0x3030303030303030) >> ignored << ignored & (UintLanes)(size > 0);
+    return (words ^ 0x3030303030303030) >> ignored << ignored & (UintLanes)(size > 0);
+}
+
+/* As `eight_digits`, for those. */
+static ALWAYS_INLINE UintLanes value_of_digits(UintLanes digits, UintLanes *bad) {
     *bad |= (digits | (digits + 0x7676767676767676)) & 0x8080808080808080;
     digits = (UintLanes)((ShortLanes)digits * (10 << 8 | 1) >> 8);
     digits = (UintLanes)((HalfLanes)digits * (100 << 16 | 1) >> 16);
     return (digits & UINT32_MAX) * 10000 + (digits >> 32);
+}
+
+static ALWAYS_INLINE UintLanes value_of_words(UintLanes front, UintLanes back, bool has_front, UintLanes *bad) {
+    UintLanes value = value_of_digits(back, bad);
+    if (has_front)
+        value += value_of_digits(front, bad) * 100000000;
+    return value;
 }
 
 static ALWAYS_INLINE bool read_integer(Text cell, int64_t *out) {
@@ -229,8 +241,8 @@ static uint32_t integers(const CsvCells *column, int64_t *values, uint16_t *miss
             IntLanes size = (IntLanes)(*(UintLanes *)(sizes + done) + negative);
             IntLanes leading_zero = ((start >> (negative & 8) & 0xff) == '0') & (size > 1);
             UintLanes bad = (UintLanes)(leading_zero | (size < 1) | (size > 16));
-            UintLanes magnitude = eight_digits_each(*(UintLanes *)(fronts + done), size - 8, &bad) * 100000000 +
-                                  eight_digits_each(*(UintLanes *)(backs + done), size, &bad);
+            UintLanes magnitude = value_of_words(last_digits(*(UintLanes *)(fronts + done), size - 8),
+                                                 last_digits(*(UintLanes *)(backs + done), size), true, &bad);
             *(UintLanes *)(values + first + done) = (magnitude ^ negative) - negative;
             any_fault |= *(UintLanes *)(faults + done) = bad;
         }
@@ -252,32 +264,109 @@ static ALWAYS_INLINE double quotient(uint64_t digits, uint64_t scale) {
     return (double)(int64_t)(bits | (bits * (scale << down) != (uint64_t)dividend)) * power.f;
 }
 
+enum { MAX_DIGITS = 19 };
+
+static ALWAYS_INLINE bool read_double(Text cell, char decimal, const uint64_t *powers, double *out) {
+    bool negative = cell.size > 0 && cell.data[0] == '-';
+    const char *start = cell.data + negative;
+    size_t size = MIN(cell.size - negative, 2 * (size_t)MAX_DIGITS);
+    uint64_t marks = decimal == '\0' ? 0 : top_bits(*(const ByteLanes *)start == (int8_t)decimal);
+    size_t whole = (size_t)__builtin_ctzll(marks | UINT64_C(1) << size), places = size - whole - (whole < size);
+    uint64_t bad = *start == '0' ? (whole > 1) | (places > MAX_DIGITS) : whole + places > MAX_DIGITS;
+    uint64_t scale = powers[MIN(places, (size_t)MAX_DIGITS)], digits = read_digits(start + whole, whole, &bad) * scale;
+    if (whole < size)
+        digits += read_digits(start + size, places, &bad);
+    double magnitude = LIKELY(bad == 0) ? quotient(digits, scale) : 0;
+    *out = negative && bad == 0 ? -magnitude : magnitude;
+    return bad == 0;
+}
+
+/* Of some cells: the last word, and if any is longer than that, the word before it and the first. */
+typedef struct {
+    uint64_t backs[64], fronts[64], starts[64], sizes[64];
+} CellWords;
+
+/* Closes the gap at the decimal mark, where `mark` has a 1, by moving the digits before it. `carry` takes their place.
+ */
+static ALWAYS_INLINE UintLanes close_gap(UintLanes digits, UintLanes mark, UintLanes carry) {
+    UintLanes before = mark - 1, closed = (digits & ~(before | mark * 0xff)) | (digits & before) << 8 | carry;
+    return (UintLanes)lanes_select(mark != 0, (IntLanes)closed, (IntLanes)digits);
+}
+
+static ALWAYS_INLINE FloatLanes to_doubles(UintLanes integers) {
+    return (FloatLanes)(integers + (UintLanes)((FloatLanes){0} + ROUNDER)) - ROUNDER;
+}
+
+/* Reads a cell of up to 15 bytes in each lane, or of up to 8 unless `is_long`. Gives a bit for each that it could. */
+static ALWAYS_INLINE uint64_t read_doubles(const CellWords *words, size_t at, char decimal, bool is_long, double *out) {
+    const uint64_t ones = 0x0101010101010101;
+    IntLanes size = lanes_load(words->sizes + at);
+    UintLanes back = (UintLanes)lanes_load(words->backs + at), front = {0};
+    UintLanes start = is_long ? (UintLanes)lanes_load(words->starts + at) : back >> (UintLanes)((8 - size) * 8 & 63);
+    UintLanes negative = (UintLanes)((start & 0xff) == '-');
+    start >>= negative & 8;
+    size += (IntLanes)negative;
+    back = last_digits(back, size);
+    front = is_long ? last_digits((UintLanes)lanes_load(words->fronts + at), size - 8) : front;
+    ByteLanes mark = (ByteLanes){0} + (int8_t)(decimal ^ '0');
+    UintLanes allowed = (UintLanes){0} + (decimal != '\0' ? ones : 0);
+    UintLanes in_back = (UintLanes)((ByteLanes)back == mark) & allowed;
+    UintLanes in_front = (UintLanes)((ByteLanes)front == mark) & allowed;
+    UintLanes first = (start & 0xff) - '0', second = (start >> 8 & 0xff) - '0';
+    /* A second mark in one word stays there, and is found to be no digit. */
+    UintLanes bad = (UintLanes)((size < 1) | (size > 15) | (first > 9) | ((first == 0) & (second <= 9) & (size > 1))) |
+                    in_back >> 56;
+    bool has_marks = lanes_equal((IntLanes)(in_back | in_front), lanes_of(0)) != (1U << LANES) - 1;
+    UintLanes scale = {0};
+    if (has_marks) {
+        in_back &= -in_back;
+        in_front &= -in_front & (UintLanes)(in_back == 0);
+        back = close_gap(back, in_back, front >> 56);
+        front = close_gap(front, in_front, (UintLanes){0}) << ((UintLanes)(in_back != 0) & 8);
+        scale =
+            value_of_words(in_front, in_back, is_long, &bad); /* A mark, read as the digit 1, is the power of ten. */
+    }
+    FloatLanes magnitude = to_doubles(value_of_words(front, back, is_long, &bad));
+    if (has_marks)
+        magnitude /= to_doubles(scale - (UintLanes)(scale == 0));
+    *(UintLanes *)out = (UintLanes)magnitude | negative << 63;
+    return lanes_equal((IntLanes)bad, lanes_of(0));
+}
+
+/* As for integers, the arithmetic runs in lanes, and the cells that it cannot read go one by one. */
 static uint32_t doubles(const CsvCells *column, char decimal, double *values, uint16_t *misses) {
-    enum { MAX_DIGITS = 19 };
     uint64_t powers[MAX_DIGITS + 1] = {1};
     for (size_t i = 1; i <= MAX_DIGITS; i++)
         powers[i] = powers[i - 1] * 10;
     const CsvCells cells = *column;
     uint32_t missed = 0;
-    for (size_t row = 0; row < cells.rows; row++) {
-        Text cell = csv_cell(&cells, row);
-        bool negative = cell.size > 0 && cell.data[0] == '-';
-        const char *start = cell.data + negative;
-        size_t size = MIN(cell.size - negative, 2 * (size_t)MAX_DIGITS);
-        uint64_t marks = decimal == '\0' ? 0 : top_bits(*(const ByteLanes *)start == (int8_t)decimal);
-        size_t whole = (size_t)__builtin_ctzll(marks | UINT64_C(1) << size), places = size - whole - (whole < size);
-        uint64_t bad = *start == '0' ? (whole > 1) | (places > MAX_DIGITS) : whole + places > MAX_DIGITS;
-        uint64_t scale = powers[MIN(places, (size_t)MAX_DIGITS)],
-                 digits = read_digits(start + whole, whole, &bad) * scale;
-        if (whole < size)
-            digits += read_digits(start + size, places, &bad);
-        if (UNLIKELY(bad != 0)) {
-            values[row] = 0;
-            misses[missed++] = (uint16_t)row;
-            continue;
+    CellWords words;
+    for (size_t first = 0; first < cells.rows; first += COUNT_OF(words.sizes)) {
+        size_t count = MIN(cells.rows - first, COUNT_OF(words.sizes)), longest = 0, shortest = SIZE_MAX;
+        for (size_t i = 0; i < count; i++) {
+            Text cell = csv_cell(&cells, first + i);
+            words.backs[i] = load_word(cell.data + cell.size - 8);
+            words.sizes[i] = cell.size;
         }
-        double magnitude = quotient(digits, scale);
-        values[row] = negative ? -magnitude : magnitude;
+        for (size_t i = 0; i < count; i++) {
+            longest = MAX(longest, words.sizes[i]);
+            shortest = MIN(shortest, words.sizes[i]);
+        }
+        for (size_t i = 0; longest > 8 && shortest < 16 && i < count; i++) {
+            Text cell = csv_cell(&cells, first + i);
+            words.fronts[i] = load_word(cell.data + cell.size - 16);
+            words.starts[i] = load_word(cell.data);
+        }
+        uint64_t left = UINT64_MAX >> (64 - count);
+        for (size_t i = 0; shortest < 16 && i + LANES <= count; i += LANES)
+            left ^= (longest > 8 ? read_doubles(&words, i, decimal, true, values + first + i)
+                                 : read_doubles(&words, i, decimal, false, values + first + i))
+                    << i;
+        for (; left != 0; left &= left - 1) {
+            size_t row = first + (size_t)__builtin_ctzll(left);
+            if (!read_double(csv_cell(&cells, row), decimal, powers, &values[row]))
+                misses[missed++] = (uint16_t)row;
+        }
     }
     return missed;
 }
