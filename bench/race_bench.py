@@ -13,7 +13,7 @@ from pathlib import Path
 from race import chart
 from race.engines import Counterdb, Engine, QueryError, Rows, installed_peers
 from race.runs import BUILD, Queries, Run, add_options, load, milliseconds, read_queries, same_rows
-from race.shapes import SHAPES, Shape
+from race.shapes import SHAPES, WORKLOADS, Shape
 
 
 def measure(engine: Engine, shape: Shape, queries: Queries, options: argparse.Namespace) -> Run:
@@ -59,10 +59,11 @@ def report(runs: dict[str, Run], suite: str, queries: Queries) -> dict[str, floa
 
 
 def race(name: str, options: argparse.Namespace) -> bool:
-    shape = SHAPES[name]
+    shape = SHAPES[name].scaled("steps", options.scale)
     print(f"\n{name}: {shape.about}")
     suites = {suite: read_queries(suite, options.only) for suite in shape.query_files}
     queries = {query: spellings for suite in suites.values() for query, spellings in suite.items()}
+    assert len(queries) == sum(map(len, suites.values())), "two of the shape's queries have one name"
     engines = {peer: start for peer, start in installed_peers(options.threads).items()
                if re.fullmatch(options.peers, peer)}
     engines["counterdb"] = lambda: Counterdb(BUILD / "counterdb", options.threads, {})
@@ -78,10 +79,11 @@ def race(name: str, options: argparse.Namespace) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shape", nargs="+", default=list(SHAPES), choices=SHAPES)
+    parser.add_argument("--shape", nargs="+", default=WORKLOADS, choices=SHAPES)
     parser.add_argument("--peers", default=".*", help="a regular expression for the peers' whole names")
+    parser.add_argument("--scale", type=float, default=1, help="a factor for the number of steps")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--chart", type=Path, help="also draw the headline queries' ratios, as SVG")
+    parser.add_argument("--chart", type=Path, help="also draw the ratios of the last shape's first queries, as SVG")
     add_options(parser)
     options = parser.parse_args()
     return 0 if all([race(name, options) for name in options.shape]) else 1

@@ -1,7 +1,7 @@
-"""Compares counterdb with itself: the race's data as it arrives in other ways, ten times as much, one thread, and AVX2.
+"""Compares counterdb with itself: the race's data as it arrives in other ways, one thread, and AVX2.
 
 Each variant runs beside the usual race in a process of its own, and the two take turns, so that a busy moment on the
-machine slows both. A ratio is the variant's median time over the usual one. Answers must agree where the rows do.
+machine slows both. A ratio is the variant's median time over the usual one. Answers must agree.
 """
 
 import argparse
@@ -9,11 +9,10 @@ import statistics
 from dataclasses import dataclass, field, replace
 
 from race.engines import Counterdb
-from race.runs import BUILD, Run, add_options, load, milliseconds, read_queries, same_rows
-from race.shapes import FLEET, NET, PMU, Shape
+from race.runs import BUILD, Run, add_options, load, median_times, read_queries, same_rows
+from race.shapes import FLEET, NET, PMU, Shape, fleet
 
-TURNS, RUNS_IN_A_TURN = 5, 3
-HUGE_TABLES = [replace(PMU, size=(200, 16, 7200)), replace(NET, size=(1500, 4, 2160))]
+TURNS = 5
 
 
 @dataclass(frozen=True)
@@ -21,17 +20,16 @@ class Variant:
     shape: Shape
     one_thread: bool = False
     environment: dict[str, str] = field(default_factory=dict)
-    same_answers: bool = True
 
 
 def arriving(about: str, late_percent: int) -> Variant:
-    return Variant(Shape(about, [replace(t, inserts=True, late_percent=late_percent) for t in (PMU, NET)], piped=True))
+    tables = [replace(table, inserts=True, late_percent=late_percent) for table in (PMU, NET)]
+    return Variant(replace(fleet(about, *tables), piped=True))
 
 
 VARIANTS = {
     "trickle": arriving("one row a series in each INSERT", 0),
     "late": arriving("the same, with 5% of the rows late", 5),
-    "huge": Variant(Shape("ten times the rows", HUGE_TABLES, ("headline",), piped=True), same_answers=False),
     "one-thread": Variant(replace(FLEET, about="one thread"), one_thread=True),
     "avx2": Variant(replace(FLEET, about="AVX2 kernels"), environment={"COUNTERDB_ISA": "avx2"}),
 }
@@ -43,15 +41,6 @@ def start(variant: Variant, options: argparse.Namespace) -> Counterdb:
     return engine
 
 
-def median_times(engines: list[Counterdb], sql: str) -> list[float]:
-    times: list[list[float]] = [[] for _ in engines]
-    for _ in range(TURNS):
-        for engine, own in zip(engines, times):
-            engine.run(sql)  # The other's turn has emptied the caches.
-            own += [milliseconds(engine, sql) for _ in range(RUNS_IN_A_TURN)]
-    return [statistics.median(own) for own in times]
-
-
 def compare(usual: Counterdb, name: str, options: argparse.Namespace) -> bool:
     variant = VARIANTS[name]
     print(f"\n{name}: {variant.shape.about}")
@@ -60,8 +49,8 @@ def compare(usual: Counterdb, name: str, options: argparse.Namespace) -> bool:
     for suite in variant.shape.query_files:
         for query, spellings in read_queries(suite, options.only).items():
             sql = spellings["counterdb"]
-            agree = not variant.same_answers or same_rows(usual.rows(usual.run(sql)), other.rows(other.run(sql)))
-            before, after = median_times([usual, other], sql)
+            agree = same_rows(usual.rows(usual.run(sql)), other.rows(other.run(sql)))
+            before, after = median_times([usual, other], sql, TURNS)
             ratios.append(after / before)
             right &= agree
             print(f"{query + ', ms':32}{before:12.2f}{after:12.2f}{ratios[-1]:9.2f}{'' if agree else '  wrong'}")

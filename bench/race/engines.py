@@ -52,7 +52,10 @@ class Counterdb:
         return int(Path(f"/proc/{self.process.pid}/status").read_text().partition(f"{figure}:")[2].split()[0]) * 1024
 
     def load(self, table: Table, path: Path) -> None:
-        options = f" WITH (series = '{table.series}', time = 'ts')" if table.series else ""
+        if table.sources:
+            self.run(table.sources[self.dialect].format(path=path))
+            return
+        options = f" WITH (series = '{table.series}', time = '{table.time}')" if table.series else ""
         self.run(f"CREATE TABLE {table.name} ({table.columns} {table.counter}){options};")
         self.run(f"\\i {path}" if table.inserts else f"COPY {table.name} FROM '{path}' (FORMAT csv, HEADER false);")
 
@@ -95,8 +98,9 @@ class DuckDB:
     def load(self, table: Table, path: Path) -> None:
         self.run(f"CREATE TABLE {table.name} ({table.columns})")
         types = {str(row[0]): str(row[1]) for row in self.rows(self.run(f"DESCRIBE {table.name}"))}
-        order = f"ORDER BY {table.series}, ts" if table.series else ""
-        self.run(f"INSERT INTO {table.name} FROM read_csv('{path}', header = false, columns = {types}) {order}")
+        order = f"ORDER BY {table.series}, {table.time}" if table.series else ""
+        source = table.sources.get(self.dialect, "read_csv('{path}', header = false, columns = {types})")
+        self.run(f"INSERT INTO {table.name} FROM {source.format(path=path, types=types)} {order}")
         if self.packed:
             self.run("CHECKPOINT")
 
@@ -140,18 +144,21 @@ class ClickHouse:
         self.folder = tempfile.TemporaryDirectory(dir="/dev/shm")
         self.connection = self.lib.chdb_connect(2, (text * 2)(b"clickhouse", f"--path={self.folder.name}".encode()))
         self.packed = packed
-        self.run(f"SET max_threads = {threads}, use_query_condition_cache = 0, session_timezone = 'UTC'")
+        self.run(f"SET max_threads = {threads}, use_query_condition_cache = 0, session_timezone = 'UTC',"
+                 " format_csv_null_representation = ''")
 
     def load(self, table: Table, path: Path) -> None:
         delta = " CODEC(Delta, ZSTD)" if self.packed else ""
         counts = delta if table.counter == "CUMULATIVE" or not self.packed else " CODEC(T64, ZSTD)"
+        gauges = ("Nullable(Float64)" if table.has_nulls else "Float64") + (" CODEC(ZSTD)" if self.packed else "")
         columns = table.columns
         for standard, own in {"TEXT": "LowCardinality(String)", "INTEGER": "Int32", "BIGINT": "Int64" + counts,
-                              "TIMESTAMP": "DateTime64(6)" + delta}.items():
+                              "TIMESTAMP": "DateTime64(6)" + delta, "DOUBLE PRECISION": gauges}.items():
             columns = columns.replace(standard, own)
-        order = f"{table.series}, ts" if table.series else "tuple()"
+        order = f"{table.series}, {table.time}" if table.series else "tuple()"
         self.run(f"CREATE TABLE {table.name} ({columns}) ENGINE = MergeTree ORDER BY ({order})")
-        self.run(f"INSERT INTO {table.name} FROM INFILE '{path}' FORMAT CSV")
+        source = table.sources.get(self.dialect, "FROM INFILE '{path}' FORMAT CSV")
+        self.run(f"INSERT INTO {table.name} {source.format(path=path)}")
         self.run(f"OPTIMIZE TABLE {table.name} FINAL")
 
     def run(self, sql: str) -> object:

@@ -1,211 +1,40 @@
-/* Writes a synthetic recording of a fleet to standard output, in time order, in constant memory for each series.
+/* Writes one of the race's synthetic tables to standard output, in constant memory for each series.
  *
- *     generate pmu|net|wide HOSTS UNITS STEPS [csv|inserts] [LATE_PERCENT]
+ *     generate TABLE HOSTS UNITS STEPS [csv|inserts] [LATE_PERCENT]
  *
- * pmu   what `perf stat -I 1000 -A` gives on each host: counts for each interval, noisy, on a drifting clock
- * net   cumulative counters of each network device, scraped every 10 s, with reboots and missed scrapes
- * wide  like pmu, with 40 counters and 10 gauges side by side in each row
- *
- * UNITS are a host's CPUs or devices. `inserts` writes a statement for each host and step: one row for each series. */
-#include "storage/base/hash.h"
-#include "storage/base/value_text.h"
-#include <math.h>
+ * UNITS are a host's CPUs or devices. The last two arguments are for pmu, net and wide: `inserts` writes a statement
+ * for each host and step, with one row for each series. */
+#include "bench/race/generate.h"
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct {
-    const char *name;
-    double per_second, noise;
-} Counter;
-
-static const Counter EVENTS[] = {
-    {"cycles", 2.6e9, 0.02},          {"instructions", 3.4e9, 0.06},     {"branches", 6.1e8, 0.06},
-    {"branch-misses", 7.5e6, 0.12},   {"cache-references", 4.2e7, 0.15}, {"cache-misses", 6.3e6, 0.25},
-    {"dTLB-load-misses", 8.0e5, 0.3}, {"iTLB-load-misses", 4.0e4, 0.3},  {"page-faults", 9.0e2, 0.6},
-    {"context-switches", 3.0e2, 0.3},
-};
-static const Counter METRICS[] = {
-    {"rx_bytes", 2e6},    {"tx_bytes", 1e6},     {"rx_packets", 2e3},   {"tx_packets", 1e3},
-    {"rx_dropped", 0.02}, {"tx_dropped", 0.001}, {"rx_errors", 0.0005}, {"tx_errors", 0},
-};
-
-enum { WIDE_COUNTERS = 40, WIDE_GAUGES = 10, LONGEST_DELAY = 256, ROW_MAX = 1024 };
-static const int64_t START = INT64_C(1767225600) * MICROS_PER_SECOND; /* 2026-01-01 */
-
-typedef enum { TABLE_PMU, TABLE_NET, TABLE_WIDE } TableKind;
-
-typedef struct {
-    char *text;
-    size_t size;
-    FILE *file;
-} Delayed;
-
-typedef struct {
-    TableKind kind;
-    const char *name;
-    size_t hosts, units, steps;
-    bool inserts;
-    double late_share;
-    uint64_t draws, late_draws; /* Apart, so that lateness changes only the order of the rows. */
-    int64_t *clocks;            /* For each host. */
-    double *loads;              /* For each unit: from idle to busy. */
-    int64_t *totals;            /* For each series of `net`. */
-    bool statement_open;
-    Delayed delayed[LONGEST_DELAY];
-} Fleet;
-
-static double draw(uint64_t seed, uint64_t *draws) { return (double)(hash_word(seed, (*draws)++) >> 11) * 0x1p-53; }
-static double uniform(Fleet *fleet) { return draw(1, &fleet->draws); }
-/* Near enough to a normal distribution. */
-static double normal(Fleet *fleet) { return (uniform(fleet) + uniform(fleet) + uniform(fleet) - 1.5) * 2; }
-
-static int64_t poisson(Fleet *fleet, double mean) {
-    if (mean > 20)
-        return (int64_t)(mean + sqrt(mean) * normal(fleet));
-    int64_t count = 0;
-    for (double product = uniform(fleet), limit = exp(-mean); product > limit; count++)
-        product *= uniform(fleet);
-    return count;
-}
-
-/* A unit's load changes about every 200 steps, and is more often near an end than in the middle. */
-static double step_load(Fleet *fleet, size_t host, size_t unit) {
-    double *load = &fleet->loads[host * fleet->units + unit];
-    if (*load == 0 || uniform(fleet) < 1.0 / 200)
-        *load = fmax(0.003, 0.5 - 0.5 * cos(M_PI * uniform(fleet)));
-    return *load;
-}
-
-static int64_t event_count(Fleet *fleet, size_t host, size_t event, double load) {
-    double mix = 0.7 + 0.6 * (double)(hash_word(host, event) % 1000) / 1000;
-    return (int64_t)(load * EVENTS[event].per_second * mix * exp(EVENTS[event].noise * normal(fleet)));
-}
-
-static void write_row(Fleet *fleet, const char *row, size_t size) {
-    if (fleet->inserts)
-        printf(fleet->statement_open ? ",(" : "INSERT INTO %s VALUES (", fleet->name);
-    fleet->statement_open = true;
-    fwrite_unlocked(row, 1, size, stdout);
-    putchar_unlocked(fleet->inserts ? ')' : '\n');
-}
-
-static void end_statement(Fleet *fleet) {
-    if (fleet->inserts && fleet->statement_open)
-        puts(";");
-    fleet->statement_open = false;
-}
-
-static void add_row(Fleet *fleet, size_t step, const char *row, const char *end) {
-    if (fleet->late_share == 0 || draw(2, &fleet->late_draws) >= fleet->late_share) {
-        write_row(fleet, row, (size_t)(end - row));
-        return;
-    }
-    size_t delay = 1 + (size_t)(draw(2, &fleet->late_draws) * (LONGEST_DELAY - 1));
-    Delayed *delayed = &fleet->delayed[(step + delay) % LONGEST_DELAY];
-    if (delayed->file == NULL && (delayed->file = open_memstream(&delayed->text, &delayed->size)) == NULL)
-        exit(1);
-    fprintf(delayed->file, "%.*s\n", (int)(end - row), row);
-}
-
-static void write_delayed(Fleet *fleet, size_t step) {
-    Delayed *delayed = &fleet->delayed[step % LONGEST_DELAY];
-    if (delayed->file == NULL)
-        return;
-    fclose(delayed->file);
-    for (char *row = delayed->text, *end = NULL; (end = strchr(row, '\n')) != NULL; row = end + 1)
-        write_row(fleet, row, (size_t)(end - row));
-    end_statement(fleet);
-    free(delayed->text);
-    *delayed = (Delayed){0};
-}
-
-static char *add_value(char *at, Type type, Datum value) {
-    char buffer[DATUM_TEXT_MAX];
-    Text text = datum_format(type, value, buffer);
-    *at++ = ',';
-    return mempcpy(at, text.data, text.size);
-}
-
-static char *add_integer(char *at, int64_t value) { return add_value(at, TYPE_BIGINT, (Datum){.i = value}); }
-
-static char *add_name(const Fleet *fleet, char *at, const char *name) {
-    const char *quote = fleet->inserts ? "'" : "";
-    return stpcpy(stpcpy(stpcpy(stpcpy(at, ","), quote), name), quote);
-}
-
-static void write_unit(Fleet *fleet, size_t step, size_t host, size_t unit, const char *row, char *at) {
-    double load = step_load(fleet, host, unit);
-    if (fleet->kind == TABLE_NET) {
-        char device[32];
-        snprintf(device, sizeof device, "eth%zu", unit);
-        at = add_name(fleet, at, device);
-        int64_t *totals = &fleet->totals[(host * fleet->units + unit) * COUNT_OF(METRICS)];
-        for (size_t i = 0; i < COUNT_OF(METRICS); i++) {
-            totals[i] += poisson(fleet, load * METRICS[i].per_second * (step == 0 ? 200000 : 10));
-            add_row(fleet, step, row, add_integer(add_name(fleet, at, METRICS[i].name), totals[i]));
-        }
-        return;
-    }
-    at = add_integer(at, (int64_t)unit);
-    for (size_t i = 0; fleet->kind == TABLE_PMU && i < COUNT_OF(EVENTS); i++)
-        add_row(fleet, step, row, add_integer(add_name(fleet, at, EVENTS[i].name), event_count(fleet, host, i, load)));
-    if (fleet->kind == TABLE_WIDE) {
-        for (size_t i = 0; i < WIDE_COUNTERS; i++)
-            at = add_integer(at, event_count(fleet, host, i % COUNT_OF(EVENTS), load));
-        for (size_t i = 0; i < WIDE_GAUGES; i++) {
-            double gauge = 35 + 50 * load + 2 * normal(fleet);
-            at = add_value(at, TYPE_DOUBLE, (Datum){.f = i % 2 == 0 ? round(gauge * 100) / 100 : gauge});
-        }
-        add_row(fleet, step, row, at);
-    }
-}
-
-static void write_host(Fleet *fleet, size_t step, size_t host) {
-    bool scraped = fleet->kind == TABLE_NET;
-    int64_t *clock = &fleet->clocks[host];
-    if (step == 0)
-        *clock = START + (int64_t)(uniform(fleet) * 1000) * 1000;
-    *clock += scraped ? 10 * MICROS_PER_SECOND : 1001000 + (int64_t)(-60 * log(1e-9 + uniform(fleet) * uniform(fleet)));
-    int64_t time = *clock + (scraped && uniform(fleet) < 0.1 ? (int64_t)(uniform(fleet) * 8) * 1000 : 0);
-    if (scraped && uniform(fleet) < 0.002)
-        return;
-    size_t series = fleet->units * COUNT_OF(METRICS);
-    if (scraped && uniform(fleet) < 0.3 / (double)fleet->steps)
-        memset(fleet->totals + host * series, 0, series * sizeof *fleet->totals);
-
-    char row[ROW_MAX], buffer[DATUM_TEXT_MAX], stamp[DATUM_TEXT_MAX], name[32];
-    snprintf(stamp, sizeof stamp, "%.*s", TEXT_ARGS(datum_format(TYPE_TIMESTAMP, (Datum){.i = time}, buffer)));
-    snprintf(name, sizeof name, "node-%03zu", host);
-    char *at = add_name(fleet, add_name(fleet, row, stamp), name);
-    for (size_t unit = 0; unit < fleet->units; unit++)
-        write_unit(fleet, step, host, unit, row + 1, at);
-    end_statement(fleet);
-}
+static const struct {
+    const char *table, *about;
+    Generator *write;
+} TABLES[] = {
+    {"samples", "one host's `perf stat -x, -I 100 -A`, with multiplexed events", write_perf_stat},
+    {"pmu", "noisy counts for each second, CPU and event, on clocks that drift", write_fleet},
+    {"net", "running totals of each device, scraped every 10 s, with reboots and missed scrapes", write_fleet},
+    {"wide", "like pmu, with 40 counters and 10 gauges side by side in each row", write_fleet},
+    {"hosts", "a row for each host", write_hosts},
+    {"cpu", "ten percentages for each host every 10 s", write_cpu},
+    {"readings", "decimals from trucks, with gaps and empty fields; HOSTS counts the trucks", write_readings},
+    {"trucks", "a row for each truck", write_trucks}};
 
 int main(int count, char **words) {
-    if (count < 5) {
-        fputs("usage: generate pmu|net|wide HOSTS UNITS STEPS [csv|inserts] [LATE_PERCENT]\n", stderr);
-        return 2;
+    for (size_t i = 0; count >= 5 && i < COUNT_OF(TABLES); i++) {
+        if (strcmp(words[1], TABLES[i].table) != 0)
+            continue;
+        Order order = {words[1],
+                       strtoul(words[2], NULL, 10),
+                       strtoul(words[3], NULL, 10),
+                       strtoul(words[4], NULL, 10),
+                       count > 5 && strcmp(words[5], "inserts") == 0,
+                       count > 6 ? strtod(words[6], NULL) / 100 : 0};
+        return !TABLES[i].write(&order) || fflush(stdout) != 0;
     }
-    static Fleet fleet;
-    fleet = (Fleet){strcmp(words[1], "net") == 0    ? TABLE_NET
-                    : strcmp(words[1], "wide") == 0 ? TABLE_WIDE
-                                                    : TABLE_PMU,
-                    words[1],
-                    strtoul(words[2], NULL, 10),
-                    strtoul(words[3], NULL, 10),
-                    strtoul(words[4], NULL, 10),
-                    count > 5 && strcmp(words[5], "inserts") == 0,
-                    count > 6 ? strtod(words[6], NULL) / 100 : 0};
-    fleet.clocks = calloc(fleet.hosts, sizeof *fleet.clocks);
-    fleet.loads = calloc(fleet.hosts * fleet.units, sizeof *fleet.loads);
-    fleet.totals = calloc(fleet.hosts * fleet.units * COUNT_OF(METRICS), sizeof *fleet.totals);
-    if (fleet.clocks == NULL || fleet.loads == NULL || fleet.totals == NULL)
-        return 1;
-    for (size_t step = 0; step < fleet.steps + LONGEST_DELAY; step++) {
-        for (size_t host = 0; step < fleet.steps && host < fleet.hosts; host++)
-            write_host(&fleet, step, host);
-        write_delayed(&fleet, step);
-    }
-    return fflush(stdout) != 0;
+    fputs("usage: generate TABLE HOSTS UNITS STEPS [csv|inserts] [LATE_PERCENT]\n", stderr);
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++)
+        fprintf(stderr, "  %-9s %s\n", TABLES[i].table, TABLES[i].about);
+    return 2;
 }

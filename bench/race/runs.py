@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 import re
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -13,9 +14,10 @@ from datetime import datetime
 from pathlib import Path
 
 from .engines import Counterdb, Engine, Rows
-from .shapes import HOSTS, Shape, Table, hosts_csv
+from .shapes import Shape, Table
 
 BUILD = Path(os.environ.get("BUILD", "build"))
+RUNS_IN_A_TURN = 3
 Queries = dict[str, dict[str, str]]  # By name, then by dialect.
 
 
@@ -41,15 +43,13 @@ def data_of(table: Table, shape: Shape, folder: Path) -> Iterator[Path]:
     """A file with the table's rows: kept for later runs, or a pipe."""
     command = [str(BUILD / "bench" / "generate"), *table.generator_arguments()]
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "-".join(table.generator_arguments())
-    if table is HOSTS:
-        path.write_text(hosts_csv(shape))
-    elif shape.piped:
+    path = folder.resolve() / "-".join(table.generator_arguments())
+    if shape.piped:
         with subprocess.Popen(command, stdout=subprocess.PIPE) as generator:
             assert generator.stdout
             yield Path(f"/proc/{os.getpid()}/fd/{generator.stdout.fileno()}")
         return
-    elif not path.exists():
+    if not path.exists():
         with path.with_suffix(".part").open("w") as file:
             subprocess.run(command, stdout=file, check=True)
         path.with_suffix(".part").rename(path)
@@ -58,15 +58,15 @@ def data_of(table: Table, shape: Shape, folder: Path) -> Iterator[Path]:
 
 def load(engine: Engine, shape: Shape, folder: Path, run: Run) -> None:
     run.figures["load, s"] = 0
-    for table in [*shape.tables, HOSTS]:
+    for table in shape.tables:
         with data_of(table, shape, folder) as path:
             before, start = engine.stored_bytes(), time.perf_counter()
             engine.load(table, path)
             run.figures["load, s"] += time.perf_counter() - start
         stored = engine.stored_bytes() - before
         rows = int(engine.rows(engine.run(f"SELECT count(*) FROM {table.name};"))[0][0])
-        if table is not HOSTS:
-            run.figures[f"{table.name}, bytes a row"] = max(stored, 1) / rows
+        if table.values > 0:
+            run.figures[f"{table.name}, bytes a sample"] = max(stored, 1) / rows / table.values
     if isinstance(engine, Counterdb):
         loaded, peak = engine.stored_bytes() / 1e6, engine.memory("VmHWM") / 1e6
         print(f"counterdb: {loaded:.0f} MB loaded, {peak:.0f} MB at the peak")
@@ -78,6 +78,16 @@ def milliseconds(engine: Engine, sql: str) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
+def median_times(engines: list[Counterdb], sql: str, turns: int) -> list[float]:
+    """The engines take turns, so that a busy moment on the machine slows them all."""
+    times: list[list[float]] = [[] for _ in engines]
+    for _ in range(turns):
+        for engine, own in zip(engines, times):
+            engine.run(sql)  # The other's turn has emptied the caches.
+            own += [milliseconds(engine, sql) for _ in range(RUNS_IN_A_TURN)]
+    return [statistics.median(own) for own in times]
+
+
 def same_cell(left: str, right: str) -> bool:
     try:
         if left.lstrip("-").isdigit() and right.lstrip("-").isdigit():
@@ -86,7 +96,7 @@ def same_cell(left: str, right: str) -> bool:
     except ValueError:
         pass
     try:
-        return datetime.fromisoformat(left) == datetime.fromisoformat(right)
+        return datetime.fromisoformat(left).replace(tzinfo=None) == datetime.fromisoformat(right).replace(tzinfo=None)
     except ValueError:
         return left == right
 
