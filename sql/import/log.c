@@ -1,34 +1,49 @@
 /* The table `imports` remembers each file's digest. An entry counts only while its rows are still in their table. */
 #include "sql/import/importer.h"
 
+/* Spares the entries of the import that is under way. */
 static bool forget_deleted(Importer *self, const char *table, Error *err) {
-    if (self->created)
-        return importer_run(self, NULL, err, "DELETE FROM imports WHERE table_name = %s", table);
+    long long number = self->recording.number;
     if (!importer_has_column(self, "recording"))
         return importer_run(self, NULL, err,
-                            "DELETE FROM imports WHERE table_name = %s AND NOT EXISTS (SELECT 1 FROM %s)", table,
-                            self->quoted_table);
+                            "DELETE FROM imports WHERE table_name = %s AND recording <> %lld"
+                            " AND NOT EXISTS (SELECT 1 FROM %s)",
+                            table, number, self->quoted_table);
     /* The recorder may have used a deleted recording's number again; its rows name no file. */
     bool by_file = self->reader->table != NULL && importer_has_column(self, "file");
     return importer_run(self, NULL, err,
-                        "DELETE FROM imports WHERE table_name = %s AND NOT EXISTS"
+                        "DELETE FROM imports WHERE table_name = %s AND recording <> %lld AND NOT EXISTS"
                         " (SELECT 1 FROM (SELECT DISTINCT recording%s FROM %s) AS kept"
                         " WHERE kept.recording = imports.recording%s)",
-                        table, by_file ? ", file" : "", self->quoted_table,
+                        table, number, by_file ? ", file" : "", self->quoted_table,
                         by_file ? " AND kept.file = imports.file" : "");
 }
 
-/* The files are in the log by now, under the highest number. */
+enum { NEW_FILE, FIRST_NEW_FILE, OLD_FILE, OLD_RECORDING };
+
+/* The files are in the log by now, under the highest number. `*row` is NULL if none has another's digest. */
+static bool find_repeat(Importer *self, const char *table, const Value **row, Error *err) {
+    Buffer digests = {.budget = self->import->session->budget};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < self->files.count; i++)
+        ok = buffer_printf(&digests, err, "%s'%s'", i > 0 ? ", " : "", self->prints[i].digest);
+    ok = ok && importer_run(self, row, err,
+                            "SELECT max(file) FILTER (WHERE is_new), min(file) FILTER (WHERE is_new),"
+                            "  first(file, recording) FILTER (WHERE NOT is_new), min(recording)"
+                            " FROM (SELECT *, recording = %lld AS is_new FROM imports"
+                            "  WHERE digest IN (%.*s) AND table_name = %s) AS logged"
+                            " GROUP BY digest HAVING count(*) > 1 AND bool_or(is_new) ORDER BY 1 LIMIT 1",
+                            (long long)self->recording.number, (int)digests.size, digests.data, table);
+    buffer_reset(&digests);
+    return ok;
+}
+
+/* Finding out which recordings were deleted takes a pass over the table, so it waits until it matters. */
 static bool refuse_repeats(Importer *self, const char *table, Error *err) {
-    enum { NEW_FILE, FIRST_NEW_FILE, OLD_FILE, OLD_RECORDING };
     long long number = self->recording.number;
     const Value *row;
-    if (!importer_run(self, &row, err,
-                      "SELECT max(file) FILTER (WHERE is_new), min(file) FILTER (WHERE is_new),"
-                      "  first(file, recording) FILTER (WHERE NOT is_new), min(recording)"
-                      " FROM (SELECT *, recording = %lld AS is_new FROM imports WHERE table_name = %s) AS logged"
-                      " GROUP BY digest HAVING count(*) > 1 AND bool_or(is_new) ORDER BY 1 LIMIT 1",
-                      number, table))
+    if (!find_repeat(self, table, &row, err) ||
+        (row != NULL && !self->created && !(forget_deleted(self, table, err) && find_repeat(self, table, &row, err))))
         return false;
     if (row == NULL)
         return true;
@@ -98,11 +113,13 @@ static bool add_entries(const Importer *self, Error *err) {
     return self->import->insert(self->import, "imports", &entries.source, &(uint64_t){0}, err);
 }
 
-/* A new table counts from 1 again. One that exists is numbered first, so that a deleted recording's number is passed
- * over. */
+/* A new table counts from 1 again. Without numbers in its rows, a table shows only while it is empty that they were
+ * deleted, so that cannot wait. */
 bool import_log(Importer *self, bool force, Error *err) {
     const char *table = sql_literal(self->table, self->arena, err);
-    return table != NULL && create_log(self, err) && (!self->created || forget_deleted(self, table, err)) &&
-           number_recording(self, table, err) && (self->created || forget_deleted(self, table, err)) &&
+    return table != NULL && create_log(self, err) &&
+           (!self->created || importer_run(self, NULL, err, "DELETE FROM imports WHERE table_name = %s", table)) &&
+           number_recording(self, table, err) &&
+           (self->created || importer_has_column(self, "recording") || forget_deleted(self, table, err)) &&
            add_entries(self, err) && (force || refuse_repeats(self, table, err));
 }

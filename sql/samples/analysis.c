@@ -38,12 +38,10 @@ static bool emit_rows(Operator *op, Worker *worker, size_t index, Error *err) {
 }
 
 static bool choose_runs(const AnalysisSource *self, const Table *table, Analysis *out, Error *err) {
-    RunList all;
     out->table = table;
-    if (!runs_list(out->op, table, self->class->needs_start, &all, err))
-        return false;
     for (size_t i = 0; i < (self->wanted[1] != NULL ? 2 : 1); i++)
-        if (!runs_choose(all, self->wanted[i], self->by_number, &out->op->arena, &out->sides[i], err))
+        if (!runs_choose(out->op, table, self->wanted[i], self->by_number, self->class->needs_start, &out->sides[i],
+                         err))
             return false;
     return true;
 }

@@ -106,20 +106,66 @@ static bool refuse_name(RunList all, const char *wanted, Error *err) {
                                 : error_hint(err, "\\recordings and sys.recordings list them.");
 }
 
-bool runs_choose(RunList all, const char *wanted, bool is_number, Arena *arena, RunList *out, Error *err) {
-    Wanted sought = {wanted};
-    Text pair = text_of(wanted != NULL ? wanted : "");
-    *out = (RunList){(Value **)arena_zeroed(arena, all.count, sizeof(Value *), err)};
-    if (out->rows == NULL || (is_tag(pair) && (sought.as_tag = tags_spell(&pair, 1, arena, err)) == NULL))
-        return false;
-    for (Way way = is_number ? BY_NUMBER : BY_NAME; way < (is_number ? BY_FILE : WAYS) && out->count == 0; way++)
+/* Tries the ways before `end`. It may find nothing. */
+static bool pick(RunList all, Wanted wanted, Way first, Way end, Arena *arena, RunList *out, Error *err) {
+    *out = (RunList){(Value **)arena_zeroed(arena, all.count + 1, sizeof(Value *), err)};
+    for (Way way = first; out->rows != NULL && way < end && out->count == 0; way++)
         for (Value **run = all.rows; run < all.rows + all.count; run++) {
-            if (!matches(*run, sought, way))
+            if (!matches(*run, wanted, way))
                 continue;
             /* Only a pattern pools recordings. Otherwise a later one takes the place of an earlier. */
             if (way != BY_PATTERN && out->count > 0 && out->rows[0][RUN_RECORDING].as.i != (*run)[RUN_RECORDING].as.i)
                 out->count = 0;
             out->rows[out->count++] = *run;
         }
+    return out->rows != NULL;
+}
+
+/* A range with every recording that the ways before BY_TAG could find. The series' keys are enough to tell. */
+static bool find_candidates(Operator *op, const Table *table, const char *wanted, bool is_number, RecordingRange *out,
+                            Error *err) {
+    static const char *const before_text[] = {" WHERE starts_with(name, ", " || '.') OR name = ", " OR file = "};
+    Datum number = {0};
+    *out = ALL_RECORDINGS;
+    if (wanted == NULL)
+        return recordings_last_logged(op, table, &out->first, err);
+    bool numeric = datum_parse(TYPE_BIGINT, text_of(wanted), &number, &(Error){0});
+    *out = (RecordingRange){number.i, number.i};
+    if (is_number)
+        return true;
+    SqlWriter sql = sql_writer(op->query->session, err);
+    Collector found;
+    SQL_WRITE(&sql, "SELECT min(recording)::bigint, max(recording)::bigint FROM ");
+    sql_write_quoted(&sql, table_schema(table)->name, '"');
+    for (size_t i = 0; i < COUNT_OF(before_text); i++) {
+        SQL_WRITE(&sql, "%s", before_text[i]);
+        sql_write_quoted(&sql, wanted, '\'');
+    }
+    if (numeric)
+        SQL_WRITE(&sql, " OR recording = %lld", (long long)number.i);
+    if (!query_rows(op, &sql, &found))
+        return false;
+    *out = (RecordingRange){found.rows[0][0].as.i, found.rows[0][1].as.i};
+    return true;
+}
+
+/* Most ways name one recording, and then the others need not be listed. */
+bool runs_choose(Operator *op, const Table *table, const char *wanted, bool is_number, bool with_start, RunList *out,
+                 Error *err) {
+    Wanted sought = {wanted};
+    Text pair = text_of(wanted != NULL ? wanted : "");
+    Way first = is_number ? BY_NUMBER : BY_NAME;
+    RecordingRange range;
+    RunList all;
+    if ((is_tag(pair) && (sought.as_tag = tags_spell(&pair, 1, &op->arena, err)) == NULL) ||
+        !find_candidates(op, table, wanted, is_number, &range, err) ||
+        !runs_list(op, table, range, with_start, &all, err) ||
+        !pick(all, sought, first, is_number ? BY_FILE : BY_TAG, &op->arena, out, err))
+        return false;
+    if (out->count == 0 && !(runs_list(op, table, ALL_RECORDINGS, with_start, &all, err) &&
+                             pick(all, sought, first, is_number ? BY_FILE : WAYS, &op->arena, out, err)))
+        return false;
+    if (all.count == 0)
+        return error_set(err, SQLSTATE_UNDEFINED_OBJECT, "there are no recordings in %s", table_schema(table)->name);
     return out->count > 0 || refuse_name(all, pair.data, err);
 }

@@ -52,13 +52,38 @@ static bool choose_series(const IntervalSource *self, Operator *op, ScanTarget *
                        err);
 }
 
+/* A condition that the recordings of the chosen series meet. An event's roles depend on all others in its recording. */
+static const char *chosen_recordings(const IntervalSource *self, Operator *op, const ScanTarget *target, Error *err) {
+    const Table *table = self->source.table;
+    Arena *scratch = &op->query->workers->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    RecordingRange range = {INT64_MAX, -INT64_MAX};
+    for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++) {
+        uint32_t first = (uint32_t)(page - target->pages) * BATCH_ROWS;
+        Vector numbers;
+        if (page->count > 0 &&
+            !table_series_keys(table, self->columns[KEY_RECORDING].column, first,
+                               MIN(table_series_count(table) - first, BATCH_ROWS), scratch, &numbers, err))
+            return NULL;
+        for (uint32_t i = 0; i < page->count; i++) {
+            int64_t number = vector_row(&numbers, page->series[i] - first).as.i;
+            range = (RecordingRange){MIN(range.first, number), MAX(range.last, number)};
+        }
+        arena_rewind(scratch, mark);
+    }
+    SqlWriter sql = sql_writer(op->query->session, err);
+    recording_range_write(range, &sql);
+    return sql_finish(&sql, &op->arena);
+}
+
 static bool find_groups(const IntervalSource *self, Operator *op, Pivot *pivot, Error *err) {
     const Table *table = self->source.table;
     Formulas formulas;
     Roles roles;
     ScanTarget target;
-    if (!formulas_load(op->query->session, NULL, &op->arena, &formulas, err) ||
-        !roles_find(op, table, "true", &formulas, &roles, err) || !choose_series(self, op, &target, err))
+    const char *condition = choose_series(self, op, &target, err) ? chosen_recordings(self, op, &target, err) : NULL;
+    if (condition == NULL || !formulas_load(op->query->session, NULL, &op->arena, &formulas, err) ||
+        !roles_find(op, table, condition, &formulas, &roles, err))
         return false;
     pivot->range = target.range;
     return pivot_groups_find(&pivot->groups, op, table, self->columns, &target, &roles, err);

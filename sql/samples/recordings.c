@@ -70,8 +70,13 @@ void run_log_write(const Session *session, const Table *table, SqlWriter *sql) {
     SQL_WRITE(sql, ") AS log");
 }
 
+void recording_range_write(RecordingRange range, SqlWriter *sql) {
+    SQL_WRITE(sql, "recording BETWEEN %lld AND %lld", (long long)range.first, (long long)range.last);
+}
+
 /* Without the start, the query needs only the keys of the series. Runs that 0.1.0 stored are not in the log. */
-static void write_runs(const Session *session, const Table *table, bool with_start, SqlWriter *sql) {
+static void write_runs(const Session *session, const Table *table, RecordingRange range, bool with_start,
+                       SqlWriter *sql) {
     SQL_WRITE(sql,
               "SELECT r.recording::bigint AS recording, name::text AS name, r.run::integer AS run, %s AS started, "
               "command, exit_status, host::text AS host,"
@@ -84,11 +89,15 @@ static void write_runs(const Session *session, const Table *table, bool with_sta
               has_column(table, (Field){"format", TYPE_TEXT}) ? "min(format)" : "NULL::text",
               with_start ? ", min(ts) AS first_ts, min(elapsed) AS first_elapsed" : "");
     sql_write_quoted(sql, table_schema(table)->name, '"');
-    SQL_WRITE(sql, " WHERE recording IS NOT NULL GROUP BY 1, 2, 3, 4) AS r LEFT JOIN ("
+    SQL_WRITE(sql, " WHERE ");
+    recording_range_write(range, sql);
+    SQL_WRITE(sql, " GROUP BY 1, 2, 3, 4) AS r LEFT JOIN ("
                    "  SELECT recording, file, run, max(command) AS command, max(exit_status) AS exit_status, "
                    "max(source) AS source,"
                    "    max(tags) AS tags, max(cpu_model) AS cpu_model, max(cpu_type) AS cpu_type FROM ");
     run_log_write(session, table, sql);
+    SQL_WRITE(sql, " WHERE ");
+    recording_range_write(range, sql);
     SQL_WRITE(sql, " GROUP BY 1, 2, 3) AS l"
                    " ON l.recording = r.recording AND coalesce(l.file, '') = coalesce(r.file, '') AND l.run = r.run");
 }
@@ -101,16 +110,15 @@ bool query_rows(Operator *op, SqlWriter *sql, Collector *out) {
            sql_collect(op->query->session, op->query->pool, &plan, out, sql->err);
 }
 
-bool runs_list(Operator *op, const Table *table, bool with_start, RunList *out, Error *err) {
+bool runs_list(Operator *op, const Table *table, RecordingRange range, bool with_start, RunList *out, Error *err) {
     SqlWriter sql = sql_writer(op->query->session, err);
     Collector rows;
-    write_runs(op->query->session, table, with_start, &sql);
+    write_runs(op->query->session, table, range, with_start, &sql);
     SQL_WRITE(&sql, " ORDER BY %d, %d, %d", RUN_RECORDING + 1, RUN_FILE + 1, RUN_NUMBER + 1);
     if (!query_rows(op, &sql, &rows))
         return false;
     *out = (RunList){rows.rows, rows.count};
-    return rows.count > 0 ||
-           error_set(err, SQLSTATE_UNDEFINED_OBJECT, "there are no recordings in %s", table_schema(table)->name);
+    return true;
 }
 
 bool run_failed(const Value *run) {
@@ -133,33 +141,62 @@ Source *all_recordings_source(const SourceCall *call, Error *err) {
     for (size_t i = 0; i < catalog_table_count(catalog); i++)
         if (holds_recordings(catalog_table_at(catalog, i))) {
             SQL_WRITE(&sql, " UNION ALL ");
-            write_runs(call->session, catalog_table_at(catalog, i), true, &sql);
+            write_runs(call->session, catalog_table_at(catalog, i), ALL_RECORDINGS, true, &sql);
         }
     SQL_WRITE(&sql, " ORDER BY table_name, recording, file, run");
     return query_source(call, sql_finish(&sql, call->arena), err);
 }
 
+/* The highest number that the logs have for a table, or 0. */
+static void write_last_logged(const Catalog *catalog, const char *table, SqlWriter *sql) {
+    static const char *const logs[] = {RUN_LOG, "imports"};
+    SQL_WRITE(sql, "greatest(0::bigint");
+    for (size_t i = 0; i < COUNT_OF(logs); i++)
+        if (recordings_have_log(catalog, logs[i])) {
+            SQL_WRITE(sql, ", (SELECT max(recording) FROM %s WHERE table_name = ", logs[i]);
+            sql_write_quoted(sql, table, '\'');
+            SQL_WRITE(sql, ")");
+        }
+    SQL_WRITE(sql, ")");
+}
+
+bool recordings_last_logged(Operator *op, const Table *table, int64_t *out, Error *err) {
+    SqlWriter sql = sql_writer(op->query->session, err);
+    Collector rows;
+    SQL_WRITE(&sql, "SELECT ");
+    write_last_logged(op->query->session->catalog, table_schema(table)->name, &sql);
+    if (!query_rows(op, &sql, &rows))
+        return false;
+    *out = rows.rows[0][0].as.i;
+    return true;
+}
+
+/* Whether each series has rows of many recordings, as with scrapes. Only a pass over all its blocks would then find the
+ * highest number. */
+static bool mixes_recordings(const Schema *schema) {
+    for (uint32_t key = 0; key < schema->key_count; key++)
+        if (strcmp(schema->columns[schema->keys[key]].name, "recording") == 0)
+            return false;
+    return schema->key_count > 0;
+}
+
 /* The logs count too, so that a deleted recording's number is passed over. Whoever takes the number must already have
  * the turn to write. */
 Source *next_recording_source(const SourceCall *call, Error *err) {
-    static const char *const logs[] = {RUN_LOG, "imports"};
     const char *name = arena_string(call->arena, call->args[0].value.as.text, err);
     if (name == NULL)
         return NULL;
     const Table *table = catalog_find_table(call->session->catalog, name);
     SqlWriter sql = sql_writer(call->session, err);
-    SQL_WRITE(&sql, "SELECT greatest(0::bigint");
+    SQL_WRITE(&sql, "WITH logs AS (SELECT ");
+    write_last_logged(call->session->catalog, name, &sql);
+    SQL_WRITE(&sql, " AS last) SELECT greatest(last");
     if (table != NULL && has_column(table, (Field){"recording"})) {
-        SQL_WRITE(&sql, ", (SELECT max(recording)::bigint FROM ");
+        SQL_WRITE(&sql, ", CASE WHEN %s THEN (SELECT max(recording)::bigint FROM ",
+                  mixes_recordings(table_schema(table)) ? "last = 0" : "true");
         sql_write_quoted(&sql, name, '"');
-        SQL_WRITE(&sql, ")");
+        SQL_WRITE(&sql, " WHERE recording::bigint > (SELECT last FROM logs)) END");
     }
-    for (size_t i = 0; i < COUNT_OF(logs); i++)
-        if (recordings_have_log(call->session->catalog, logs[i])) {
-            SQL_WRITE(&sql, ", (SELECT max(recording) FROM %s WHERE table_name = ", logs[i]);
-            sql_write_quoted(&sql, name, '\'');
-            SQL_WRITE(&sql, ")");
-        }
-    SQL_WRITE(&sql, ") + 1 AS recording");
+    SQL_WRITE(&sql, ") + 1 AS recording FROM logs");
     return query_source(call, sql_finish(&sql, call->arena), err);
 }

@@ -69,9 +69,21 @@ bool run_failed(const Value *run);
 /* Whether they all agree in a column of text. */
 bool runs_agree(RunList runs, RunColumn column);
 
-MUST_USE bool runs_list(Operator *op, const Table *table, bool with_start, RunList *out, Error *err);
+/* Inclusive. */
+typedef struct {
+    int64_t first, last;
+} RecordingRange;
+#define ALL_RECORDINGS ((RecordingRange){-INT64_MAX, INT64_MAX})
+/* As a condition on the column `recording`. */
+void recording_range_write(RecordingRange range, SqlWriter *sql);
+/* The highest number that the logs have for the table, or 0. */
+MUST_USE bool recordings_last_logged(Operator *op, const Table *table, int64_t *out, Error *err);
+
+MUST_USE bool runs_list(Operator *op, const Table *table, RecordingRange range, bool with_start, RunList *out,
+                        Error *err);
 /* The runs that a name, a number, a file, KEY=VALUE or a pattern picks; for NULL, those of the latest recording. */
-MUST_USE bool runs_choose(RunList all, const char *wanted, bool is_number, Arena *arena, RunList *out, Error *err);
+MUST_USE bool runs_choose(Operator *op, const Table *table, const char *wanted, bool is_number, bool with_start,
+                          RunList *out, Error *err);
 
 /* "KEY=VALUE" each, spelt as Prometheus spells labels. Empty for none. */
 MUST_USE const char *tags_spell(const Text *pairs, size_t count, Arena *arena, Error *err);

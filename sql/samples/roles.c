@@ -196,7 +196,8 @@ bool roles_find(Operator *op, const Table *table, const char *condition, Formula
               " LEFT JOIN (SELECT recording, max(cpu_type) AS cpu_type FROM ",
               condition);
     run_log_write(op->query->session, table, &sql);
-    SQL_WRITE(&sql, " GROUP BY recording) AS cpus USING (recording) ORDER BY recording, event");
+    SQL_WRITE(&sql,
+              " WHERE cpu_type IS NOT NULL GROUP BY recording) AS cpus USING (recording) ORDER BY recording, event");
     return query_rows(op, &sql, &out->events) &&
            (out->lists = ARENA_ARRAY(&op->arena, RoleList, out->events.count + 1, err)) != NULL &&
            assign_roles(out, formulas, &op->arena, err);
