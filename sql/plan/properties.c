@@ -3,18 +3,18 @@
 #include "sql/plan/node.h"
 #include "storage/table/table.h"
 
-static int32_t stored_column(const ScanPlan *scan, ColumnId id) {
+int32_t scan_stored_column(const ScanPlan *scan, ColumnId id) {
     int i = column_list_find(scan->ids, id);
     return i >= 0 && scan->columns[i].virtual_kind == VIRTUAL_NONE ? (int32_t)scan->columns[i].column : NO_COLUMN;
 }
 
 bool scan_gives_time(const ScanPlan *scan, ColumnId id) {
-    int32_t column = stored_column(scan, id);
+    int32_t column = scan_stored_column(scan, id);
     return column != NO_COLUMN && column == table_schema(scan->table)->time;
 }
 
 bool scan_gives_key(const ScanPlan *scan, ColumnId id) {
-    int32_t column = stored_column(scan, id);
+    int32_t column = scan_stored_column(scan, id);
     return column != NO_COLUMN && table_schema(scan->table)->columns[column].in_key;
 }
 
@@ -69,7 +69,7 @@ bool plan_gives_time(const Plan *node, ColumnId id) {
 uint64_t plan_key_bit(const Plan *node, ColumnId id) {
     const ScanPlan *scan = &node->properties.scan->scan;
     const Schema *schema = table_schema(scan->table);
-    int32_t column = stored_column(scan, original_of(node, id));
+    int32_t column = scan_stored_column(scan, original_of(node, id));
     for (uint32_t key = 0; key < MIN(schema->key_count, 64); key++)
         if ((int32_t)schema->keys[key] == column)
             return UINT64_C(1) << key;
@@ -81,7 +81,7 @@ static bool is_column(const ScanPlan *scan, const Expr *expr, uint32_t column) {
     if (expr->kind == EXPR_CALL && function_is_cast(expr->function) && type_is_integer(expr->type) &&
         type_is_integer(expr->args[0]->type))
         expr = expr->args[0];
-    return expr->kind == EXPR_COLUMN && stored_column(scan, expr->column) == (int32_t)column;
+    return expr->kind == EXPR_COLUMN && scan_stored_column(scan, expr->column) == (int32_t)column;
 }
 
 static bool is_fixed(const Expr *expr) { return expr->kind == EXPR_CONSTANT || expr->kind == EXPR_OUTER; }
@@ -114,7 +114,7 @@ bool partitions_are_series(const Plan *input, ColumnList partition) {
         uint32_t column = schema->keys[k];
         bool covered = scan->filter != NULL && fixes(scan, scan->filter, column);
         for (uint32_t i = 0; i < partition.count && !covered; i++)
-            covered = stored_column(scan, original_of(input, partition.ids[i])) == (int32_t)column;
+            covered = scan_stored_column(scan, original_of(input, partition.ids[i])) == (int32_t)column;
         /* Values such as 0 and -0 are equal without being the same. */
         Layout layout = type_layout(schema->columns[column].type);
         if (!covered || layout == LAYOUT_FLOAT || layout == LAYOUT_INTERVAL)

@@ -5,6 +5,8 @@
 /* Sets a node's properties from its first child's, and from its own method. */
 MUST_USE bool derive_properties(Planner *p, Plan *node);
 
+/* The table's column that the scan gives unchanged under this id; or NO_COLUMN. */
+int32_t scan_stored_column(const ScanPlan *scan, ColumnId id);
 /* Whether a column of the scan is its table's time, or a part of its series key. False for any other column. */
 bool scan_gives_time(const ScanPlan *scan, ColumnId id);
 bool scan_gives_key(const ScanPlan *scan, ColumnId id);

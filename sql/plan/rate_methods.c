@@ -5,6 +5,7 @@
 #include "sql/plan/properties.h"
 #include "sql/session/optimizations.h"
 #include "storage/base/text_scan.h"
+#include "storage/read/lining_up.h"
 
 static bool is_numeric(const Expr *expr) { return type_is_number(expr->type); }
 static bool is_instant(const Expr *expr) { return expr->type == TYPE_TIMESTAMP || expr->type == TYPE_DATE; }
@@ -42,26 +43,40 @@ static const Expr *definition_of(const Plan *input, const Expr *expr) {
     return expr;
 }
 
-/* Whether the times that give any one value form an unbroken stretch. */
-static bool follows_time(const Plan *input, const Expr *expr) {
+/* The column that the expression moves steadily with; or NULL. */
+static const Expr *driving_column(const Plan *input, const Expr *expr) {
     expr = definition_of(input, expr);
     if (expr->kind == EXPR_COLUMN)
-        return plan_gives_time(input, expr->column);
+        return expr;
     int moving = expr->kind == EXPR_CALL ? monotonic_argument(expr) : -1;
     for (uint32_t i = 0; moving >= 0 && i < expr->arg_count; i++)
         if ((int)i != moving && expr->args[i]->kind != EXPR_CONSTANT)
-            return false;
-    return moving >= 0 && follows_time(input, expr->args[moving]);
+            return NULL;
+    return moving >= 0 ? driving_column(input, expr->args[moving]) : NULL;
 }
 
-static bool groups_are_stretches(const Plan *node) {
-    const Plan *input = node->children[0];
+/* Finding out takes a look at every block of the table, which a scan of a small part would not repay. */
+static bool never_falls(const Plan *scan, ColumnId id) {
+    enum { SMALLEST_PART = 256 };
+    const Table *table = scan->scan.table;
+    int32_t column = scan_stored_column(&scan->scan, id);
+    return column != NO_COLUMN && scan->estimated_rows * SMALLEST_PART >= (double)table_rows(table) &&
+           table_field_never_falls(table, (uint32_t)column);
+}
+
+/* The function for a scan whose series each pass through the groups in order, and never return to one; or NULL. */
+static const char *function_for_scan(const Plan *node) {
+    const Plan *input = node->children[0], *scan = input->properties.scan;
+    bool all_by_time = true;
     for (uint32_t i = 0; i < node->aggregate.key_ids.count; i++) {
-        const Expr *key = definition_of(input, node->aggregate.keys[i]);
-        if (!scan_fixes_by_series(&input->properties.scan->scan, key) && !follows_time(input, key))
-            return false;
+        const Expr *key = definition_of(input, node->aggregate.keys[i]), *driver = driving_column(input, key);
+        if (scan_fixes_by_series(&scan->scan, key) || (driver != NULL && plan_gives_time(input, driver->column)))
+            continue;
+        if (driver == NULL || !never_falls(scan, driver->column))
+            return NULL;
+        all_by_time = false;
     }
-    return true;
+    return all_by_time ? "rate_of_scan" : "rate_of_visits";
 }
 
 static bool groups_are_within_series(const Plan *node) {
@@ -84,10 +99,11 @@ void choose_rate_methods(const Planner *p, Plan *node) {
         if (call->function->computes != COMPUTES_RATE)
             continue;
         const Expr *time = call->args[RATE_TIME];
+        const char *name;
         if (groups_are_within_series(node) && use_optimization(p->session, OPTIMIZE_RATE_OF_ONE_SERIES))
             call->function = function_find("rate_of_one_series");
-        else if (time->kind == EXPR_COLUMN && plan_gives_time(input, time->column) && groups_are_stretches(node) &&
-                 use_optimization(p->session, OPTIMIZE_RATE_OF_SCAN))
-            call->function = function_find("rate_of_scan");
+        else if (time->kind == EXPR_COLUMN && plan_gives_time(input, time->column) &&
+                 (name = function_for_scan(node)) != NULL && use_optimization(p->session, OPTIMIZE_RATE_OF_SCAN))
+            call->function = function_find(name);
     }
 }

@@ -212,12 +212,16 @@ static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *
     bool one_series = column->slicer->run_count == 1;
     column->deferred.load = is_time ? load_time : load_field;
     column->deferred.complete = block->present == block->rows;
+    bool ascending = integer && block->ascending && block->present == block->rows && one_series;
+    /* Only a time both ascends and has an identity, which shows that it has no ties. */
+    bool is_shared =
+        is_time || (!ascending && chunk_shared_field(column->slicer->slices->fragment.chunk, column->place));
     *out = (Vector){.type = column->type,
                     .bounded = integer,
-                    .ascending = integer && block->ascending && block->present == block->rows && one_series,
+                    .ascending = ascending,
                     .min = block->min,
                     .max = block->max,
-                    .identity = is_time ? identity_of(block, 0) : 0,
+                    .identity = is_shared ? identity_of(block, 0) : 0,
                     .deferred = &column->deferred};
     if (type_width(column->type) == 8)
         block_describe(block, &column->deferred);

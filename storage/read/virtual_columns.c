@@ -354,6 +354,13 @@ static void sum_up_durations(const VirtualReader *reader, const Slice *slice, De
         MICROS_PER_SECOND * (type_layout(over->type) == LAYOUT_FLOAT ? seconds.sum.f : (double)seconds.sum.wide);
 }
 
+/* For a whole chunk that has every reading. It must differ from the identity of the durations themselves. */
+static uint64_t identify_durations(const VirtualReader *reader, const Slice *slice) {
+    uint32_t place = reader->table->definition->places[reader->column->over];
+    const SharedBlock *durations = chunk_shared_field(slice->fragment.chunk, place);
+    return durations != NULL ? identity_of(&durations->next, 0) : 0;
+}
+
 /* It is `summed`, and has its `first`, only for one slice in which no row but the first is NULL. */
 static Vector defer_covered(VirtualReader *reader, const Slice *slices, size_t count) {
     reader->slices = slices;
@@ -365,7 +372,9 @@ static Vector defer_covered(VirtualReader *reader, const Slice *slices, size_t c
         else if (slices->fragment.chunk->time != NULL)
             sum_up_gaps(reader, slices, &reader->deferred);
     }
-    return (Vector){TYPE_DOUBLE, .deferred = &reader->deferred};
+    bool by_durations = reader->deferred.summed && reader->column->over != NO_COLUMN;
+    return (Vector){TYPE_DOUBLE, .identity = by_durations ? identify_durations(reader, slices) : 0,
+                    .deferred = &reader->deferred};
 }
 
 static bool ends_series(const Slice *slice) {

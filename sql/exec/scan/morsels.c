@@ -1,5 +1,6 @@
 #include "sql/exec/scan/morsels.h"
 #include "sql/session/optimizations.h"
+#include "storage/read/lining_up.h"
 
 enum { MIN_MORSEL_ROWS = 8 * BATCH_ROWS, MAX_MORSEL_ROWS = 128 * BATCH_ROWS, MORSELS_PER_WORKER = 16 };
 
@@ -95,9 +96,14 @@ static bool cut_by_count(Cutter *cutter, const ScanTarget *target, Error *err) {
     return true;
 }
 
+static bool gives_shared_field(const ScanPlan *scan, ColumnId id) {
+    int32_t column = scan_stored_column(scan, id);
+    return column != NO_COLUMN && table_column_is_shared(scan->table, (uint32_t)column);
+}
+
 bool scan_groups_by_time(const Plan *plan) {
     for (uint32_t i = 0; plan->request.any_order && i < plan->outputs.count; i++)
-        if (scan_gives_time(&plan->scan, plan->outputs.ids[i]))
+        if (scan_gives_time(&plan->scan, plan->outputs.ids[i]) || gives_shared_field(&plan->scan, plan->outputs.ids[i]))
             return true;
     return false;
 }

@@ -75,6 +75,7 @@ const Function counter_functions[] = {
     {"rate_of", RATE_OF(TYPE_INTEGER), .computes = COMPUTES_RATE, .aggregate = &rate_class},
     {"rate_of", RATE_OF(TYPE_BIGINT), .computes = COMPUTES_RATE, .aggregate = &rate_class},
     {"rate_of_scan", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_scan},
+    {"rate_of_visits", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_visits},
     {"rate_of_one_series", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_one_series},
     {"timestamp_of_count", {TYPE_BIGINT, TYPE_BIGINT}, TYPE_TIMESTAMP, .hidden = true, .row = timestamp_of_count},
     {"increment",

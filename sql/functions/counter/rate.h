@@ -10,6 +10,8 @@ enum { RATE_INCREMENT, RATE_COVERED, RATE_TIME, RATE_SERIES, RATE_CONTINUES, RAT
 extern const AggregateClass rate_of_one_series;
 /* For rows straight from a scan, in groups that each hold one stretch of time. */
 extern const AggregateClass rate_of_scan;
+/* The same where the groups go by a field that never falls, such as the time since a run began. */
+extern const AggregateClass rate_of_visits;
 
 static inline Ticks rate_ticks(const Vector *args) { return ticks_of_unit(*(const int64_t *)args[RATE_UNIT].values); }
 /* `args` are flat or constant, and the row has no NULL. */

@@ -5,6 +5,9 @@
  * whether the series lasts. It nearly always does, and then only adds to a sum. Just the visits at the two ends of a
  * batch need the log.
  *
+ * Groups may instead go by a field that never falls. Inner visits are then complete too, but say nothing of the other
+ * series' times. They go to the log, which keeps one entry for all that line up.
+ *
  * The rule is linear in the increments, so series with the same times are added up row by row and taken as one. */
 #include "sql/functions/aggregates/statistics_kernels.h"
 #include "sql/functions/call.h"
@@ -20,6 +23,8 @@ typedef struct {
     int64_t unit;
     Ticks ticks;
 } Samples;
+
+static bool groups_are_stretches(const Slices *in) { return in->call->function->aggregate == &rate_of_scan; }
 
 /* Some rows of one series, and the slice that holds the first. */
 typedef struct {
@@ -78,6 +83,7 @@ static bool take_inner_visits(const Samples *shared, Run run, Run *head, Run *ta
     const Samples s = *shared;
     const Slices in = *s.in;
     uint32_t slice = last_slice_of_visit(&in, run.slice, run.end), begin = MIN(slice_end(&in, slice), run.end);
+    bool may_last = groups_are_stretches(&in);
     *head = (Run){run.series, run.begin, begin, run.slice};
     while (begin < run.end) {
         slice = last_slice_of_visit(&in, slice + 1, run.end);
@@ -85,7 +91,7 @@ static bool take_inner_visits(const Samples *shared, Run run, Run *head, Run *ta
         if (end >= run.end)
             break;
         SeriesTally tally = tally_rows(&s, begin, end);
-        if (LIKELY(tally.samples > 0 && tally.start <= s.times[begin - 1] * s.ticks.per_unit &&
+        if (LIKELY(may_last && tally.samples > 0 && tally.start <= s.times[begin - 1] * s.ticks.per_unit &&
                    series_tally_reaches(&tally, s.times[end] * s.ticks.per_unit, s.ticks))) {
             Lasting lasting = lasting_of(&tally);
             lasting_add(&((RateState *)slice_state(&in, slice))->lasting, &lasting);
@@ -140,8 +146,9 @@ static bool load_samples(const Slices *in, double *room, Samples *out, Error *er
 /* Equal times put series in the same groups, if their first rows share one. */
 static bool runs_line_up(const Samples *s, Run a, Run b) {
     size_t size = (a.end - a.begin) * sizeof(int64_t);
-    return a.end - a.begin == b.end - b.begin && s->times[a.begin] == s->times[b.begin] &&
-           s->in->groups[a.slice] == s->in->groups[b.slice] && s->continues[a.end - 1] == s->continues[b.end - 1] &&
+    return groups_are_stretches(s->in) && a.end - a.begin == b.end - b.begin &&
+           s->times[a.begin] == s->times[b.begin] && s->in->groups[a.slice] == s->in->groups[b.slice] &&
+           s->continues[a.end - 1] == s->continues[b.end - 1] &&
            memcmp(s->times + a.begin, s->times + b.begin, size) == 0 &&
            memcmp(s->micros + a.begin, s->micros + b.begin, size) == 0;
 }
@@ -224,6 +231,7 @@ static bool tally_block(const Slices *in, SeriesTally *out) {
 typedef struct {
     bool any; /* Whether `increments` has a batch. */
     int64_t unit;
+    uint64_t time_identity, covered_identity;
     Run head, tail;
     double *increments, *micros;
     int64_t *times, *continues;
@@ -245,7 +253,11 @@ static bool start_folding(const Slices *in, Error *err) {
     double increments[BATCH_ROWS];
     Samples s;
     Folded *folded = *in->memo = ARENA_NEW(in->memo_arena, Folded, err);
-    if (folded == NULL || !load_samples(in, increments, &s, err))
+    if (folded == NULL)
+        return false;
+    folded->time_identity = in->args[RATE_TIME].identity;
+    folded->covered_identity = in->args[RATE_COVERED].identity;
+    if (!load_samples(in, increments, &s, err))
         return false;
     folded->unit = s.unit;
     return (folded->increments = ARENA_ARRAY(in->memo_arena, double, in->rows, err)) != NULL &&
@@ -257,9 +269,17 @@ static bool start_folding(const Slices *in, Error *err) {
            log_visit(&s, folded->head, err) && (folded->tail.begin == in->rows || log_visit(&s, folded->tail, err));
 }
 
-/* But for the first row. Where increments run from row to row, that follows from the equal times. */
+static bool has_identity(const Vector *vector, uint64_t identity) {
+    return identity != 0 && vector->identity == identity;
+}
+
+/* Whether the batch has the same times and, but for its first row, covers the same. Where increments run from row to
+ * row, the one follows from the other. */
 static bool covers_the_same(const Slices *in, const Folded *folded) {
-    if (vector_row(&in->args[RATE_CONTINUES], 0).as.i)
+    if (!groups_are_stretches(in) && !has_identity(&in->args[RATE_TIME], folded->time_identity))
+        return false;
+    if (vector_row(&in->args[RATE_CONTINUES], 0).as.i ||
+        has_identity(&in->args[RATE_COVERED], folded->covered_identity))
         return true;
     const double *micros = vector_load(&in->args[RATE_COVERED])->values;
     return memcmp(micros + 1, folded->micros + 1, (in->rows - 1) * sizeof *micros) == 0;
@@ -306,6 +326,9 @@ static bool update(const Slices *in, Error *err) {
 
 const AggregateClass rate_of_scan = {sizeof(RateState), .holistic = true,    .takes_vectors = true, .update = update,
                                      .unfold = unfold,  .merge = rate_merge, .finish = rate_finish};
+
+const AggregateClass rate_of_visits = {sizeof(RateState), .holistic = true,    .takes_vectors = true, .update = update,
+                                       .unfold = unfold,  .merge = rate_merge, .finish = rate_finish};
 
 /* One series to a group */
 
