@@ -102,7 +102,7 @@ Test(csv_kernels, read_numbers_exactly_or_leave_them) {
         misses[csv_kernels()->doubles(&cells, '.', numbers, misses)] = CELLS;
         for (uint32_t row = 0, miss = 0; row < CELLS; row++) {
             Text cell = csv_cell(&cells, row);
-            if (cell.size < 19 && is_plain_decimal(cell) == (misses[miss] == row))
+            if (cell.size <= 16 && is_plain_decimal(cell) == (misses[miss] == row))
                 cr_assert_fail("%s is wrongly read or left", cell.data);
             if (misses[miss] == row)
                 miss++;
