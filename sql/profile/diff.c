@@ -52,7 +52,8 @@ static Noise count_noise(const Comparing *comparing, Metric metric) {
     bool repeats = before->origin == ORIGIN_SIMULATED && !before->is_sampled && !after->is_sampled;
     if (metric == METRIC_INSTRUCTIONS)
         return (Noise){repeats ? 1.01 : 1.15, 1000 + total / 200};
-    return (Noise){repeats ? 1.1 : 1.5, (metric == METRIC_CYCLES ? 1e6 : 1000) + total / 20};
+    return (Noise){repeats && metric != METRIC_DTLB_MISSES ? 1.1 : 1.5,
+                   (metric == METRIC_CYCLES ? 1e6 : 1000) + total / 20};
 }
 
 /* Each time is one measurement, and cold caches or a busy neighbour can double it. A smaller change is believed if the

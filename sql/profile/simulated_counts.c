@@ -28,11 +28,11 @@ static double add_up(const ModelResult *result, uint32_t id, Metric metric) {
     return count;
 }
 
-/* What it did not fault in as small pages. */
+/* An operator that holds much memory has most of it in large allocations, which ask for huge pages. It got them unless
+ * it faulted in half of that as small ones. Fewer faults say nothing: they depend on what the last query left free. */
 double share_in_huge_pages(const ProfiledOperator *op) {
-    if (op->peak_bytes < HUGE_PAGE || !geometry_has_huge_pages())
-        return 0;
-    return 1 - MIN((double)op->page_faults * getpagesize() / (double)op->peak_bytes, 1);
+    return op->peak_bytes >= HUGE_PAGE && op->page_faults * getpagesize() < op->peak_bytes / 2 &&
+           geometry_has_huge_pages();
 }
 
 /* Tables lie in small pages, and the operator above a scan decodes them. Each of those pages that the scan itself has
@@ -56,12 +56,11 @@ static double table_pages_decoded(const ModelResult *result, const Operator *op,
 
 double operator_count(const ModelResult *result, const Operator *op, const Profile *profile, Metric metric) {
     double count = add_up(result, op->id, metric);
-    double huge_share = metric == METRIC_DTLB_MISSES ? share_in_huge_pages(&profile->operators[op->id]) : 0;
-    if (huge_share == 0)
+    if (metric != METRIC_DTLB_MISSES || share_in_huge_pages(&profile->operators[op->id]) == 0)
         return count;
-    /* Callgrind cannot mix page sizes, so the misses with each are weighted. This model's last level has huge ones. */
+    /* Callgrind cannot mix page sizes. This model's last level has only huge ones. */
     double if_huge = add_up(result, op->id, METRIC_LLC_MISSES) + table_pages_decoded(result, op, profile);
-    return count - huge_share * MAX(count - if_huge, 0);
+    return MIN(count, if_huge);
 }
 
 double share_simulated(const ModelResult *result, const Query *query) {
