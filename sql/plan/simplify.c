@@ -203,7 +203,7 @@ static Expr *simplify_in(Planner *p, Expr *expr) {
 
 static Expr *roughen(Planner *p, Expr *expr, void *unused) {
     const Function *rough = expr->kind == EXPR_CALL ? rough_logarithm_for(expr->function) : NULL;
-    if (rough == NULL || !use_optimization(p->session, OPTIMIZE_ROUGH_LOGARITHMS))
+    if (rough == NULL || !use_optimization(p->session, OPTIMIZE_VECTOR_LOGARITHMS))
         return expr;
     Expr *copy = expr_clone(p->arena, expr, p->err);
     if (copy != NULL)

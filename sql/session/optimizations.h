@@ -10,8 +10,8 @@
     X(OPTIMIZE_COMMON_EXPRESSIONS, "common_expressions", \
       "Computes once a call that one node would make twice for each row.") \
     X(OPTIMIZE_IN_LIST_HASHING, "in_list_hashing", "Looks values or rows up in a hash table of a long IN list.") \
-    X(OPTIMIZE_ROUGH_LOGARITHMS, "rough_logarithms", \
-      "Computes a logarithm only as closely as rounding it to a whole number needs.") \
+    X(OPTIMIZE_VECTOR_LOGARITHMS, "vector_logarithms", \
+      "Computes many logarithms at once, and only roughly if they are rounded to whole numbers.") \
     X(OPTIMIZE_DISTINCT_AS_GROUPS, "distinct_as_groups", \
       "Computes count(DISTINCT text) by grouping by the text first.") \
     X(OPTIMIZE_BOUNDS_SHORTCUTS, "bounds_shortcuts", "Answers a comparison or a call for a whole batch from its bounds.") \

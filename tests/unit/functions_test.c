@@ -1,10 +1,13 @@
 /* Each fast path against plain arithmetic, on every instruction set. */
 #include "sql/functions/call.h"
+#include "sql/functions/numeric/logarithm_kernels.h"
 #include "sql/functions/registry.h"
+#include "sql/functions/text/digit_kernels.h"
 #include "sql/functions/time/bucket.h"
 #include "storage/base/hash.h"
 #include <criterion/criterion.h>
 #include <math.h>
+#include <stdio.h>
 
 enum { ROWS = 203 }; /* Odd, so that each loop's tail runs too. */
 
@@ -250,5 +253,49 @@ Test(functions, every_name_is_found_and_explained) {
         while (overload != NULL && overload != function)
             overload = function_next_overload(overload);
         cr_expect(overload != NULL && explained, "%s", function->name);
+    }
+}
+
+/* Gives how many natural logarithms the kernel vouched for. */
+static size_t check_logarithms(bool counts) {
+    double values[ROWS], natural[ROWS], rough[ROWS];
+    uint64_t natural_doubts[MASK_WORDS] = {0}, rough_doubts[MASK_WORDS] = {0};
+    for (size_t i = 0; i < ROWS; i++)
+        values[i] = counts ? (double)(draw() >> draw() % 64) : (Datum){.u = draw()}.f;
+    logarithm_kernels()->natural(values, ROWS, natural, natural_doubts);
+    logarithm_kernels()->rough(values, ROWS, M_LOG2E, rough, rough_doubts);
+    for (size_t i = 0; i < ROWS; i++) {
+        require(mask_get(natural_doubts, i) || natural[i] == log(values[i]), "ln is the library's");
+        require(mask_get(rough_doubts, i) || floor(2 * rough[i]) == floor(2 * log2(values[i])), "log2 rounds alike");
+    }
+    return ROWS - mask_count(natural_doubts, ROWS);
+}
+
+Test(functions, logarithms_are_the_librarys_or_in_doubt) {
+    enum { ROUNDS = 2000 };
+    for (Isa isa = ISA_BASELINE; isa <= isa_detect(); isa++) {
+        isa_use(isa);
+        size_t sure = 0;
+        for (size_t round = 0; round < ROUNDS; round++)
+            sure += check_logarithms(round % 4 > 0);
+        require(sure > (size_t)ROUNDS * ROWS / 2, "most are not in doubt");
+    }
+}
+
+Test(functions, integers_become_the_text_that_printf_gives) {
+    for (Isa isa = ISA_BASELINE; isa <= isa_detect(); isa++) {
+        isa_use(isa);
+        for (unsigned shortened = 0; shortened < 64; shortened++) {
+            int64_t values[ROWS];
+            char room[ROWS * INTEGER_TEXT_ROOM], expected[INTEGER_TEXT_ROOM];
+            Text texts[ROWS];
+            for (size_t i = 0; i < ROWS; i++)
+                values[i] = (int64_t)draw() >> (shortened + draw() % (64 - shortened));
+            digit_kernels()->write_integers(values, ROWS, room, texts);
+            for (size_t i = 0; i < ROWS; i++) {
+                snprintf(expected, sizeof expected, "%lld", (long long)values[i]);
+                require(text_equal(texts[i], text_of(expected)), "the digits are right");
+            }
+        }
     }
 }

@@ -1,7 +1,5 @@
 /* Plain loops, which compilers turn into vector instructions once `operation` is a constant. */
 #include "sql/functions/numeric/arithmetic_kernels.h"
-#include "storage/base/lanes.h"
-#include <float.h>
 #include <math.h>
 
 typedef union {
@@ -239,30 +237,5 @@ static bool square_roots(const double *values, size_t count, double *restrict ou
     return negative == 0;
 }
 
-/* With the value as m 2^e, and m within a factor of sqrt(2) of 1, ln m = 2 atanh(s) for s = (m - 1) / (m + 1). */
-static ALWAYS_INLINE FloatLanes rough_logarithm(FloatLanes value, double scale, IntLanes *doubts) {
-    const uint64_t one = (Word){.value = 1}.bits, root = (Word){.value = M_SQRT1_2}.bits;
-    UintLanes biased = ((UintLanes)value + (one - root)) >> 52;
-    FloatLanes exponent = (FloatLanes)(biased + pivot.bits) - (pivot.value + 1023);
-    FloatLanes m = (FloatLanes)((UintLanes)value + one - (biased << 52)), s = (m - 1) / (m + 1), z = s * s;
-    FloatLanes series = 2 + z * (2.0 / 3 + z * (2.0 / 5 + z * (2.0 / 7 + z * (2.0 / 9))));
-    FloatLanes result = (exponent * M_LN2 + s * series) * scale;
-    FloatLanes off = 2 * result - (2 * result + pivot.value - pivot.value);
-    IntLanes doubtful = ~((off * off > 1e-12) & (value >= DBL_MIN) & (value <= DBL_MAX));
-    *doubts |= doubtful;
-    return (FloatLanes)((IntLanes)result | doubtful);
-}
-
-static bool rough_logarithms(const double *values, size_t count, double scale, double *out) {
-    IntLanes doubts = {0};
-    size_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        *(FloatLanes *)(out + i) = rough_logarithm(*(const FloatLanes *)(values + i), scale, &doubts);
-    for (; i < count; i++)
-        out[i] = rough_logarithm((FloatLanes){0} + values[i], scale, &doubts)[0];
-    return lanes_equal(doubts, lanes_of(-1)) == 0;
-}
-
-const ArithmeticKernels KERNELS(arithmetic_kernels) = {integers,  floats,        divide,       divide_lists,
-                                                       to_floats, widen,         narrow,       count_up,
-                                                       round_all, round_to_unit, square_roots, rough_logarithms};
+const ArithmeticKernels KERNELS(arithmetic_kernels) = {integers, floats,   divide,    divide_lists,  to_floats,   widen,
+                                                       narrow,   count_up, round_all, round_to_unit, square_roots};

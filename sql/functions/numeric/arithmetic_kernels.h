@@ -58,9 +58,6 @@ typedef struct {
     void (*round_to_unit)(Unit unit, const double *values, size_t count, double *out);
     /* False if some value is negative. */
     bool (*square_roots)(const double *values, size_t count, double *out);
-    /* Natural logarithms times `scale`, to within 1e-8. Gives NaN, and returns false, where that leaves in doubt how
-     * the result rounds to a whole number, or the value is not normal and positive. */
-    bool (*rough_logarithms)(const double *values, size_t count, double scale, double *out);
 } ArithmeticKernels;
 
 DECLARE_KERNELS(ArithmeticKernels, arithmetic_kernels)

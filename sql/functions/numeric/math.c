@@ -1,7 +1,9 @@
 /* Mathematical functions. */
 #include "sql/functions/numeric/arithmetic.h"
+#include "sql/functions/numeric/logarithm_kernels.h"
 #include "sql/functions/registry.h"
 #include "sql/functions/tables.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/hash.h"
 #include <math.h>
 
@@ -46,7 +48,6 @@ MAPPED(fabs)
 MAPPED(sign_of)
 MAPPED(cbrt)
 MAPPED(exp)
-MAPPED(log)
 MAPPED(log10)
 MAPPED(log2)
 MAPPED(sin)
@@ -79,24 +80,32 @@ static bool round_up_floats(Call *call, Vector *out, Error *err) { return round_
 static bool round_inwards(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_INWARDS, out, err); }
 static bool round_nearest(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_NEAREST, out, err); }
 
-/* `scale` is the function's value at e. */
-static bool map_roughly(Call *call, double (*logarithm)(double), double scale, Vector *out, Error *err) {
+/* For a rough result, `scale` is the function's value at e. For the natural logarithm in full, it is 0. */
+static bool map_logarithms(Call *call, double (*logarithm)(double), double scale, Vector *out, Error *err) {
     const double *in = call->args[0].values;
     double *values = result_values(call, out, err);
-    if (values == NULL || arithmetic_kernels()->rough_logarithms(in, call->count, scale, values))
-        return values != NULL;
-    for (size_t i = 0; i < call->count; i++) {
-        if (LIKELY(!isnan(values[i])))
-            continue;
+    uint64_t doubts[MASK_WORDS] = {0};
+    if (values == NULL)
+        return false;
+    if (scale != 0)
+        logarithm_kernels()->rough(in, call->count, scale, values, doubts);
+    else
+        logarithm_kernels()->natural(in, call->count, values, doubts);
+    FOR_MASK (i, doubts, call->count) {
         values[i] = logarithm(in[i]);
         if (!isfinite(values[i]) && isfinite(in[i]) && !mask_get(call->nulls, i))
             return logarithm_error(in[i], err);
     }
     return true;
 }
-static bool rough_log(Call *call, Vector *out, Error *err) { return map_roughly(call, log, 1, out, err); }
-static bool rough_log2(Call *call, Vector *out, Error *err) { return map_roughly(call, log2, M_LOG2E, out, err); }
-static bool rough_log10(Call *call, Vector *out, Error *err) { return map_roughly(call, log10, M_LOG10E, out, err); }
+
+static bool map_log(Call *call, Vector *out, Error *err) {
+    return use_optimization(call->session, OPTIMIZE_VECTOR_LOGARITHMS) ? map_logarithms(call, log, 0, out, err)
+                                                                       : map_floats(call, log, out, err);
+}
+static bool rough_log(Call *call, Vector *out, Error *err) { return map_logarithms(call, log, 1, out, err); }
+static bool rough_log2(Call *call, Vector *out, Error *err) { return map_logarithms(call, log2, M_LOG2E, out, err); }
+static bool rough_log10(Call *call, Vector *out, Error *err) { return map_logarithms(call, log10, M_LOG10E, out, err); }
 
 bool function_rounds_to_whole(const Function *function) {
     VectorFunction *vector = function->vector;
