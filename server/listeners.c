@@ -1,4 +1,5 @@
 #include "server/listeners.h"
+#include "server/remote_write/http.h"
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
@@ -50,16 +51,18 @@ static bool add_listener(Listeners *listeners, struct sockaddr *address, socklen
     return true;
 }
 
-static bool refuse_listening(const Listeners *listeners, const char *place, Error *err) {
+static bool refuse_listening(const char *place, uint16_t port, bool is_http, Error *err) {
     bool is_taken = errno == EADDRINUSE;
-    error_set_errno(err, "could not listen on %s, port %u", place, listeners->port);
-    return is_taken && error_hint(err, "Another server has that port. Choose one with --port.");
+    error_set_errno(err, "could not listen on %s, port %u", place, port);
+    return is_taken &&
+           error_hint(err, "Another server has that port. Choose one with --%sport.", is_http ? "http-" : "");
 }
 
 /* A name may have an address of a family that this machine lacks. */
-static bool listen_on_addresses(Listeners *listeners, const char *host, const struct addrinfo *found, bool has_tls,
-                                Error *err) {
+static bool listen_on_addresses(Listeners *listeners, const char *host, const struct addrinfo *found, bool is_http,
+                                bool has_tls, Error *err) {
     size_t before = listeners->count;
+    uint16_t *port = is_http ? &listeners->http_port : &listeners->port;
     for (; found != NULL; found = found->ai_next) {
         Address address = {0};
         memcpy(&address, found->ai_addr, found->ai_addrlen);
@@ -67,22 +70,24 @@ static bool listen_on_addresses(Listeners *listeners, const char *host, const st
             error_set(err, SQLSTATE_INVALID_PARAMETER, "listening on %s needs TLS, since it is not loopback", host);
             return error_hint(err, "Give --tls-cert and --tls-key.");
         }
-        *port_of(&address) = htons(listeners->port);
+        *port_of(&address) = htons(*port);
         bool is_repeat = false;
         for (const struct addrinfo *later = found->ai_next; later != NULL; later = later->ai_next)
             is_repeat |= later->ai_addrlen == found->ai_addrlen &&
                          memcmp(later->ai_addr, found->ai_addr, found->ai_addrlen) == 0;
         if (is_repeat)
             continue;
-        if (add_listener(listeners, &address.any, found->ai_addrlen))
-            listeners->port = ntohs(*port_of(&address));
-        else if (errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL)
-            return refuse_listening(listeners, host, err);
+        if (add_listener(listeners, &address.any, found->ai_addrlen)) {
+            listeners->is_http[listeners->count - 1] = is_http;
+            *port = ntohs(*port_of(&address));
+        } else if (errno != EAFNOSUPPORT && errno != EADDRNOTAVAIL) {
+            return refuse_listening(host, *port, is_http, err);
+        }
     }
-    return listeners->count > before || refuse_listening(listeners, host, err);
+    return listeners->count > before || refuse_listening(host, *port, is_http, err);
 }
 
-bool listen_on_hosts(Listeners *listeners, const char *hosts, bool has_tls, Error *err) {
+bool listen_on_hosts(Listeners *listeners, const char *hosts, bool is_http, bool has_tls, Error *err) {
     for (const char *rest = hosts; *(rest += strspn(rest, ", ")) != '\0'; rest += strcspn(rest, ", ")) {
         char host[NI_MAXHOST];
         snprintf(host, sizeof host, "%.*s", (int)strcspn(rest, ", "), rest);
@@ -90,7 +95,7 @@ bool listen_on_hosts(Listeners *listeners, const char *hosts, bool has_tls, Erro
         int status = getaddrinfo(strcmp(host, "*") != 0 ? host : NULL, "0", &wanted, &found);
         if (status != 0)
             return error_set(err, SQLSTATE_INVALID_PARAMETER, "could not find \"%s\": %s", host, gai_strerror(status));
-        bool ok = listen_on_addresses(listeners, host, found, has_tls, err);
+        bool ok = listen_on_addresses(listeners, host, found, is_http, has_tls, err);
         freeaddrinfo(found);
         if (!ok)
             return false;
@@ -122,7 +127,7 @@ bool listen_in_folder(Listeners *listeners, const char *folder, Error *err) {
     umask(usual);
     if (listens)
         listeners->local = address;
-    return listens || refuse_listening(listeners, address.sun_path, err);
+    return listens || refuse_listening(address.sun_path, listeners->port, false, err);
 }
 
 static Origin origin_of(int socket, const Address *remote, socklen_t remote_size) {
@@ -146,13 +151,16 @@ static Origin origin_of(int socket, const Address *remote, socklen_t remote_size
     return origin;
 }
 
-static void accept_client(int listener, Server *server) {
+static void accept_client(int listener, bool is_http, Server *server) {
     Address remote = {0};
     socklen_t size = sizeof remote;
     int socket = accept4(listener, &remote.any, &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (socket >= 0) {
         Origin origin = origin_of(socket, &remote, size);
-        server_accept(server, socket, &origin);
+        if (is_http)
+            http_accept(server->http, socket, &remote.any, size);
+        else
+            server_accept(server, socket, &origin);
     } else if (errno != EAGAIN && errno != ECONNABORTED) {
         poll(NULL, 0, WATCH_MS / 10); /* Out of descriptors, so trying again at once would spin. */
     }
@@ -165,7 +173,7 @@ void listeners_serve(Listeners *listeners, Server *server, int signals) {
         int ready = poll(listeners->sockets, listeners->count + 1, WATCH_MS);
         for (const struct pollfd *listener = listeners->sockets; ready > 0 && listener < stop; listener++)
             if (listener->revents != 0)
-                accept_client(listener->fd, server);
+                accept_client(listener->fd, listeners->is_http[listener - listeners->sockets], server);
         if (clock_ns() - watched >= (int64_t)WATCH_MS * 1000000) {
             server_watch(server);
             watched = clock_ns();

@@ -1,7 +1,7 @@
 # The server, and what is installed with it.
 
 SERVER_OBJECTS := $(call objects_of,$(filter-out %_main.c,$(call sources_in,server)))
-SERVER_LIBS := -lssl -lcrypto
+SERVER_LIBS := -lssl -lcrypto -lmicrohttpd -lsnappy
 PROGRAMS += $(BUILD)/counterdb-server
 
 $(BUILD)/server/server_main.o: ALL_CFLAGS += -DSERVER_VERSION='"$(VERSION)"'
@@ -17,6 +17,9 @@ install-files: $(SYSTEMD_UNIT)
 INSTALLED_DATA += $(SYSTEMD_UNIT):$(PREFIX)/lib/systemd/system server/counterdb-server.1:$(DATADIR)/man/man1 \
                   client/spark/counterdb_spark.py:$(DATADIR)/doc/counterdb/examples
 
+$(BUILD)/tests/fuzz/remote_write_fuzz: $(BUILD)/tests/fuzz/remote_write_fuzz.o $(BUILD)/server/remote_write/request.o \
+                                       $(BUILD)/server/remote_write/ingest.o $(BUILD)/internal.a
+	$(LINK) -fsanitize=fuzzer $(LIBS)
 $(BUILD)/tests/fuzz/protocol_fuzz: $(BUILD)/tests/fuzz/protocol_fuzz.o $(SERVER_OBJECTS) $(BUILD)/internal.a
 	$(LINK) -fsanitize=fuzzer $(SERVER_LIBS) $(LIBS)
 FUZZ_BUILD ?= build/fuzz

@@ -38,16 +38,26 @@ static bool crypto_failed(Error *err) { return error_set(err, SQLSTATE_SYSTEM_ER
 
 bool random_bytes(void *out, size_t size, Error *err) { return RAND_bytes(out, (int)size) == 1 || crypto_failed(err); }
 
-bool verifier_make(const char *password, Verifier *out, Error *err) {
-    *out = (Verifier){ITERATIONS, SALT_SIZE};
+/* With the verifier's own salt and iterations. */
+static bool derive_keys(Verifier *verifier, const char *password) {
     uint8_t salted[SCRAM_KEY_SIZE], client_key[SCRAM_KEY_SIZE];
-    bool ok = random_bytes(out->salt, SALT_SIZE, err) &&
-              PKCS5_PBKDF2_HMAC(password, -1, out->salt, SALT_SIZE, ITERATIONS, EVP_sha256(), sizeof salted, salted) &&
-              sign(salted, "Client Key", client_key) && sign(salted, "Server Key", out->server_key) &&
-              SHA256(client_key, sizeof client_key, out->stored_key) != NULL;
+    bool ok = PKCS5_PBKDF2_HMAC(password, -1, verifier->salt, (int)verifier->salt_size, (int)verifier->iterations,
+                                EVP_sha256(), sizeof salted, salted) &&
+              sign(salted, "Client Key", client_key) && sign(salted, "Server Key", verifier->server_key) &&
+              SHA256(client_key, sizeof client_key, verifier->stored_key) != NULL;
     OPENSSL_cleanse(salted, sizeof salted);
     OPENSSL_cleanse(client_key, sizeof client_key);
-    return ok || crypto_failed(err);
+    return ok;
+}
+
+bool verifier_make(const char *password, Verifier *out, Error *err) {
+    *out = (Verifier){ITERATIONS, SALT_SIZE};
+    return random_bytes(out->salt, SALT_SIZE, err) && (derive_keys(out, password) || crypto_failed(err));
+}
+
+bool verifier_matches(const Verifier *verifier, const char *password) {
+    Verifier tried = *verifier;
+    return derive_keys(&tried, password) && CRYPTO_memcmp(tried.stored_key, verifier->stored_key, SCRAM_KEY_SIZE) == 0;
 }
 
 Verifier verifier_decoy(const uint8_t secret[SCRAM_KEY_SIZE], const char *user) {

@@ -15,6 +15,7 @@ typedef struct {
 MUST_USE bool random_bytes(void *out, size_t size, Error *err);
 
 MUST_USE bool verifier_make(const char *password, Verifier *out, Error *err);
+bool verifier_matches(const Verifier *verifier, const char *password);
 /* One that no password fits, with a salt that is always the same for the name: so nobody learns who exists. */
 Verifier verifier_decoy(const uint8_t secret[SCRAM_KEY_SIZE], const char *user);
 /* As PostgreSQL spells it: SCRAM-SHA-256$iterations:salt$stored key:server key. */

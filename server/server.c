@@ -1,6 +1,7 @@
 #include "server/connections.h"
 #include "server/peer.h"
 #include "server/pg_catalog/pg_catalog.h"
+#include "server/remote_write/http.h"
 #include "server/users.h"
 #include <openssl/crypto.h>
 #include <poll.h>
@@ -17,6 +18,7 @@ enum { OWNER_CONNECTIONS = 8, OWNER_RESERVE = 2 << 20, PEER_RESERVE = 64 << 10 }
 
 static const SystemSchema server_schemas[] = {{"sys", connection_tables, connection_functions},
                                               {"sys", user_tables, user_functions},
+                                              {"sys", remote_write_tables},
                                               {"pg_catalog", pg_catalog_tables, pg_catalog_functions},
                                               {"pg_catalog", .functions = pg_relation_functions},
                                               {"pg_catalog", .functions = pg_array_functions},
@@ -65,10 +67,29 @@ size_t server_close(Server *server) {
     /* Again and again, since a statement that was just starting misses its cancellation. */
     for (int64_t waited = 0; terminate_all(server, waited > STOP_GRACE_US) > 0; waited += STOP_POLL_US)
         usleep(STOP_POLL_US);
+    http_close(server->http);
     return database_close(server->database);
 }
 
+/* A table keeps its rows for ever unless it is given a retention. So warn at each tenth of the limit from six on. */
+static void watch_memory(Server *server) {
+    enum { FIRST_WARNING = 6 };
+    const Budget *budget = database_budget(server->database);
+    unsigned tenths = budget->limit != 0 ? (unsigned)(budget->firm * 10 / budget->limit) : 0;
+    if (tenths >= FIRST_WARNING && tenths > server->warned_tenths)
+        server_log(
+            server, "warning",
+            "%u%% of the memory limit of %zu MB is in use, and writes will fail at the limit. Give growing tables "
+            "a retention, as in ALTER TABLE prometheus SET (retention = '15 days'), or raise --memory-limit",
+            tenths * 10, budget->limit >> 20);
+    if (tenths > server->warned_tenths || tenths + 1 < server->warned_tenths)
+        server->warned_tenths = tenths;
+}
+
 void server_watch(Server *server) {
+    watch_memory(server);
+    if (server->http != NULL)
+        http_watch(server->http);
     pthread_mutex_lock(&server->lock);
     for (Peer *peer = server->peers; peer != NULL; peer = peer->next) {
         bool is_long = peer->shown.active && clock_timestamp() - peer->shown.changed > MICROS_PER_SECOND;
@@ -149,19 +170,29 @@ void peer_show(Peer *peer, const Text *sql, bool stops_gently) {
     pthread_mutex_unlock(&peer->server->lock);
 }
 
-void peer_log(const Peer *peer, const char *format, ...) {
+PRINTF_LIKE(3, 0) static void log_safely(const Server *server, const char *who, const char *format, va_list arguments) {
     char line[1024];
-    const char *address = peer->origin.address[0] != '\0' ? peer->origin.address : "socket";
-    int size = snprintf(line, sizeof line, "%s: ", address);
-    va_list arguments;
-    va_start(arguments, format);
+    int size = snprintf(line, sizeof line, "%s: ", who);
     vsnprintf(line + size, sizeof line - (size_t)size, format, arguments);
-    va_end(arguments);
-    for (char *at = line; *at != '\0'; at++) /* A client chooses some of this text. */
+    for (char *at = line; *at != '\0'; at++)
         if (*at < ' ' || *at > '~')
             *at = '?';
-    if (peer->server->options.log != NULL)
-        peer->server->options.log(line);
+    if (server->options.log != NULL)
+        server->options.log(line);
+}
+
+void server_log(const Server *server, const char *who, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    log_safely(server, who, format, arguments);
+    va_end(arguments);
+}
+
+void peer_log(const Peer *peer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    log_safely(peer->server, peer->origin.address[0] != '\0' ? peer->origin.address : "socket", format, arguments);
+    va_end(arguments);
 }
 
 /* It leaves the list before its connection and socket close, since others use those; and the count after, since the

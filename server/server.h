@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 typedef struct Peer Peer;
+typedef struct Http Http;
 
 typedef struct {
     DatabaseOptions database;
@@ -20,6 +21,8 @@ typedef struct {
 typedef struct {
     ServerOptions options;
     Database *database;
+    Http *http;                     /* NULL unless it takes remote writes. */
+    unsigned warned_tenths;         /* Of the memory limit, at the last warning. */
     Budget peer_budget;             /* For the peers themselves, whose number is limited. */
     uint8_t secret[SCRAM_KEY_SIZE]; /* For the salts of users that do not exist. */
     pthread_mutex_t lock;           /* Guards the rest, and each peer's `shown`. */
@@ -41,5 +44,7 @@ size_t server_close(Server *server);
 
 /* Serves a non-blocking socket on a new thread, and closes it, also on failure. */
 void server_accept(Server *server, int socket, const Origin *origin);
-/* Cancels the statements of clients that have gone. Call it every second or so. */
+/* Cancels the statements of clients that have gone, and warns as memory fills. Call it every second or so. */
 void server_watch(Server *server);
+/* A line for the log, which begins with `who`. Clients may have chosen some of its text. */
+PRINTF_LIKE(3, 4) void server_log(const Server *server, const char *who, const char *format, ...);

@@ -1,5 +1,6 @@
 /* counterdb-server: its options, its start and its end. */
 #include "server/listeners.h"
+#include "server/remote_write/http.h"
 #include "storage/base/value_text.h"
 #include <getopt.h>
 #include <limits.h>
@@ -23,6 +24,7 @@ static const char usage[] =
     "Usage: counterdb-server [OPTION]... [DIRECTORY]\n\n"
     "Without a directory the database lives only in memory.\n\n"
     "  -p, --port=N                 the port (5432); 0 for any that is free\n"
+    "      --http-port=N            also take Prometheus remote write there, at /api/v1/write\n"
     "      --listen=ADDRESS,...     where to listen (localhost); * for everywhere, '' for the socket alone\n"
     "      --socket-dir=DIR         the folder for the Unix socket (/tmp)\n"
     "      --tls-cert=FILE          a certificate chain in PEM, which any address but loopback needs\n"
@@ -38,6 +40,7 @@ static const char usage[] =
     "  -V, --version\n";
 
 static const struct option long_options[] = {{"port", required_argument, NULL, 'p'},
+                                             {"http-port", required_argument, NULL, 'w'},
                                              {"listen", required_argument, NULL, 'l'},
                                              {"socket-dir", required_argument, NULL, 's'},
                                              {"tls-cert", required_argument, NULL, 'c'},
@@ -59,6 +62,7 @@ typedef struct {
     ServerOptions server;
     Listeners listeners;
     const char *hosts, *certificate, *key;
+    bool takes_http;
     char socket_folder[PATH_MAX], file_root[PATH_MAX];
 } Program;
 
@@ -97,9 +101,11 @@ static bool read_option(Program *program, int letter, const char *value, Error *
     size_t port = 0;
     switch (letter) {
     case 'p':
+    case 'w':
         if (!read_count(value, 0, UINT16_MAX, &port, err))
             return false;
-        program->listeners.port = (uint16_t)port;
+        *(letter == 'p' ? &program->listeners.port : &program->listeners.http_port) = (uint16_t)port;
+        program->takes_http |= letter == 'w';
         return true;
     case 'l': program->hosts = value; return true;
     case 'c': program->certificate = value; return true;
@@ -150,6 +156,8 @@ static int read_arguments(Program *program, int count, char **arguments) {
         return fail(&(Error){.message = "a server has only one directory"}, EXIT_USAGE);
     if ((program->certificate == NULL) != (program->key == NULL))
         return fail(&(Error){.message = "--tls-cert and --tls-key go together"}, EXIT_USAGE);
+    if (program->takes_http && program->hosts[strspn(program->hosts, ", ")] == '\0')
+        return fail(&(Error){.message = "--http-port needs an address in --listen"}, EXIT_USAGE);
     program->server.database.directory = arguments[optind];
     return -1;
 }
@@ -196,6 +204,9 @@ static void print_welcome(const Program *program) {
         printf("It also listens on %s, port %u%s. That needs a password, so first run:\n"
                "  CREATE USER name PASSWORD 'secret';\n",
                program->hosts, port, program->server.tls != NULL ? ", with TLS" : "");
+    if (program->takes_http)
+        printf("It takes Prometheus remote write at %s://%s:%u/api/v1/write.\n",
+               program->server.tls != NULL ? "https" : "http", program->hosts, program->listeners.http_port);
     fflush(stdout);
 }
 
@@ -223,19 +234,21 @@ static bool serve(Program *program, Error *err) {
     int signals = catch_signals();
     if (signals < 0)
         return error_set_errno(err, "could not watch for signals");
-    if ((program->certificate != NULL && !load_tls(program, err)) ||
-        !listen_on_hosts(listeners, program->hosts, program->server.tls != NULL, err) ||
+    bool has_tls = program->certificate != NULL;
+    if ((has_tls && !load_tls(program, err)) || !listen_on_hosts(listeners, program->hosts, false, has_tls, err) ||
+        (program->takes_http && !listen_on_hosts(listeners, program->hosts, true, has_tls, err)) ||
         !listen_in_folder(listeners, program->socket_folder, err) || !server_open(&server, &program->server, err))
         return false;
-    bool is_safe = check_outside_root(program, program->server.database.directory, err) &&
-                   check_outside_root(program, program->key, err);
-    if (is_safe) {
+    bool is_ready = check_outside_root(program, program->server.database.directory, err) &&
+                    check_outside_root(program, program->key, err) &&
+                    (!program->takes_http || http_open(&server, program->certificate, program->key, err));
+    if (is_ready) {
         print_welcome(program);
         listeners_serve(listeners, &server, signals);
     }
     listeners_close(listeners);
     server_close(&server);
-    return is_safe;
+    return is_ready;
 }
 
 int main(int count, char **arguments) {

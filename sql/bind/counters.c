@@ -29,7 +29,8 @@ typedef struct {
 } Trace;
 
 bool is_counter_function(const char *name) {
-    return strcmp(name, "rate") == 0 || strcmp(name, "increase") == 0 || strcmp(name, "resets") == 0;
+    return strcmp(name, "rate") == 0 || strcmp(name, "increase") == 0 || strcmp(name, "resets") == 0 ||
+           strcmp(name, "histogram_quantile") == 0;
 }
 
 static Expr *new_scan_column(Planner *p, const Schema *schema, ScanColumn column) {
@@ -299,7 +300,7 @@ static void *fail_on_expression(Trace *trace, const Expr *argument) {
     bool swapped = *operator== '*' && left->kind == EXPR_CONSTANT;
     const Expr *counter = swapped ? right : left, *other = swapped ? left : right;
     char buffer[DATUM_TEXT_MAX];
-    if (counter->kind != EXPR_COLUMN || strcmp(function, "resets") == 0)
+    if (counter->kind != EXPR_COLUMN || strcmp(function, "resets") == 0 || strcmp(function, "histogram_quantile") == 0)
         return NULL;
     const char *name = p->columns[counter->column].name;
     if (other->kind == EXPR_COLUMN && *operator!= '*') {
@@ -323,11 +324,29 @@ static Expr *trace_argument(Trace *trace, Scope *scope, const Expr *counter) {
     return found == NULL || owner == scope ? found : as_outer(trace->planner, found, owner);
 }
 
+/* A bucket's bound is a label, and so comes as text. */
+static bool bind_histogram_arguments(Scope *scope, const Ast *call, ExprList *args) {
+    Planner *p = scope->planner;
+    Trace trace = {p, call->call->name, VIRTUAL_INCREMENT};
+    if (call->args.count != 3 || call->call->distinct)
+        return fail_at(p, call->position, SQLSTATE_UNDEFINED_FUNCTION,
+                       "histogram_quantile() takes a quantile, a bucket's bound and a counter column");
+    Expr *bound =
+        push_expr(p, args, bind_expr(scope, call->args.items[0])) ? bind_expr(scope, call->args.items[1]) : NULL;
+    if (bound == NULL || !push_expr(p, args, bound->type == TYPE_TEXT ? make_cast(p, bound, TYPE_DOUBLE) : bound))
+        return false;
+    const Expr *counter = bind_expr(scope, call->args.items[2]);
+    return counter != NULL &&
+           (push_expr(p, args, trace_argument(&trace, scope, counter)) || place_error(p, counter->position));
+}
+
 bool bind_counter_arguments(Scope *scope, const Ast *call, ExprList *args, const char **aggregate) {
     static const VirtualKind for_rate[] = {VIRTUAL_INCREMENT, VIRTUAL_COVERED, VIRTUAL_TIME, VIRTUAL_SERIES,
                                            VIRTUAL_CONTINUES};
     Planner *p = scope->planner;
     Trace trace = {p, call->call->name};
+    if (strcmp(trace.function, "histogram_quantile") == 0)
+        return bind_histogram_arguments(scope, call, args);
     if (call->args.count != 1 || call->call->distinct)
         return fail_at(p, call->position, SQLSTATE_UNDEFINED_FUNCTION, "%s() takes one counter column", trace.function);
     const Expr *counter = bind_expr(scope, call->args.items[0]);

@@ -107,9 +107,9 @@ const Table *lookup_table(const Session *session, const AstRelation *name, Error
 }
 
 int32_t lookup_column(const Schema *schema, AstName name, Error *err) {
-    for (uint32_t i = 0; i < schema->column_count; i++)
-        if (strcmp(schema->columns[i].name, name.text) == 0)
-            return (int32_t)i;
+    int32_t column = schema_find_column(schema, name.text);
+    if (column != NO_COLUMN)
+        return column;
     Nearest nearest = {.wanted = text_of(name.text)};
     for (uint32_t i = 0; i < schema->column_count; i++)
         nearest_offer(&nearest, schema->columns[i].name);

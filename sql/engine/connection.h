@@ -24,6 +24,7 @@ typedef struct {
     const char *user; /* NULL for the database's owner. */
     bool is_owner;    /* For a named user. */
     bool read_only;
+    bool skips_conflicts; /* An INSERT leaves out a row that differs from one of the same series and time. */
     FileAccess file_access;
     const char *file_root;
     Client *client; /* Or NULL. It must outlive the connection. */
@@ -110,8 +111,9 @@ typedef struct Receiver {
 } Receiver;
 
 typedef struct {
-    char tag[48];  /* As in PostgreSQL: "INSERT 0 3", "CREATE TABLE". Empty for an empty statement. */
-    uint64_t rows; /* Returned, written or copied. */
+    char tag[48];       /* As in PostgreSQL: "INSERT 0 3", "CREATE TABLE". Empty for an empty statement. */
+    uint64_t rows;      /* Returned, written or copied. */
+    uint64_t conflicts; /* Rows that were left out under `skips_conflicts`. */
 } Outcome;
 
 /* Binds against the tables as they are now, and runs; as often as you like. A NULL receiver discards the rows. */

@@ -140,6 +140,7 @@ typedef bool Work(Execution *x, const void *context, Error *err);
 static void write_outcome(const Execution *x, Outcome *outcome) {
     char *end = stpcpy(outcome->tag, x->tag), count[DATUM_TEXT_MAX];
     outcome->rows = x->rows;
+    outcome->conflicts = x->conflicts;
     if (x->tag_has_count) {
         *end++ = ' ';
         *(char *)mempcpy(end, count, (size_t)(write_unsigned(count, x->rows) - count)) = '\0';

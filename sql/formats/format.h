@@ -4,6 +4,7 @@
 #include "sql/io/input.h"
 #include "sql/io/options.h"
 #include "sql/io/row_text.h"
+#include "storage/table/schema.h"
 
 /* What a file says of one of its runs. */
 typedef struct {
@@ -49,6 +50,18 @@ MUST_USE Source *file_source_create(FileSource source, double bytes_per_row, Err
 /* How well a file fits a format. IMPORT takes the best fit, and of equals the first in the table. */
 typedef enum { FIT_NONE, FIT_LAST_RESORT, FIT_WEAK, FIT_POSSIBLE, FIT_LIKELY, FIT_CERTAIN } Fit;
 
+/* A column that a format's table has gained since a release. An older table gets it at its next write. */
+typedef struct {
+    const char *name, *type;
+    const char *needs; /* A column by which to know the older table. */
+    const char *fill;  /* For the rows that are there. */
+} AddedColumn;
+
+enum { ADD_COLUMN_STEPS = 2 };
+bool column_is_to_be_added(const Schema *schema, const AddedColumn *column);
+MUST_USE const char *add_column_sql(const AddedColumn *column, const char *quoted_table, size_t step, Arena *arena,
+                                    Error *err);
+
 typedef struct {
     Function function; /* Its table function. Start a reader with FILE_READER, which sets these four. */
     const char *noun;  /* For a row, as in "Loaded 3 CSV rows". */
@@ -59,6 +72,7 @@ typedef struct {
 
     /* IMPORT's default table, and what follows the name in its CREATE TABLE. NULL to make both from a CSV file. */
     const char *table, *table_sql;
+    const AddedColumn *added_column; /* Or NULL. */
     /* Lists that end with NULL: options about the file's syntax; and the others of IMPORT and of the function. */
     const char *const *options, *const *import_options, *const *function_options;
     bool reads_once;       /* So a pipe need not be copied first. */

@@ -11,7 +11,8 @@ static const Function *const tables[] = {
     time_picture_functions, number_picture_functions, environment_functions, event_functions, array_functions,
     /* Aggregates and window functions. */
     sum_functions, variance_functions, extreme_functions, holistic_functions, regression_functions,
-    bit_aggregate_functions, string_agg_functions, array_agg_functions, counter_functions, window_functions,
+    bit_aggregate_functions, string_agg_functions, array_agg_functions, counter_functions, histogram_functions,
+    window_functions,
     /* Table functions. */
     series_functions, label_functions, sample_functions, profile_functions};
 

@@ -27,10 +27,7 @@ bool importer_run(Importer *self, const Value **row, Error *err, const char *for
 }
 
 bool importer_has_column(const Importer *self, const char *name) {
-    for (uint32_t i = 0; self->schema != NULL && i < self->schema->column_count; i++)
-        if (strcmp(self->schema->columns[i].name, name) == 0)
-            return true;
-    return false;
+    return self->schema != NULL && schema_find_column(self->schema, name) != NO_COLUMN;
 }
 
 bool import_check_columns(const Importer *self, const Source *source, Error *err) {
@@ -58,10 +55,22 @@ static bool find_undated_start(Importer *self, Error *err) {
     return true;
 }
 
+static bool add_new_column(Importer *self, Error *err) {
+    const AddedColumn *column = self->reader->added_column;
+    if (column == NULL || !column_is_to_be_added(self->schema, column))
+        return true;
+    for (size_t step = 0; step < ADD_COLUMN_STEPS; step++) {
+        const char *sql = add_column_sql(column, self->quoted_table, step, self->arena, err);
+        if (sql == NULL || !importer_run(self, NULL, err, "%s", sql))
+            return false;
+    }
+    return true;
+}
+
 static bool load_fixed_columns(Importer *self, Error *err) {
     if (self->created
             ? !importer_run(self, NULL, err, "CREATE TABLE %s %s", self->quoted_table, self->reader->table_sql)
-            : !find_undated_start(self, err))
+            : !add_new_column(self, err) || !find_undated_start(self, err))
         return false;
     ReadRequest request = importer_request(self);
     const Source *source = self->reader->open(&request, err);

@@ -5,11 +5,7 @@
 #define RUNTIME "max(value) FILTER (WHERE metric IN ('Runtime (RDTSC)', 'RDTSC Runtime'))"
 
 bool holds_tool_samples(const Table *table) {
-    const Schema *schema = table_schema(table);
-    for (uint32_t i = 0; i < schema->column_count; i++)
-        if (strcmp(schema->columns[i].name, "since_boot") == 0)
-            return true;
-    return false;
+    return schema_find_column(table_schema(table), "since_boot") != NO_COLUMN;
 }
 
 /* Reports since boot count only where there is nothing else, and they are never added up. Single CPUs count only where

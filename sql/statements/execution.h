@@ -56,7 +56,7 @@ typedef struct {
     /* The outcome. */
     const char *tag;
     bool tag_has_count;
-    uint64_t rows;
+    uint64_t rows, conflicts;
 } Execution;
 
 typedef bool Handler(Execution *x, Error *err);

@@ -105,6 +105,8 @@ bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode,
     write->writer = writer_create(execution_writes(x), write->schema->name, mode, x->session->cancel, err);
     if (write->writer != NULL && !use_optimization(x->session, OPTIMIZE_HEAD_APPEND))
         writer_always_merge(write->writer);
+    if (write->writer != NULL && mode == WRITE_INSERT && x->connection->options.skips_conflicts)
+        writer_skip_conflicts(write->writer);
     return write->writer != NULL;
 }
 
@@ -117,6 +119,7 @@ bool write_finish(Write *write, const QueryPlan *plan, Error *err) {
     bool ok =
         plan != NULL ? execute_plan(write->x, plan, &write->sink, &write->offered, err) : finish(&write->sink, err);
     bool may_repeat = ok && write->ranges != NULL && !writer_keys_are_new(write->writer);
+    write->x->conflicts = write->writer != NULL ? writer_conflicts(write->writer) : 0;
     write_abandon(write);
     write->x->rows = write->rows;
     if (!write->x->temporary)

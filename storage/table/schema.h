@@ -54,6 +54,14 @@ typedef struct {
     TickUnit time_unit;
 } Schema;
 
+/* NO_COLUMN if there is none of that name. */
+static inline int32_t schema_find_column(const Schema *schema, const char *name) {
+    for (uint32_t i = 0; i < schema->column_count; i++)
+        if (strcmp(schema->columns[i].name, name) == 0)
+            return (int32_t)i;
+    return NO_COLUMN;
+}
+
 /* How many nanoseconds one step of the table's time column is. */
 static inline int64_t schema_time_unit(const Schema *schema) {
     static const int64_t nanos[] = {[TICK_UNSET] = 1000000000,

@@ -140,6 +140,7 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
     for (size_t pack = 0; pack < MAX_PACKS && task + 1 < round->count; pack++)
         pack_prefetch(round->pages[task + 1].packs[pack]);
     merger->pool = round->inner_pool;
+    merger->skips_conflicts = round->edit->skips_conflicts;
     merger->saves_memory = round->edit->memory_is_short;
     if (!staged_runs_gather(job.runs, job.run_count, merger->pool, merger->cancel, &merger->incoming, starts, err) ||
         (round->edit->has_steps && !add_up_steps(merger, old, starts, err)))
@@ -199,7 +200,8 @@ static bool apply(Edit *edit, Table *target, RowSet deleted, Error *err) {
         if (edit->mergers[i] != NULL) {
             edit->inserted -= edit->mergers[i]->repeats;
             edit->reopened += edit->mergers[i]->reopened;
-            edit->mergers[i]->repeats = edit->mergers[i]->reopened = 0;
+            edit->conflicts += edit->mergers[i]->conflicts;
+            edit->mergers[i]->conflicts = edit->mergers[i]->repeats = edit->mergers[i]->reopened = 0;
         }
     }
     memory_free(runs);

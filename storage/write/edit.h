@@ -10,10 +10,12 @@ typedef struct {
     uint32_t old_series_count;
     bool memory_is_short; /* When it began. */
     bool only_merges;     /* Turns off the fast path of append.h. */
+    bool skips_conflicts; /* A row that differs from one of the same series and time is left out. */
     bool has_steps;       /* The staged rows are appended, and hold steps in place of values. See steps.h. */
     Stage *stages;
     Merger **mergers; /* Like `makers`, made when first needed. */
     ChunkMaker **makers;
+    uint64_t conflicts;
     uint64_t inserted, deleted, reopened; /* Rows so far. The last are old ones that were encoded again. */
 } Edit;
 

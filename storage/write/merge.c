@@ -65,8 +65,9 @@ static bool skip_repeat(Merge *merge, size_t earlier, size_t later, Error *err) 
     const Table *table = merge->merger->table;
     const ColumnBuffer *buffer = &merge->merger->incoming;
     int32_t field = has_time(merge) ? column_buffer_compare(buffer, earlier, later) : NO_COLUMN;
-    if (field == NO_COLUMN) {
+    if (field == NO_COLUMN || merge->merger->skips_conflicts) {
         merge->merger->repeats++;
+        merge->merger->conflicts += field != NO_COLUMN;
         return true;
     }
     const Schema *schema = table_schema(table);

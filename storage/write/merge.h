@@ -34,9 +34,11 @@ typedef struct {
     ColumnBuffer merged;   /* Rows of the current series that are not yet in a chunk. */
     FragmentCache old_fragments;
     uint64_t repeats, reopened; /* Rows that were skipped, and old rows that were encoded again. */
-    bool saves_memory;          /* Starts a new chunk rather than copy a large one to extend it. */
-    bool folds_heads;           /* Of the current page's long series, even those that have room. */
-    bool only_appended;         /* To the current page. */
+    uint64_t conflicts;         /* Those of the skipped rows that differed. */
+    bool skips_conflicts;
+    bool saves_memory;  /* Starts a new chunk rather than copy a large one to extend it. */
+    bool folds_heads;   /* Of the current page's long series, even those that have room. */
+    bool only_appended; /* To the current page. */
     uint32_t *picks;
     size_t pick_capacity;
 } Merger;

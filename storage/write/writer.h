@@ -21,6 +21,9 @@ void writer_destroy(Writer *writer);
 
 /* Turns off the fast path for rows that only extend their series. */
 void writer_always_merge(Writer *writer);
+/* Has a row that differs from an earlier one of its series and time left out and counted, instead of refused. */
+void writer_skip_conflicts(Writer *writer);
+uint64_t writer_conflicts(const Writer *writer);
 
 /* Copies the rows, which may have any shape. Many threads may call it at once, each with its own `worker` below the
  * size of the store's pool. Rows arrive in the order of `morsel`, then of the calls; a lone caller may pass 0 and 0. */

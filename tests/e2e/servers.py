@@ -30,6 +30,8 @@ class Server:
         else:
             raise RuntimeError(self.log.read_text())
         self.port = int(found[1])
+        if "--http-port" in options:
+            self.write_url = next(url for line in self.process.stdout for url in re.findall(r"http\S+write", line))
         self.socket = self.folder / f".s.PGSQL.{self.port}"
         self.url = f"postgresql://?host={self.folder}&port={self.port}"
 

@@ -34,16 +34,23 @@ static bool take_quoted(Text *text, Text *inside) {
     return true;
 }
 
+/* How much of the text is a name that needs no quotes. */
+static size_t bare_name_size(Text text) {
+    size_t size = 0;
+    for (; size < text.size; size++) {
+        char c = text.data[size];
+        if (!ascii_is_letter(c) && c != '_' && c != ':' && !(size > 0 && ascii_is_digit(c)))
+            break;
+    }
+    return size;
+}
+
 Text prometheus_take_name(Text *text) {
     *text = text_trim(*text);
     Text name = {text->data, 0};
     if (take_quoted(text, &name))
         return name;
-    for (; name.size < text->size; name.size++) {
-        char c = name.data[name.size];
-        if (!ascii_is_letter(c) && c != '_' && c != ':' && !(name.size > 0 && ascii_is_digit(c)))
-            break;
-    }
+    name.size = bare_name_size(*text);
     *text = text_from(*text, name.size);
     return name;
 }
@@ -135,6 +142,68 @@ bool prometheus_read_sample(Text line, Arena *arena, PrometheusSample *out, Erro
     }
     out->name.data = arena_string(arena, out->name, err);
     return out->name.data != NULL;
+}
+
+static char *put_quoted(char *out, Text text) {
+    *out++ = '"';
+    for (size_t i = 0; i < text.size; i++) {
+        char c = text.data[i];
+        if (UNLIKELY(c == '"' || c == '\\' || c == '\n'))
+            *out++ = '\\';
+        *out++ = (char)(c == '\n' ? 'n' : c);
+    }
+    *out++ = '"';
+    return out;
+}
+
+static int compare_plain_labels(const void *a, const void *b) {
+    return text_compare(((const PlainLabel *)a)->name, ((const PlainLabel *)b)->name);
+}
+
+static bool names_rise(const PlainLabel *labels, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (labels[i].name.size == 0 || (i > 0 && compare_plain_labels(&labels[i - 1], &labels[i]) >= 0))
+            return false;
+    return true;
+}
+
+bool labels_spell(PlainLabel *labels, size_t count, Arena *arena, Text *out, Error *err) {
+    if (!names_rise(labels, count)) {
+        qsort(labels, count, sizeof *labels, compare_plain_labels);
+        if (!names_rise(labels, count))
+            return error_set(err, SQLSTATE_DATA_EXCEPTION, "a label has no name, or is given twice");
+    }
+    size_t room = 0;
+    for (size_t i = 0; i < count; i++)
+        room += 2 * (labels[i].name.size + labels[i].value.size) + strlen(",\"\"=\"\"");
+    char *start = arena_alloc(arena, room, err), *end = start;
+    if (start == NULL)
+        return false;
+    for (const PlainLabel *label = labels; label < labels + count; label++) {
+        if (label->value.size == 0)
+            continue;
+        if (end > start)
+            *end++ = ',';
+        end = bare_name_size(label->name) == label->name.size ? mempcpy(end, label->name.data, label->name.size)
+                                                              : put_quoted(end, label->name);
+        *end++ = '=';
+        end = put_quoted(end, label->value);
+    }
+    *out = (Text){start, (size_t)(end - start)};
+    return text_valid_prefix(*out) == out->size || error_set(err, SQLSTATE_INVALID_ENCODING, "a label is not UTF-8");
+}
+
+bool labels_without(Text labels, const char *name, Arena *arena, Text *out, Error *err) {
+    char *start = arena_alloc(arena, labels.size, err), *end = start;
+    for (Label label; start != NULL && !at_list_end(labels);) {
+        const char *written = labels.data;
+        if (!take_label(&labels, &label, err))
+            return false;
+        if (!text_equal(label.name, text_of(name)))
+            end = mempcpy(end, written, (size_t)(labels.data - written));
+    }
+    *out = (Text){start, (size_t)(end - start) - (end > start && end[-1] == ',')};
+    return start != NULL;
 }
 
 static bool unescape(Text text, Arena *arena, Text *out, Error *err) {

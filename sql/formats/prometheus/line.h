@@ -13,3 +13,13 @@ typedef struct {
 MUST_USE bool prometheus_read_sample(Text line, Arena *arena, PrometheusSample *out, Error *err);
 /* Takes a metric's or a label's name, without its quotes if it has any. Empty if there is none. */
 Text prometheus_take_name(Text *text);
+
+/* A label as it is, without quotes or escapes. */
+typedef struct {
+    Text name, value;
+} PlainLabel;
+
+/* Spells labels as a sample's are. It may sort them. */
+MUST_USE bool labels_spell(PlainLabel *labels, size_t count, Arena *arena, Text *out, Error *err);
+/* A sample's labels, less the one of that name. */
+MUST_USE bool labels_without(Text labels, const char *name, Arena *arena, Text *out, Error *err);

@@ -1,22 +1,23 @@
 /* Prometheus and OpenMetrics text as a source of rows. */
-#include "sql/formats/format.h"
+#include "sql/formats/prometheus/created.h"
 #include "sql/formats/prometheus/line.h"
+#include "sql/formats/prometheus/table.h"
 #include "storage/base/calendar.h"
 #include "storage/base/hash.h"
 #include "storage/base/value_text.h"
 #include <math.h>
 
-enum { FIELD_COUNT = 8, USUAL_LINE_SIZE = 80 };
+enum { USUAL_LINE_SIZE = 80 };
 
 static const Field read_fields[] = {{"file", TYPE_TEXT},         {"ts", TYPE_TIMESTAMP}, {"name", TYPE_TEXT},
                                     {"labels", TYPE_TEXT},       {"type", TYPE_TEXT},    {"value", TYPE_DOUBLE},
                                     {"cumulative", TYPE_BOOLEAN}};
-static const Field import_fields[FIELD_COUNT] = {
-    {"source", TYPE_TEXT}, {"ts", TYPE_TIMESTAMP},   {"name", TYPE_TEXT},    {"labels", TYPE_TEXT},
-    {"type", TYPE_TEXT},   {"counter", TYPE_DOUBLE}, {"gauge", TYPE_DOUBLE}, {"recording", TYPE_BIGINT}};
-static const char table_sql[] = "(recording BIGINT, source TEXT, name TEXT, labels TEXT, type TEXT, ts TIMESTAMP,"
-                                " counter DOUBLE PRECISION CUMULATIVE, gauge DOUBLE PRECISION) WITH (series = "
-                                "'source, name, labels, type', time = 'ts')";
+const Field prometheus_fields[PROMETHEUS_COLUMNS] = {
+    {"recording", TYPE_BIGINT}, {"source", TYPE_TEXT},  {"name", TYPE_TEXT},
+    {"labels", TYPE_TEXT},      {"type", TYPE_TEXT},    {"ts", TYPE_TIMESTAMP},
+    {"counter", TYPE_DOUBLE},   {"gauge", TYPE_DOUBLE}, {"value", TYPE_DOUBLE}};
+const AddedColumn prometheus_value_column = {"value", "DOUBLE PRECISION CUMULATIVE", "gauge",
+                                             "coalesce(counter, gauge)"};
 
 /* A node of a hash trie: two more bits of the name's hash choose the child at each level. */
 typedef struct Family {
@@ -35,6 +36,7 @@ typedef struct {
     const char *sender; /* For the first column. */
     Dialect dialect;
     Family *families;
+    CountedSet counted;
 } Scrape;
 
 /* Where the family is, or would be. */
@@ -105,29 +107,62 @@ static bool read_time(Scrape *scrape, Text text, int64_t *out, Error *err) {
     return timestamp_check((Int128)round(number.f * (seconds ? MICROS_PER_SECOND : 1000)), out, err);
 }
 
+/* These rows belong to no recording, so that the next scrape repeats them exactly. */
+static bool add_zeroes(Scrape *scrape, const PrometheusSample *created, int64_t time, Error *err) {
+    for (const CountedSeries *series = counted_set_find(&scrape->counted, created->name, created->labels);
+         series != NULL; series = series->next) {
+        Value row[PROMETHEUS_COLUMNS] = {{.null = true},
+                                         {.as.text = text_of(scrape->sender)},
+                                         {.as.text = series->name},
+                                         {.as.text = series->labels},
+                                         {.as.text = series->type},
+                                         {.as.i = time},
+                                         {.null = true},
+                                         {.null = true},
+                                         {.as.f = 0}};
+        if (!row_list_add(scrape->rows, row, err))
+            return false;
+    }
+    return true;
+}
+
+static bool import_sample(Scrape *scrape, const PrometheusSample *sample, int64_t time, Text type, bool cumulative,
+                          Error *err) {
+    Value row[PROMETHEUS_COLUMNS] = {{.as.i = scrape->request->recording->number},
+                                     {.as.text = text_of(scrape->sender)},
+                                     {.as.text = sample->name},
+                                     {.as.text = sample->labels},
+                                     {.as.text = type},
+                                     {.as.i = time},
+                                     {.as.f = sample->value, .null = !cumulative || isnan(sample->value)},
+                                     {.as.f = sample->value, .null = cumulative},
+                                     {.as.f = sample->value}};
+    int64_t zero_time;
+    return row_list_add(scrape->rows, row, err) &&
+           (!cumulative ||
+            counted_set_add(&scrape->counted, (CountedSeries){sample->name, sample->labels, type}, err)) &&
+           (!is_recent_creation(sample->name, time, sample->value, &zero_time) ||
+            add_zeroes(scrape, sample, zero_time, err));
+}
+
 static bool read_sample(Scrape *scrape, Text line, Error *err) {
-    const Recording *recording = scrape->request->recording;
     PrometheusSample sample;
     bool cumulative;
-    Value ts = {.as.i = scrape->file->modified};
+    int64_t time = scrape->file->modified;
     if (!prometheus_read_sample(line, &scrape->rows->arena, &sample, err) ||
-        (sample.time.size > 0 && !read_time(scrape, sample.time, &ts.as.i, err)))
+        (sample.time.size > 0 && !read_time(scrape, sample.time, &time, err)))
         return false;
-    ts.null = sample.time.size == 0 && recording == NULL;
     Text type = text_of(type_of(scrape, sample.name, &cumulative));
     cumulative &= !(sample.value < 0 || isinf(sample.value)); /* No running total is either, whatever its type says. */
-    Value row[FIELD_COUNT] = {{.as.text = text_of(scrape->sender)},
-                              ts,
-                              {.as.text = sample.name},
-                              {.as.text = sample.labels},
-                              {.as.text = type},
-                              {.as.f = sample.value},
-                              {.as.i = cumulative}};
-    if (recording != NULL) {
-        row[5].null = !cumulative || isnan(sample.value); /* Not measured; as a number it would spoil every increase. */
-        row[6] = (Value){.as.f = sample.value, .null = cumulative};
-        row[7].as.i = recording->number;
-    }
+    if (scrape->request->recording != NULL)
+        return import_sample(scrape, &sample, time, type, cumulative, err);
+    Value row[] = {{.as.text = text_of(scrape->sender)},
+                   {.as.i = time, .null = sample.time.size == 0},
+                   {.as.text = sample.name},
+                   {.as.text = sample.labels},
+                   {.as.text = type},
+                   {.as.f = sample.value},
+                   {.as.i = cumulative}};
     return row_list_add(scrape->rows, row, err);
 }
 
@@ -152,6 +187,7 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
     const Recording *recording = source->request.recording;
     RowList rows = {op, {.budget = &op->budget}};
     Scrape scrape = {&source->request, file, &rows, {.budget = &op->budget}};
+    scrape.counted.arena = &scrape.arena;
     scrape.sender = recording == NULL ? file->name
                     : recording->host != NULL
                         ? recording->host
@@ -163,7 +199,7 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
 }
 
 static Source *open_source(const ReadRequest *request, Error *err) {
-    Source source = request->recording != NULL ? (Source){"read_prometheus", import_fields, COUNT_OF(import_fields)}
+    Source source = request->recording != NULL ? (Source){"read_prometheus", prometheus_fields, PROMETHEUS_COLUMNS}
                                                : (Source){"read_prometheus", read_fields, COUNT_OF(read_fields)};
     return file_source_create((FileSource){source, *request, read_file}, USUAL_LINE_SIZE, err);
 }
@@ -197,8 +233,9 @@ static const char *const import_options[] = {IMPORT_OPTIONS, "host", NULL};
 const FileReader prometheus_reader = {FILE_READER("read_prometheus", "Prometheus sample", recognise, open_source,
                                                   "A row for each sample in Prometheus or OpenMetrics text.",
                                                   "SELECT name, labels, value FROM read_prometheus('node.prom')"),
-                                      .table = "prometheus",
-                                      .table_sql = table_sql,
+                                      .table = PROMETHEUS_TABLE,
+                                      .table_sql = PROMETHEUS_TABLE_SQL,
+                                      .added_column = &prometheus_value_column,
                                       .import_options = import_options,
                                       .continues_series = true,
                                       .remark_sql = remark_sql};

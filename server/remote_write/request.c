@@ -1,0 +1,222 @@
+#include "server/remote_write/request.h"
+#include "sql/formats/prometheus/created.h"
+#include "sql/formats/prometheus/line.h"
+#include "storage/base/calendar.h"
+#include "storage/base/text_scan.h"
+#include <stdlib.h>
+
+/* Protocol Buffers */
+
+enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
+#define TAG(number, wire_type) ((number) << 3 | (wire_type))
+
+enum {
+    REQUEST_SERIES = TAG(1, WIRE_BYTES),
+    SERIES_LABEL = TAG(1, WIRE_BYTES),
+    SERIES_SAMPLE = TAG(2, WIRE_BYTES),
+    SERIES_HISTOGRAM = TAG(4, WIRE_BYTES),
+    LABEL_NAME = TAG(1, WIRE_BYTES),
+    LABEL_VALUE = TAG(2, WIRE_BYTES),
+    SAMPLE_VALUE = TAG(1, WIRE_FIXED64),
+    SAMPLE_TIME = TAG(2, WIRE_VARINT)
+};
+
+typedef struct {
+    uint64_t tag, number;
+    Text bytes;
+} ProtoField;
+
+static ALWAYS_INLINE bool take_varint(Text *in, uint64_t *out) {
+    *out = 0;
+    for (unsigned shift = 0; in->size > 0 && shift < 64; shift += 7) {
+        uint8_t byte = (uint8_t)*in->data++;
+        in->size--;
+        *out |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
+    }
+    return false;
+}
+
+static ALWAYS_INLINE bool take_field(Text *in, ProtoField *out) {
+    if (!take_varint(in, &out->tag))
+        return false;
+    uint64_t type = out->tag & 7, size = type == WIRE_FIXED64 ? 8 : 4;
+    if (type == WIRE_VARINT)
+        return take_varint(in, &out->number);
+    if (!(type == WIRE_BYTES ? take_varint(in, &size) : type == WIRE_FIXED64 || type == WIRE_FIXED32) ||
+        size > in->size)
+        return false;
+    out->bytes = (Text){in->data, size};
+    *in = (Text){in->data + size, in->size - size};
+    return true;
+}
+
+static bool malformed(Error *err) {
+    return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "the body is not a remote write 1.0 WriteRequest");
+}
+
+/* Series */
+
+/* A stale marker is this one NaN. */
+#define STALE_BITS UINT64_C(0x7ff0000000000002)
+
+typedef struct {
+    Text name;
+    PlainLabel labels[MAX_LABELS];
+    size_t count, size; /* Both go on past their limits. */
+    size_t histograms;
+    bool name_repeats;
+} SeriesDraft;
+
+static ALWAYS_INLINE bool read_label(Text in, SeriesDraft *draft) {
+    PlainLabel label = {0};
+    for (ProtoField field = {0}; in.size > 0;) {
+        if (!take_field(&in, &field))
+            return false;
+        if (field.tag == LABEL_NAME)
+            label.name = field.bytes;
+        else if (field.tag == LABEL_VALUE)
+            label.value = field.bytes;
+    }
+    draft->size += label.name.size + label.value.size;
+    if (label.name.size == strlen("__name__") && memcmp(label.name.data, "__name__", strlen("__name__")) == 0) {
+        draft->name_repeats |= draft->name.size > 0;
+        draft->name = label.value;
+    } else if (draft->count++ < MAX_LABELS) {
+        draft->labels[draft->count - 1] = label;
+    }
+    return true;
+}
+
+static bool add_sample(WriteRequest *request, RemoteSample sample, Error *err) {
+    if (!ARRAY_RESERVE(request->arena.budget, request->samples, request->sample_capacity, request->sample_count + 1,
+                       err))
+        return false;
+    request->samples[request->sample_count++] = sample;
+    return true;
+}
+
+static bool add_series(WriteRequest *request, RemoteSeries series, Error *err) {
+    if (!ARRAY_RESERVE(request->arena.budget, request->series, request->series_capacity, request->series_count + 1,
+                       err))
+        return false;
+    request->series[request->series_count++] = series;
+    return true;
+}
+
+static void reject(WriteRequest *request, size_t samples, const Error *why, Text name) {
+    if (request->invalid == 0 && samples > 0) {
+        request->first_invalid = *why;
+        name.size = text_valid_prefix((Text){name.data, MIN(name.size, 100)});
+        error_prefix(&request->first_invalid, "series \"%.*s\"", TEXT_ARGS(name));
+    }
+    request->invalid += samples;
+}
+
+static bool read_sample(WriteRequest *request, Text in, const SeriesDraft *draft, Error *err) {
+    uint64_t bits = 0, milliseconds = 0;
+    for (ProtoField field = {0}; in.size > 0;) {
+        if (!take_field(&in, &field))
+            return malformed(err);
+        if (field.tag == SAMPLE_VALUE)
+            memcpy(&bits, field.bytes.data, sizeof bits);
+        else if (field.tag == SAMPLE_TIME)
+            milliseconds = field.number;
+    }
+    RemoteSample sample = {.value = (Datum){.u = bits}.f,
+                           .series = (uint32_t)request->series_count,
+                           .kind = bits == STALE_BITS ? SAMPLE_STALE : SAMPLE_SCRAPED};
+    if (timestamp_check((Int128)(int64_t)milliseconds * 1000, &sample.time, err))
+        return add_sample(request, sample, err);
+    reject(request, 1, err, draft->name);
+    error_clear(err);
+    return true;
+}
+
+static bool spell_series(SeriesDraft *draft, Arena *arena, RemoteSeries *out, Error *err) {
+    if (draft->count > MAX_LABELS || draft->size > MAX_LABELS_SIZE)
+        return error_set(err, SQLSTATE_DATA_EXCEPTION, "it has %zu labels of %zu bytes, and the limits are %d and %d",
+                         draft->count, draft->size, MAX_LABELS, MAX_LABELS_SIZE);
+    if (draft->name.size == 0 || draft->name_repeats)
+        return error_set(err, SQLSTATE_DATA_EXCEPTION, "it must have one label __name__");
+    if (text_valid_prefix(draft->name) < draft->name.size)
+        return error_set(err, SQLSTATE_INVALID_ENCODING, "its name is not UTF-8");
+    out->name = draft->name;
+    return labels_spell(draft->labels, draft->count, arena, &out->labels, err);
+}
+
+static bool read_series(WriteRequest *request, Text in, Error *err) {
+    SeriesDraft draft;
+    draft.name = (Text){0};
+    draft.count = draft.size = draft.histograms = 0;
+    draft.name_repeats = false;
+    size_t first_sample = request->sample_count;
+    for (ProtoField field = {0}; in.size > 0;) {
+        if (!take_field(&in, &field) || (field.tag == SERIES_LABEL && !read_label(field.bytes, &draft)))
+            return malformed(err);
+        if (field.tag == SERIES_SAMPLE && !read_sample(request, field.bytes, &draft, err))
+            return false;
+        draft.histograms += field.tag == SERIES_HISTOGRAM;
+    }
+    if (draft.histograms > 0)
+        reject(request, draft.histograms, &(Error){.message = "native histograms are not supported"}, draft.name);
+    RemoteSeries series;
+    if (request->sample_count == first_sample)
+        return true;
+    if (spell_series(&draft, &request->arena, &series, err))
+        return add_series(request, series, err);
+    if (!error_is_about_data(err))
+        return false;
+    reject(request, request->sample_count - first_sample, err, draft.name);
+    request->sample_count = first_sample;
+    error_clear(err);
+    return true;
+}
+
+/* Created counters */
+
+static bool list_counted(const WriteRequest *request, size_t series_count, CountedSet *set, Error *err) {
+    for (const RemoteSeries *series = request->series; series < request->series + series_count; series++)
+        if (!counted_set_add(set, (CountedSeries){series->name, series->labels}, err))
+            return false;
+    return true;
+}
+
+static bool add_zeroes(WriteRequest *request, Error *err) {
+    CountedSet set = {&request->arena};
+    size_t series_count = request->series_count, sample_count = request->sample_count, done = SIZE_MAX;
+    for (size_t i = 0; i < sample_count; i++) {
+        RemoteSample sample = request->samples[i], zero = {.kind = SAMPLE_ZERO};
+        RemoteSeries created = request->series[sample.series];
+        if (sample.series == done || !is_recent_creation(created.name, sample.time, sample.value, &zero.time))
+            continue;
+        if (done == SIZE_MAX && !list_counted(request, series_count, &set, err))
+            return false;
+        done = sample.series;
+        for (const CountedSeries *series = counted_set_find(&set, created.name, created.labels);
+             series != NULL && request->series_count < 2 * series_count; series = series->next) {
+            zero.series = (uint32_t)request->series_count;
+            if (!add_series(request, (RemoteSeries){series->name, series->labels}, err) ||
+                !add_sample(request, zero, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool write_request_decode(WriteRequest *request, Text message, Error *err) {
+    for (ProtoField field = {0}; message.size > 0;) {
+        if (!take_field(&message, &field))
+            return malformed(err);
+        if (field.tag == REQUEST_SERIES && !read_series(request, field.bytes, err))
+            return false;
+    }
+    return add_zeroes(request, err);
+}
+
+void write_request_free(WriteRequest *request) {
+    arena_reset(&request->arena);
+    memory_free(request->series);
+    memory_free(request->samples);
+}
