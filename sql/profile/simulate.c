@@ -312,7 +312,7 @@ static const char *describe(const Simulation *simulation, Error *err) {
     CacheShape tlb = hierarchy_of(MODEL_TLBS).data;
     bool has_huge_pages = false;
     for (uint32_t id = 0; id < simulation->profile->operator_count; id++)
-        has_huge_pages |= share_in_huge_pages(&simulation->profile->operators[id]) > 0;
+        has_huge_pages |= got_huge_pages(&simulation->profile->operators[id]);
     return arena_printf(&simulation->profile->arena, err,
                         "Counts are simulated, without prefetch: %s L1d, %s LLC, %llu-entry TLB%s.",
                         label_size(caches.data.size).text, label_size(caches.last.size).text,

@@ -30,7 +30,7 @@ static double add_up(const ModelResult *result, uint32_t id, Metric metric) {
 
 /* An operator that holds much memory has most of it in large allocations, which ask for huge pages. It got them unless
  * it faulted in half of that as small ones. Fewer faults say nothing: they depend on what the last query left free. */
-double share_in_huge_pages(const ProfiledOperator *op) {
+bool got_huge_pages(const ProfiledOperator *op) {
     return op->peak_bytes >= HUGE_PAGE && op->page_faults * getpagesize() < op->peak_bytes / 2 &&
            geometry_has_huge_pages();
 }
@@ -56,7 +56,7 @@ static double table_pages_decoded(const ModelResult *result, const Operator *op,
 
 double operator_count(const ModelResult *result, const Operator *op, const Profile *profile, Metric metric) {
     double count = add_up(result, op->id, metric);
-    if (metric != METRIC_DTLB_MISSES || share_in_huge_pages(&profile->operators[op->id]) == 0)
+    if (metric != METRIC_DTLB_MISSES || !got_huge_pages(&profile->operators[op->id]))
         return count;
     /* Callgrind cannot mix page sizes. This model's last level has only huge ones. */
     double if_huge = add_up(result, op->id, METRIC_LLC_MISSES) + table_pages_decoded(result, op, profile);

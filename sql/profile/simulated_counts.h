@@ -17,6 +17,6 @@ typedef struct {
 const int64_t *simulated_count(Metric metric, const SimulatedCost *cost, Model *model);
 /* With its samples scaled up, and with the pages that it got in the native run, which `profile` measured. */
 double operator_count(const ModelResult *result, const Operator *op, const Profile *profile, Metric metric);
-double share_in_huge_pages(const ProfiledOperator *op);
+bool got_huge_pages(const ProfiledOperator *op);
 /* Of the query's instructions. */
 double share_simulated(const ModelResult *result, const Query *query);
