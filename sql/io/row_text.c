@@ -176,21 +176,41 @@ static size_t column_room(const RowFormat *format, const Vector *vector, size_t 
     return room;
 }
 
-/* The usual columns: integers or timestamps, none NULL, with only one character around each. */
-static ALWAYS_INLINE void spell_words(const Vector *vector, bool are_times, char after, char *out, Text *cells) {
+static ALWAYS_INLINE char *spell_word(Type type, Datum word, char *out) {
+    if (type != TYPE_BIGINT)
+        return type == TYPE_DOUBLE ? write_double(out, word.f) : write_timestamp(out, word.i);
+    return word.i >= 0 ? write_unsigned(out, word.u) : write_integer(out, word.i);
+}
+
+/* The usual columns: integers, doubles or timestamps, with only one character after each. Only times repeat so
+ * regularly that looking for repeats pays. */
+static ALWAYS_INLINE void spell_words(const Vector *vector, Type type, Text null, char after, char *out, Text *cells) {
     const int64_t *words = vector->values;
+    const uint64_t *nulls = vector->nulls;
     for (uint32_t i = 0, count = vector->size; i < count; i++) {
-        if (i > 0 && words[i] == words[i - 1]) {
+        if (type == TYPE_TIMESTAMP && i > 0 && words[i] == words[i - 1] && words[i] != 0) {
             cells[i] = cells[i - 1];
             continue;
         }
-        char *end = are_times       ? write_timestamp(out, words[i])
-                    : words[i] >= 0 ? write_padded(out, (uint64_t)words[i], 1)
-                                    : write_integer(out, words[i]);
+        char *end =
+            nulls != NULL && mask_get(nulls, i) ? put(out, null) : spell_word(type, (Datum){.i = words[i]}, out);
         *end++ = after;
         cells[i] = (Text){out, (size_t)(end - out)};
         out = end;
     }
+}
+
+/* False if it is no such column. */
+static bool spell_usual_values(const RowFormat *format, const Vector *vector, char after, char *out, Text *cells) {
+    if (vector->type == TYPE_DOUBLE)
+        spell_words(vector, TYPE_DOUBLE, format->null, after, out, cells);
+    else if (vector->type == TYPE_TIMESTAMP && !format->with_zone)
+        spell_words(vector, TYPE_TIMESTAMP, format->null, after, out, cells);
+    else if (type_is_signed_word(vector->type))
+        spell_words(vector, TYPE_BIGINT, format->null, after, out, cells);
+    else
+        return false;
+    return true;
 }
 
 static const Text *spell_values(const RowFormat *format, const Vector *vector, Text before, Text after, Arena *arena,
@@ -204,12 +224,8 @@ static const Text *spell_values(const RowFormat *format, const Vector *vector, T
     if (out == NULL)
         return NULL;
     bool plain = is_plain(format), narrow = type_width(vector->type) == 8;
-    bool are_times = vector->type == TYPE_TIMESTAMP && !format->with_zone,
-         are_integers = type_is_signed_word(vector->type);
-    if (plain && format->syntax != ROWS_JSON && vector->nulls == NULL && (are_times || are_integers)) {
-        spell_words(vector, are_times, after.data[0], out, cells);
+    if (plain && format->syntax != ROWS_JSON && spell_usual_values(format, vector, after.data[0], out, cells))
         return cells;
-    }
     const uint64_t *words = vector->values;
     for (uint32_t i = 0; i < vector->size; i++) {
         if (narrow && i > 0 && words[i] == words[i - 1] && words[i] != 0) { /* A NULL is a zero too. */

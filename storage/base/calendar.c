@@ -91,7 +91,8 @@ static const struct {
 TimeUnit time_unit_from_name(Text name) {
     for (TimeUnit unit = UNIT_MICROSECOND; unit <= UNIT_MILLENNIUM; unit++)
         for (size_t i = 0; units[unit].names[i][0] != '\0'; i++)
-            if (text_is(name, units[unit].names[i]))
+            if (name.size > 0 && (name.data[0] | 0x20) == units[unit].names[i][0] &&
+                text_is(name, units[unit].names[i]))
                 return unit;
     return UNIT_NONE;
 }

@@ -51,10 +51,19 @@ static size_t digit_count(uint64_t value) {
     return guess + ((value | 1) >= power_of_ten(guess));
 }
 
-static char *write_last_digits(char *out, uint64_t value, size_t count) {
+static ALWAYS_INLINE char *write_last_digits(char *out, uint64_t value, size_t count) {
     uint64_t word = eight_digits((uint32_t)value) >> (64 - 8 * count);
     memcpy(out, &word, 8);
     return out + count;
+}
+
+/* `value` is below 10^8. */
+static ALWAYS_INLINE char *write_small(char *out, uint64_t value) {
+    uint64_t word = eight_digits((uint32_t)value);
+    unsigned zeros = (unsigned)__builtin_ctzll((word ^ 0x3030303030303030) | UINT64_C(1) << 56) / 8;
+    word >>= 8 * zeros;
+    memcpy(out, &word, 8);
+    return out + 8 - zeros;
 }
 
 char *write_padded(char *out, uint64_t value, size_t width) {
@@ -70,7 +79,9 @@ char *write_padded(char *out, uint64_t value, size_t width) {
     return write_last_digits(out, value % 100000000, 8);
 }
 
-char *write_unsigned(char *out, uint64_t value) { return write_padded(out, value, 1); }
+char *write_unsigned(char *out, uint64_t value) {
+    return value < 100000000 ? write_small(out, value) : write_padded(out, value, 1);
+}
 
 char *write_integer(char *out, Int128 value) {
     *out = '-';
@@ -187,8 +198,28 @@ static char *write_float(char *out, double value, Type type) {
     return write_padded(out, (uint64_t)abs(exponent), 2);
 }
 
+/* Most measurements have at most 8 digits before the point and 7 after. No two such decimals are the same double, so
+ * one that reads back is the shortest. */
+char *write_double(char *out, double value) {
+    enum { SCALE = 10000000 };
+    double magnitude = fabs(value) < 1e8 && fabs(value) >= 1e-4 ? fabs(value) : 0;
+    int64_t whole = (int64_t)magnitude, scaled = (int64_t)(magnitude * SCALE + 0.5);
+    bool is_whole = (double)whole == fabs(value);
+    if (!is_whole && (double)scaled / SCALE != fabs(value))
+        return write_float(out, value, TYPE_DOUBLE);
+    *out = '-';
+    out = write_small(out + (signbit(value) != 0), (uint64_t)whole);
+    if (is_whole)
+        return out;
+    uint64_t fraction = eight_digits((uint32_t)(scaled - whole * SCALE));
+    size_t zeros = (size_t)__builtin_clzll(fraction ^ 0x3030303030303030) / 8;
+    fraction ^= '0' ^ '.';
+    memcpy(out, &fraction, 8);
+    return out + 8 - zeros;
+}
+
 Text format_float(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {
-    return text_written(buffer, write_float(buffer, datum.f, type));
+    return text_written(buffer, type == TYPE_REAL ? write_float(buffer, datum.f, type) : write_double(buffer, datum.f));
 }
 
 Text format_integer(Type type, Datum datum, char buffer[DATUM_TEXT_MAX]) {

@@ -28,6 +28,7 @@ char *write_unsigned(char *out, uint64_t value);
 /* With zeros in front, up to `width` digits; at most 20. */
 char *write_padded(char *out, uint64_t value, size_t width);
 char *write_integer(char *out, Int128 value);
+char *write_double(char *out, double value);
 /* HH:MM:SS, and the fraction if there is one. */
 char *write_clock(char *out, uint64_t micros);
 char *write_date(char *out, int64_t days);

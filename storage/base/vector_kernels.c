@@ -84,8 +84,16 @@ static bool compact_bits(const uint64_t *bits, const uint64_t *mask, size_t rows
     bool any = false;
     for (size_t word = 0, before = 0; word < mask_words(rows); before += (size_t)__builtin_popcountll(mask[word++])) {
         any |= (bits[word] & mask[word]) != 0;
+#if VECTOR_BYTES == 64
+        UInt128 packed = (UInt128)_pext_u64(bits[word], mask[word]) << before % 64;
+        if (mask[word] != 0)
+            out[before / 64] |= (uint64_t)packed;
+        if (UNLIKELY(packed >> 64 != 0))
+            out[before / 64 + 1] |= (uint64_t)(packed >> 64);
+#else
         for (uint64_t left = bits[word] & mask[word]; left != 0; left &= left - 1)
             mask_set(out, before + (size_t)__builtin_popcountll(mask[word] & (left - 1) & ~left));
+#endif
     }
     return any;
 }

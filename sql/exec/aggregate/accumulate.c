@@ -322,7 +322,8 @@ static bool load_arguments(Input *in, Error *err) {
         Vector *arg = &in->args[i];
         *arg = is_whole(in) && class->takes_vectors ? *in->sources[i] : *vector_load(in->sources[i]);
         if ((!has_every_row(in) && !vector_filter(arg, rows, in->mask, in->kept, scratch, arg, err)) ||
-            (!class->takes_vectors && !vector_flatten(arg, has_every_row(in) ? rows : in->kept, scratch, arg, err)))
+            (!class->takes_vectors && arg->shape != SHAPE_FLAT &&
+             !vector_flatten(arg, has_every_row(in) ? rows : in->kept, scratch, arg, err)))
             return false;
     }
     return true;

@@ -91,6 +91,14 @@ static ALWAYS_INLINE size_t find_run_end(const int64_t *times, size_t begin, siz
                                          size_t guess) {
     if (LIKELY(guess < count && times[guess - 1] < limit && times[guess] >= limit))
         return guess;
+    enum { NEAR = 8 };
+    if (guess > NEAR && guess + NEAR < count && times[guess - NEAR - 1] < limit && times[guess + NEAR] >= limit) {
+        size_t end = guess - NEAR; /* Some samples are missing. Counting has no branch to mispredict. */
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 2 * (size_t)NEAR; i++)
+            end += times[guess - NEAR + i] < limit;
+        return end;
+    }
     size_t step = 4;
     for (; begin + step < count && times[begin + step] < limit; step *= 2)
         begin += step;
