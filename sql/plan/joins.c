@@ -210,35 +210,25 @@ static bool drop_repeated_keys(Planner *p, Plan *node) {
     return (*right = estimate_node(p, make_aggregate(p, *right, distinct))) != NULL;
 }
 
-static bool add_guard(Planner *p, Plan *node, uint32_t side, ExprList conjuncts) {
-    uint32_t label = label_plan(p, node->children[side]);
-    ExprList own = {0};
+/* A right row that an outer join preserves cannot be filtered out. But if it fails a condition of its own, it need not
+ * be paired with any left row, so that condition becomes one more key. The executor does as much for left rows. */
+bool add_join_guards(Planner *p, Plan *node) {
+    JoinPlan *join = &node->join;
+    ExprList conjuncts = {0}, own = {0};
+    if (join->condition == NULL || join->asof != NULL)
+        return true;
+    if (!push_conjuncts(p, &conjuncts, join->condition))
+        return false;
+    uint32_t right = label_plan(p, node->children[1]);
     for (uint32_t i = 0; i < conjuncts.count; i++)
-        if (!is_pinned(conjuncts.items[i]) && is_over(p, conjuncts.items[i], label) &&
+        if (!is_pinned(conjuncts.items[i]) && is_over(p, conjuncts.items[i], right) &&
             !push_expr(p, &own, conjuncts.items[i]))
             return false;
     if (own.count == 0 || !use_optimization(p->session, OPTIMIZE_JOIN_GUARDS))
         return true;
-    Expr *sides[] = {make_junction(p, EXPR_AND, own), make_boolean(p, true)};
-    JoinKey guard = {sides[side], sides[!side], COMPARE_EQUAL, .is_guard = true};
+    JoinKey guard = {make_boolean(p, true), make_junction(p, EXPR_AND, own), COMPARE_EQUAL, .is_guard = true};
     return guard.left != NULL && guard.right != NULL &&
-           ARENA_PUSH(p->arena, node->join.keys, node->join.key_count, guard, p->err);
-}
-
-/* A row that an outer join preserves cannot be filtered out, but if it fails a condition of its own, it need not meet
- * its key's other rows one by one. One key that pairs few rows is faster left alone. */
-bool add_join_guards(Planner *p, Plan *node) {
-    const JoinPlan *join = &node->join;
-    double left = node->children[0]->estimated_rows, right = node->children[1]->estimated_rows;
-    if (join->condition == NULL || join->key_count == 0 || join->asof != NULL ||
-        (join->key_count == 1 &&
-         estimate_equijoin(p, join->keys->left, left, join->keys->right, right) <=
-             (double)threshold(p->session, 2, 0) * (left + right) &&
-         !repeats_keys_often(p, join, right)))
-        return true;
-    ExprList conjuncts = {0};
-    return push_conjuncts(p, &conjuncts, join->condition) && add_guard(p, node, 0, conjuncts) &&
-           add_guard(p, node, 1, conjuncts);
+           ARENA_PUSH(p->arena, join->keys, join->key_count, guard, p->err);
 }
 
 Plan *push_into_join(Planner *p, Plan *join, ExprList conditions) {

@@ -25,6 +25,19 @@ static bool split_columns(Join *join, Error *err) {
     return true;
 }
 
+static bool find_left_guard(Join *join, Error *err) {
+    Arena *arena = &join->base.arena;
+    ExprList parts = {0};
+    if (!expr_split_conjuncts(arena, join->plan->condition, &parts, err))
+        return false;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < parts.count; i++)
+        if (expr_uses_only(parts.items[i], join->left_ids) && !expr_is_volatile(parts.items[i]) &&
+            !expr_has_kind(parts.items[i], EXPR_SUBQUERY))
+            parts.items[kept++] = parts.items[i];
+    return expr_join_conjuncts(arena, (ExprList){parts.items, kept}, &join->left_guard, err);
+}
+
 static bool join_open(Operator *self, Error *err) {
     Join *join = (Join *)self;
     join->plan = &self->plan->join;
@@ -32,7 +45,7 @@ static bool join_open(Operator *self, Error *err) {
         return false;
     for (uint32_t i = 0; i < join->plan->key_count; i++)
         join->key_types[i] = join->plan->keys[i].left->type;
-    return split_columns(join, err) && band_prepare(join, err);
+    return split_columns(join, err) && find_left_guard(join, err) && band_prepare(join, err);
 }
 
 static uint32_t held_columns(const Join *join) {
@@ -47,17 +60,13 @@ static const JoinKey *held_key(const Join *join, uint32_t i) {
     return i < join->plan->key_count ? &join->plan->keys[i] : join->plan->asof;
 }
 
-static Vector *evaluate_key(const JoinKey *key, const Expr *side, Worker *worker, const Rows *rows, Error *err) {
-    Vector *values = evaluate(side, worker, rows, err);
-    if (values != NULL || !key->is_guard || !error_is_about_data(err))
-        return values;
-    error_clear(err);
-    return evaluate(side == key->left ? key->right : key->left, worker, rows, err);
-}
-
 static Vector *held_vector(const Join *join, uint32_t i, Worker *worker, const Rows *rows, Error *err) {
     const JoinKey *key = held_key(join, i);
-    return key != NULL ? evaluate_key(key, key->right, worker, rows, err) : rows->columns[join->right_ids.ids[i]];
+    Vector *values = key != NULL ? evaluate(key->right, worker, rows, err) : rows->columns[join->right_ids.ids[i]];
+    if (values != NULL || key == NULL || !key->is_guard || !error_is_about_data(err))
+        return values;
+    error_clear(err);
+    return evaluate(key->left, worker, rows, err);
 }
 
 static bool hold_right(Join *join, Worker *worker, const Rows *rows, Error *err) {
@@ -91,7 +100,7 @@ static bool join_consume(Operator *self, Worker *worker, Rows *rows, Error *err)
     if (probe.keys == NULL)
         return false;
     for (uint32_t i = 0; i < join->plan->key_count; i++)
-        if ((probe.keys[i] = evaluate_key(&join->plan->keys[i], join->plan->keys[i].left, worker, rows, err)) == NULL)
+        if ((probe.keys[i] = evaluate(join->plan->keys[i].left, worker, rows, err)) == NULL)
             return false;
     return join->series != NULL ? series_join_probe(&probe, err) : probe_index(&probe, err);
 }

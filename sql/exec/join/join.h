@@ -60,6 +60,7 @@ typedef struct {
     const JoinPlan *plan;
     ColumnList left_ids, right_ids; /* What the output or the condition uses. */
     Type *key_types;
+    Expr *left_guard; /* The parts of the condition that use only the left row; or NULL. */
     BandBound *bounds;
     uint32_t bound_count;
     SeriesJoin *series; /* If not NULL, the rest is unused. */

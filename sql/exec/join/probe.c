@@ -1,5 +1,6 @@
 /* Pairs a left batch with the right rows that the index finds for it. Where it can, it leaves the left vectors as they
  * are, so that a series joined to a dimension table is still runs, summaries and all. */
+#include "sql/exec/expr/evaluate.h"
 #include "sql/exec/hash/row_set.h"
 #include "sql/exec/join/join.h"
 #include "sql/session/optimizations.h"
@@ -108,12 +109,12 @@ static bool is_settled(const Probe *probe, size_t row) {
 }
 
 /* All left rows have the same matches: the whole batch goes with each in turn. */
-static bool pair_by_repeating(Probe *probe, Matches matches, Error *err) {
+static bool pair_by_repeating(Probe *probe, Matches matches, const uint64_t *eligible, Error *err) {
     uint32_t count = probe->left->count;
     bool gives_pairs = join_gives_pairs(probe->join->plan->kind);
     for (size_t i = 0; i < matches.count && operator_is_wanted(&probe->join->base); i++) {
         uint64_t mask[MASK_WORDS];
-        mask_fill(mask, count);
+        memcpy(mask, eligible, sizeof mask);
         for (size_t word = 0; !gives_pairs && word < mask_words(count); word++)
             mask[word] &= ~probe->matched[word];
         if (!mask_any(mask, count))
@@ -132,16 +133,15 @@ bool probe_offer_list(Probe *probe, PairList *list, Error *err) {
     return count == 0 || offer(probe, list->left, list->right, &(BatchKeys){SHAPE_FLAT, count}, count, mask, err);
 }
 
-static bool pair_by_listing(Probe *probe, const BatchKeys *keys, const Bucket *buckets, Error *err) {
+static bool pair_by_listing(Probe *probe, const BatchKeys *keys, const Bucket *buckets, const uint64_t *eligible,
+                            Error *err) {
     Arena *scratch = &probe->worker->scratch;
     const uint16_t *key_of = key_of_each_row(keys, probe->left->count, scratch, err);
     PairList *list = arena_alloc(scratch, sizeof *list, err);
     if (key_of == NULL || list == NULL)
         return false;
     list->count = 0;
-    uint64_t with_matches[MASK_WORDS];
-    rows_with_matches(keys, buckets, probe->left->count, with_matches);
-    FOR_MASK (row, with_matches, probe->left->count) {
+    FOR_MASK (row, eligible, probe->left->count) {
         for (Matches rest = matches_in(&probe->join->index, &buckets[key_of[row]]); rest.count > 0;) {
             uint32_t taken = MIN(rest.count, BATCH_ROWS - list->count);
             for (size_t i = 0, at = list->count; i < taken; i++) {
@@ -211,10 +211,43 @@ static bool finish_in(Probe *probe, Error *err) {
     return probe_finish(probe, unknown, err);
 }
 
+/* Clears the rows that fail the guard. If it raises an error, that is left to the pairs, which may never meet it. */
+static bool apply_left_guard(const Probe *probe, uint64_t *eligible, Error *err) {
+    uint64_t passed[MASK_WORDS];
+    if (probe->join->left_guard == NULL || !use_optimization(probe->worker->query->session, OPTIMIZE_JOIN_GUARDS))
+        return true;
+    memcpy(passed, eligible, sizeof passed);
+    if (evaluate_condition(probe->join->left_guard, probe->worker, probe->left, passed, err))
+        memcpy(eligible, passed, sizeof passed);
+    else if (!error_is_about_data(err))
+        return false;
+    error_clear(err);
+    return true;
+}
+
+/* Some keys have several matches. */
+static bool pair_with_many(Probe *probe, const BatchKeys *keys, const Bucket *buckets, Error *err) {
+    const Join *join = probe->join;
+    const Session *session = probe->worker->query->session;
+    uint64_t eligible[MASK_WORDS] = {0}, enough = threshold(session, ROWS_WORTH_REPEATING, 2);
+    uint32_t count = probe->left->count;
+    rows_with_matches(keys, buckets, count, eligible);
+    if (!apply_left_guard(probe, eligible, err))
+        return false;
+    if (!mask_any(eligible, count))
+        return true;
+    /* With one bound, a search for any match ends sooner by itself. */
+    if (keys->count == 1 && count >= enough && band_applies(probe) &&
+        (join_gives_pairs(join->plan->kind) || join->bound_count > 1) && use_optimization(session, OPTIMIZE_BAND_JOIN))
+        return band_probe(probe, matches_in(&join->index, buckets), err);
+    if (keys->count == 1 && mask_count(eligible, count) >= enough && use_optimization(session, OPTIMIZE_JOIN_IN_PLACE))
+        return pair_by_repeating(probe, matches_in(&join->index, buckets), eligible, err);
+    return pair_by_listing(probe, keys, buckets, eligible, err);
+}
+
 bool probe_index(Probe *probe, Error *err) {
     const Join *join = probe->join;
     const JoinPlan *plan = join->plan;
-    uint32_t count = probe->left->count;
     if (join->index.only_tests)
         return find_any(probe, err) && (plan->kind == JOIN_IN ? finish_in(probe, err) : probe_finish(probe, NULL, err));
     BatchKeys keys;
@@ -231,14 +264,5 @@ bool probe_index(Probe *probe, Error *err) {
     if ((join->index.longest <= 1 || (keys.count == 1 && buckets->count <= 1)) &&
         use_optimization(session, OPTIMIZE_JOIN_IN_PLACE))
         return pair_in_place(probe, &keys, buckets, err);
-    bool done = false, all_alike = keys.count == 1 && count >= threshold(session, ROWS_WORTH_REPEATING, 2);
-    /* With one bound, a search for any match ends sooner by itself. */
-    if (all_alike && band_applies(probe) && (join_gives_pairs(plan->kind) || join->bound_count > 1) &&
-        use_optimization(session, OPTIMIZE_BAND_JOIN))
-        done = band_probe(probe, matches_in(&join->index, buckets), err);
-    else if (all_alike && use_optimization(session, OPTIMIZE_JOIN_IN_PLACE))
-        done = pair_by_repeating(probe, matches_in(&join->index, buckets), err);
-    else
-        done = pair_by_listing(probe, &keys, buckets, err);
-    return done && probe_finish(probe, NULL, err);
+    return pair_with_many(probe, &keys, buckets, err) && probe_finish(probe, NULL, err);
 }
