@@ -161,6 +161,11 @@ uint64_t counterdb_result_rows(const counterdb_result *result);
 /* Stops the statement if it has rows left. A transaction carries on unharmed. */
 void counterdb_result_free(counterdb_result *result);
 
+/* Computes the rows that are still unread, and keeps them in memory, so that they can be read more than once. */
+bool counterdb_result_keep(counterdb_result *result, counterdb_error *error);
+/* Goes to just before a batch of the kept rows. The first is 0. */
+void counterdb_result_seek(counterdb_result *result, size_t batch);
+
 /* Moves to the next row; at first, to the first. */
 counterdb_step counterdb_next(counterdb_result *result, counterdb_error *error);
 bool counterdb_is_null(const counterdb_result *result, size_t column);
@@ -195,6 +200,8 @@ struct ArrowArrayStream;
  * both. NUMERIC becomes decimal128(38, 0), TIMESTAMP is in microseconds and UTC, INTERVAL is month-day-nano, and an
  * array is a list. */
 bool counterdb_export_arrow(counterdb_result *result, struct ArrowArrayStream *stream, counterdb_error *error);
+/* Keeps the result, and copies all its kept rows at once, on every thread. The stream is free of the connection. */
+bool counterdb_copy_arrow(counterdb_result *result, struct ArrowArrayStream *stream, counterdb_error *error);
 
 /* ---- Prepared statements. Parameters are $1, $2 and so on, and are counted from 1. ---- */
 
@@ -210,6 +217,9 @@ bool counterdb_bind_timestamp(counterdb_statement *statement, size_t parameter, 
                               counterdb_error *error);
 bool counterdb_bind_text(counterdb_statement *statement, size_t parameter, const char *value, counterdb_error *error);
 bool counterdb_bind_array(counterdb_statement *statement, size_t parameter, const counterdb_array *value,
+                          counterdb_error *error);
+/* A value of any type, laid out as one row of a column. */
+bool counterdb_bind_value(counterdb_statement *statement, size_t parameter, counterdb_type type, const void *value,
                           counterdb_error *error);
 /* Runs it, as often as you like. Every parameter must be bound. */
 counterdb_result *counterdb_run(counterdb_statement *statement, counterdb_error *error);
@@ -238,6 +248,12 @@ bool counterdb_append_columns(counterdb_appender *appender, const counterdb_colu
 bool counterdb_appender_flush(counterdb_appender *appender, counterdb_error *error);
 /* Flushes, and frees the appender even if that fails. */
 bool counterdb_appender_close(counterdb_appender *appender, counterdb_error *error);
+
+/* Adds all the rows of an Arrow stream to a table, or on failure none, and releases the stream. The table is created if
+ * there is none. Columns are matched by name, and those that the stream lacks get their defaults. `rows` may be NULL.
+ */
+bool counterdb_append_arrow(counterdb *db, const char *table, struct ArrowArrayStream *stream, uint64_t *rows,
+                            counterdb_error *error);
 
 /* ---- Regions: counters for your own code. ---- */
 

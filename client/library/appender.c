@@ -243,7 +243,7 @@ static bool copy_columns(counterdb_appender *self, const counterdb_column *colum
             return false;
         uint32_t count = (uint32_t)MIN(rows - first, BATCH_ROWS - self->row - self->refused_rows);
         for (uint32_t i = 0; i < self->column_count; i++) {
-            if (!column_builder_store_many(&self->columns[i], self->row, &columns[i], first, count, err)) {
+            if (!column_builder_store_many(&self->columns[i], self->row, &columns[i], first, count, 0, err)) {
                 self->refused_rows += count;
                 return false;
             }

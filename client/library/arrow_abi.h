@@ -4,6 +4,12 @@
 
 enum { ARROW_NULLABLE = 2 };
 
+/* A month-day-nano interval. */
+typedef struct {
+    int32_t months, days;
+    int64_t nanoseconds;
+} ArrowInterval;
+
 typedef struct ArrowSchema {
     const char *format, *name, *metadata;
     int64_t flags, n_children;

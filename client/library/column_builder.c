@@ -131,7 +131,7 @@ static bool store_given(ColumnBuilder *column, uint32_t row, const Vector *given
 }
 
 bool column_builder_store_many(ColumnBuilder *column, uint32_t row, const counterdb_column *given, size_t first,
-                               uint32_t count, Error *err) {
+                               uint32_t count, size_t base, Error *err) {
     Vector vector = vector_flat((Type)given->type, given->values, given->nulls, 0);
     if (try_numbers(column, row, &vector, first, count))
         return true;
@@ -140,7 +140,7 @@ bool column_builder_store_many(ColumnBuilder *column, uint32_t row, const counte
             (i += try_texts(column, row + i, &vector, first + i, count - i)) == count)
             break;
         if (!store_given(column, row + i, &vector, first + i, err))
-            return error_prefix(err, "row %zu", first + i);
+            return error_prefix(err, "row %zu", base + first + i);
     }
     return true;
 }

@@ -36,9 +36,10 @@ void column_builder_clear(ColumnBuilder *column);
 /* These convert to the column's type. A row may be stored again, but at most BATCH_ROWS values between clears. */
 MUST_USE bool column_builder_store(ColumnBuilder *column, uint32_t row, Type type, Value value, Error *err);
 MUST_USE bool column_builder_store_array(ColumnBuilder *column, uint32_t row, const counterdb_array *given, Error *err);
-/* Stores `count` of the given rows, from `first` on, at `row` and after. */
+/* Stores `count` of the given rows, from `first` on, at `row` and after. An error calls the given
+ * row 0 `base`. */
 MUST_USE bool column_builder_store_many(ColumnBuilder *column, uint32_t row, const counterdb_column *given,
-                                        size_t first, uint32_t count, Error *err);
+                                        size_t first, uint32_t count, size_t base, Error *err);
 
 /* The rest are short cuts for the usual values. Each is false if it takes `column_builder_store`. */
 

@@ -92,3 +92,16 @@ bool unpack_array(Type type, Datum array, Arena *arena, counterdb_array *out, Er
     *out = (counterdb_array){{(counterdb_type)elements.type, elements.values, elements.nulls}, elements.size};
     return true;
 }
+
+bool column_of_vector(const Vector *flat, Arena *arena, counterdb_column *out, Error *err) {
+    *out = (counterdb_column){(counterdb_type)flat->type, flat->values, flat->nulls};
+    if (!type_is_array(flat->type))
+        return true;
+    counterdb_array *arrays = ARENA_ARRAY(arena, counterdb_array, flat->size, err);
+    for (uint32_t row = 0; arrays != NULL && row < flat->size; row++)
+        if (!vector_is_null(flat, row) &&
+            !unpack_array(flat->type, vector_value(flat, row).as, arena, &arrays[row], err))
+            return false;
+    out->values = arrays;
+    return arrays != NULL;
+}

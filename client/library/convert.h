@@ -1,8 +1,7 @@
 /* Values between a program's types and a column's. Where SQL's casts would round, these refuse. */
 #pragma once
 #include "client/counterdb.h"
-#include "storage/base/arena.h"
-#include "storage/base/types.h"
+#include "storage/base/vector.h"
 
 /* Fails unless `to` holds the value exactly; but a double is rounded to a REAL. It also checks a program's value
  * against its own type's range, so `from` may equal `to`. Text converts only to text, unchecked. */
@@ -14,3 +13,5 @@ MUST_USE bool check_text(Text text, Error *err);
 MUST_USE bool convert_array(const counterdb_array *given, Type to, Arena *arena, Datum *out, Error *err);
 /* The other way. The result borrows its text from `array`. */
 MUST_USE bool unpack_array(Type type, Datum array, Arena *arena, counterdb_array *out, Error *err);
+/* The result borrows from `flat`. */
+MUST_USE bool column_of_vector(const Vector *flat, Arena *arena, counterdb_column *out, Error *err);

@@ -52,6 +52,10 @@ bool library_check(const counterdb *db, Error *err) {
     return error_hint(err, "Call counterdb_open again in the child.");
 }
 
+bool library_check_cancel(const counterdb *db, Error *err) {
+    return !db->cancelled || error_set(err, SQLSTATE_QUERY_CANCELED, "canceling statement due to user request");
+}
+
 bool library_claim(counterdb *db, Error *err) {
     if (!library_check(db, err))
         return false;
@@ -186,6 +190,7 @@ void counterdb_close(counterdb *db) {
 }
 
 void counterdb_cancel(counterdb *db) {
+    db->cancelled = true;
     if (!library_is_inherited(db))
         db->link->backend->cancel(db->link);
 }

@@ -26,7 +26,8 @@ struct counterdb {
     Coroutine *coroutine;
     counterdb_result *streaming; /* The result whose statement is set aside on the coroutine, if any. */
     Handle *handles;
-    Regions *regions; /* NULL until the first. */
+    Regions *regions;      /* NULL until the first. */
+    atomic_bool cancelled; /* For the library's own long work, which clears it as it starts. */
 };
 
 /* Fills in the program's error, if it gave one. Returns false. */
@@ -43,6 +44,7 @@ void handle_detach(Handle *handle);
 static inline bool library_is_inherited(const counterdb *db) { return db->process != getpid(); }
 /* Fails for a connection that is inherited, or closed and so NULL. */
 MUST_USE bool library_check(const counterdb *db, Error *err);
+MUST_USE bool library_check_cancel(const counterdb *db, Error *err);
 /* Frees the coroutine for other work. Fails as above, and from within a handler. */
 MUST_USE bool library_claim(counterdb *db, Error *err);
 /* Claims the coroutine, and runs `work` there to its end. */

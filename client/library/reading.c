@@ -72,19 +72,6 @@ static bool check_between_batches(const counterdb_result *result, counterdb_erro
     return report(&err, error);
 }
 
-static bool hand_over(const Vector *vector, Arena *arena, counterdb_column *out, Error *err) {
-    *out = (counterdb_column){(counterdb_type)vector->type, vector->values, vector->nulls};
-    if (!type_is_array(vector->type))
-        return true;
-    counterdb_array *arrays = ARENA_ARRAY(arena, counterdb_array, vector->size, err);
-    for (uint32_t row = 0; arrays != NULL && row < vector->size; row++)
-        if (!vector_is_null(vector, row) &&
-            !unpack_array(vector->type, vector_value(vector, row).as, arena, &arrays[row], err))
-            return false;
-    out->values = arrays;
-    return arrays != NULL;
-}
-
 counterdb_step counterdb_next_batch(counterdb_result *result, size_t *rows, const counterdb_column **columns,
                                     counterdb_error *error) {
     *rows = 0;
@@ -98,7 +85,7 @@ counterdb_step counterdb_next_batch(counterdb_result *result, size_t *rows, cons
     if (list == NULL)
         return fail_result(result, &err, error);
     for (uint32_t i = 0; i < result->field_count; i++)
-        if (!hand_over(&result->vectors[i], &result->scratch, &list[i], &err))
+        if (!column_of_vector(&result->vectors[i], &result->scratch, &list[i], &err))
             return fail_result(result, &err, error);
     *columns = list;
     return COUNTERDB_MORE;

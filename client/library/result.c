@@ -145,6 +145,17 @@ counterdb_step result_pull(counterdb_result *result, Batch **batch, counterdb_er
     return COUNTERDB_FAILED;
 }
 
+bool counterdb_result_keep(counterdb_result *result, counterdb_error *error) {
+    if (library_check(result->handle.db, &result->failure) && is_streaming(result))
+        result_keep_rest(result);
+    return !error_is_set(&result->failure) || report(&result->failure, error);
+}
+
+void counterdb_result_seek(counterdb_result *result, size_t batch) {
+    result->kept_read = MIN(batch, result->kept.count);
+    result->rows = result->row = 0;
+}
+
 void counterdb_result_free(counterdb_result *result) {
     if (result == NULL)
         return;

@@ -130,6 +130,22 @@ bool counterdb_bind_array(counterdb_statement *statement, size_t parameter, cons
     return binding->bound || report(&err, error);
 }
 
+bool counterdb_bind_value(counterdb_statement *statement, size_t parameter, counterdb_type type, const void *value,
+                          counterdb_error *error) {
+    Error err;
+    if (!type_is_valid((unsigned)type)) {
+        error_set(&err, SQLSTATE_INVALID_PARAMETER, "there is no type %d", type);
+        return report(&err, error);
+    }
+    if (value == NULL || type == COUNTERDB_NULL)
+        return counterdb_bind_null(statement, parameter, error);
+    if (type_is_array((Type)type))
+        return counterdb_bind_array(statement, parameter, value, error);
+    Vector vector = vector_flat((Type)type, value, NULL, 1);
+    return bind_value(statement, parameter, vector.type == TYPE_TEXT ? TYPE_NULL : vector.type,
+                      vector_value(&vector, 0), error);
+}
+
 bool counterdb_bind_null(counterdb_statement *statement, size_t parameter, counterdb_error *error) {
     return bind_value(statement, parameter, TYPE_NULL, (Value){.null = true}, error);
 }

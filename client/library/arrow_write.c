@@ -1,20 +1,14 @@
-/* A result as an Arrow stream. A consumer may move a child out of its parent, so each node owns its own memory. */
-#include "client/library/arrow_abi.h"
+/* A consumer may move a child out of its parent, so each node owns its own memory. */
+#include "client/library/arrow_write.h"
 #include "client/library/library.h"
 #include "storage/base/buffer.h"
-#include <errno.h>
 
-/* Consumers pay for each array, so several batches go into one. */
-enum { ARRAY_ROWS = 64 * BATCH_ROWS, ARRAY_BYTES = 64 << 20 };
-
-typedef struct {
-    counterdb_result *result;
-    Error err;
-} Stream;
+enum { ARRAY_BYTES = 64 << 20 };
 
 typedef struct {
     Buffer validity, values, text;
     const void *buffers[3];
+    size_t failed_row; /* Among those being added. */
 } ArrayData;
 
 static void release_schema(ArrowSchema *schema) {
@@ -64,25 +58,15 @@ static bool describe_column(const char *name, Type type, ArrowSchema *schema, Er
     return describe_column("item", type_element(type), schema->children[0], err);
 }
 
-static bool describe(const counterdb_result *result, ArrowSchema *schema, Error *err) {
-    size_t count = counterdb_column_count(result);
-    if ((schema->children = make_children(count, sizeof *schema, err)) == NULL)
-        return false;
-    schema->n_children = (int64_t)count;
-    for (size_t i = 0; i < count; i++)
-        if (!describe_column(counterdb_column_name(result, i), (Type)counterdb_column_type(result, i),
-                             schema->children[i], err))
-            return false;
-    return true;
-}
-
-static int get_schema(ArrowArrayStream *stream, ArrowSchema *out) {
-    Stream *self = stream->private_data;
+bool arrow_describe(const Field *fields, uint32_t count, ArrowSchema *out, Error *err) {
     *out = (ArrowSchema){.format = "+s", .name = "", .release = release_schema};
-    if (describe(self->result, out, &self->err))
-        return 0;
-    release_schema(out);
-    return ENOMEM;
+    bool ok = (out->children = make_children(count, sizeof *out, err)) != NULL;
+    out->n_children = ok ? count : 0;
+    for (uint32_t i = 0; ok && i < count; i++)
+        ok = describe_column(fields[i].name, fields[i].type, out->children[i], err);
+    if (!ok)
+        release_schema(out);
+    return ok;
 }
 
 static bool start_array(ArrowArray *array, int64_t buffer_count, Error *err) {
@@ -111,13 +95,19 @@ static bool start_column(Type type, ArrowArray *array, Error *err) {
     return start_column(type_element(type), array->children[0], err);
 }
 
-static bool start_columns(const counterdb_result *result, ArrowArray *array, Error *err) {
-    size_t count = counterdb_column_count(result);
-    if (!start_array(array, 1, err) || (array->children = make_children(count, sizeof *array, err)) == NULL)
+static bool reserve_rows(Type type, ArrowArray *array, size_t rows, Error *err) {
+    size_t width = type_is_varlen(type) ? sizeof(int32_t) : type == TYPE_BOOLEAN ? 0 : type_width(type);
+    return buffer_room(&((ArrayData *)array->private_data)->values, rows * width, err) != NULL;
+}
+
+bool arrow_start(const Field *fields, uint32_t count, size_t rows, ArrowArray *out, Error *err) {
+    *out = (ArrowArray){0};
+    if (!start_array(out, 1, err) || (out->children = make_children(count, sizeof *out, err)) == NULL)
         return false;
-    array->n_children = (int64_t)count;
-    for (size_t i = 0; i < count; i++)
-        if (!start_column((Type)counterdb_column_type(result, i), array->children[i], err))
+    out->n_children = count;
+    for (uint32_t i = 0; i < count; i++)
+        if (!start_column(fields[i].type, out->children[i], err) ||
+            !reserve_rows(fields[i].type, out->children[i], rows, err))
             return false;
     return true;
 }
@@ -155,22 +145,30 @@ static bool add_booleans(ArrayData *data, size_t held, const int64_t *values, si
 }
 
 static bool add_texts(ArrayData *data, const Text *values, size_t rows, Error *err) {
+    size_t bytes = 0;
+    for (size_t row = 0; row < rows; row++)
+        bytes += values[row].size;
+    if (bytes > INT32_MAX - data->text.size)
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a batch holds more text than Arrow's 2 GB");
+    int32_t *ends = (int32_t *)buffer_room(&data->values, rows * sizeof *ends, err);
+    if (ends == NULL || buffer_room(&data->text, bytes, err) == NULL)
+        return false;
+    char *text = data->text.data;
+    size_t size = data->text.size;
     for (size_t row = 0; row < rows; row++) {
-        if (values[row].size > INT32_MAX - data->text.size)
-            return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a batch holds more text than Arrow's 2 GB");
-        if (!buffer_append(&data->text, values[row].data, values[row].size, err) ||
-            !buffer_append(&data->values, &(int32_t){(int32_t)data->text.size}, sizeof(int32_t), err))
-            return false;
+        if (values[row].size > 0)
+            memcpy(text + size, values[row].data, values[row].size);
+        ends[row] = (int32_t)(size += values[row].size);
     }
+    data->text.size = size;
+    data->values.size += rows * sizeof *ends;
     return true;
 }
 
 static bool add_intervals(ArrayData *data, const Interval *values, size_t rows, Error *err) {
     for (size_t row = 0; row < rows; row++) {
-        struct {
-            int32_t months, days;
-            int64_t nanoseconds;
-        } interval = {values[row].months, values[row].days};
+        ArrowInterval interval = {values[row].months, values[row].days};
+        data->failed_row = row;
         if (__builtin_mul_overflow(values[row].micros, 1000, &interval.nanoseconds))
             return error_set(err, SQLSTATE_OUT_OF_RANGE, "an interval is too long for Arrow's nanoseconds");
         if (!buffer_append(&data->values, &interval, sizeof interval, err))
@@ -181,9 +179,11 @@ static bool add_intervals(ArrayData *data, const Interval *values, size_t rows, 
 
 static bool add_decimals(ArrayData *data, const Int128 *values, size_t rows, Error *err) {
     const Int128 limit = (Int128)UINT64_C(10000000000000000000) * UINT64_C(10000000000000000000);
-    for (size_t row = 0; row < rows; row++)
+    for (size_t row = 0; row < rows; row++) {
+        data->failed_row = row;
         if (values[row] >= limit || values[row] <= -limit)
             return error_set(err, SQLSTATE_OUT_OF_RANGE, "a numeric has more than Arrow's 38 digits");
+    }
     return buffer_append(&data->values, values, rows * sizeof *values, err);
 }
 
@@ -208,6 +208,7 @@ static bool add_column(ArrowArray *array, const counterdb_column *column, size_t
 
 static bool add_lists(ArrayData *data, ArrowArray *items, const counterdb_array *values, size_t rows, Error *err) {
     for (size_t row = 0; row < rows; row++) {
+        data->failed_row = row;
         if (values[row].count > (size_t)(INT32_MAX - items->length))
             return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a batch holds more elements than an Arrow list can");
         if ((values[row].count > 0 && !add_column(items, &values[row].elements, values[row].count, err)) ||
@@ -247,61 +248,22 @@ static bool add_column(ArrowArray *array, const counterdb_column *column, size_t
     return true;
 }
 
-static bool is_full(const ArrowArray *array) {
+bool arrow_add(ArrowArray *array, const Field *fields, const counterdb_column *columns, size_t rows, uint64_t first_row,
+               Error *err) {
+    for (int64_t i = 0; i < array->n_children; i++) {
+        const ArrayData *data = array->children[i]->private_data;
+        if (!add_column(array->children[i], &columns[i], rows, err))
+            return error_is_about_data(err) &&
+                   error_prefix(err, "row %zu: column \"%s\"", first_row + data->failed_row, fields[i].name);
+    }
+    array->length += (int64_t)rows;
+    return true;
+}
+
+bool arrow_is_full(const ArrowArray *array) {
     const ArrayData *data = array->private_data;
-    return data->text.size + data->values.size >= ARRAY_BYTES || (array->n_children > 0 && is_full(array->children[0]));
-}
-
-static bool fill_array(Stream *self, ArrowArray *array) {
-    for (bool full = false; !full && array->length + BATCH_ROWS <= ARRAY_ROWS;) {
-        size_t rows;
-        const counterdb_column *columns;
-        counterdb_error error;
-        counterdb_step step = counterdb_next_batch(self->result, &rows, &columns, &error);
-        if (step == COUNTERDB_FAILED)
-            error_adopt(&self->err, &error);
-        if (step != COUNTERDB_MORE)
-            return step == COUNTERDB_DONE;
-        for (int64_t i = 0; i < array->n_children; i++) {
-            if (!add_column(array->children[i], &columns[i], rows, &self->err))
-                return false;
-            full |= is_full(array->children[i]);
-        }
-        array->length += (int64_t)rows;
-    }
-    return true;
-}
-
-/* A released array marks the end. After a failure rows are missing, so every later call fails too. */
-static int get_next(ArrowArrayStream *stream, ArrowArray *out) {
-    Stream *self = stream->private_data;
-    *out = (ArrowArray){0};
-    bool succeeded = !error_is_set(&self->err) && start_columns(self->result, out, &self->err) && fill_array(self, out);
-    if ((!succeeded || out->length == 0) && out->release != NULL)
-        release_array(out);
-    return succeeded ? 0 : strcmp(self->err.sqlstate, SQLSTATE_OUT_OF_MEMORY) == 0 ? ENOMEM : EIO;
-}
-
-static const char *get_last_error(ArrowArrayStream *stream) {
-    const Stream *self = stream->private_data;
-    return error_is_set(&self->err) ? self->err.message : NULL;
-}
-
-static void release_stream(ArrowArrayStream *stream) {
-    Stream *self = stream->private_data;
-    counterdb_result_free(self->result);
-    memory_free(self);
-    stream->release = NULL;
-}
-
-bool counterdb_export_arrow(counterdb_result *result, ArrowArrayStream *stream, counterdb_error *error) {
-    Error err;
-    Stream *self = memory_zeroed(&library_budget, 1, sizeof *self, &err);
-    if (self == NULL) {
-        counterdb_result_free(result);
-        return report(&err, error);
-    }
-    self->result = result;
-    *stream = (ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, self};
-    return true;
+    bool full = data->text.size + data->values.size >= ARRAY_BYTES;
+    for (int64_t i = 0; !full && i < array->n_children; i++)
+        full = arrow_is_full(array->children[i]);
+    return full;
 }
