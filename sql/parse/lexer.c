@@ -116,10 +116,10 @@ static const char *scan_dollar(const char *start, const char *end, TokenKind *ki
 static const char *scan_operator(const char *start, const char *end) {
     const char *at = start;
     bool exotic = false;
-    for (; at < end && at - start < SPELLING_SIZE - 1 && is_one_of(*at, "+-*/<>=~!@#%^&|?"); at++) {
+    for (; at < end && at - start < SPELLING_SIZE - 1 && is_one_of(*at, "+-*/<>=~!@#%^&|"); at++) {
         if (at > start && (pair_at(at, end, "--") || pair_at(at, end, "/*")))
             break;
-        exotic |= is_one_of(*at, "~!@#%^&|?");
+        exotic |= is_one_of(*at, "~!@#%^&|");
     }
     while (!exotic && at - start > 1 && (at[-1] == '+' || at[-1] == '-'))
         at--;
@@ -139,6 +139,7 @@ static const char *scan_token(const char *at, const char *end, TokenKind *kind) 
     case ':': return at + 1 + (next == ':' || next == '=');
     case '.': return is_digit(next) ? scan_number(at, end, kind) : at + 1;
     case '0' ... '9': return scan_number(at, end, kind);
+    case '?': *kind = TOKEN_PARAMETER; return at + 1;
     case '$': return scan_dollar(at, end, kind);
     case '\'': *kind = TOKEN_STRING; return scan_quoted(at, end, false);
     case '"': *kind = TOKEN_QUOTED_NAME; return scan_quoted(at, end, false);

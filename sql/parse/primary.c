@@ -3,8 +3,9 @@
 
 static Ast *ast_null(Parser *p, uint32_t position) { return ast_literal(p, TYPE_NULL, (Datum){0}, position); }
 
+/* A question mark stands for the parameter after the highest so far. */
 static Ast *parse_parameter(Parser *p) {
-    uint32_t position = here(p), number = 0;
+    uint32_t position = here(p), number = text_is(p->token.text, "?") ? p->parameter_count + 1 : 0;
     for (size_t i = 1; i < p->token.text.size && number <= MAX_PARAMETERS; i++)
         number = number * 10 + digit_value(p->token.text.data[i]);
     if (number == 0 || number > MAX_PARAMETERS)
