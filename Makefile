@@ -90,7 +90,7 @@ test:
 	@.ci/install-packages build test
 	@echo "Building counterdb and its tests..."
 	@$(MAKE) -s $(ON_ALL_CORES) test-programs
-	@$(MAKE) -s -j1 test-unit test-sql test-e2e
+	@$(MAKE) -s -j1 test-unit test-sql test-e2e test-package
 test-programs: all $(BUILD)/tests/unit/all $(TEST_HELPERS)
 test-unit: $(BUILD)/tests/unit/all $(HELPERS) $(TEST_HELPERS)
 	BUILD=$(BUILD) $< --timeout 300
@@ -111,7 +111,7 @@ test-threads:
 # `make lint FILES='sql/exec tests/e2e/test_shell.py'` checks only those.
 lint:
 	@.ci/install-packages build test lint
-	@BUILD=$(BUILD) LINT_CFLAGS='$(LANGUAGE) $(WARNINGS) -Iclient' .ci/lint $(FILES)
+	@BUILD=$(BUILD) LINT_CFLAGS='$(LANGUAGE) $(WARNINGS) -Iclient -isystem $(call python_setting,INCLUDEPY)' .ci/lint $(FILES)
 
 BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*_bench.c))
 $(BUILD)/bench/%_bench: $(BUILD)/bench/%_bench.o $(BUILD)/internal.a
@@ -120,6 +120,7 @@ bench: all $(BENCH_PROGRAMS)
 	@set -e; export BUILD=$(BUILD); \
 	for program in $(BENCH_PROGRAMS); do echo "== $$program"; $$program; done; \
 	for script in $(wildcard bench/*_bench.py); do echo "== $$script"; $(PYTHON) $$script; done
+	@if command -v micromamba >/dev/null; then echo '== bench/python_package.py'; $(MAKE) -s bench-python; fi
 
 clean:
 	rm -rf $(BUILD)

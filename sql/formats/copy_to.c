@@ -69,13 +69,7 @@ static const FileWriter *choose_writer(CopySink *self, Error *err) {
     const char *path = self->copy.path != NULL ? self->copy.path : "-";
     const FileFormat *format;
     char delimiter = '\t';
-    if (binary_format_of_path(path) != NULL) {
-        error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "the name \"%s\" says that the file is %s, but COPY writes text",
-                  path, binary_format_of_path(path));
-        error_hint(err, "End the name in .csv, .tsv or .jsonl, and perhaps .gz or .lz4.");
-        return NULL;
-    }
-    if (!file_format_option(self->copy.options, true, &format, err) ||
+    if (!refuse_binary_name(path, err) || !file_format_option(self->copy.options, true, &format, err) ||
         !option_character(self->copy.options, "delimiter", &delimiter, err))
         return NULL;
     if (format != NULL)

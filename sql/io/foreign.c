@@ -5,6 +5,10 @@
 static const char AS_UTF8[] = "Save it as UTF-8, or convert it with iconv.",
                   UNPACK[] = "Only gzip and LZ4 are read directly. Unpack it, or pipe it in as '-'.",
                   AS_CSV[] = "Convert it to CSV first.";
+/* docs/python.md has the same two lines. */
+static const char READ_PARQUET[] = "In Python: db.append(\"t\", pyarrow.parquet.read_table(\"t.parquet\"))",
+                  WRITE_PARQUET[] =
+                      "In Python: pyarrow.parquet.write_table(db.sql(\"TABLE t\").arrow(), \"t.parquet\")";
 
 typedef struct {
     const char *name, *extensions;
@@ -16,7 +20,7 @@ typedef struct {
 static const BinaryFormat binary_formats[] = {
     {"UTF-16 text", "", "\xff\xfe", AS_UTF8},
     {"UTF-16 text", "", "\xfe\xff", AS_UTF8},
-    {"Parquet", "parquet, parq, pq", "PAR1", AS_CSV},
+    {"Parquet", "parquet, parq, pq", "PAR1", READ_PARQUET},
     {"Arrow", "arrow, feather", "ARROW1", AS_CSV},
     {"Arrow", "arrows", "\xff\xff\xff\xff", AS_CSV},
     {"Feather", "", "FEA1", AS_CSV},
@@ -74,6 +78,18 @@ const char *binary_format_of_path(const char *path) {
         if (list_has(binary_formats[i].extensions, file_extension(path)))
             return binary_formats[i].name;
     return NULL;
+}
+
+bool refuse_binary_name(const char *path, Error *err) {
+    const char *format = binary_format_of_path(path);
+    if (format == NULL)
+        return true;
+    error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "the name \"%s\" says that the file is %s, but COPY writes text",
+              path, format);
+    return error_hint(err, "%s",
+                      strcmp(format, "Parquet") == 0
+                          ? WRITE_PARQUET
+                          : "End the name in .csv, .tsv or .jsonl, and perhaps .gz or .lz4.");
 }
 
 static Text take_until(Text *text, const char *end) {

@@ -10,3 +10,5 @@ MUST_USE bool refuse_structured_text(Text head, const char *file, Error *err);
 
 /* The binary format that a path's extension stands for, such as "Parquet"; or NULL. */
 const char *binary_format_of_path(const char *path);
+/* False, with the error, if there is one: COPY would fill the file with text. */
+MUST_USE bool refuse_binary_name(const char *path, Error *err);

@@ -1,0 +1,27 @@
+# The Python package and PostgreSQL's Python clients: with Debian's releases, and with conda-forge's.
+
+# Python itself is not sanitized, so the sanitizer must be loaded first, and cannot look for leaks.
+PRELOAD = $(if $(findstring address,$(SANITIZE)),LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) \
+          $$($(CC) -print-file-name=libstdc++.so)" ASAN_OPTIONS=detect_leaks=0)
+PYTEST_WITH = BUILD=$(BUILD) SANITIZE=$(SANITIZE) PYTHONPATH=$(abspath $(BUILD)/python tests/e2e) $(PRELOAD) \
+              $(1) -m pytest -q -p no:cacheprovider
+
+.PHONY: test-package test-python bench-python
+test-package: all python
+	$(call PYTEST_WITH,$(PYTHON)) tests/python
+
+CURRENT := build/conda/current
+$(CURRENT)/ready: PACKAGES = pip setuptools pytest 'pandas>=2' polars pyarrow python-duckdb
+build/conda/%/ready: tests/python/rules.mk
+	@echo "Installing from conda-forge into $(@D)..."
+	rm -rf $(@D) && micromamba create -q -y -p '$(abspath $(@D))' --override-channels -c conda-forge $(PACKAGES)
+	@touch $@
+
+test-python:
+	@$(MAKE) -s $(ON_ALL_CORES) all $(CURRENT)/ready
+	@$(MAKE) -s python PYTHON=$(CURRENT)/bin/python
+	PATH='$(abspath $(CURRENT))/bin':"$$PATH" $(call PYTEST_WITH,python) tests/python
+
+bench-python: $(CURRENT)/ready
+	@$(MAKE) -s python PYTHON=$(CURRENT)/bin/python
+	PYTHONPATH=$(BUILD)/python $(CURRENT)/bin/python bench/python_package.py
