@@ -140,3 +140,9 @@ bool unit_is_well_known(Text unit) {
                                         "Bytes", "KiB", "MB",     "mWatts", "MHz"};
     return text_is_among(unit, units, COUNT_OF(units));
 }
+
+bool event_is_off_core(EventName name, Text kind) {
+    return (name.pmu.size > 0 && !pmu_is_side(name.pmu) && !text_is(name.pmu, "cpu")) || text_holds(kind, ":") ||
+           text_ends(kind, "-faults") || text_ends(kind, "-clock") || text_ends(kind, "_time") ||
+           text_starts(kind, "unc_") || text_is(kind, "context-switches") || text_is(kind, "cpu-migrations");
+}

@@ -25,3 +25,5 @@ bool event_is_well_known(Text event);
 bool event_is_possible(Text event);
 bool event_is_clock(Text event);
 bool unit_is_well_known(Text unit);
+/* Whether no core's PMU counts it: a software event, a tracepoint, or an event of the uncore. */
+bool event_is_off_core(EventName name, Text kind);

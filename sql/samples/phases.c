@@ -1,4 +1,5 @@
 /* phases(): cuts a run's timeline at its change points, and says what moved at each. */
+#include "counters/perf_stat/event_names.h"
 #include "counters/topdown.h"
 #include "sql/bind/system_tables.h"
 #include "sql/samples/change_points.h"
@@ -8,7 +9,7 @@
 #include <math.h>
 
 enum { MOST_PHASES = 50, MOST_MOVES = 3 };
-static const double LEAST_CHANGE = 0.1;
+static const double LEAST_CHANGE = 0.1, LEAST_MPKI = 0.5;
 
 static bool is_ipc(const Track *track) {
     Text name = text_of(track->name);
@@ -16,51 +17,49 @@ static bool is_ipc(const Track *track) {
            (name.size == 0 || strchr(" :", *name.data) != NULL);
 }
 
-static double level_of(const Track *track, size_t begin, size_t end) {
-    double sum = 0, count = 0;
-    for (size_t i = begin; i < end; i++)
-        if (isfinite(track->values[i]))
-            sum += fabs(track->values[i]), count++;
-    return count > 0 ? sum / count : 0;
-}
-
 /* Below this, a track costs too little for its changes to say anything about the run, even if it doubles. */
-static double floor_of(const Timeline *timeline, const Track *track) {
-    double busiest = 0;
-    for (size_t i = 0; track->kind == TRACK_RATE && i < timeline->track_count; i++)
-        if (timeline->tracks[i].kind == TRACK_RATE)
-            busiest = fmax(busiest, level_of(&timeline->tracks[i], 0, timeline->length));
+static double floor_of(const Track *track) {
     switch (track->kind) {
     case TRACK_METRIC:
-        return strstr(track->name, "_mpki") != NULL ? 0.5 : strstr(track->name, "_miss_rate") != NULL ? 0.01 : 0;
+        return strstr(track->name, "_mpki") != NULL ? LEAST_MPKI : strstr(track->name, "_miss_rate") != NULL ? 0.01 : 0;
     case TRACK_SHARE: return 0.1;
-    case TRACK_RATE:
-        return *track->unit != '\0' ? 0 : fmax(500, busiest * (strstr(track->name, "-misses") != NULL ? 5e-4 : 1e-5));
+    case TRACK_RATE: return *track->unit != '\0' ? 0 : 500;
     default: return strchr(track->name, '%') != NULL || *track->unit == '%' ? 10 : 1;
     }
 }
 
-/* Each track is lifted by its floor, so that a change from almost nothing to twice that is a small one. */
-static bool find_cuts(const Timeline *timeline, Arena *arena, double **cuts, size_t *count, Error *err) {
+/* The instructions that a hardware event's count should be judged against; NULL for any other track. */
+static const Track *instructions_for(const Timeline *timeline, const Track *track) {
+    EventName name = event_name_split(text_of(track->name));
+    Text kind = event_kind_of(name.base);
+    if (track->kind != TRACK_RATE || *track->unit != '\0' || text_is(kind, "instructions") ||
+        event_is_off_core(name, kind))
+        return NULL;
+    for (const Track *other = timeline->tracks; other < timeline->tracks + timeline->track_count; other++) {
+        EventName its = event_name_split(text_of(other->name));
+        if (text_is(event_kind_of(its.base), "instructions") &&
+            (!pmu_is_side(name.pmu) || text_equal(its.pmu, name.pmu)))
+            return other;
+    }
+    return NULL;
+}
+
+/* Hardware events are taken for each thousand instructions, which the noise in the load does not touch. Each track is
+ * lifted by its floor, so that a change from almost nothing to twice that is a small one. */
+static bool find_changes(const Timeline *timeline, Arena *arena, ChangePoints *out, Error *err) {
     size_t length = timeline->length;
     double **series = ARENA_ARRAY(arena, double *, timeline->track_count + 1, err);
     for (size_t i = 0; series != NULL && i < timeline->track_count; i++) {
-        const Track *track = &timeline->tracks[i];
-        double floor = floor_of(timeline, track);
-        if ((series[i] = ARENA_ARRAY(arena, double, length + 1, err)) == NULL)
+        const Track *track = &timeline->tracks[i], *instructions = instructions_for(timeline, track);
+        double floor = instructions != NULL ? LEAST_MPKI : floor_of(track);
+        if ((series[i] = ARENA_ARRAY(arena, double, length, err)) == NULL)
             return false;
         for (size_t j = 0; j < length; j++)
-            series[i][j] = track->values[j] + floor;
+            series[i][j] = floor + track->values[j] * (instructions != NULL ? 1000 / instructions->values[j] : 1);
     }
     ChangeSearch search = {(const double *const *)series, timeline->track_count, length,
                            length / MOST_PHASES,          LEAST_CHANGE,          .is_correlated = true};
-    ChangePoints changes;
-    if (series == NULL || !change_points_find(search, arena, &changes, err) ||
-        (*cuts = ARENA_ARRAY(arena, double, changes.count + 1, err)) == NULL)
-        return false;
-    for (*count = 0; *count < changes.count; ++*count)
-        (*cuts)[*count] = timeline->ends[changes.places[*count] - 1];
-    return true;
+    return series != NULL && change_points_find(search, arena, out, err);
 }
 
 static void write_level(const Track *track, double level, SqlWriter *text) {
@@ -77,7 +76,11 @@ static void write_level(const Track *track, double level, SqlWriter *text) {
 /* From 0 to 1, and more for what explains more: IPC before all, and ratios before the rates that they are made of. */
 static double weight_of_move(const Timeline *phases, const Track *track, size_t phase) {
     double before = track->values[phase - 1], after = track->values[phase];
-    double change = fabs(after - before) / (fmax(fabs(before), fabs(after)) + floor_of(phases, track));
+    const Track *instructions = instructions_for(phases, track);
+    double floor = instructions != NULL
+                       ? LEAST_MPKI / 1000 * fmax(instructions->values[phase - 1], instructions->values[phase])
+                       : floor_of(track);
+    double change = fabs(after - before) / (fmax(fabs(before), fabs(after)) + floor);
     return !(change >= LEAST_CHANGE / 2) ? 0
            : is_ipc(track)               ? 1 + change
            : track->kind == TRACK_RATE   ? change / 2
@@ -106,7 +109,7 @@ static const char *describe_moves(const Analysis *self, const Timeline *phases, 
     return weights != NULL ? sql_finish(&text, &self->op->arena) : NULL;
 }
 
-static bool add_phase(Analysis *self, const Timeline *phases, double start, size_t phase, Error *err) {
+static bool add_phase(Analysis *self, const Timeline *phases, size_t phase, Error *err) {
     const char *moves = describe_moves(self, phases, phase, err);
     Value ipc = {.null = true};
     Topdown topdown;
@@ -120,7 +123,7 @@ static bool add_phase(Analysis *self, const Timeline *phases, double start, size
             topdown.shares[node++] = track->values[phase];
     TopdownNode worst = topdown_bottleneck(&topdown);
     Value row[] = {value_of_int((int64_t)phase + 1),
-                   {.as.f = phase > 0 ? phases->ends[phase - 1] : start},
+                   {.as.f = phase > 0 ? phases->ends[phase - 1] : phases->start},
                    {.as.f = phases->ends[phase]},
                    ipc,
                    string_or_null(worst != TOPDOWN_NODES ? topdown_name(worst) : NULL),
@@ -129,11 +132,9 @@ static bool add_phase(Analysis *self, const Timeline *phases, double start, size
     return moves != NULL && analysis_add_row(self, row, err);
 }
 
-/* The figures of a phase come from its own totals, since a mean of ratios would give idle intervals too much weight. */
 static bool make_phases(Analysis *self, Error *err) {
     Timeline intervals, phases;
-    double *cuts;
-    size_t count;
+    ChangePoints changes;
     if (!timeline_choose_run(self, err) || !timeline_load(self, &intervals, err))
         return false;
     if (intervals.length < 2) {
@@ -141,11 +142,12 @@ static bool make_phases(Analysis *self, Error *err) {
                        "This run has only totals. Phases need intervals, from perf stat -I 100 or counterdb record.");
         return true;
     }
-    if (!find_cuts(&intervals, &self->op->arena, &cuts, &count, err) ||
-        !timeline_load_between(self, cuts, count, &phases, err))
+    if (!find_changes(&intervals, &self->op->arena, &changes, err) ||
+        !timeline_merge(self, &intervals, changes.places, changes.count, &phases, err) ||
+        !timeline_add_metrics(self, &phases, err))
         return false;
     for (size_t phase = 0; phase < phases.length; phase++)
-        if (!add_phase(self, &phases, intervals.start, phase, err))
+        if (!add_phase(self, &phases, phase, err))
             return false;
     return true;
 }

@@ -32,21 +32,14 @@ static uint32_t rank_for(const FormulaInput *input, EventName name, Text kind, T
     return kind.size == input->kind.size && strncasecmp(kind.data, input->kind.data, kind.size) == 0;
 }
 
-/* Whether no core's PMU counts it: a software event, a tracepoint, or an event of the uncore. */
-static bool is_off_core(EventName name, Text kind) {
-    return (name.pmu.size > 0 && !pmu_is_side(name.pmu) && !text_is(name.pmu, "cpu")) || text_holds(kind, ":") ||
-           text_ends(kind, "-faults") || text_ends(kind, "-clock") || text_ends(kind, "_time") ||
-           text_starts(kind, "unc_") || text_is(kind, "context-switches") || text_is(kind, "cpu-migrations");
-}
-
 /* Numbered boxes of the uncore, such as uncore_imc_0, each have a lane too. */
 static Match match_of(const FormulaInput *input, EventName name, Text kind) {
     bool has_lane = pmu_is_side(name.pmu) || (name.pmu.size > 0 && ascii_is_digit(name.pmu.data[name.pmu.size - 1]));
     Match match = {NULL, .kind = kind};
     EventMode mode = event_mode_of(name.modifiers);
-    match.any_pmu = has_lane ? text_equal(input->pmu, name.pmu) : is_off_core(name, kind);
+    match.any_pmu = has_lane ? text_equal(input->pmu, name.pmu) : event_is_off_core(name, kind);
     match.any_mode = input->mode.letters[0] != '\0' || text_ends(kind, "-clock") ||
-                     (is_off_core(name, kind) && mode.letters[0] == '\0');
+                     (event_is_off_core(name, kind) && mode.letters[0] == '\0');
     match.role.lane =
         (Lane){has_lane && !match.any_pmu ? name.pmu : text_of(""), match.any_mode ? (EventMode){""} : mode};
     return match;

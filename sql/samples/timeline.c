@@ -8,14 +8,13 @@
 
 enum { MOST_STEPS = 2000 };
 
-/* Each query gives these, in the order of tracks. Only the first query has the times. */
-enum { POINT_TRACK, POINT_SCOPE, POINT_UNIT, POINT_STEP, POINT_VALUE, POINT_START, POINT_END };
+/* Each query gives these, in the order of tracks. That for the metrics has no end. */
+enum { POINT_TRACK, POINT_SCOPE, POINT_UNIT, POINT_STEP, POINT_VALUE, POINT_END };
 
 typedef struct {
     const Analysis *analysis;
     Arena *arena;
     Timeline *timeline;
-    int64_t *steps; /* The value of `step` for each, in order. */
 } Loader;
 
 bool timeline_choose_run(Analysis *self, Error *err) {
@@ -34,28 +33,28 @@ static int compare_steps(const void *a, const void *b) { return THREE_WAY(*(cons
 
 /* The timeline's length if it has no such step. */
 static size_t place_of(const Loader *self, const Value *point) {
-    size_t length = self->timeline->length;
-    const int64_t *found = bsearch(&point[POINT_STEP].as.i, self->steps, length, sizeof *self->steps, compare_steps);
-    return found != NULL ? (size_t)(found - self->steps) : length;
+    const Timeline *timeline = self->timeline;
+    size_t length = timeline->length;
+    const int64_t *found =
+        bsearch(&point[POINT_STEP].as.i, timeline->steps, length, sizeof *timeline->steps, compare_steps);
+    return found != NULL ? (size_t)(found - timeline->steps) : length;
 }
 
 static bool lay_out_steps(Loader *self, const Collector *points, Error *err) {
     Timeline *timeline = self->timeline;
-    if ((self->steps = ARENA_ARRAY(self->arena, int64_t, points->count + 1, err)) == NULL)
+    if ((timeline->steps = ARENA_ARRAY(self->arena, int64_t, points->count + 1, err)) == NULL)
         return false;
     for (size_t i = 0; i < points->count; i++)
-        self->steps[i] = points->rows[i][POINT_STEP].as.i;
-    qsort(self->steps, points->count, sizeof *self->steps, compare_steps);
+        timeline->steps[i] = points->rows[i][POINT_STEP].as.i;
+    qsort(timeline->steps, points->count, sizeof *timeline->steps, compare_steps);
     for (size_t i = 0; i < points->count; i++)
-        if (i == 0 || self->steps[i] != self->steps[timeline->length - 1])
-            self->steps[timeline->length++] = self->steps[i];
+        if (i == 0 || timeline->steps[i] != timeline->steps[timeline->length - 1])
+            timeline->steps[timeline->length++] = timeline->steps[i];
     if ((timeline->ends = ARENA_ARRAY(self->arena, double, timeline->length + 1, err)) == NULL)
         return false;
-    timeline->start = INFINITY;
     for (Value *const *point = points->rows; point < points->rows + points->count; point++) {
         double *end = &timeline->ends[place_of(self, *point)];
         *end = fmax(*end, (*point)[POINT_END].as.f);
-        timeline->start = fmin(timeline->start, fmax((*point)[POINT_START].as.f, 0));
     }
     return true;
 }
@@ -90,40 +89,46 @@ static bool add_tracks(const Loader *self, const Collector *points, TrackKind ki
 /* ---- perf's samples ---- */
 
 static bool query_rates(const Analysis *self, const char *step, Collector *out, Error *err) {
-    static const char columns[] =
-        ", min(unit) AS unit, rate(value) AS rate, min(elapsed) - max(duration) AS start, max(elapsed) AS finish";
+    static const char columns[] = ", rate(value) AS rate, max(elapsed) AS finish";
     SqlWriter sql = analysis_begin_query(self, err);
-    SQL_WRITE(&sql, " SELECT event, '', coalesce(unit, ''), step, rate, start, finish FROM ");
-    analysis_write_groups(self, &(Grouping){"event", columns, "slot = 1 AND " IS_TRUSTED_SQL, step}, &sql);
-    SQL_WRITE(&sql, " WHERE rate IS NOT NULL AND start IS NOT NULL ORDER BY event");
+    SQL_WRITE(&sql, " SELECT event, '', coalesce(unit, ''), step, rate, finish FROM ");
+    analysis_write_groups(self, &(Grouping){"event, unit", columns, "slot = 1 AND " IS_TRUSTED_SQL, step}, &sql);
+    SQL_WRITE(&sql, " WHERE rate IS NOT NULL AND finish IS NOT NULL ORDER BY event");
     return query_rows(self->op, &sql, out);
 }
 
 /* A metric's name says which lane it is of only if there are several. */
-static bool add_metrics(const Loader *self, const char *step, Error *err) {
+bool timeline_add_metrics(const Analysis *self, Timeline *timeline, Error *err) {
     Collector points;
-    SqlWriter sql = analysis_begin_query(self->analysis, err);
+    if (timeline->length == 0 || holds_tool_samples(self->table))
+        return true;
+    SqlWriter sql = analysis_begin_query(self, err);
     SQL_WRITE(&sql,
               " SELECT metric || CASE WHEN min(lane) OVER (PARTITION BY place) < max(lane) OVER (PARTITION BY place)"
               " THEN lane ELSE '' END, '', '', step, value"
               " FROM (SELECT *, coalesce(' ' || pmu, '') || coalesce(':' || mode, '') AS lane FROM ");
-    analysis_write_metrics_by(self->analysis, "pmu, mode, step", step, &sql);
+    analysis_write_metrics_by(self, "pmu, mode, step", timeline->step, &sql);
     SQL_WRITE(&sql, " AND metric <> 'retiring') AS lanes ORDER BY place, pmu = 'cpu_atom', lane");
-    return query_rows(self->analysis->op, &sql, &points) && add_tracks(self, &points, TRACK_METRIC, err);
+    return query_rows(self->op, &sql, &points) &&
+           add_tracks(&(Loader){self, &self->op->arena, timeline}, &points, TRACK_METRIC, err);
 }
 
-static double mean_of(const double *values, size_t count) {
-    double sum = 0, known = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!isnan(values[i]))
-            sum += values[i], known++;
-    return known > 0 ? sum / known : NAN;
+/* Each reading of a gauge counts alike. */
+double track_mean(const Timeline *timeline, const Track *track, size_t begin, size_t end) {
+    double sum = 0, time = 0;
+    for (size_t i = begin; i < end; i++) {
+        double seconds =
+            track->kind == TRACK_GAUGE ? 1 : timeline->ends[i] - (i > 0 ? timeline->ends[i - 1] : timeline->start);
+        if (!isnan(track->values[i]))
+            sum += track->values[i] * seconds, time += seconds;
+    }
+    return time > 0 ? sum / time : NAN;
 }
 
 /* From the rates, which are all the tracks so far. Of a hybrid CPU, it takes the big cores. */
 static bool add_shares(const Loader *self, Error *err) {
     Timeline *timeline = self->timeline;
-    size_t rates = timeline->track_count;
+    size_t rates = holds_tool_samples(self->analysis->table) ? 0 : timeline->track_count;
     EventTotal *totals = ARENA_ARRAY(self->arena, EventTotal, rates + 1, err);
     const Cpu *cpu;
     TopdownFit fit;
@@ -132,7 +137,8 @@ static bool add_shares(const Loader *self, Error *err) {
     for (size_t i = 0; i < rates; i++) {
         Text name = text_of(timeline->tracks[i].name);
         bool is_small_core = text_is(event_name_split(name).pmu, "cpu_atom");
-        totals[i] = (EventTotal){name, is_small_core ? NAN : mean_of(timeline->tracks[i].values, timeline->length)};
+        totals[i] =
+            (EventTotal){name, is_small_core ? NAN : track_mean(timeline, &timeline->tracks[i], 0, timeline->length)};
     }
     if (!topdown_fit(cpu, totals, rates, &fit) || topdown_bottleneck(&fit.result) == TOPDOWN_NODES)
         return true;
@@ -174,7 +180,7 @@ static bool query_gauges(const Analysis *self, const char *step, Collector *out,
         &sql,
         " SELECT concat_ws(' ', CASE WHEN min(section) OVER same_name < max(section) OVER same_name THEN section END,"
         " metric) AS track, coalesce(scope, ''), coalesce(min(unit), ''), %s AS step,"
-        " avg(value), min(elapsed), max(elapsed) FROM ",
+        " avg(value), max(elapsed) FROM ",
         step);
     write_readings(self, &sql);
     SQL_WRITE(&sql, " GROUP BY section, scope, metric, step WINDOW same_name AS (PARTITION BY scope, metric)"
@@ -184,84 +190,101 @@ static bool query_gauges(const Analysis *self, const char *step, Collector *out,
 
 /* ---- Either ---- */
 
-/* `step` is SQL for a whole number or a time that rises with `elapsed`. */
-static bool load(const Analysis *self, const char *step, Timeline *out, Error *err) {
-    Loader loader = {self, &self->op->arena, out};
-    bool of_tools = holds_tool_samples(self->table);
-    Collector points;
-    *out = (Timeline){0};
-    if (step == NULL || !(of_tools ? query_gauges : query_rates)(self, step, &points, err) ||
-        !lay_out_steps(&loader, &points, err) ||
-        !add_tracks(&loader, &points, of_tools ? TRACK_GAUGE : TRACK_RATE, err))
-        return false;
-    if (of_tools || points.count == 0)
-        return true;
-    if (!add_shares(&loader, err) || !add_metrics(&loader, step, err))
-        return false;
-    for (size_t i = 1; i < out->track_count; i++) /* Keeps the order within each kind. */
-        for (Track *track = out->tracks + i; track > out->tracks && track[-1].kind > track->kind; track--) {
-            Track earlier = track[-1];
-            track[-1] = *track;
-            *track = earlier;
-        }
-    return true;
-}
-
 /* Whole intervals go into each step, so that none is longer than the others. */
-bool timeline_load(const Analysis *self, Timeline *out, Error *err) {
+static bool choose_steps(const Analysis *self, Timeline *out, Error *err) {
+    static const Grouping by_series = {
+        "event, scope, cgroup, slot",
+        ", count(*) AS readings, min(elapsed) AS first, max(elapsed) AS last, first(duration, ts) AS lead"};
     SqlWriter sql = analysis_begin_query(self, err);
     bool of_tools = holds_tool_samples(self->table);
     Collector extent;
-    SQL_WRITE(&sql, " SELECT coalesce(max(readings), 0), coalesce(max(span), 0) FROM ");
+    SQL_WRITE(&sql, " SELECT coalesce(max(readings), 0), coalesce(max(last) - min(first), 0), greatest(min(first - "
+                    "lead), 0) FROM ");
     if (of_tools) {
-        SQL_WRITE(&sql, "(SELECT count(DISTINCT elapsed) AS readings, max(elapsed) - min(elapsed) AS span FROM ");
+        SQL_WRITE(&sql, "(SELECT count(DISTINCT elapsed) AS readings, min(elapsed) AS first, max(elapsed) AS last, 0 "
+                        "AS lead FROM ");
         write_readings(self, &sql);
         SQL_WRITE(&sql, ") AS extent");
     } else {
-        analysis_write_groups(
-            self,
-            &(Grouping){"event, scope, cgroup, slot", ", count(*) AS readings, max(elapsed) - min(elapsed) AS span"},
-            &sql);
+        analysis_write_groups(self, &by_series, &sql);
     }
     if (!query_rows(self->op, &sql, &extent))
         return false;
     double readings = (double)extent.rows[0][0].as.i, each = ceil(readings / MOST_STEPS);
     long long micros = each > 1 ? MAX(llround(1e6 * each * extent.rows[0][1].as.f / (readings - 1)), 1) : 1;
     Arena *arena = &self->op->arena;
-    return load(self,
-                of_tools   ? arena_printf(arena, err, "(elapsed * 1e6)::bigint / %lld", micros)
+    *out = (Timeline){.start = extent.rows[0][2].as.f};
+    out->step = of_tools   ? arena_printf(arena, err, "(elapsed * 1e6)::bigint / %lld", micros)
                 : each > 1 ? arena_printf(arena, err, "time_bucket(INTERVAL '%lld microseconds', ts)", micros)
-                           : "ts",
-                out, err);
+                           : "ts";
+    return out->step != NULL;
 }
 
-bool timeline_load_between(const Analysis *self, const double *cuts, size_t count, Timeline *out, Error *err) {
+bool timeline_load(const Analysis *self, Timeline *out, Error *err) {
+    Loader loader = {self, &self->op->arena, out};
+    bool of_tools = holds_tool_samples(self->table);
+    Collector points;
+    return choose_steps(self, out, err) && (of_tools ? query_gauges : query_rates)(self, out->step, &points, err) &&
+           lay_out_steps(&loader, &points, err) &&
+           add_tracks(&loader, &points, of_tools ? TRACK_GAUGE : TRACK_RATE, err) && add_shares(&loader, err);
+}
+
+/* Shares are worked out anew from the rates, since a mean of ratios would give idle intervals too much weight. */
+bool timeline_merge(const Analysis *self, const Timeline *fine, const size_t *places, size_t count, Timeline *out,
+                    Error *err) {
+    Loader loader = {self, &self->op->arena, out};
     SqlWriter step = sql_writer(self->op->query->session, err);
-    SQL_WRITE(&step, "(CASE WHEN elapsed < 0 THEN 0");
+    SQL_WRITE(&step, "CASE WHEN false THEN 0::bigint");
     for (size_t i = 0; i < count; i++)
-        SQL_WRITE(&step, " WHEN elapsed <= %lld / 1e9 THEN %zu", llround(cuts[i] * 1e9) + 1, i);
-    SQL_WRITE(&step, " ELSE %zu END)::bigint", count);
-    return load(self, sql_finish(&step, &self->op->arena), out, err);
+        SQL_WRITE(&step, " WHEN ts < TIMESTAMP '1970-01-01' + INTERVAL '%lld microseconds' THEN %zu",
+                  (long long)fine->steps[places[i]], i);
+    SQL_WRITE(&step, " ELSE %zu END", count);
+    *out = (Timeline){count + 1, fine->start, .step = sql_finish(&step, loader.arena)};
+    if (out->step == NULL || (out->ends = ARENA_ARRAY(loader.arena, double, count + 1, err)) == NULL ||
+        (out->steps = ARENA_ARRAY(loader.arena, int64_t, count + 1, err)) == NULL)
+        return false;
+    for (size_t i = 0; i <= count; i++) {
+        out->steps[i] = (int64_t)i;
+        out->ends[i] = fine->ends[(i < count ? places[i] : fine->length) - 1];
+    }
+    for (const Track *track = fine->tracks; track < fine->tracks + fine->track_count && track->kind != TRACK_SHARE;
+         track++) {
+        double *values = add_track(&loader, *track, err);
+        if (values == NULL)
+            return false;
+        for (size_t i = 0; i <= count; i++)
+            values[i] = track_mean(fine, track, i > 0 ? places[i - 1] : 0, i < count ? places[i] : fine->length);
+    }
+    return add_shares(&loader, err);
+}
+
+static bool list_track(Analysis *self, const Timeline *timeline, const Track *track, Error *err) {
+    static const char *const kinds[] = {"metric", "share", "rate", "gauge"};
+    const Value *run = self->sides[0].rows[0];
+    for (size_t i = 0; i < timeline->length; i++) {
+        Value row[] = {{.as.f = timeline->ends[i]},
+                       value_of_string(track->name),
+                       {.as.f = track->values[i], .null = isnan(track->values[i])},
+                       value_of_string(kinds[track->kind]),
+                       string_or_null(track->unit),
+                       string_or_null(track->scope),
+                       run[RUN_RECORDING],
+                       run[RUN_NUMBER]};
+        if (!analysis_add_row(self, row, err))
+            return false;
+    }
+    return true;
 }
 
 static bool list_points(Analysis *self, Error *err) {
-    static const char *const kinds[] = {"metric", "share", "rate", "gauge"};
     Timeline timeline;
-    if (!timeline_choose_run(self, err) || !timeline_load(self, &timeline, err))
+    if (!timeline_choose_run(self, err) || !timeline_load(self, &timeline, err) ||
+        !timeline_add_metrics(self, &timeline, err))
         return false;
-    for (const Track *track = timeline.tracks; track < timeline.tracks + timeline.track_count; track++)
-        for (size_t i = 0; i < timeline.length; i++) {
-            Value row[] = {{.as.f = timeline.ends[i]},
-                           value_of_string(track->name),
-                           {.as.f = track->values[i], .null = isnan(track->values[i])},
-                           value_of_string(kinds[track->kind]),
-                           string_or_null(track->unit),
-                           string_or_null(track->scope),
-                           self->sides[0].rows[0][RUN_RECORDING],
-                           self->sides[0].rows[0][RUN_NUMBER]};
-            if (!analysis_add_row(self, row, err))
+    for (TrackKind kind = 0; kind <= TRACK_GAUGE; kind++)
+        for (size_t i = 0; i < timeline.track_count; i++)
+            if (timeline.tracks[i].kind == kind && !list_track(self, &timeline, &timeline.tracks[i], err))
                 return false;
-        }
     return true;
 }
 

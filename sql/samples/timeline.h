@@ -13,13 +13,20 @@ typedef struct {
 typedef struct {
     size_t length;
     double start, *ends; /* In elapsed seconds; in readings, where a tool printed no times. */
-    Track *tracks;       /* In the order of their kinds. */
+    Track *tracks;
     size_t track_count;
+    const char *step; /* SQL for the step that a sample is in. */
+    int64_t *steps;   /* Its value in each. */
 } Timeline;
 
 /* Narrows the analysis to the run that its option names, or else to the first that did not fail. */
 MUST_USE bool timeline_choose_run(Analysis *self, Error *err);
-/* With a step for each interval, or for each few if there are thousands. None if the run has no intervals. */
+/* With a step for each interval, or for each few if there are thousands; none if the run has no intervals. It has all
+ * tracks but the metrics. */
 MUST_USE bool timeline_load(const Analysis *self, Timeline *out, Error *err);
-/* With a step up to each of the `cuts`, and one after the last. */
-MUST_USE bool timeline_load_between(const Analysis *self, const double *cuts, size_t count, Timeline *out, Error *err);
+/* The same in longer steps: from the start, and from each of the `places`. */
+MUST_USE bool timeline_merge(const Analysis *self, const Timeline *fine, const size_t *places, size_t count,
+                             Timeline *out, Error *err);
+MUST_USE bool timeline_add_metrics(const Analysis *self, Timeline *timeline, Error *err);
+/* Over time, where it has values. */
+double track_mean(const Timeline *timeline, const Track *track, size_t begin, size_t end);
