@@ -58,6 +58,8 @@ bool topdown_model(const Cpu *cpu, bool has_smt, TopdownModel *out);
 /* A bit for each of the model's events that the levels up to this one need. */
 uint32_t topdown_events(const TopdownModel *model, int level);
 /* Which of them a name stands for, as perf or the recorder spells it; or -1. */
+int topdown_event_named(const TopdownModel *model, Text name);
+/* The same, or else by its code on the model's CPU, which covers raw codes and other names for an event. */
 int topdown_find_event(const TopdownModel *model, Text name);
 
 typedef struct {

@@ -126,18 +126,23 @@ uint32_t topdown_events(const TopdownModel *model, int level) {
     return events;
 }
 
-/* By name, or else by code, which covers raw codes and the CPU's other names for an event. */
-int topdown_find_event(const TopdownModel *model, Text name) {
+int topdown_event_named(const TopdownModel *model, Text name) {
     unsigned mask = 0;
-    Text base = event_name_split(name).base, kind = event_kind_of(event_without_mask(base, &mask));
+    Text kind = event_kind_of(event_without_mask(event_name_split(name).base, &mask));
     for (size_t i = 0; i < model->event_count; i++) {
         unsigned own_mask = 0;
         if (word_place(event_without_mask(model->events[i], &own_mask), kind) > 0 && own_mask == mask)
             return (int)i;
     }
+    return -1;
+}
+
+int topdown_find_event(const TopdownModel *model, Text name) {
     Event given, own;
-    if (!event_resolve_built_in(model->cpu, base, &given) || given.type != PERF_TYPE_RAW)
-        return -1;
+    int named = topdown_event_named(model, name);
+    if (named >= 0 || !event_resolve_built_in(model->cpu, event_name_split(name).base, &given) ||
+        given.type != PERF_TYPE_RAW)
+        return named;
     for (size_t i = 0; i < model->event_count; i++)
         if (event_resolve_built_in(model->cpu, model->events[i], &own) &&
             (own.type == PERF_TYPE_RAW ? own.config == given.config

@@ -1,7 +1,6 @@
 /* topdown(): the tree for each command and cgroup of a recording, and a notice of the events that it lacks. */
 #include "sql/samples/topdown.h"
 #include "counters/event.h"
-#include "counters/perf_stat/event_names.h"
 #include "sql/bind/system_tables.h"
 #include "sql/samples/samples.h"
 #include "sql/samples/tools.h"
@@ -26,11 +25,8 @@ static bool fit_cpu(const Cpu *cpu, bool is_guess, const EventTotal *totals, siz
     for (size_t i = 0; i < MOST_MODEL_EVENTS; i++)
         counts[i] = NAN, out->places[i] = -1;
     for (size_t i = count; i-- > 0;) {
-        if (isnan(totals[i].count) ||
-            (is_guess && event_parse_raw(event_name_split(totals[i].name).base, &(uint64_t){0})))
-            continue;
-        int event = topdown_find_event(&out->model, totals[i].name);
-        if (event >= 0)
+        int event = (is_guess ? topdown_event_named : topdown_find_event)(&out->model, totals[i].name);
+        if (event >= 0 && !isnan(totals[i].count))
             counts[event] = totals[i].count, out->places[event] = (int)i;
     }
     out->result = topdown_compute(&out->model, counts);

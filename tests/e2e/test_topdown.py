@@ -92,7 +92,7 @@ def test_record_counts_the_events_of_both_levels(shell, build, machine):
     expect_shares(shell.rows(SELECT_SHARES, database="db"), machine, 0.2)
 
 
-@pytest.mark.parametrize("machine", ["sandybridge smt", "skylake", "icelake", "graniterapids", "alderlake", "zen4",
+@pytest.mark.parametrize("machine", ["sandybridge", "skylake", "icelake", "graniterapids", "alderlake", "zen4",
                                      "neoverse_v2"])
 def test_a_profile_has_the_four_shares_of_each_operator(shell, build, machine):
     use_stand_in(shell, build, machine)
@@ -102,6 +102,12 @@ def test_a_profile_has_the_four_shares_of_each_operator(shell, build, machine):
                         options=["-At"])
     assert re.search(r"frontend_bound \d+%", text)
     assert [100 * float(share) for share in text.split()[-1].split("|")] == pytest.approx(SHARES[machine][:4], abs=1)
+
+
+def test_a_profile_runs_again_if_the_events_of_level_1_do_not_fit(shell, build):
+    use_stand_in(shell, build, "haswell smt")
+    text = shell.output("SET profile_events = 'topdown'", "EXPLAIN ANALYZE SELECT sum(i) FROM generate_series(1, 9) i")
+    assert "The query ran 2 times" in text and "backend_bound" in text
 
 
 def test_a_part_of_slots_gets_its_leader(shell, build):
