@@ -117,6 +117,7 @@ MUST_USE Expr *settle_type(Planner *p, Expr *expr);
 MUST_USE Expr *require_type(Planner *p, Expr *expr, Type type, const char *what);
 /* Widens `*type` to take `expr` too. `what` is as in "CASE types ... cannot be matched". */
 MUST_USE bool widen_type(Planner *p, Type *type, const Expr *expr, const char *what);
+Type numeric_type_for(Planner *p, const Expr *expr, Type numeric);
 /* Casts them all to the type that they have in common. */
 MUST_USE bool unify_types(Planner *p, Expr **exprs, uint32_t count, const char *what);
 MUST_USE Expr *assign_to(Planner *p, Expr *expr, const BindTarget *target);

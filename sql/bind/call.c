@@ -156,9 +156,6 @@ static const char *substitute_for(const char *name) {
         {" geomean ", "exp(avg(ln(x)))"},
         {" group_concat listagg ", "string_agg"},
         {" list grouparray ", "array_agg"},
-        {" string_to_table regexp_split_to_table ",
-         "unnest(string_to_array(...)) or unnest(regexp_split_to_array(...))"},
-        {" regexp_matches ", "regexp_match"},
         {" if iif ", "CASE WHEN condition THEN a ELSE b END"},
         {" ifnull nvl ", "coalesce"},
         {" epoch epoch_ms year month day hour minute second ", "extract(field FROM ts)"},
@@ -214,7 +211,7 @@ Expr *bind_call(Scope *scope, const Ast *ast) {
         return bind_window_call(scope, ast);
     if (!check_plain(p, ast))
         return NULL;
-    if (function->table != NULL || function->per_element)
+    if (function->table != NULL || expands_array(function))
         return bind_series_target(scope, ast, function);
     ExprList args = {0};
     Expr *expr = bind_arguments(scope, ast->args, &args) ? call_function(p, function, args) : NULL;

@@ -32,7 +32,7 @@ bool widen_type(Planner *p, Type *type, const Expr *expr, const char *what) {
 }
 
 /* NUMERIC holds only whole numbers, so a string that spells another number makes it a DOUBLE. */
-static Type numeric_type_for(Planner *p, const Expr *expr, Type numeric) {
+Type numeric_type_for(Planner *p, const Expr *expr, Type numeric) {
     Datum whole;
     Error not_whole;
     if (expr->type == TYPE_NULL && !expr->constant.null &&

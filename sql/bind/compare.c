@@ -55,12 +55,14 @@ Expr *compare_rows(Scope *scope, Comparison comparison, ExprList a, ExprList b, 
 
 bool bind_row(Scope *scope, const Ast *ast, ExprList *row) {
     *row = (ExprList){0};
-    if (ast->kind != AST_ROW)
-        return push_expr(scope->planner, row, bind_expr(scope, ast));
-    if (ast->args.count == 0 || ast->args.count > MAX_ROW_FIELDS)
-        return fail_at(scope->planner, ast->position, SQLSTATE_LIMIT_EXCEEDED, "a row must have 1 to %d fields",
-                       MAX_ROW_FIELDS);
-    return bind_arguments(scope, ast->args, row);
+    AstList fields = ast->kind == AST_ROW ? ast->args : (AstList){(Ast **)&ast, 1};
+    for (uint32_t i = 0; i < fields.count && row->count <= MAX_ROW_FIELDS; i++)
+        if (!(fields.items[i]->kind == AST_STAR ? bind_whole_row(scope, fields.items[i], row)
+                                                : push_expr(scope->planner, row, bind_expr(scope, fields.items[i]))))
+            return false;
+    return (row->count > 0 && row->count <= MAX_ROW_FIELDS) ||
+           fail_at(scope->planner, ast->position, SQLSTATE_LIMIT_EXCEEDED, "a row must have 1 to %d fields",
+                   MAX_ROW_FIELDS);
 }
 
 /* A row that is to be compared with one of `width` fields, and may be a query. */
@@ -87,6 +89,13 @@ Expr *bind_comparison(Scope *scope, const Ast *ast) {
     ExprList row = {0};
     if (!bind_row_of(scope, left, right->kind == AST_ROW ? right->args.count : 1, &row))
         return NULL;
+    /* PostgreSQL's other operators treat the NULLs of a whole row unlike those of (a, b). */
+    if ((left->kind == AST_STAR || right->kind == AST_STAR) && ast->comparison != COMPARE_NOT_DISTINCT) {
+        fail_at(scope->planner, ast->position, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                "whole rows take only IS [NOT] DISTINCT FROM");
+        error_hint(scope->planner->err, "Or compare their fields, as in ROW(a.*) = ROW(b.*).");
+        return NULL;
+    }
     return compare_with(scope, ast->comparison, row, right, ast->position);
 }
 

@@ -41,6 +41,7 @@ typedef struct {
     Order order;
     FrameUnit unit;
     FrameBound start, end;
+    FrameExclusion exclusion;
 } WindowUse;
 
 typedef struct {
@@ -150,5 +151,6 @@ MUST_USE Plan *plan_gapfill(Planner *p, Select *select, Plan *input);
 /* table_function.c */
 
 /* A table function in the select list. */
+bool expands_array(const Function *function);
 MUST_USE Expr *bind_series_target(Scope *scope, const Ast *call, const Function *function);
 MUST_USE Plan *plan_expansion(Planner *p, Expansion expansion, Plan *input);

@@ -57,16 +57,30 @@ static Expr *expand_array(Planner *p, Expansion *expansion, Expr *array) {
     return expansion->place != NULL && expansion->series.stop != NULL ? array : NULL;
 }
 
-/* A call of a `per_element` function. All those of one expansion go in step. */
-static Expr *bind_per_element(Scope *scope, const Function *function, AstList asts, Expansion *expansion) {
-    Planner *p = scope->planner;
-    ExprList args = {0};
-    if (!bind_arguments(scope, asts, &args) || !push_expr(p, &args, make_bigint(p, 0)))
-        return NULL;
-    Expr *call = call_function(p, function, args);
+bool expands_array(const Function *function) {
+    return function != NULL && (function->per_element || function->unnested);
+}
+
+/* All the calls of one expansion go in step. */
+static Expr *call_per_element(Planner *p, const Function *function, ExprList args, Expansion *expansion) {
+    Expr *call = push_expr(p, &args, make_bigint(p, 0)) ? call_function(p, function, args) : NULL;
     if (call == NULL || (call->args[0] = expand_array(p, expansion, call->args[0])) == NULL)
         return NULL;
     return (call->args[args.count - 1] = make_column(p, expansion->series.id)) != NULL ? call : NULL;
+}
+
+static Expr *bind_per_element(Scope *scope, const Function *function, AstList asts, Expansion *expansion) {
+    Planner *p = scope->planner;
+    ExprList args = {0}, array = {0};
+    if (!bind_arguments(scope, asts, &args))
+        return NULL;
+    if (function->per_element)
+        return call_per_element(p, function, args, expansion);
+    Expr *element = push_expr(p, &array, call_function(p, function, args))
+                        ? call_per_element(p, find_function(scope, "unnest"), array, expansion)
+                        : NULL;
+    /* Arrays do not nest, so each match comes as the text of its array. */
+    return strcmp(function->name, "regexp_matches") == 0 ? make_cast(p, element, TYPE_ARRAY | TYPE_TEXT) : element;
 }
 
 Expr *bind_series_target(Scope *scope, const Ast *call, const Function *function) {
@@ -74,8 +88,8 @@ Expr *bind_series_target(Scope *scope, const Ast *call, const Function *function
     Select *select = scope->select;
     const char *name = call->call->name;
     bool fits =
-        scope->allows_series && (function->per_element ? !select->has_series || select->expansion.place != NULL
-                                                       : !select->has_series && strcmp(name, "generate_series") == 0);
+        scope->allows_series && (expands_array(function) ? !select->has_series || select->expansion.place != NULL
+                                                         : !select->has_series && strcmp(name, "generate_series") == 0);
     if (!fits) {
         fail_at(p, call->position, SQLSTATE_FEATURE_NOT_SUPPORTED, "table function %s cannot be called here", name);
         error_hint(p->err, "Write SELECT * FROM %s(...).", name);
@@ -85,7 +99,7 @@ Expr *bind_series_target(Scope *scope, const Ast *call, const Function *function
     ExprList args = {0};
     Scope inner = *scope;
     inner.allows_series = false;
-    Expr *value = function->per_element ? bind_per_element(&inner, function, call->args, &select->expansion)
+    Expr *value = expands_array(function) ? bind_per_element(&inner, function, call->args, &select->expansion)
                   : bind_arguments(&inner, call->args, &args) ? bind_series(scope, args, &select->expansion.series)
                                                               : NULL;
     select->has_series = true;
@@ -120,7 +134,7 @@ static bool give_column(Planner *p, Plan *plan, const char *name, Expr *value, R
 static bool expand_in_from(Scope *scope, const Ast *call, const Function *function, Result *out) {
     Planner *p = scope->planner;
     Expansion expansion = {0};
-    bool several = declared_arg_count(function) == 2 && call->args.count > 1;
+    bool several = function->per_element && declared_arg_count(function) == 2 && call->args.count > 1;
     *out = (Result){0};
     for (uint32_t i = 0; i < (several ? call->args.count : 1); i++) {
         Expr *value =
@@ -164,7 +178,7 @@ static bool bind_function_rows(Scope *scope, const Ast *call, Result *out) {
     Planner *p = scope->planner;
     const char *name = call->call->name;
     const Function *function = find_function(scope, name);
-    if (function != NULL && function->per_element)
+    if (expands_array(function))
         return expand_in_from(scope, call, function, out);
     if (function == NULL || function->table == NULL)
         return bind_scalar(scope, call, out);
@@ -206,7 +220,7 @@ bool bind_table_function(Scope scope, const AstFrom *item, Result *out) {
         return true;
     const Function *function = find_function(&scope, item->function->call->name);
     return add_output(p, "ordinality",
-                      function != NULL && function->per_element ? make_column(p, out->plan->series.id)
-                                                                : number_rows(p, &out->plan, (WindowPlan){0}),
+                      expands_array(function) ? make_column(p, out->plan->series.id)
+                                              : number_rows(p, &out->plan, (WindowPlan){0}),
                       out);
 }

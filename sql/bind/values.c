@@ -30,6 +30,8 @@ static bool add_values_column(Planner *p, ValuesPlan *values, uint32_t width, Re
     for (size_t row = 0; row < values->row_count; row++)
         if (!widen_type(p, &type, values->cells[row * width + column], "VALUES"))
             return false;
+    for (size_t row = 0; row < values->row_count && type_element(type) == TYPE_NUMERIC; row++)
+        type = numeric_type_for(p, values->cells[row * width + column], type);
     type = type != TYPE_NULL ? type : TYPE_TEXT;
     for (size_t row = 0; row < values->row_count; row++) {
         Expr **cell = &values->cells[row * width + column];

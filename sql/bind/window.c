@@ -80,6 +80,7 @@ static bool bind_bound(Scope *scope, AstBound written, const WindowUse *use, Fra
 
 static bool bind_frame(Scope *scope, const AstWindow *window, uint32_t position, WindowUse *use) {
     use->unit = window->unit;
+    use->exclusion = window->exclusion;
     if (use->unit == FRAME_GROUPS && use->order.count == 0)
         return fail_at(scope->planner, position, SQLSTATE_WINDOWING_ERROR, "GROUPS mode requires an ORDER BY clause");
     return bind_bound(scope, window->start, use, &use->start) && bind_bound(scope, window->end, use, &use->end);
@@ -102,7 +103,7 @@ static bool same_bound(FrameBound a, FrameBound b) {
 
 static bool same_use(const WindowUse *a, const WindowUse *b) {
     return same_aggregate(&a->call, &b->call) && same_window(a, b) && a->unit == b->unit &&
-           same_bound(a->start, b->start) && same_bound(a->end, b->end);
+           a->exclusion == b->exclusion && same_bound(a->start, b->start) && same_bound(a->end, b->end);
 }
 
 static bool check_place(Scope *scope, const Ast *ast) {
@@ -177,6 +178,7 @@ static bool add_call(Planner *p, ProjectPlan *project, const WindowUse *use, Win
                        .unit = use->unit,
                        .start = use->start,
                        .end = use->end,
+                       .exclusion = use->exclusion,
                        .id = from->id};
     for (uint32_t i = 0; i < from->arg_count; i++) {
         const Expr *arg = add_projected(p, project, from->args[i], "argument");

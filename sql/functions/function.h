@@ -16,7 +16,7 @@ typedef struct SourceCall SourceCall;
 /* Likewise, for an array of that type. */
 #define TYPE_ANY_ARRAY (TYPE_ARRAY | TYPE_ANY)
 
-enum { MAX_DECLARED_ARGS = 6 };
+enum { MAX_DECLARED_ARGS = 7 };
 
 /* One call of a scalar function on `count` values. */
 typedef struct {
@@ -72,7 +72,8 @@ struct Function {
     bool per_row;    /* Gives another value at each call. */
     /* Gives a row for each element of its first argument. The binder supplies its last: the element's place. */
     bool per_element;
-    bool hidden; /* Only the planner calls it. */
+    bool unnested; /* It computes an array, and the binder gives a row for each element. */
+    bool hidden;   /* Only the planner calls it. */
     Computation computes;
     /* Exactly one of these is set. An aggregate serves as a window function too. */
     RowFunction *row;

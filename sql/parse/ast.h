@@ -22,6 +22,7 @@
  *     a LIKE | ILIKE | ~ ANY | ALL (b)               AST_ANY or AST_ALL on (a, b, the call with no arguments)
  *     a[b], a[b:c]                                   array_element(a, b), array_slice(a, b, c)
  *     TYPE 'a', INTERVAL '1' DAY                     a cast of a string
+ *     INTERVAL '1 2' DAY TO HOUR                     date_trunc('hour', a cast of a string), under a cast that names it
  *     INTERVAL 5 DAY, INTERVAL (a) DAY               a * INTERVAL '1 day', under a cast that names it
  *     a IS [NOT] TRUE | FALSE | UNKNOWN              IS [NOT] DISTINCT FROM, IS [NOT] NULL
  *     a COLLATE b, +a                                a
@@ -94,6 +95,7 @@ typedef struct {
     bool has_frame; /* If not, the fields below hold the default frame. */
     FrameUnit unit;
     AstBound start, end;
+    FrameExclusion exclusion;
 } AstWindow;
 
 typedef struct {

@@ -96,6 +96,16 @@ static AstBound parse_bound(Parser *p, const char *direction) {
 
 static bool at_frame(const Parser *p) { return at(p, "rows") || at(p, "range") || at(p, "groups"); }
 
+static FrameExclusion parse_exclusion(Parser *p) {
+    FrameExclusion exclusion = take_phrase(p, "current row") ? EXCLUDE_CURRENT_ROW
+                               : take(p, "group")            ? EXCLUDE_GROUP
+                               : take(p, "ties")             ? EXCLUDE_TIES
+                                                             : EXCLUDE_NONE;
+    if (exclusion == EXCLUDE_NONE && !take_phrase(p, "no others"))
+        syntax_error(p, "CURRENT ROW, GROUP, TIES or NO OTHERS");
+    return exclusion;
+}
+
 static void parse_frame(Parser *p, AstWindow *window) {
     uint32_t position = here(p);
     window->has_frame = true;
@@ -109,8 +119,8 @@ static void parse_frame(Parser *p, AstWindow *window) {
     }
     if (window->end.kind != BOUND_UNBOUNDED && window->start.kind > window->end.kind)
         refuse_at(p, position, SQLSTATE_WINDOWING_ERROR, "a frame cannot end before it starts");
-    if (!take_phrase(p, "exclude no others") && at(p, "exclude"))
-        unsupported(p, "EXCLUDE in a frame", NULL);
+    if (take(p, "exclude"))
+        window->exclusion = parse_exclusion(p);
 }
 
 static const AstWindow default_window = {.unit = FRAME_RANGE, .start = {BOUND_UNBOUNDED}, .end = {BOUND_CURRENT}};

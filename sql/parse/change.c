@@ -72,6 +72,8 @@ static const AstConflict *parse_conflict(Parser *p, const AstStatement *insert) 
         conflict.constraint = parse_name(p);
     else if (at(p, "("))
         conflict.columns = parse_name_list(p);
+    if (take(p, "where")) /* It chooses a partial index, and any whole key will do for that. */
+        parse_expression(p);
     expect(p, "do");
     if (take(p, "update"))
         conflict.update = parse_conflict_update(p, insert);

@@ -19,6 +19,7 @@ typedef struct {
     uint32_t depth;   /* Of the rules' recursion. */
     uint32_t tallest; /* The height of the current query so far. */
     uint32_t parameter_count;
+    uint32_t locks_rows_at;        /* The position of a FOR UPDATE or its kin; else 0. */
     AstStatement *may_select_into; /* The statement, until its first SELECT has begun. */
 } Parser;
 

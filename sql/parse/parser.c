@@ -104,11 +104,22 @@ static void parse_any(Parser *p, AstStatement *s) {
     }
 }
 
+/* FOR UPDATE takes the turn to write, which locks every row. A statement that writes has that anyway. */
+static void settle_locking(Parser *p, AstStatement *s) {
+    if (p->locks_rows_at != 0 && s->kind == STATEMENT_QUERY)
+        s->kind = STATEMENT_WRITING_QUERY;
+    if (p->locks_rows_at != 0 && (s->kind == STATEMENT_DECLARE || s->kind == STATEMENT_CREATE_VIEW ||
+                                  s->kind == STATEMENT_COPY_TO || s->kind == STATEMENT_EXECUTE))
+        refuse_at(p, p->locks_rows_at, SQLSTATE_FEATURE_NOT_SUPPORTED, "this statement cannot lock rows");
+    p->locks_rows_at = 0;
+}
+
 static AstStatement *parse_whole(Parser *p, bool may_be_empty) {
     AstStatement statement = {0};
     const char *start = p->token.text.data;
     if (!may_be_empty || (p->token.kind != TOKEN_END && !at(p, ";")))
         parse_any(p, &statement);
+    settle_locking(p, &statement);
     statement.sql = text_since(p, start);
     statement.parameter_count = p->parameter_count;
     return KEEP(p, statement);

@@ -14,7 +14,8 @@ AstOrder parse_order(Parser *p) {
     expect(p, "by");
     do {
         AstSortKey key = {.expr = parse_expression(p)};
-        key.descending = !take(p, "asc") && take(p, "desc");
+        key.descending =
+            take_phrase(p, "using >") || (!take_phrase(p, "using <") && !take(p, "asc") && take(p, "desc"));
         bool stated = take(p, "nulls");
         key.nulls_first = stated ? take(p, "first") : key.descending;
         if (stated && !key.nulls_first && !take(p, "last"))
@@ -324,14 +325,25 @@ AstQuery *attach_with(Parser *p, const AstQuery *with, AstQuery *query) {
     return query;
 }
 
+static void parse_locking(Parser *p) {
+    p->locks_rows_at = here(p);
+    advance(p);
+    if (!take(p, "update") && !take(p, "share") && !take_phrase(p, "no key update") && !take_phrase(p, "key share"))
+        syntax_error(p, "UPDATE or SHARE");
+    for (bool more = take(p, "of"); more; more = take(p, ","))
+        parse_relation(p);
+    if (at(p, "nowait") || at(p, "skip"))
+        unsupported(p, "NOWAIT or SKIP LOCKED", "One transaction writes at a time. SET lock_timeout limits the wait.");
+}
+
 AstQuery *parse_query(Parser *p) {
     uint32_t outer = p->tallest;
     p->tallest = 0;
     descend(p, QUERY_DEPTH);
     AstQuery with = take(p, "with") ? parse_with(p, NULL) : (AstQuery){0};
     AstQuery *query = attach_with(p, &with, continue_query(p, parse_simple_query(p)));
-    if (at(p, "for"))
-        unsupported(p, "locking rows with FOR UPDATE or FOR SHARE", "Only one transaction writes at a time.");
+    while (at(p, "for"))
+        parse_locking(p);
     ascend(p, QUERY_DEPTH);
     reach_height(p, MAX(outer, p->tallest + QUERY_DEPTH));
     return query;

@@ -1,5 +1,6 @@
 /* The names of types, and the literals that start with one. */
 #include "sql/parse/grammar.h"
+#include "storage/base/scanner.h"
 #include <stdio.h>
 
 /* Besides the two names that the table of types gives each. */
@@ -128,14 +129,6 @@ AstType parse_type(Parser *p) {
 
 static bool at_number(const Parser *p) { return p->token.kind == TOKEN_INTEGER || p->token.kind == TOKEN_DECIMAL; }
 
-bool at_typed_literal(const Parser *p, AstName name) {
-    if (at_number(p) || at(p, "("))
-        return strcmp(name.text, "interval") == 0;
-    if (at(p, "with") || at(p, "without"))
-        return sql_type_called(name.text) == TYPE_TIMESTAMP && next_is(p, "time");
-    return p->token.kind == TOKEN_STRING || (at(p, "precision") && strcmp(name.text, "double") == 0);
-}
-
 static Ast *typed_literal(Parser *p, AstType type, Text text, uint32_t position) {
     return ast_cast(p, ast_literal(p, TYPE_TEXT, (Datum){.text = text}, position), type, type.name.position);
 }
@@ -154,18 +147,82 @@ static Ast *parse_unit(Parser *p, AstType type, Text count, uint32_t position) {
     return typed_literal(p, type, text_of(joined), position);
 }
 
+/* The standard's `DAY TO MINUTE` says what the text's last field is, where that has no unit and no two colons. */
+static const char *spell_range(Parser *p, Text text, const Token *first, const Token *last) {
+    text = text_trim(text);
+    const char *space = text.size > 0 ? memrchr(text.data, ' ', text.size) : NULL;
+    Text field = text_from(text, space != NULL ? (size_t)(space + 1 - text.data) : 0), digits = field;
+    Text before = {text.data, text.size - field.size};
+    scan_one_of(&digits, "+-");
+    Text after = digits;
+    scan_skip(&after, "0123456789.");
+    if (after.size == 0) {
+        bool follows_days =
+            token_is(last, "hour") && before.size > 1 && scan_at_digit(text_from(before, before.size - 2));
+        return arena_printf(p->arena, p->err, "%.*s%s%.*s %s", (int)before.size, before.data,
+                            follows_days ? "days " : "", (int)field.size, field.data, last->spelling);
+    }
+    bool lacks_hours =
+        token_is(first, "minute") && after.data[0] == ':' && memchr(after.data + 1, ':', after.size - 1) == NULL;
+    return arena_printf(p->arena, p->err, "%.*s%s%.*s", (int)(text.size - digits.size), text.data,
+                        lacks_hours ? "0:" : "", (int)digits.size, digits.data);
+}
+
+/* `unit TO unit [(digits)]`. What is finer than the second unit is cut off. */
+static Ast *parse_unit_range(Parser *p, AstType type, Text text, uint32_t position) {
+    Token first = p->token;
+    advance(p);
+    advance(p);
+    Token last = p->token;
+    if (!is_unit(&last))
+        syntax_error(p, "a unit, such as SECOND");
+    advance(p);
+    if (token_is(&last, "second") && take(p, "("))
+        parse_modifiers(p, &type);
+    const char *spelt = p->failed ? NULL : spell_range(p, text, &first, &last);
+    const char *unit = spelt != NULL ? keep(p, last.spelling, sizeof last.spelling) : NULL;
+    if (unit == NULL) {
+        give_up(p, 0);
+        return NULL;
+    }
+    Ast *args[] = {ast_literal(p, TYPE_TEXT, (Datum){.text = text_of(unit)}, position),
+                   typed_literal(p, type, text_of(spelt), position)};
+    return token_is(&last, "second")
+               ? args[1]
+               : ast_cast(p, ast_call(p, "date_trunc", position, 2, args), type, type.name.position);
+}
+
+/* Whether `(digits) 'text'` follows, rather than a function's arguments or the count in `INTERVAL (n) DAY`. */
+static bool at_modified_literal(const Parser *p) {
+    Parser ahead = *p;
+    ahead.token = peek(p);
+    if (!at(p, "(") || ahead.token.kind != TOKEN_INTEGER || !next_is(&ahead, ")"))
+        return false;
+    ahead.token = peek(&ahead);
+    return peek(&ahead).kind == TOKEN_STRING;
+}
+
+bool at_typed_literal(const Parser *p, AstName name) {
+    if (at_number(p) || at(p, "("))
+        return strcmp(name.text, "interval") == 0 || at_modified_literal(p);
+    if (at(p, "with") || at(p, "without"))
+        return sql_type_called(name.text) == TYPE_TIMESTAMP && next_is(p, "time");
+    return p->token.kind == TOKEN_STRING || (at(p, "precision") && strcmp(name.text, "double") == 0);
+}
+
 Ast *parse_typed_literal(Parser *p, AstName name) {
-    if (at(p, "(") || at_number(p)) {
+    bool has_length = at_modified_literal(p);
+    if ((at(p, "(") && !has_length) || at_number(p)) {
         AstType interval = {TYPE_INTERVAL, .scale = -1, .name = name};
         uint32_t position = here(p);
         Ast *count = parse_primary(p), *unit = parse_unit(p, interval, text_of("1"), position);
         return ast_cast(p, ast_call(p, "*", position, 2, (Ast *[]){count, unit}), interval, name.position);
     }
-    bool has_length = at(p, "(");
     AstType type = parse_type_after(p, name);
     type.length = has_length ? type.length : 0; /* CHAR 'abc' is as long as its text. */
     uint32_t position = here(p);
     Text text = parse_string(p);
-    return type.type == TYPE_INTERVAL && is_unit(&p->token) ? parse_unit(p, type, text, position)
-                                                            : typed_literal(p, type, text, position);
+    if (type.type != TYPE_INTERVAL || !is_unit(&p->token))
+        return typed_literal(p, type, text, position);
+    return (next_is(p, "to") ? parse_unit_range : parse_unit)(p, type, text, position);
 }

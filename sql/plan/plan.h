@@ -131,6 +131,7 @@ typedef struct {
     ColumnId filter; /* A BOOLEAN column, if `filtered`. */
     FrameUnit unit;
     FrameBound start, end;
+    FrameExclusion exclusion;
     ColumnId id;
 } WindowCall;
 

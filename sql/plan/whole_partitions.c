@@ -21,6 +21,7 @@ static bool can_reread(Plan *plan) {
 bool window_call_spans_partition(const WindowPlan *window, const WindowCall *call) {
     bool all_are_peers = window->order_count == 0 && call->unit != FRAME_ROWS;
     return call->function->aggregate != NULL && !call->function->aggregate->order_matters &&
+           call->exclusion == EXCLUDE_NONE &&
            (call->start.kind == BOUND_UNBOUNDED || (call->start.kind == BOUND_CURRENT && all_are_peers)) &&
            (call->end.kind == BOUND_UNBOUNDED || (call->end.kind == BOUND_CURRENT && all_are_peers));
 }

@@ -25,14 +25,14 @@ typedef struct {
 } Upsert;
 
 static bool names_exactly(const Schema *schema, AstNames names, Arbiter arbiter) {
-    uint32_t found = 0;
+    uint32_t columns_named = 0, names_used = 0;
     for (uint32_t i = 0; i < arbiter.count; i++) {
-        bool named = false;
+        uint32_t before = names_used;
         for (uint32_t j = 0; j < names.count; j++)
-            named |= strcmp(schema->columns[arbiter.columns[i]].name, names.items[j].text) == 0;
-        found += named;
+            names_used += strcmp(schema->columns[arbiter.columns[i]].name, names.items[j].text) == 0;
+        columns_named += names_used > before;
     }
-    return found == arbiter.count && found == names.count;
+    return columns_named == arbiter.count && names_used == names.count;
 }
 
 /* `name` is NULL for the series key. */

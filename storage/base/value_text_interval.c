@@ -80,12 +80,24 @@ static ParseStatus read_clock(Text *rest, Amount first, Total *total) {
     return second.whole < 60 && third.whole <= 60 ? PARSE_OK : PARSE_RANGE;
 }
 
+/* What follows "YEARS-". The sign is that of both. */
+static ParseStatus read_months(Text *rest, Amount years, Total *total) {
+    Amount months = {.sign = years.sign};
+    if (years.fraction != 0 || scan_digits(rest, 2, &months.whole) == 0 || (rest->size > 0 && rest->data[0] != ' '))
+        return PARSE_SYNTAX;
+    add_amount(total, years, UNIT_YEAR);
+    add_amount(total, months, UNIT_MONTH);
+    return months.whole < 12 ? PARSE_OK : PARSE_RANGE;
+}
+
 static ParseStatus read_term(Text *rest, Total *total) {
     Amount amount;
     if (!read_amount(rest, &amount))
         return PARSE_SYNTAX;
     if (scan_one_of(rest, ":"))
         return read_clock(rest, amount, total);
+    if (scan_one_of(rest, "-"))
+        return read_months(rest, amount, total);
     scan_skip(rest, " \t");
     Text word = scan_word(rest);
     TimeUnit unit = time_unit_from_name(word);

@@ -28,10 +28,11 @@ static const WindowClass *special_class(const CallPlan *plan) {
 }
 
 static const WindowClass *choose_class(const CallPlan *plan, const Session *session) {
-    if (plan->call.start.kind == BOUND_UNBOUNDED && plan->call.end.kind == BOUND_UNBOUNDED)
+    bool has_gap = plan->call.exclusion != EXCLUDE_NONE;
+    if (plan->call.start.kind == BOUND_UNBOUNDED && plan->call.end.kind == BOUND_UNBOUNDED && !has_gap)
         return &whole_partition_window;
     bool holistic = plan->call.distinct || plan->aggregate->holistic;
-    const WindowClass *special = special_class(plan);
+    const WindowClass *special = has_gap ? NULL : special_class(plan);
     if (special != NULL && use_optimization(session, holistic ? OPTIMIZE_WINDOW_SLIDING : OPTIMIZE_WINDOW_KERNELS))
         return special;
     return holistic ? &recomputing_window : &merging_window;

@@ -43,6 +43,9 @@ struct WindowClass {
 bool frame_has_range_offset(const WindowCall *call);
 bool frame_uses_groups(const WindowCall *call);
 void frames_find(const SpanCall *call, const Places *places, Frames *out);
+/* What EXCLUDE leaves of each frame: the rows before the gap, the current row if it stays, and the rows after. */
+enum { FRAME_PARTS = 3 };
+void frames_split(const SpanCall *call, const Places *places, const Frames *whole, Frames parts[FRAME_PARTS]);
 static inline bool frame_repeats(const Frames *frames, size_t i) {
     return i > 0 && frames->begin[i] == frames->begin[i - 1] && frames->end[i] == frames->end[i - 1];
 }

@@ -2,25 +2,32 @@
  * for a holistic aggregate whose frame moves. */
 #include "sql/exec/window/call.h"
 
-static void *state_of_rows(const SpanCall *call, size_t begin, size_t end, Arena *arena, Error *err) {
-    char *state = arena_zeroed(arena, 1, state_stride(call), err);
-    for (size_t batches = 1; state != NULL && begin < end; begin += BATCH_ROWS, batches++) {
+static bool add_rows(const SpanCall *call, char *state, size_t begin, size_t end, Arena *arena, Error *err) {
+    for (size_t batches = 1; begin < end; begin += BATCH_ROWS, batches++) {
         uint16_t rows = (uint16_t)MIN(end - begin, BATCH_ROWS);
         Slices slice = {
             .rows = rows, .slices = 1, .ends = &rows, .groups = &(uint32_t){0}, .states = state, .arena = arena};
         if (!update_states(call, slice, begin, err) ||
             (batches % 16 == 0 && !cancel_check(call->plan->aggregate_call.cancel, err)))
-            return NULL;
+            return false;
     }
+    return true;
+}
+
+static void *state_of_rows(const SpanCall *call, const RowRange *ranges, size_t count, Arena *arena, Error *err) {
+    char *state = arena_zeroed(arena, 1, state_stride(call), err);
+    for (size_t i = 0; state != NULL && i < count; i++)
+        if (!add_rows(call, state, ranges[i].begin, ranges[i].end, arena, err))
+            return NULL;
     return state;
 }
 
 /* Leaves the result's text in `arena`, and nothing in `scratch`. */
-static bool aggregate_rows(const SpanCall *call, size_t begin, size_t end, Arena *scratch, Arena *arena, Value *out,
-                           Error *err) {
+static bool aggregate_rows(const SpanCall *call, const RowRange *ranges, size_t count, Arena *scratch, Arena *arena,
+                           Value *out, Error *err) {
     ArenaMark mark = arena_mark(scratch);
     AggregateCall aggregate_call = aggregate_call_in(call, scratch);
-    void *state = state_of_rows(call, begin, end, scratch, err);
+    void *state = state_of_rows(call, ranges, count, scratch, err);
     *out = (Value){0};
     bool ok = state != NULL && call->plan->aggregate->finish(state, &aggregate_call, out, err) &&
               value_keep(call->plan->result_type, out, arena, err);
@@ -38,8 +45,8 @@ typedef struct {
 static bool aggregate_stripe(void *context, Worker *worker, size_t stripe, Error *err) {
     const Stripes *stripes = context;
     const SpanCall *call = stripes->call;
-    stripes->states[stripe] = state_of_rows(call, stripe * STRIPE_ROWS, stripe_end(stripe, call->rows),
-                                            &call->span->arenas[worker->index].arena, err);
+    RowRange rows = {(uint32_t)(stripe * STRIPE_ROWS), (uint32_t)stripe_end(stripe, call->rows)};
+    stripes->states[stripe] = state_of_rows(call, &rows, 1, &call->span->arenas[worker->index].arena, err);
     return stripes->states[stripe] != NULL;
 }
 
@@ -68,7 +75,7 @@ static bool prepare_partitions(SpanCall *call, Error *err) {
         RowRange rows = counted_partition(call, i);
         if (!(span->runner.alone == NULL
                   ? aggregate_shared_partition(call, &value, err)
-                  : aggregate_rows(call, rows.begin, rows.end, &span->runner.alone->scratch, span->arena, &value, err)))
+                  : aggregate_rows(call, &rows, 1, &span->runner.alone->scratch, span->arena, &value, err)))
             return false;
         column_store(results, i, value);
     }
@@ -99,10 +106,22 @@ static bool compute_each_frame(const SpanCall *call, const Places *places, Frame
     Arena scratch = {.budget = arena->budget};
     Value value = {0};
     bool ok = column_create(call->plan->result_type, frames->count, true, arena, out, err);
+    Frames split[FRAME_PARTS];
+    bool has_gap = call->plan->call.exclusion != EXCLUDE_NONE;
+    if (has_gap)
+        frames_split(call, places, frames, split);
+    const Frames *parts = has_gap ? split : frames;
+    size_t count = has_gap ? FRAME_PARTS : 1;
     for (size_t i = 0; ok && i < frames->count; i++) {
-        if (!frame_repeats(frames, i))
+        RowRange ranges[FRAME_PARTS];
+        bool repeats = true;
+        for (size_t part = 0; part < count; part++) {
+            ranges[part] = (RowRange){parts[part].begin[i], parts[part].end[i]};
+            repeats &= frame_repeats(&parts[part], i);
+        }
+        if (!repeats)
             ok = cancel_check(call->plan->aggregate_call.cancel, err) &&
-                 aggregate_rows(call, frames->begin[i], frames->end[i], &scratch, arena, &value, err);
+                 aggregate_rows(call, ranges, count, &scratch, arena, &value, err);
         column_store(out, i, value);
     }
     arena_reset(&scratch);

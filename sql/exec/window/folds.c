@@ -203,13 +203,31 @@ static bool compute_means(const SpanCall *call, const Places *places, Frames *fr
     return true;
 }
 
+/* `states` has room for two for each frame, and one more. The first half gets the result. */
+static bool fold_around_gaps(const Folder *folder, const Places *places, const Frames *frames, char *states) {
+    size_t size = folder->tree->cell_size;
+    char *later = states + frames->count * size, *after = later + frames->count * size;
+    Frames parts[FRAME_PARTS];
+    frames_split(folder->tree->call, places, frames, parts);
+    for (size_t part = 0; part < FRAME_PARTS; part++) {
+        if (!fold_frames(CELL_STATE, folder, &parts[part], part == 0 ? states : later, after))
+            return false;
+        for (size_t i = 0; part > 0 && i < frames->count; i++)
+            if (!combine(CELL_STATE, folder, states + i * size, later + i * size))
+                return false;
+    }
+    return true;
+}
+
 static bool compute_states(const SpanCall *call, const Places *places, Frames *frames, Arena *arena, Vector *out,
                            Error *err) {
     Folder folder = {call->prepared, aggregate_call_in(call, arena), err};
     size_t size = folder.tree->cell_size;
-    char *states = arena_alloc(arena, (frames->count + 1) * size, err);
+    bool has_gap = call->plan->call.exclusion != EXCLUDE_NONE;
+    char *states = arena_alloc(arena, ((size_t)frames->count * (1 + has_gap) + 1) * size, err);
     if (states == NULL || !column_create(call->plan->result_type, frames->count, true, arena, out, err) ||
-        !fold_frames(CELL_STATE, &folder, frames, states, states + frames->count * size))
+        !(has_gap ? fold_around_gaps(&folder, places, frames, states)
+                  : fold_frames(CELL_STATE, &folder, frames, states, states + frames->count * size)))
         return false;
     for (size_t i = 0; i < frames->count; i++) {
         Value value = {0};

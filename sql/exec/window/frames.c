@@ -10,6 +10,8 @@ bool frame_has_range_offset(const WindowCall *call) {
 }
 
 bool frame_uses_groups(const WindowCall *call) {
+    if (call->exclusion == EXCLUDE_GROUP || call->exclusion == EXCLUDE_TIES)
+        return true;
     if (call->unit == FRAME_RANGE)
         return call->start.kind == BOUND_CURRENT || call->end.kind == BOUND_CURRENT;
     return call->unit == FRAME_GROUPS;
@@ -170,4 +172,23 @@ void frames_find(const SpanCall *call, const Places *places, Frames *out) {
         window_kernels()->rank(call->counted, out->begin, out->count);
         window_kernels()->rank(call->counted, out->end, out->count);
     }
+}
+
+void frames_split(const SpanCall *call, const Places *places, const Frames *whole, Frames parts[FRAME_PARTS]) {
+    FrameExclusion exclusion = call->plan->call.exclusion;
+    const uint32_t *groups = call->span->groups;
+    for (uint32_t i = 0; i < whole->count; i++) {
+        RowRange own = counted_range(call, places->begin + i, places->begin + i + 1);
+        RowRange gap = exclusion == EXCLUDE_CURRENT_ROW
+                           ? own
+                           : counted_range(call, groups[places->group[i]], groups[places->group[i] + 1]);
+        RowRange kept[] = {
+            {0, gap.begin}, {own.begin, exclusion == EXCLUDE_TIES ? own.end : own.begin}, {gap.end, UINT32_MAX}};
+        for (size_t part = 0; part < FRAME_PARTS; part++) {
+            parts[part].begin[i] = MIN(MAX(kept[part].begin, whole->begin[i]), whole->end[i]);
+            parts[part].end[i] = MIN(MAX(kept[part].end, whole->begin[i]), whole->end[i]);
+        }
+    }
+    for (size_t part = 0; part < FRAME_PARTS; part++)
+        parts[part].count = whole->count;
 }

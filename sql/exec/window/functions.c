@@ -142,8 +142,31 @@ static bool lead(const SpanCall *call, const Places *places, Frames *frames, Are
     return fetch_at_offset(call, places, 1, arena, out, err);
 }
 
+/* Under EXCLUDE, puts in each frame's place its last part that has rows. */
+static void keep_last_parts(const SpanCall *call, const Places *places, Frames *frames) {
+    Frames parts[FRAME_PARTS];
+    frames_split(call, places, frames, parts);
+    for (size_t i = 0; i < frames->count; i++) {
+        const Frames *last = &parts[FRAME_PARTS - 1];
+        while (last > parts && last->begin[i] == last->end[i])
+            last--;
+        frames->begin[i] = last->begin[i];
+        frames->end[i] = last->end[i];
+    }
+}
+
+/* Counts from 0. NO_ROW if the frame is too short. */
+static uint32_t row_in_parts(const Frames *parts, size_t count, size_t i, uint64_t index) {
+    for (const Frames *part = parts; part < parts + count; index -= part->end[i] - part->begin[i], part++)
+        if (index < part->end[i] - part->begin[i])
+            return part->begin[i] + (uint32_t)index;
+    return NO_ROW;
+}
+
 static bool last_value(const SpanCall *call, const Places *places, Frames *frames, Arena *arena, Vector *out,
                        Error *err) {
+    if (call->plan->call.exclusion != EXCLUDE_NONE)
+        keep_last_parts(call, places, frames);
     for (size_t i = 0; i < frames->count; i++)
         frames->end[i] = frames->begin[i] < frames->end[i] ? frames->end[i] - 1 : NO_ROW;
     return column_gather(&call->args[0], frames->end, frames->count, arena, out, err);
@@ -152,13 +175,18 @@ static bool last_value(const SpanCall *call, const Places *places, Frames *frame
 /* With one argument, it is first_value. */
 static bool nth_value(const SpanCall *call, const Places *places, Frames *frames, Arena *arena, Vector *out,
                       Error *err) {
+    Frames parts[FRAME_PARTS];
+    bool has_gap = call->plan->call.exclusion != EXCLUDE_NONE;
+    if (has_gap)
+        frames_split(call, places, frames, parts);
     for (size_t i = 0; i < frames->count; i++) {
         Value nth =
             call->plan->call.args.count > 1 ? vector_value(&call->args[1], places->begin + i) : (Value){.as.i = 1};
         if (!nth.null && nth.as.i <= 0)
             return error_set(err, "22016", "argument of nth_value must be greater than zero");
-        bool exists = !nth.null && nth.as.i <= frames->end[i] - frames->begin[i];
-        frames->begin[i] = exists ? frames->begin[i] + (uint32_t)nth.as.i - 1 : NO_ROW;
+        frames->begin[i] = nth.null  ? NO_ROW
+                           : has_gap ? row_in_parts(parts, FRAME_PARTS, i, nth.as.u - 1)
+                                     : row_in_parts(frames, 1, i, nth.as.u - 1);
     }
     return column_gather(&call->args[0], frames->begin, frames->count, arena, out, err);
 }

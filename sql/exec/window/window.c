@@ -26,7 +26,7 @@ static const WindowMethod numbering_method = {numbering_run, numbering_consume};
 static void simplify_frame(const Window *window, WindowCall *call) {
     bool all_peers = window->base.plan->window.order_count == 0 || window->order == SERIES_ORDER_PEERS;
     bool no_peers = window->order == SERIES_ORDER_FORWARD || window->order == SERIES_ORDER_BACKWARD;
-    if (call->unit == FRAME_ROWS || frame_has_range_offset(call))
+    if (call->unit == FRAME_ROWS || call->exclusion != EXCLUDE_NONE || frame_has_range_offset(call))
         return;
     if (no_peers)
         call->unit = FRAME_ROWS;

@@ -4,6 +4,7 @@
 #include "sql/functions/call.h"
 #include "sql/functions/tables.h"
 #include "storage/base/utf8.h"
+#include "storage/base/value_text.h"
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -113,7 +114,8 @@ static bool compile(Call *call, Matcher *matcher, Regex *regex, const char *pref
 }
 
 static bool read_flags(Text flags, uint32_t *options, bool *global, Error *err) {
-    *options = PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY;
+    *options =
+        PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C | PCRE2_DOTALL | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX;
     *global = false;
     for (size_t i = 0; i < flags.size; i++) {
         switch (flags.data[i]) {
@@ -173,7 +175,9 @@ static bool match_rows(Call *call, RowFunction *function, Vector *out, Error *er
     Matcher *matcher = *call->memo;
     matcher->err = err;
     matcher->ready = matcher->starved = false;
-    matcher->steady = call->args[1].shape == SHAPE_CONSTANT && call->args[call->arg_count - 1].shape == SHAPE_CONSTANT;
+    matcher->steady = true;
+    for (uint32_t i = 1; i < call->arg_count; i++)
+        matcher->steady &= call->args[i].shape == SHAPE_CONSTANT;
     bool ok = result_by_rows(call, function, out, err);
     pcre2_code_free(matcher->quick);
     matcher->quick = NULL;
@@ -225,11 +229,41 @@ static Text optional_text(const Call *call, const Value *args, size_t index) {
     return index < call->arg_count ? args[index].as.text : (Text){0};
 }
 
-/* Finds the first match of the second argument in the first. */
-static Matcher *search_first(Call *call, const Value *args, Text flags, Search *search, Error *err) {
-    Matcher *matcher = prepare(call, args[1].as.text, flags, err);
+static int64_t optional_number(const Call *call, const Value *args, size_t index, int64_t otherwise) {
+    return index < call->arg_count ? args[index].as.i : otherwise;
+}
+
+static bool check_parameter(const char *name, int64_t value, int64_t least, int64_t most, Error *err) {
+    return (value >= least && value <= most) ||
+           error_set(err, SQLSTATE_INVALID_PARAMETER, "invalid value for parameter \"%s\": %lld", name,
+                     (long long)value);
+}
+
+/* Finds the `nth` match of the second argument in the first, from the character `start` on. Both count from 1. */
+static Matcher *search_from(Call *call, const Value *args, Text flags, int64_t start, int64_t nth, Search *search,
+                            Error *err) {
+    Matcher *matcher =
+        check_parameter("start", start, 1, INT64_MAX, err) && check_parameter("n", nth, 1, INT64_MAX, err)
+            ? prepare(call, args[1].as.text, flags, err)
+            : NULL;
     *search = (Search){args[0].as.text};
-    return matcher != NULL && search_next(matcher, search, err) ? matcher : NULL;
+    if (start > 1)
+        search->next = start - 1 > utf8_length(search->subject) ? SIZE_MAX : utf8_offset(search->subject, start - 1);
+    do
+        if (matcher == NULL || !search_next(matcher, search, err))
+            return NULL;
+    while (--nth > 0 && search->groups > 0);
+    return matcher;
+}
+
+static Matcher *search_first(Call *call, const Value *args, Text flags, Search *search, Error *err) {
+    return search_from(call, args, flags, 1, 1, search, err);
+}
+
+static uint32_t group_count(const Matcher *matcher) {
+    uint32_t groups = 0;
+    pcre2_pattern_info(matcher->code, PCRE2_INFO_CAPTURECOUNT, &groups);
+    return groups;
 }
 
 static bool matches_row(Call *call, const Value *args, Value *out, Error *err) {
@@ -243,27 +277,44 @@ static bool matched_part_row(Call *call, const Value *args, Value *out, Error *e
     Matcher *matcher = search_first(call, args, (Text){0}, &search, err);
     if (matcher == NULL)
         return false;
-    uint32_t groups = 0;
-    pcre2_pattern_info(matcher->code, PCRE2_INFO_CAPTURECOUNT, &groups);
-    *out = group_of(&search, groups > 0);
+    *out = group_of(&search, group_count(matcher) > 0);
     return true;
 }
 
 /* In a pattern without groups, the whole match is the only element. */
+static bool list_groups(Call *call, const Matcher *matcher, const Search *search, Datum *out, Error *err) {
+    uint32_t groups = group_count(matcher);
+    if (groups >= GROUPS)
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "%s can give at most %d groups", call->function->name,
+                         GROUPS - 1);
+    ArrayBuilder builder = array_builder(call->result_type, call->arena);
+    for (uint32_t group = groups > 0; group <= groups; group++)
+        if (!array_add(&builder, group_of(search, group), err))
+            return false;
+    return array_finish(&builder, out, err);
+}
+
 static bool matched_groups_row(Call *call, const Value *args, Value *out, Error *err) {
     Search search;
     Matcher *matcher = search_first(call, args, optional_text(call, args, 2), &search, err);
-    if (matcher == NULL || search.groups == 0)
-        return matcher != NULL && result_null(out);
-    uint32_t groups = 0;
-    pcre2_pattern_info(matcher->code, PCRE2_INFO_CAPTURECOUNT, &groups);
-    if (groups >= GROUPS)
-        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "regexp_match can give at most %d groups", GROUPS - 1);
+    return matcher != NULL &&
+           (search.groups == 0 ? result_null(out) : list_groups(call, matcher, &search, &out->as, err));
+}
+
+/* An element for each match: the array of its groups, as text. */
+static bool all_matches_row(Call *call, const Value *args, Value *out, Error *err) {
+    Search search;
+    Matcher *matcher = search_first(call, args, optional_text(call, args, 2), &search, err);
     ArrayBuilder builder = array_builder(call->result_type, call->arena);
-    for (uint32_t group = groups > 0; group <= groups; group++)
-        if (!array_add(&builder, group_of(&search, group), err))
+    for (bool more = matcher != NULL; more && search.groups > 0; more = matcher->global) {
+        Datum groups = {0};
+        Value spelt = {0};
+        if (!list_groups(call, matcher, &search, &groups, err) ||
+            !datum_to_text(call->result_type, groups, call->arena, &spelt.as.text, err) ||
+            !array_add(&builder, spelt, err) || (matcher->global && !search_next(matcher, &search, err)))
             return false;
-    return array_finish(&builder, &out->as, err);
+    }
+    return matcher != NULL && array_finish(&builder, &out->as, err);
 }
 
 /* An empty match splits nothing at either end of the text, or straight after another match. */
@@ -297,9 +348,39 @@ static bool matched_group_row(Call *call, const Value *args, Value *out, Error *
     return true;
 }
 
+/* For regexp_substr and regexp_instr, whose arguments are text, pattern, start and n, and at `rest` flags and group. */
+static bool find_nth(Call *call, const Value *args, size_t rest, Value *out, Error *err) {
+    int64_t group = optional_number(call, args, rest + 1, 0);
+    Search search;
+    Matcher *matcher = search_from(call, args, optional_text(call, args, rest), optional_number(call, args, 2, 1),
+                                   optional_number(call, args, 3, 1), &search, err);
+    if (matcher == NULL ||
+        !check_parameter("subexpr", group, 0, group_count(matcher) < GROUPS ? INT64_MAX : GROUPS - 1, err))
+        return false;
+    *out = group_of(&search, group == 1 && group_count(matcher) == 0 ? 0 : (uint64_t)group);
+    return true;
+}
+
+static bool nth_match_row(Call *call, const Value *args, Value *out, Error *err) {
+    return find_nth(call, args, 4, out, err);
+}
+
+static bool match_position_row(Call *call, const Value *args, Value *out, Error *err) {
+    int64_t wants_end = optional_number(call, args, 4, 0);
+    Value match;
+    if (!check_parameter("endoption", wants_end, 0, 1, err) || !find_nth(call, args, 5, &match, err))
+        return false;
+    Text subject = args[0].as.text, found = match.as.text;
+    if (!match.null)
+        out->as.i =
+            1 + utf8_length((Text){subject.data, (size_t)(found.data - subject.data) + (wants_end ? found.size : 0)});
+    return true;
+}
+
 static bool count_matches_row(Call *call, const Value *args, Value *out, Error *err) {
     Search search;
-    Matcher *matcher = search_first(call, args, (Text){0}, &search, err);
+    Matcher *matcher =
+        search_from(call, args, optional_text(call, args, 3), optional_number(call, args, 2, 1), 1, &search, err);
     for (; matcher != NULL && search.groups > 0; out->as.i++)
         if (!search_next(matcher, &search, err))
             return false;
@@ -320,19 +401,23 @@ static bool append_replacement(TextBuilder *builder, Text replacement, const Sea
 }
 
 static bool replace_matches_row(Call *call, const Value *args, Value *out, Error *err) {
+    bool has_start = call->arg_count > 3 && call->args[3].type != TYPE_TEXT;
+    int64_t nth = optional_number(call, args, 4, 1);
     Search search;
-    Matcher *matcher = search_first(call, args, optional_text(call, args, 3), &search, err);
+    Matcher *matcher = search_from(call, args, optional_text(call, args, has_start ? 5 : 3),
+                                   has_start ? args[3].as.i : 1, nth != 0 ? nth : 1, &search, err);
     if (matcher == NULL || search.groups == 0)
         return matcher != NULL && result_is(out, args[0].as);
+    bool all = call->arg_count > 4 ? nth == 0 : matcher->global;
     TextBuilder builder = {.arena = call->arena};
     size_t copied = 0;
     do {
         Text before = text_from((Text){search.subject.data, MAX(search.offsets[0], copied)}, copied);
         copied = search.offsets[1];
         if (!builder_append(&builder, before, err) || !append_replacement(&builder, args[2].as.text, &search, err) ||
-            (matcher->global && !search_next(matcher, &search, err)))
+            (all && !search_next(matcher, &search, err)))
             return false;
-    } while (matcher->global && search.groups > 0);
+    } while (all && search.groups > 0);
     return builder_append(&builder, text_from(search.subject, copied), err) && result_built(out, &builder);
 }
 
@@ -342,11 +427,19 @@ static bool matched_group(Call *call, Vector *out, Error *err) { return match_ro
 static bool matched_groups(Call *call, Vector *out, Error *err) {
     return match_rows(call, matched_groups_row, out, err);
 }
+static bool all_matches(Call *call, Vector *out, Error *err) { return match_rows(call, all_matches_row, out, err); }
+static bool nth_match(Call *call, Vector *out, Error *err) { return match_rows(call, nth_match_row, out, err); }
+static bool match_position(Call *call, Vector *out, Error *err) {
+    return match_rows(call, match_position_row, out, err);
+}
 static bool split(Call *call, Vector *out, Error *err) { return match_rows(call, split_row, out, err); }
 static bool count_matches(Call *call, Vector *out, Error *err) { return match_rows(call, count_matches_row, out, err); }
 static bool replace_matches(Call *call, Vector *out, Error *err) {
     return match_rows(call, replace_matches_row, out, err);
 }
+
+#define SEARCH_FROM TYPE_TEXT, TYPE_TEXT, TYPE_BIGINT
+#define SEARCH_NTH SEARCH_FROM, TYPE_BIGINT
 
 const Function regex_functions[] = {
     {"~", {TYPE_TEXT, TYPE_TEXT}, TYPE_BOOLEAN, .vector = matches},
@@ -367,21 +460,49 @@ const Function regex_functions[] = {
      {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT},
      TYPE_TEXT,
      .vector = replace_matches,
-     .summary = "Replaces the first match, or with the flag g all. \\1 to \\9 stand for groups, and \\& for the match.",
+     .summary = "Replaces the first match, or with the flag g all. \\1 to \\9 stand for groups, and \\& for the match. "
+                "Before the flags may come a start, and n for the nth match or 0 for all.",
      .example = "regexp_replace('cpu/cycles/', '.*/(.+)/', '\\1')"},
     {"regexp_replace", {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT, TYPE_TEXT}, TYPE_TEXT, .vector = replace_matches},
+    {"regexp_replace", {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT, TYPE_BIGINT}, TYPE_TEXT, .vector = replace_matches},
+    {"regexp_replace",
+     {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT, TYPE_BIGINT, TYPE_BIGINT},
+     TYPE_TEXT,
+     .vector = replace_matches},
+    {"regexp_replace",
+     {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT, TYPE_BIGINT, TYPE_BIGINT, TYPE_TEXT},
+     TYPE_TEXT,
+     .vector = replace_matches},
     {"regexp_count",
      {TYPE_TEXT, TYPE_TEXT},
      TYPE_INTEGER,
      .vector = count_matches,
-     .summary = "The number of matches.",
+     .summary = "The number of matches. It takes an optional start and flags.",
      .example = "regexp_count('S0-D0-C12', '\\d+')"},
+    {"regexp_count", {SEARCH_FROM}, TYPE_INTEGER, .vector = count_matches},
+    {"regexp_count", {SEARCH_FROM, TYPE_TEXT}, TYPE_INTEGER, .vector = count_matches},
     {"regexp_substr",
      {TYPE_TEXT, TYPE_TEXT},
      TYPE_TEXT,
-     .vector = matched_group,
-     .summary = "The first match, or NULL.",
+     .vector = nth_match,
+     .summary = "The first match, or NULL. Then may come a start, n for the nth match, flags and a group.",
      .example = "regexp_substr('node-007', '\\d+')"},
+    {"regexp_substr", {SEARCH_FROM}, TYPE_TEXT, .vector = nth_match},
+    {"regexp_substr", {SEARCH_NTH}, TYPE_TEXT, .vector = nth_match},
+    {"regexp_substr", {SEARCH_NTH, TYPE_TEXT}, TYPE_TEXT, .vector = nth_match},
+    {"regexp_substr", {SEARCH_NTH, TYPE_TEXT, TYPE_BIGINT}, TYPE_TEXT, .vector = nth_match},
+    {"regexp_instr",
+     {TYPE_TEXT, TYPE_TEXT},
+     TYPE_INTEGER,
+     .vector = match_position,
+     .summary =
+         "Where the first match begins, or 0. Then may come a start, n, 1 for the match's end, flags and a group.",
+     .example = "regexp_instr('node-007', '\\d+')"},
+    {"regexp_instr", {SEARCH_FROM}, TYPE_INTEGER, .vector = match_position},
+    {"regexp_instr", {SEARCH_NTH}, TYPE_INTEGER, .vector = match_position},
+    {"regexp_instr", {SEARCH_NTH, TYPE_BIGINT}, TYPE_INTEGER, .vector = match_position},
+    {"regexp_instr", {SEARCH_NTH, TYPE_BIGINT, TYPE_TEXT}, TYPE_INTEGER, .vector = match_position},
+    {"regexp_instr", {SEARCH_NTH, TYPE_BIGINT, TYPE_TEXT, TYPE_BIGINT}, TYPE_INTEGER, .vector = match_position},
     {"regexp_extract",
      {TYPE_TEXT, TYPE_TEXT, TYPE_BIGINT},
      TYPE_TEXT,
@@ -396,6 +517,30 @@ const Function regex_functions[] = {
      .summary = "The groups of the first match, or NULL. It takes optional flags.",
      .example = "regexp_match('S0-C12', 'S(\\d+)-C(\\d+)')"},
     {"regexp_match", {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT}, TYPE_ARRAY | TYPE_TEXT, .vector = matched_groups},
+    {"regexp_matches",
+     {TYPE_TEXT, TYPE_TEXT},
+     TYPE_ARRAY | TYPE_TEXT,
+     .unnested = true,
+     .vector = all_matches,
+     .summary = "A row with the groups of the first match, or with the flag g of each.",
+     .example = "SELECT max(m[1]) FROM regexp_matches('S0-C12', '([A-Z])\\d+', 'g') AS m"},
+    {"regexp_matches",
+     {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT},
+     TYPE_ARRAY | TYPE_TEXT,
+     .unnested = true,
+     .vector = all_matches},
+    {"regexp_split_to_table",
+     {TYPE_TEXT, TYPE_TEXT},
+     TYPE_ARRAY | TYPE_TEXT,
+     .unnested = true,
+     .vector = split,
+     .summary = "The same as regexp_split_to_array, with a row for each part.",
+     .example = "SELECT count(*) FROM regexp_split_to_table('perf  stat -a', '\\s+')"},
+    {"regexp_split_to_table",
+     {TYPE_TEXT, TYPE_TEXT, TYPE_TEXT},
+     TYPE_ARRAY | TYPE_TEXT,
+     .unnested = true,
+     .vector = split},
     {"regexp_split_to_array",
      {TYPE_TEXT, TYPE_TEXT},
      TYPE_ARRAY | TYPE_TEXT,

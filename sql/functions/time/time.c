@@ -149,6 +149,12 @@ static bool make_timestamp(Call *call, const Value *args, Value *out, Error *err
            timestamp_check((Int128)out->as.i * MICROS_PER_DAY + time, &out->as.i, err);
 }
 
+static bool make_zoned_timestamp(Call *call, const Value *args, Value *out, Error *err) {
+    TimeZone zone;
+    return time_zone_find(args[6].as.text, &zone, err) && make_timestamp(call, args, out, err) &&
+           timestamp_check(time_zone_to_instant(zone, out->as.i), &out->as.i, err);
+}
+
 /* The binder gives it all seven parts. */
 static bool make_interval(Call *call, const Value *args, Value *out, Error *err) {
     double months = args[0].as.f * 12 + args[1].as.f, days = args[2].as.f * 7 + args[3].as.f;
@@ -271,8 +277,12 @@ const Function time_functions[] = {
      {TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_DOUBLE},
      TYPE_TIMESTAMP,
      .row = make_timestamp,
-     .summary = "The same as make_timestamp.",
-     .example = "make_timestamptz(2026, 2, 28, 13, 5, 0)"},
+     .summary = "The same as make_timestamp, in UTC or in the zone that comes last.",
+     .example = "make_timestamptz(2026, 2, 28, 13, 5, 0, 'Europe/Paris')"},
+    {"make_timestamptz",
+     {TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_DOUBLE, TYPE_TEXT},
+     TYPE_TIMESTAMP,
+     .row = make_zoned_timestamp},
     {"make_interval",
      {TYPE_DOUBLE},
      TYPE_INTERVAL,

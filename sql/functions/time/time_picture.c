@@ -1,5 +1,6 @@
 /* to_char, to_timestamp and to_date: times written and read by a pattern such as 'YYYY-MM-DD HH24:MI'. */
 #include "sql/functions/call.h"
+#include "sql/functions/ordinal_suffix.h"
 #include "sql/functions/tables.h"
 #include "sql/functions/time/extract.h"
 #include "storage/base/scanner.h"
@@ -33,7 +34,8 @@ typedef struct {
 /* A longer name comes before any that it starts with. */
 static const Code codes[] = {
     {"YYYY", CODE_NUMBER, UNIT_YEAR, 4},
-    {"YYY", CODE_UNSUPPORTED},
+    {"YYY", CODE_LAST_DIGITS, UNIT_YEAR, 3},
+    {"Y,YYY", CODE_UNSUPPORTED},
     {"YY", CODE_LAST_DIGITS, UNIT_YEAR, 2},
     {"IDDD", CODE_UNSUPPORTED},
     {"SSSS", CODE_UNSUPPORTED},
@@ -59,6 +61,8 @@ static const Code codes[] = {
     {"DY", CODE_NAME, FIELD_ISODOW, 3},
     {"D", CODE_WEEKDAY_NUMBER, FIELD_DOW, 1},
     {"IYYY", CODE_NUMBER, FIELD_ISOYEAR, 4},
+    {"IYY", CODE_LAST_DIGITS, FIELD_ISOYEAR, 3},
+    {"IY", CODE_LAST_DIGITS, FIELD_ISOYEAR, 2},
     {"IW", CODE_NUMBER, UNIT_WEEK, 2},
     {"WW", CODE_WEEKS_BEGUN, FIELD_DOY, 2},
     {"W", CODE_WEEKS_BEGUN, UNIT_DAY, 1},
@@ -145,11 +149,6 @@ static bool picture_for_row(Call *call, size_t row, Picture *picture, Error *err
 
 static int64_t fraction_unit(int digits) { return digits == 6 ? 1 : 10 * fraction_unit(digits + 1); }
 
-static Text ordinal_suffix(int64_t number, bool capitals) {
-    int64_t last = llabs(number) % 10;
-    return (Text){(capitals ? "THSTNDRD" : "thstndrd") + (last > 3 || llabs(number) / 10 % 10 == 1 ? 0 : 2 * last), 2};
-}
-
 /* In the letter case of the code as it was written. */
 static bool append_name(TextBuilder *builder, const PatternItem *piece, const char *name, Error *err) {
     Text text = {name, strnlen(name, (size_t)piece->code->width)};
@@ -172,7 +171,7 @@ static bool append_field(TextBuilder *builder, const PatternItem *piece, int64_t
     case CODE_ERA:
         return append_name(builder, piece, value > 0 ? (dotted ? "A.D." : "AD") : (dotted ? "B.C." : "BC"), err);
     case CODE_ZONE: return append_name(builder, piece, strcmp(code->name, "TZ") == 0 ? "UTC" : "+00", err);
-    case CODE_LAST_DIGITS: value %= 100; break;
+    case CODE_LAST_DIGITS: value %= MICROS_PER_SECOND / fraction_unit(code->width); break;
     case CODE_HOUR_OF_12: value = value % 12 == 0 ? 12 : value % 12; break;
     case CODE_FRACTION: value = value % MICROS_PER_SECOND / fraction_unit(code->width); break;
     case CODE_WEEKDAY_NUMBER: value++; break;
@@ -223,7 +222,7 @@ static bool times_to_text(Call *call, Vector *out, Error *err) {
 
 typedef struct {
     int64_t fields[FIELD_ZONE + 1];
-    bool twelve_hours, afternoon, before_christ;
+    bool twelve_hours, afternoon, before_christ, has_zone;
 } Reading;
 
 static bool read_zone(Text *rest, int64_t *offset) {
@@ -242,8 +241,8 @@ static bool read_field(Text *rest, const Code *code, Reading *reading) {
     scan_skip(rest, " ");
     switch (code->kind) {
     case CODE_WEEKS_BEGUN: return false;
-    case CODE_ZONE: return read_zone(rest, value);
-    case CODE_ZONE_MINUTES: return true; /* They were read with the hours. */
+    case CODE_ZONE: return reading->has_zone = read_zone(rest, value);
+    case CODE_ZONE_MINUTES: return reading->has_zone; /* They were read with the hours. */
     case CODE_MERIDIEM:
         reading->afternoon = take_word(rest, "PM") || take_word(rest, "P.M.");
         return reading->afternoon || take_word(rest, "AM") || take_word(rest, "A.M.");
@@ -255,15 +254,16 @@ static bool read_field(Text *rest, const Code *code, Reading *reading) {
         return *value > 0;
     case CODE_FRACTION: {
         bool found = scan_at_digit(*rest);
-        *value = llround(scan_decimals(rest) * MICROS_PER_SECOND);
+        int64_t unit = code->name[0] == 'F' ? fraction_unit(code->width) : 1;
+        *value = (llround(scan_decimals(rest) * MICROS_PER_SECOND) + unit / 2) / unit * unit;
         return found;
     }
     default: break;
     }
     int digits = scan_digits(rest, code->width, value);
     reading->twelve_hours |= code->kind == CODE_HOUR_OF_12;
-    if (code->kind == CODE_LAST_DIGITS)
-        *value += *value < 70 ? 2000 : 1900;
+    if (code->kind == CODE_LAST_DIGITS) /* As in PostgreSQL, the year nearest to 2020. */
+        *value += *value < 70 ? 2000 : *value < 100 ? 1900 : *value < 520 ? 2000 : 1000;
     return digits > 0 && code->field != UNIT_WEEK && code->field != FIELD_ISOYEAR;
 }
 
