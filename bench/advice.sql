@@ -31,7 +31,7 @@ SELECT sum(kind), sum(id) FROM by_k WHERE k BETWEEN 1000000000 AND 1020000000;
 
 -- name: text_for_each_row
 -- says: making or searching text
-SELECT count(*) FROM events WHERE k::TEXT LIKE '%77';
+SELECT count(*) FROM events WHERE k::TEXT ~ '77$';
 -- followed:
 SELECT count(*) FROM events WHERE k % 100 = 77;
 

@@ -198,12 +198,14 @@ def test_a_series_column_goes_by_its_alias(shell):
 
 @simulates
 def test_a_sample_gives_nearly_the_counts_of_a_whole_simulation(shell):
-    query = "\\profile SELECT sum(length(i::TEXT)) FROM generate_series(1000001, 2500000) g(i)"
-    output = shell.output(SIMULATED, "SET profile_events = 'instructions'", query,
-                          "SET profile_simulation_timeout = 0", query,
-                          "SELECT 'sum ' || sum(instructions) FROM sys.profile GROUP BY query_id")
+    def profile(rows):
+        return f"\\profile SELECT sum(length(i::TEXT)) FROM generate_series(100000001, {100000000 + rows}) g(i)"
+
+    output = shell.output(SIMULATED, "SET profile_events = 'instructions'", profile(50000000),
+                          "SET profile_simulation_timeout = 0", profile(500000),
+                          "SELECT 'sum ' || sum(instructions) FROM sys.profile GROUP BY query_id ORDER BY query_id")
     sampled, whole = map(int, re.findall(r"sum (\d+)", output))
-    assert output.count("scaled from a sample") == 1 and abs(sampled / whole - 1) < 0.03, output
+    assert output.count("scaled from a sample") == 1 and abs(sampled / (100 * whole) - 1) < 0.03, output
 
 
 @simulates
