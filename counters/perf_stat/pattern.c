@@ -92,10 +92,15 @@ static bool learn_line(PerfPattern *self, const Cursor *cursor, Text text, PerfL
                        Arena *arena, PatternLine *out, Error *err) {
     Text unit = line->unit, tidy = perf_line_unindent(&self->habit, text);
     perf_line_complete(line, self->interpret);
-    *out = (PatternLine){.reading = reading_of(line, known_counters_find(counters, line), false)};
+    KnownCounter *known = known_counters_find(counters, line);
+    *out = (PatternLine){.reading = reading_of(line, known, false)};
     out->reading.value = reading_value(&out->reading, self->decimal);
-    StencilModel model = {self->habit, self->decimal, tidy, cursor->stamp.text.size - (text.size - tidy.size),
-                          (size_t)(cursor->rest.data - tidy.data)};
+    StencilModel model = {self->habit,
+                          self->decimal,
+                          tidy,
+                          cursor->stamp.text.size - (text.size - tidy.size),
+                          (size_t)(cursor->rest.data - tidy.data),
+                          known != NULL && self->interpret && (!known->classified || known->is_cycles)};
     return !text_equal(unit, line->unit) || stencil_make(&model, arena, &out->stencil, err);
 }
 
@@ -139,27 +144,27 @@ bool perf_pattern_learn(PerfPattern *self, Runs *runs, KnownCounters *counters, 
 
 /* ---- Reading ---- */
 
-/* Whether the next line starts as the last one did, but perhaps for its time. */
-static bool take_stamp(const Cursor *self, Stamp *stamp) {
+/* Whether the line starts as the last one did, but perhaps for its time. */
+static bool take_stamp(const Cursor *self, Text line, Stamp *stamp) {
     *stamp = self->stamp;
     size_t size = stamp->text.size;
-    if (stamp->time_size == 0 || self->rest.size < size)
+    if (stamp->time_size == 0 || line.size < size)
         return false;
-    if (memcmp(self->rest.data, stamp->text.data, size) == 0)
+    if (memcmp(line.data, stamp->text.data, size) == 0)
         return true;
-    *stamp = stamp_of((Text){self->rest.data, size});
+    *stamp = stamp_of((Text){line.data, size});
     return stamp->time_size == self->stamp.time_size && stamp->time_ns >= 0 && stamp->text.size == size &&
            memcmp(stamp->text.data, self->stamp.text.data, size - stamp->time_size) == 0;
 }
 
+/* The line's end is sought first, so that the processor can start on the next line before it is through this one. */
 static bool read_by_stencil(Cursor *self, const PatternLine *expected, Reading *out) {
     const Reading *model = &expected->reading;
     double numbers[HOLE_KINDS] = {model->value, model->running_pct, model->run_ns};
     Stamp stamp;
-    size_t size = take_stamp(self, &stamp)
-                      ? stencil_read(&expected->stencil, text_from(self->rest, stamp.text.size), numbers)
-                      : 0;
-    if (size == 0)
+    const char *end = memchr(self->rest.data, self->pattern->newline, self->rest.size);
+    Text line = {self->rest.data, end != NULL ? (size_t)(end + 1 - self->rest.data) : 0};
+    if (!take_stamp(self, line, &stamp) || !stencil_read(&expected->stencil, text_from(line, stamp.text.size), numbers))
         return false;
     *out = (Reading){model->counter,
                      stamp.time_ns,
@@ -170,7 +175,7 @@ static bool read_by_stencil(Cursor *self, const PatternLine *expected, Reading *
                      .not_counted = model->not_counted};
     self->line = self->rest.data;
     self->stamp = stamp;
-    self->rest = text_from(self->rest, stamp.text.size + size);
+    self->rest = text_from(self->rest, line.size);
     return true;
 }
 

@@ -33,6 +33,16 @@ static ALWAYS_INLINE size_t take_digits(const char **at, uint64_t *value) {
     return count;
 }
 
+/* Takes from 1 to 8 digits, if there are just so many. What follows need then not wait for them to be counted. */
+static ALWAYS_INLINE bool take_exactly(const char **at, size_t count, uint64_t *value) {
+    uint64_t digits = digit_word_of(word_at(*at)) << (8 - count) * 8;
+    if (digit_word_faults(digits) != 0 || ascii_is_digit((*at)[count]))
+        return false;
+    *value = digit_word_value(digits);
+    *at += count;
+    return true;
+}
+
 /* Gives the number of digits, or 0 if they are not grouped as they should be. */
 static ALWAYS_INLINE size_t take_whole_part(const Stencil *self, const char **at, uint64_t *value) {
     bool may_group = **at != '0' && self->grouping_mark != '\0';
@@ -41,36 +51,49 @@ static ALWAYS_INLINE size_t take_whole_part(const Stencil *self, const char **at
         return count + take_digits(at, value);
     for (may_group &= count - 1 < 3; may_group && **at == self->grouping_mark; count += 3) {
         ++*at;
-        if (take_digits(at, value) != 3)
+        uint64_t group;
+        if (!take_exactly(at, 3, &group))
             return 0;
+        *value = *value * 1000 + group;
     }
     return count;
 }
 
+/* Where `out` is NULL, the compiler leaves out the arithmetic. */
 static ALWAYS_INLINE bool take_number(const Stencil *self, const StencilPiece *piece, const char **at, double *out) {
-    uint64_t whole = 0, fraction = 0, scale = POWERS_OF_TEN[piece->decimals];
+    uint64_t whole = 0, fraction = 0;
     while (self->is_padded && **at == ' ')
         ++*at;
-    size_t digits = take_whole_part(self, at, &whole);
-    if (piece->decimals > 0 && (*(*at)++ != piece->decimal_mark || take_digits(at, &fraction) != piece->decimals))
+    size_t digits = piece->usual_digits;
+    if (digits == 0 || !take_exactly(at, digits, &whole))
+        digits = take_whole_part(self, at, &whole);
+    if (piece->decimals > 0 && (*(*at)++ != piece->decimal_mark || !take_exactly(at, piece->decimals, &fraction)))
         return false;
-    *out =
-        fraction == 0 ? (double)(int64_t)whole : (double)(int64_t)(whole * scale + fraction) / (double)(int64_t)scale;
-    return digits > 0 && digits + (fraction != 0 ? piece->decimals : 0) <= EXACT_DIGITS;
+    if (out == NULL)
+        return digits > 0;
+    *out = (double)(int64_t)whole;
+    if (fraction != 0) {
+        uint64_t scale = POWERS_OF_TEN[piece->decimals];
+        *out = (double)(int64_t)(whole * scale + fraction) / (double)(int64_t)scale;
+        digits += digits > 0 ? piece->decimals : 0;
+    }
+    return digits > 0 && digits <= EXACT_DIGITS;
 }
 
-size_t stencil_read(const Stencil *self, Text text, double numbers[HOLE_KINDS]) {
+bool stencil_read(const Stencil *shared, Text text, double numbers[HOLE_KINDS]) {
+    const Stencil self = *shared;
     const char *at = text.data, *end = at + text.size;
-    for (const StencilPiece *piece = self->pieces; piece != NULL; piece++) {
+    for (const StencilPiece *piece = self.pieces; piece != NULL; piece++) {
         if (end - at < piece->size || !has_text(at, piece))
-            return 0;
+            return false;
         at += piece->size;
         if (piece->is_last)
-            return numbers[HOLE_RUNNING_PCT] > 100 ? 0 : (size_t)(at - text.data);
-        if (!take_number(self, piece, &at, &numbers[piece->hole]))
-            return 0;
+            return at == end && !(numbers[HOLE_RUNNING_PCT] > 100);
+        if (piece->hole == HOLE_UNUSED ? !take_number(&self, piece, &at, NULL)
+                                       : !take_number(&self, piece, &at, &numbers[piece->hole]))
+            return false;
     }
-    return 0;
+    return false;
 }
 
 /* ---- Making ---- */
@@ -100,11 +123,11 @@ static HoleKind probe(Cutter *self, size_t at) {
                     text_equal(line.cgroup, model->cgroup) && text_equal(line.event, model->event) &&
                     text_equal(line.unit, model->unit) && !differ(line.spread_pct, model->spread_pct);
     self->copy[at] ^= 1;
-    return !is_alike                                      ? HOLE_KINDS
-           : differ(line.count.value, model->count.value) ? HOLE_COUNT
-           : differ(line.running_pct, model->running_pct) ? HOLE_RUNNING_PCT
-           : differ(line.run_ns, model->run_ns)           ? HOLE_RUN_NS
-                                                          : HOLE_UNUSED;
+    return !is_alike                                                         ? HOLE_KINDS
+           : differ(line.count.value, model->count.value)                    ? HOLE_COUNT
+           : differ(line.running_pct, model->running_pct)                    ? HOLE_RUNNING_PCT
+           : differ(line.run_ns, model->run_ns) && self->model->needs_run_ns ? HOLE_RUN_NS
+                                                                             : HOLE_UNUSED;
 }
 
 /* Finds the end of the number at `at`, and its decimals. */
@@ -150,6 +173,9 @@ static bool cut_pieces(Cutter *self, const Stencil *stencil) {
         if (!ascii_is_digit(text.data[at]) || ascii_is_letter(text.data[at - 1]) ||
             (piece.hole = probe(self, at)) == HOLE_KINDS)
             continue;
+        size_t digits = text_count_digits(text_from(text, at));
+        bool is_grouped = stencil->grouping_mark != '\0' && text.data[at + digits] == stencil->grouping_mark;
+        piece.usual_digits = (uint8_t)(piece.hole != HOLE_COUNT && digits <= 8 && !is_grouped ? digits : 0);
         if (!add_piece(self, piece, begin, stencil->is_padded ? start_of_padding(text.data, begin, at) : at))
             return false;
         begin = end;
@@ -162,7 +188,7 @@ static bool reads_its_model(const Cutter *self, const Stencil *stencil) {
     const PerfLine *line = &self->line;
     double numbers[HOLE_KINDS] = {line->count.value, line->running_pct, line->run_ns};
     Text text = {model->text.data + model->begin, model->end - model->begin};
-    return stencil_read(stencil, text, numbers) == text.size && !differ(numbers[HOLE_COUNT], line->count.value) &&
+    return stencil_read(stencil, text, numbers) && !differ(numbers[HOLE_COUNT], line->count.value) &&
            !differ(numbers[HOLE_RUNNING_PCT], line->running_pct) && !differ(numbers[HOLE_RUN_NS], line->run_ns);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const char *text;
     uint16_t size;
     HoleKind hole;
+    uint8_t usual_digits; /* Before any mark; 0 if they vary too often. */
     uint8_t decimals;
     char decimal_mark;
     bool is_last;
@@ -31,9 +32,9 @@ typedef struct {
     Text text;    /* The line, without its indentation. */
     size_t begin; /* The stencil starts there, */
     size_t end;   /* and ends there, which is after the line break. */
+    bool needs_run_ns;
 } StencilModel;
 
 MUST_USE bool stencil_make(const StencilModel *model, Arena *arena, Stencil *out, Error *err);
-/* Reads the line at the start of `text`, and gives its size; or 0 if it does not fit. Of `numbers`, it sets those that
- * the stencil has holes for. */
-size_t stencil_read(const Stencil *self, Text text, double numbers[HOLE_KINDS]);
+/* Whether the rest of a line fits, up to and with its break. Of `numbers`, it sets those that it has holes for. */
+bool stencil_read(const Stencil *self, Text text, double numbers[HOLE_KINDS]);
