@@ -85,9 +85,13 @@ static bool is_recent(Words *words, const struct Block *block, Arena *arena) {
         words->recent = ARENA_ARRAY(arena, const struct Block *, RECENT_BLOCKS, &ignored);
     if (words->recent == NULL || block == NULL)
         return false;
-    const struct Block **slot = &words->recent[hash_word(0, (uintptr_t)block) % RECENT_BLOCKS], *before = *slot;
-    *slot = block;
-    return before == block;
+    /* With one slot for each, two blocks that collide would push each other out for every series. */
+    const struct Block **pair = &words->recent[hash_word(0, (uintptr_t)block) % (RECENT_BLOCKS / 2) * 2];
+    if (pair[0] == block || pair[1] == block)
+        return true;
+    pair[1] = pair[0];
+    pair[0] = block;
+    return false;
 }
 
 static bool words_from_summary(void *state, Vector *args, uint32_t rows, Arena *arena) {
