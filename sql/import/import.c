@@ -41,15 +41,16 @@ bool import_check_columns(const Importer *self, const Source *source, Error *err
 }
 
 /* Runs with no date are laid end to end from 1970, after those that are there; one of unknown length takes a second.
- * perf dates from 2009. */
+ * perf dates from 2009. If no run has a date, only the table's last second need be read. */
 static bool find_undated_start(Importer *self, Error *err) {
     const Value *row;
     if (!importer_has_column(self, "ts") || !importer_has_column(self, "elapsed"))
         return true;
     if (!importer_run(self, &row, err,
                       "SELECT max(CASE WHEN elapsed > 0 THEN ts ELSE ts + INTERVAL '1 second' END)"
-                      " FROM %s WHERE ts < TIMESTAMP '2009-01-01'",
-                      self->quoted_table))
+                      " FROM %s WHERE ts < TIMESTAMP '2009-01-01' AND ts >= (SELECT CASE WHEN max(ts) < '2009-01-01'"
+                      "  THEN max(ts) ELSE '1970-01-01' END - INTERVAL '1 second' FROM %s)",
+                      self->quoted_table, self->quoted_table))
         return false;
     self->recording.undated_start = MAX(row[0].as.i, 0);
     return true;
