@@ -20,7 +20,8 @@ struct ColumnReader {
     KeyVector *key;
     SharedTimes *shared;
     Value constant;
-    char *values; /* Where several slices are joined. */
+    uint32_t constant_series; /* One more than the series that it is of; or 0. */
+    char *values;             /* Where several slices are joined. */
     uint64_t nulls[MASK_WORDS];
     struct {
         const Block *block; /* Or NULL. */
@@ -372,11 +373,20 @@ static Vector read_runs(ColumnReader *column) {
                     .map = slicer->run_ends};
 }
 
+/* `out` is the column's vector in the batch before, which a long series' next fragment can keep. */
+static void read_runs_anew(ColumnReader *column, Vector *out) {
+    const Slicer *slicer = column->slicer;
+    uint32_t before = column->constant_series;
+    column->constant_series = slicer->run_count == 1 ? slicer->slices->series + 1 : 0;
+    if (before == 0 || before != column->constant_series)
+        *out = read_runs(column);
+}
+
 static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *err) {
     const Slicer *slicer = column->slicer;
     switch (column->role) {
     case FROM_KEY:
-    case FROM_SERIES_ID: *out = read_runs(column); return true;
+    case FROM_SERIES_ID: read_runs_anew(column, out); return true;
     case FROM_ROW_ID: *out = read_row_ids(column); return true;
     default: break;
     }
