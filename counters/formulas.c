@@ -42,13 +42,26 @@ uint32_t word_place(Text list, Text word) {
     return 0;
 }
 
-/* Whether any CPU has it for the portable metric of this name. */
-static bool is_native_for(Text metric, Text base) {
-    for (const char *at = natives_tsv;
-         (at = memmem(at, (size_t)(natives_tsv_end - at), metric.data, metric.size)) != NULL; at++) {
-        if (at[-1] != '\n' || at[metric.size] != '\t')
-            continue;
-        Text row = {at + metric.size + 1, strcspn(at + metric.size + 1, "\n")};
+/* The next row from `at` on that is for the portable metric of this name, after that name; or empty text. */
+static Text find_native_row(const char *at, const char *end, Text metric) {
+    for (; (at = memmem(at, (size_t)(end - at), metric.data, metric.size)) != NULL; at++)
+        if (at[-1] == '\n' && at[metric.size] == '\t')
+            return (Text){at + metric.size + 1, strcspn(at + metric.size + 1, "\n")};
+    return (Text){0};
+}
+
+void named_count_find_natives(NamedCount *count) {
+    Text row = find_native_row(natives_tsv, natives_tsv_end, count->name);
+    count->natives = (Text){row.size > 0 ? row.data - count->name.size - 1 : natives_tsv};
+    for (; row.size > 0; row = find_native_row(row.data + row.size, natives_tsv_end, count->name))
+        count->natives.size = (size_t)(row.data + row.size - count->natives.data);
+}
+
+/* Whether any CPU has the event for it. */
+static bool is_native_for(NamedCount count, Text base) {
+    const char *at = count.natives.data, *end = at + count.natives.size;
+    for (Text row; (row = find_native_row(at, end, count.name)).size > 0;) {
+        at = row.data + row.size;
         take_field(&row, '\t');
         if (word_place(take_field(&row, '\t'), base) > 0)
             return true;
@@ -59,5 +72,5 @@ static bool is_native_for(Text metric, Text base) {
 uint32_t named_count_rank(NamedCount count, Text base, Text kind) {
     enum { NATIVE_RANK = 100 };
     uint32_t place = word_place(count.events, kind);
-    return place > 0 ? place : is_native_for(count.name, base) ? NATIVE_RANK : 0;
+    return place > 0 ? place : is_native_for(count, base) ? NATIVE_RANK : 0;
 }

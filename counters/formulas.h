@@ -10,11 +10,14 @@ typedef struct {
 /* A count has one name, whichever of several events stands for it. */
 typedef struct {
     Text name, events;
+    Text natives; /* The part of the CPUs' table that has its rows. */
 } NamedCount;
 
 /* Start `*cursor` at 0. */
 bool built_in_formula_next(size_t *cursor, BuiltInFormula *out);
 bool named_count_next(size_t *cursor, NamedCount *out);
+/* Sets `natives`, which the next function needs. */
+void named_count_find_natives(NamedCount *count);
 /* 1 for the event that stands for the count best, 2 for the next, and 0 for one that does not. `base` is an event's
  * name without PMU and modifiers, and `kind` is its usual name. */
 uint32_t named_count_rank(NamedCount count, Text base, Text kind);

@@ -162,6 +162,9 @@ static bool same_events(Value *const *a, Value *const *b, size_t count) {
 /* Most recordings have the events of the one before, and share its roles. */
 static bool assign_roles(Roles *self, Formulas *formulas, Arena *arena, Error *err) {
     Value *const *events = self->events.rows;
+    for (FormulaInput *input = formulas->inputs; input < formulas->inputs + formulas->input_count; input++)
+        if (input->count.name.size > 0)
+            named_count_find_natives(&input->count);
     for (size_t previous = 0, begin = 0, end = 0; begin < self->events.count; previous = begin, begin = end) {
         while (end < self->events.count && events[end][EVENT_RECORDING].as.i == events[begin][EVENT_RECORDING].as.i)
             end++;
