@@ -420,6 +420,6 @@ bool perf_reader_finish(PerfReader *self, Error *err) {
         return false;
     }
     error_set(err, SQLSTATE_BAD_FILE_FORMAT, "no counters were found");
-    return error_hint(
-        err, "perf stat prints them on standard error, so use 2>&1 or -o FILE. With --metric-only it prints none.");
+    return error_hint(err, "perf stat prints them on standard error, so use 2>&1 or -o FILE. read_tool reads the "
+                           "output of --metric-only.");
 }

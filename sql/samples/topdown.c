@@ -65,6 +65,38 @@ bool topdown_fit(const Cpu *cpu, const EventTotal *totals, size_t count, Topdown
     return best > 0;
 }
 
+/* By any tool's spelling, such as "tma_frontend_bound", "Frontend_Bound" or "branch mispredict". */
+static TopdownNode node_named(Text name) {
+    char plain[32] = "";
+    text_take(&name, "tma_");
+    for (size_t i = 0; i < name.size && name.size < sizeof plain; i++)
+        plain[i] = (char)(name.data[i] == ' ' ? '_' : name.data[i]);
+    TopdownNode node = 0;
+    while (node < TOPDOWN_NODES && !text_is(text_of(plain), topdown_name(node)))
+        node++;
+    return text_is(name, "branch mispredict") ? NODE_BRANCH_MISPREDICTS : node;
+}
+
+/* Some tools print the shares themselves, in percent or as fractions. */
+static bool fit_printed(const EventTotal *totals, size_t count, TopdownFit *out) {
+    double *shares = out->result.shares, sum = 0;
+    *out = (TopdownFit){0};
+    for (size_t node = 0; node < TOPDOWN_NODES; node++)
+        shares[node] = NAN, out->model.nodes[node] = -1;
+    for (size_t i = 0; i < count; i++) {
+        TopdownNode node = node_named(totals[i].name);
+        if (node != TOPDOWN_NODES)
+            sum += shares[node] = fmax(totals[i].count, 0);
+    }
+    for (size_t node = 0; node < TOPDOWN_NODES; node++)
+        shares[node] /= sum > 2.5 ? 100 : 1;
+    for (TopdownNode node = NODE_HEAVY_OPERATIONS; node < TOPDOWN_NODES; node++) {
+        TopdownNode first = topdown_first_child(topdown_parent(node)), sibling = node == first ? first + 1 : first;
+        shares[node] = isnan(shares[node]) ? shares[topdown_parent(node)] - shares[sibling] : shares[node];
+    }
+    return sum > 0;
+}
+
 /* ---- What is missing ---- */
 
 static void write_event(const Cpu *cpu, Text name, SqlWriter *text) {
@@ -181,7 +213,8 @@ static bool add_tree(Trees *self, Value *const *rows, size_t count, Error *err) 
     TopdownFit fit;
     for (size_t i = 0; totals != NULL && i < count; i++)
         totals[i] = (EventTotal){rows[i][TOTAL_EVENT].as.text, rows[i][TOTAL_COUNT].as.f};
-    if (totals == NULL || !topdown_fit(self->known, totals, count, &fit))
+    if (totals == NULL || !(topdown_fit(self->known, totals, count, &fit) ||
+                            (holds_tool_samples(self->analysis->table) && fit_printed(totals, count, &fit))))
         return totals != NULL;
     self->guessed = fit.model.cpu;
     self->is_ambiguous |= fit.is_ambiguous;
@@ -192,7 +225,8 @@ static bool add_tree(Trees *self, Value *const *rows, size_t count, Error *err) 
     return true;
 }
 
-/* An event that missed some intervals is scaled up to all of them. */
+/* An event that missed some intervals is scaled up to all of them. A tool's section is a region or a cgroup, unless it
+ * is a quoted command or a second listing. */
 static void write_totals(const Analysis *self, SqlWriter *sql) {
 #define TRUSTED "FILTER (WHERE " IS_TRUSTED_SQL ")"
     static const Grouping by_event = {
@@ -200,11 +234,11 @@ static void write_totals(const Analysis *self, SqlWriter *sql) {
         "slot = 1"};
 #undef TRUSTED
     if (holds_tool_samples(self->table)) {
-        SQL_WRITE(
-            sql,
-            "SELECT NULL::text AS command, section AS cgroup, metric AS event, avg(value) AS total, 0 AS first FROM ");
+        SQL_WRITE(sql, "SELECT CASE WHEN section ~ '^[#'']' THEN section END AS command,"
+                       " CASE WHEN section !~ '^[#'']' THEN section END AS cgroup, metric AS event, avg(value) AS "
+                       "total, 0 AS first FROM ");
         tools_write_runs(self, sql);
-        SQL_WRITE(sql, " WHERE is_count GROUP BY section, metric");
+        SQL_WRITE(sql, " WHERE value IS NOT NULL GROUP BY section, metric");
         return;
     }
     SQL_WRITE(sql, "SELECT command, cgroup, event, avg(total) AS total, min(min(run_id)) OVER (PARTITION BY command) "

@@ -3,6 +3,7 @@
 #include "counters/perf_stat/reader.h"
 #include "sql/formats/perf/perf.h"
 #include "sql/formats/samples_table.h"
+#include "sql/formats/tools/tool.h"
 
 /* perf prints its counts after all that the program printed, however much that is. */
 static bool ends_in_counters(Text part, char newline) {
@@ -21,7 +22,8 @@ static bool ends_in_counters(Text part, char newline) {
 }
 
 static bool is_proven_by(Text part, bool is_last, char newline) {
-    return text_holds(part, " Performance counter stats for ") || (is_last && ends_in_counters(part, newline));
+    Text block = text_from(part, text_search(part, " Performance counter stats for "));
+    return block.size > 0 ? !starts_with_perf_metrics(block, newline) : is_last && ends_in_counters(part, newline);
 }
 
 /* Counters may come further down, so no file is ruled out. One with a broken counter line may well be perf's. */
@@ -45,6 +47,8 @@ static bool read_head(Input *input, PerfReader *reader, Fit *fit, Error *err) {
 }
 
 static bool recognise(const ReadRequest *request, Input *input, Fit *fit, Error *err) {
+    if (starts_with_perf_metrics(input_window(input), input_newline(input)))
+        return true;
     PerfReader *reader = perf_reader_create((PerfOptions){&(int64_t){0}}, request->session->budget, err);
     bool ok = reader != NULL && read_head(input, reader, fit, err);
     perf_reader_destroy(reader);

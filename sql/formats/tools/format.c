@@ -60,6 +60,13 @@ static void find_tool(Text head, char newline, ToolReader *out) {
     out->separator = (char)(by_banner != NULL ? by_banner->separators[0] : ' ');
 }
 
+bool starts_with_perf_metrics(Text text, char newline) {
+    enum { HEAD_SIZE = 8192 };
+    ToolReader reader = {0};
+    find_tool((Text){text.data, MIN(text.size, (size_t)HEAD_SIZE)}, newline, &reader);
+    return reader.tool != NULL && reader.tool->read_line == perf_metrics_read_line;
+}
+
 /* sysstat prints dates as the locale does. The C locale has a short year and 24 hours, and the United States a long
  * one with AM and PM. The others that write slashes put the day first, but Britain's looks just like C's. */
 static void judge_locale(Text head, Clock *clock) {
@@ -145,8 +152,10 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
     find_tool(input_window(input), input_newline(input), &reader);
     if (reader.tool == NULL) {
         error_set(err, SQLSTATE_BAD_FILE_FORMAT, "\"%s\" has no heading of a tool that read_tool knows", file->name);
-        return error_hint(err, "Those are sar, sadf -d, mpstat, pidstat, iostat, vmstat, turbostat, likwid-perfctr, "
-                               "and the CSV of dstat, PCM and nvidia-smi. Only they take the option time_zone.");
+        return error_hint(
+            err,
+            "Those are sar, sadf -d, mpstat, pidstat, iostat, vmstat, turbostat, likwid-perfctr, "
+            "perf stat --metric-only, and the CSV of dstat, PCM and nvidia-smi. Only they take the option time_zone.");
     }
     if (reader.separator == ' ')
         judge_locale(input_window(input), &reader.clock);

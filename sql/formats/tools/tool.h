@@ -13,6 +13,7 @@
 #include "storage/base/buffer.h"
 
 typedef struct ToolReader ToolReader;
+typedef struct PerfMetrics PerfMetrics;
 
 /* Which rows cover the time since boot. */
 typedef enum { BOOT_NEVER, BOOT_FIRST_ROW, BOOT_FIRST_REPORT, BOOT_AT_HEADINGS_TIME } BootRule;
@@ -102,6 +103,8 @@ struct ToolReader {
     Buffer section;
     int64_t rows_due; /* By the title of a CSV table. */
     uint64_t values_before_run;
+
+    PerfMetrics *perf_metrics;
 };
 
 /* reader.c */
@@ -126,6 +129,12 @@ int32_t cpu_in_name(Text name);
 /* row.c: an error about the data means that the line is no row. */
 MUST_USE bool row_read(ToolReader *reader, Text line, Error *err);
 MUST_USE bool row_read_value(ToolReader *reader, const ToolColumn *column, Text cell, double *out, Error *err);
+
+/* perf_metrics.c */
+bool perf_metrics_is_heading(const ToolReader *reader, Text line);
+MUST_USE bool perf_metrics_read_line(ToolReader *reader, Text line, Error *err);
+/* format.c: whether the text starts with that output. */
+bool starts_with_perf_metrics(Text text, char newline);
 
 /* likwid.c */
 bool likwid_is_heading(const ToolReader *reader, Text line);

@@ -143,6 +143,8 @@ static bool is_nvidia_heading(const ToolReader *reader, Text line) {
 }
 
 const Tool tools[] = {
+    {"perf-metrics", "*", .is_heading = perf_metrics_is_heading, .read_line = perf_metrics_read_line,
+     .separators = " "},
     {"pidstat", "* PID *Command|* TID *Command", SYSSTAT_TEXT, .scopes = "PID|TGID|TID|Command",
      .ignored = "UID|USER|policy", .counts = "*-ms|m*flt-nr"},
     {"mpstat", "*%iowait %irq*|*CPU intr/s|*CPU #/s*|*CPU HI/s*|*CPU NMI/s*", SYSSTAT_TEXT, .key = "CPU",
