@@ -45,3 +45,12 @@ $(BUILD)/bench/fetch: $(BUILD)/bench/server/fetch_main.o $(BUILD)/libcounterdb.a
 bench-packages:
 	@.ci/install-packages bench
 bench: bench-packages $(BUILD)/bench/fetch
+
+# Debian's packages are only unpacked: installing them would start services that listen on every address.
+build/programs/usr/bin/prometheus:
+	@mkdir -p build/programs
+	cd build/programs && apt-get download -qq prometheus prometheus-node-exporter
+	cd build/programs && for package in *.deb; do dpkg-deb --fsys-tarfile $$package | tar -x ./usr/bin; done
+.PHONY: test-prometheus
+test-prometheus: all build/programs/usr/bin/prometheus
+	BUILD=$(BUILD) $(PYTHON) -m pytest -q -p no:cacheprovider tests/e2e/test_real_prometheus.py
