@@ -94,10 +94,12 @@ const AggregateClass *aggregate_class_of(const Aggregate *call) {
 
 static bool aggregate_parts(Plan *node, const PartVisitor *v) {
     AggregatePlan *plan = &node->aggregate;
-    for (Aggregate *call = plan->aggregates; call != plan->aggregates + plan->aggregate_count; call++)
+    for (uint32_t i = 0; i < plan->aggregate_count; i++) {
+        Aggregate *call = &plan->aggregates[i];
         if (!visit_made(v, &call->id, 1) || !visit_exprs(v, call->args, call->arg_count) ||
             !visit_exprs(v, &call->filter, 1))
             return false;
+    }
     return makes(v, plan->key_ids) && visit_exprs(v, plan->keys, plan->key_ids.count);
 }
 
@@ -122,9 +124,11 @@ static void describe_aggregate(PlanLine *line, const Plan *node) {
 
 static bool window_parts(Plan *node, const PartVisitor *v) {
     const WindowPlan *window = &node->window;
-    for (const WindowCall *call = window->calls; call != window->calls + window->call_count; call++)
+    for (uint32_t i = 0; i < window->call_count; i++) {
+        const WindowCall *call = &window->calls[i];
         if (!visit_made(v, &call->id, 1) || !reads(v, call->args) || !visit_read(v, &call->filter, call->filtered))
             return false;
+    }
     return reads(v, window->partition) && sorts_by(v, window->order, window->order_count);
 }
 

@@ -67,6 +67,8 @@ bool plan_gives_time(const Plan *node, ColumnId id) {
 }
 
 uint64_t plan_key_bit(const Plan *node, ColumnId id) {
+    if (node->properties.scan == NULL)
+        return 0;
     const ScanPlan *scan = &node->properties.scan->scan;
     const Schema *schema = table_schema(scan->table);
     int32_t column = scan_stored_column(scan, original_of(node, id));
