@@ -50,6 +50,8 @@ static void verify_method(const Plan *node) {
         ASSERT(node->properties.scan->request.whole_series);
     if (node->method == METHOD_PARTITIONWISE)
         ASSERT(node->children[0]->properties.scan->request.partition_keys != 0 && !request.serial);
+    if (node->method == METHOD_SERIES_ENDS || node->method == METHOD_END_BUCKETS)
+        ASSERT(node->scan.ends.first + node->scan.ends.last > 0 && request.partition_keys == 0);
     if (node->method == METHOD_SERIES_JOIN)
         ASSERT(node->children[1]->kind == PLAN_SCAN && node->join.time_key < node->join.key_count);
 }

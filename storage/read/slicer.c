@@ -5,14 +5,6 @@ void slicer_set_range(Slicer *slicer, TimeRange range) {
     slicer->range = timed ? (TimeRange){MAX(range.min, slicer->table->horizon), range.max} : ALL_TIME;
 }
 
-void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t begin, uint32_t end) {
-    slicer->series = series;
-    slicer->series_end = count > 0 ? series + count : series;
-    slicer->begin = begin;
-    slicer->end = end;
-    slicer->next_fragment = slicer->end_fragment = 0;
-}
-
 static const TablePage *page_of(const Slicer *slicer, uint32_t series) {
     return table_page(slicer->table, series / PAGE_SERIES);
 }
@@ -172,15 +164,15 @@ static void fetch_next_pages(Slicer *slicer, size_t index) {
     slicer->next = table_page(slicer->table, index + 1)->packs[0];
 }
 
-/* Narrows a head to the time range. Heads are so short that counting the rows outside it beats a binary search. */
-static ALWAYS_INLINE void trim_head(const int64_t *times, TimeRange range, uint32_t *begin, uint32_t *end) {
-    uint32_t early = 0, late = 0;
-    for (size_t row = *begin; row < *end; row++) {
-        early += times[row] < range.min;
-        late += times[row] > range.max;
-    }
-    *begin += early;
-    *end = MAX(*end - late, *begin);
+/* How many of a head's times lie below `limit`. Neighbours mostly agree in that, so it first tries `guess`. */
+static ALWAYS_INLINE uint32_t count_below(const int64_t *times, uint32_t rows, int64_t limit, uint32_t guess) {
+    guess = MIN(guess, rows);
+    if ((guess == 0 || times[guess - 1] < limit) && (guess == rows || times[guess] >= limit))
+        return guess;
+    uint32_t count = 0; /* Heads are so short that counting beats a binary search. */
+    for (size_t row = 0; row < rows; row++)
+        count += times[row] < limit;
+    return count;
 }
 
 /* Takes the series that come next, while each has only a head, lies in this pack, and fits the batch. */
@@ -188,12 +180,14 @@ static ALWAYS_INLINE void take_heads(Slicer *slicer, const TablePage *page, cons
     const uint32_t *next = slicer->series, shift = page->pack_shift, pack = *next >> shift;
     const Chunk *chunk = page->packs[*next % PAGE_SERIES >> shift];
     Slice *first = slicer->slices + slicer->slice_count, *slice = first;
-    uint32_t rows = slicer->rows, runs = slicer->run_count, joint = UINT32_MAX;
+    uint32_t rows = slicer->rows, runs = slicer->run_count, joint = UINT32_MAX, early = 0, timely = HEAD_ROWS;
     for (; next < slicer->series_end && *next >> shift == pack && !page_has_list(page, *next % PAGE_SERIES); next++) {
         uint32_t start = page->head_starts[*next % PAGE_SERIES], stop = start + page->head_rows[*next % PAGE_SERIES];
-        uint32_t begin = start, end = stop;
-        if (times != NULL)
-            trim_head(times, slicer->range, &begin, &end);
+        if (times != NULL && slicer->range.min > page->totals.min_time)
+            early = count_below(times + start, stop - start, slicer->range.min, early);
+        if (times != NULL && slicer->range.max < page->totals.max_time)
+            timely = count_below(times + start, stop - start, slicer->range.max + 1, timely);
+        uint32_t begin = start + early, end = MAX(MIN(start + timely, stop), begin);
         if (rows + end - begin > BATCH_ROWS)
             break;
         if (begin == end)
@@ -286,25 +280,41 @@ static const ChunkList *list_ahead(const Slicer *slicer, ptrdiff_t distance) {
 }
 
 /* Within a series, each chunk's first summary is fetched so many chunks before its turn. */
-enum { CHUNKS_AHEAD = 8, SUMMARY_BYTES = 2 * CACHE_LINE };
+enum { CHUNKS_AHEAD = 8, SERIES_AHEAD = 4, SUMMARY_BYTES = 2 * CACHE_LINE };
+
+static ALWAYS_INLINE uint32_t end_of_likely(const Slicer *slicer, const ChunkList *list) {
+    return list != NULL ? MIN(MIN(slicer->likely.end, slicer->likely.begin + CHUNKS_AHEAD), list->count) : 0;
+}
+
+static ALWAYS_INLINE void fetch_likely_chunks(const Slicer *slicer, ptrdiff_t distance) {
+    const ChunkList *list = list_ahead(slicer, distance);
+    for (uint32_t index = slicer->likely.begin, end = end_of_likely(slicer, list); index < end; index++)
+        prefetch_lines(list->chunks[index], SUMMARY_BYTES);
+}
 
 /* Prefetches in stages, since each pointer needs the one before: the page of a far series, the list of chunks of a
  * nearer one, the likely chunks of one nearer still, and their times in the nearest. */
 static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
-    enum { STEP = 4 };
-    if (slicer->series_end - slicer->series > 3 * (ptrdiff_t)STEP) {
-        uint32_t series = slicer->series[3 * (size_t)STEP];
+    if (slicer->series_end - slicer->series > 3 * (ptrdiff_t)SERIES_AHEAD) {
+        uint32_t series = slicer->series[3 * (size_t)SERIES_AHEAD];
         __builtin_prefetch(page_of(slicer, series));
         __builtin_prefetch(&page_of(slicer, series)->lists[series % PAGE_SERIES]);
     }
-    prefetch_lines(list_ahead(slicer, 2 * (ptrdiff_t)STEP), 2 * (size_t)CACHE_LINE);
-    uint32_t begin = slicer->likely.begin, end = MIN(slicer->likely.end, begin + CHUNKS_AHEAD);
-    const ChunkList *list = list_ahead(slicer, STEP);
-    for (uint32_t index = begin; list != NULL && index < MIN(end, list->count); index++)
-        prefetch_lines(list->chunks[index], SUMMARY_BYTES);
-    list = list_ahead(slicer, 1);
-    for (uint32_t index = begin; list != NULL && index < MIN(end, list->count); index++)
+    prefetch_lines(list_ahead(slicer, 2 * (ptrdiff_t)SERIES_AHEAD), 2 * (size_t)CACHE_LINE);
+    fetch_likely_chunks(slicer, SERIES_AHEAD);
+    const ChunkList *list = list_ahead(slicer, 0);
+    for (uint32_t index = slicer->likely.begin, end = end_of_likely(slicer, list); index < end; index++)
         prefetch_lines(list->chunks[index]->time, SUMMARY_BYTES);
+}
+
+void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t begin, uint32_t end) {
+    slicer->series = series;
+    slicer->series_end = count > 0 ? series + count : series;
+    slicer->begin = begin;
+    slicer->end = end;
+    slicer->next_fragment = slicer->end_fragment = 0;
+    for (ptrdiff_t distance = 0; count > 1 && distance <= SERIES_AHEAD; distance++)
+        fetch_likely_chunks(slicer, distance);
 }
 
 static ALWAYS_INLINE void fetch_later_chunk(const Slicer *slicer) {
