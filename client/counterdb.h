@@ -264,7 +264,8 @@ bool counterdb_append_arrow(counterdb *db, const char *table, struct ArrowArrayS
  *              event TEXT, value BIGINT, running_pct DOUBLE PRECISION, note TEXT)
  *
  * `duration` is in seconds, `task-clock` is in nanoseconds, and `note` says why a value is NULL.
- * The rows are written before the connection's next statement outside a transaction, and when it closes. */
+ * The rows are written before the connection's next statement outside a transaction, and when it closes.
+ * Under `counterdb record`, each region's totals also go to the recording. */
 bool counterdb_region_begin(counterdb *db, const char *name, counterdb_error *error);
 bool counterdb_region_end(counterdb *db, counterdb_error *error);
 /* Chooses the events, with commas between, while no region is open. At first they are task-clock, page-faults,
@@ -307,7 +308,18 @@ typedef struct {
     size_t sample_count;
 } counterdb_tick;
 
+/* A part of a run's count: that of one of the command's regions, or else of a source line in a simulation. */
+typedef struct {
+    const char *region, *function, *file; /* Each may be NULL. */
+    int line;                             /* Or 0. */
+    const char *event, *unit;
+    double value, seconds; /* The second is the time within a region, or NaN. */
+} counterdb_part;
+
 counterdb_recorder *counterdb_recorder_open(const counterdb_recorder_options *options, counterdb_error *error);
+/* Runs a command under callgrind, and needs no PMU. There is one tick, whose `elapsed` and `duration` are NaN. Counts
+ * that are not whole are NaN too, and the next call then fails with the reason. `with_tlb` runs the command twice. */
+counterdb_recorder *counterdb_recorder_simulate(const char *const *command, bool with_tlb, counterdb_error *error);
 /* Lines that say what is recorded, what is not, and how to get more. They last as long as the recorder. */
 const char *counterdb_recorder_note(const counterdb_recorder *recorder);
 /* A line for each event and reason for which a sample has been NaN so far. They last until the next tick. */
@@ -315,6 +327,8 @@ const char *counterdb_recorder_warning(const counterdb_recorder *recorder);
 /* Waits for the next tick, which lasts until the next call. A command starts with the first call; without
  * one, the recording started when the recorder was opened. */
 counterdb_step counterdb_recorder_next(counterdb_recorder *recorder, counterdb_tick *tick, counterdb_error *error);
+/* After the last tick. They last as long as the recorder. */
+const counterdb_part *counterdb_recorder_parts(const counterdb_recorder *recorder, size_t *count);
 /* Ends the recording with one last tick. A command is first sent `signal_number`, unless that is 0; SIGTERM if it is
  * still there after 2 s; and SIGKILL by a second call. Safe in any thread and in a signal handler. */
 void counterdb_recorder_stop(counterdb_recorder *recorder, int signal_number);
@@ -355,7 +369,7 @@ typedef struct {
     const char *name;
     const char *const *command; /* A program and its arguments, then NULL. */
     const char *const *tags;    /* "KEY=VALUE" each, then NULL. */
-    const char *source;         /* By default, "record". */
+    const char *source;         /* By default, "record". A simulation's is "simulated". */
     bool system;                /* Keeps the samples that are not events too, in system_samples. */
     /* Called on the recording's thread when writing starts to fail, and when it works again. */
     void (*notice)(void *context, const char *message);
@@ -372,6 +386,9 @@ counterdb_recording *counterdb_recording_start(counterdb *db, const counterdb_re
                                                counterdb_error *error);
 /* Copies a tick of the present run, and never waits for the database. The first run is number 1. */
 bool counterdb_recording_add(counterdb_recording *recording, const counterdb_tick *tick, counterdb_error *error);
+/* Copies the present run's parts, after its last tick. */
+bool counterdb_recording_add_parts(counterdb_recording *recording, const counterdb_part *parts, size_t count,
+                                   counterdb_error *error);
 /* Later ticks belong to the next run. `exit_status` is the command's, or -1. A run of a command that never gets a
  * status counts as failed. */
 bool counterdb_recording_end_run(counterdb_recording *recording, int exit_status, counterdb_error *error);

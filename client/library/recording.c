@@ -24,8 +24,9 @@ struct counterdb_recording {
     void (*notice)(void *context, const char *message);
     void *context;
     pthread_t thread;
-    int run; /* The caller's, like the next. */
+    int run; /* The caller's, like the next two. */
     bool run_has_ticks;
+    int64_t last_timestamp;
 
     pthread_mutex_t lock; /* Guards these three. */
     pthread_cond_t changed;
@@ -175,6 +176,15 @@ static const char *copy_text(char **room, const char *text) {
     return text != NULL ? copy : NULL;
 }
 
+static void hand_over(counterdb_recording *writer, Waiting *waiting) {
+    pthread_mutex_lock(&writer->lock);
+    queue_join(&writer->arrived, (Queue){waiting, waiting, waiting->bytes});
+    keep_bounded(writer, &writer->arrived);
+    if (writer->arrived.bytes >= HURRY_BYTES)
+        pthread_cond_signal(&writer->changed);
+    pthread_mutex_unlock(&writer->lock);
+}
+
 static bool enqueue(counterdb_recording *writer, const counterdb_tick *tick, int exit_status, counterdb_error *error) {
     Error err;
     size_t bytes = sizeof(Waiting);
@@ -193,18 +203,44 @@ static bool enqueue(counterdb_recording *writer, const counterdb_tick *tick, int
         sample->event = copy_text(&room, sample->event);
         sample->unit = copy_text(&room, sample->unit);
     }
-    pthread_mutex_lock(&writer->lock);
-    queue_join(&writer->arrived, (Queue){waiting, waiting, bytes});
-    keep_bounded(writer, &writer->arrived);
-    if (writer->arrived.bytes >= HURRY_BYTES)
-        pthread_cond_signal(&writer->changed);
-    pthread_mutex_unlock(&writer->lock);
+    hand_over(writer, waiting);
     return true;
 }
 
 bool counterdb_recording_add(counterdb_recording *writer, const counterdb_tick *tick, counterdb_error *error) {
     writer->run_has_ticks = true;
+    writer->last_timestamp = tick->timestamp;
     return enqueue(writer, tick, -1, error);
+}
+
+/* They come once a run, and may be many, so they do not push ticks out of the queue. */
+bool counterdb_recording_add_parts(counterdb_recording *writer, const counterdb_part *parts, size_t count,
+                                   counterdb_error *error) {
+    if (count == 0 || !writer->run_has_ticks)
+        return true;
+    Error err;
+    size_t bytes = sizeof(Waiting);
+    for (const counterdb_part *part = parts; part < parts + count; part++)
+        bytes += sizeof *part + text_bytes(part->region) + text_bytes(part->function) + text_bytes(part->file) +
+                 text_bytes(part->event) + text_bytes(part->unit);
+    Waiting *waiting = memory_alloc(&library_budget, bytes, &err);
+    if (waiting == NULL)
+        return report(&err, error);
+    *waiting = (Waiting){.run = writer->run,
+                         .exit_status = -1,
+                         .tick.timestamp = writer->last_timestamp,
+                         .parts = (counterdb_part *)(waiting + 1),
+                         .part_count = count};
+    char *room = (char *)(waiting->parts + count);
+    for (size_t i = 0; i < count; i++) {
+        counterdb_part *part = &waiting->parts[i];
+        *part = parts[i];
+        const char **texts[] = {&part->region, &part->function, &part->file, &part->event, &part->unit};
+        for (size_t j = 0; j < COUNT_OF(texts); j++)
+            *texts[j] = copy_text(&room, *texts[j]);
+    }
+    hand_over(writer, waiting);
+    return true;
 }
 
 bool counterdb_recording_end_run(counterdb_recording *writer, int exit_status, counterdb_error *error) {

@@ -201,6 +201,54 @@ static bool append_samples(const RecordingRows *self, counterdb *db, const Waiti
     return counterdb_appender_close(appender, ok ? error : NULL) && ok;
 }
 
+static bool append_part(const RecordingRows *self, counterdb_appender *appender, const Waiting *waiting,
+                        const counterdb_part *part, counterdb_error *error) {
+    if (part->region != NULL) {
+        Waiting region = {.run = waiting->run, .tick = {waiting->tick.timestamp, part->seconds, part->seconds}};
+        counterdb_sample sample = {COUNTERDB_DELTA, -1, part->region, part->event, part->unit, part->value, 100};
+        return append_sample(self, appender, &region, &sample, error);
+    }
+    Value row[LINES_COLUMNS] = {[LINES_INPUT].null = true,
+                                [LINES_FUNCTION] = string_or_null(part->function),
+                                [LINES_FILE] = string_or_null(part->file),
+                                [LINES_LINE] = {.as.i = part->line, .null = part->line == 0},
+                                [LINES_EVENT] = string_or_null(part->event),
+                                [LINES_VALUE] = number_or_null(part->value),
+                                [LINES_RECORDING].as.i = self->entry.recording,
+                                [LINES_RUN].as.i = waiting->run};
+    return append_row(appender, lines_fields, row, LINES_COLUMNS, error);
+}
+
+static counterdb_appender *open_side_table(RecordingRows *self, counterdb *db, bool of_regions,
+                                           counterdb_error *error) {
+    Error err;
+    ArenaMark mark = arena_mark(&self->arena);
+    const char *name =
+        arena_printf(&self->arena, &err, "%s%s", self->entry.table, of_regions ? REGIONS_SUFFIX : LINES_SUFFIX);
+    const char *sql = name != NULL ? sql_quote_name(name, &self->arena, &err) : NULL;
+    sql = sql != NULL ? arena_printf(&self->arena, &err, "CREATE TABLE IF NOT EXISTS %s %s", sql,
+                                     of_regions ? samples_table_sql : lines_table_sql)
+                      : NULL;
+    counterdb_appender *appender = (sql != NULL ? counterdb_execute(db, sql, error) : report(&err, error))
+                                       ? counterdb_appender_open(db, name, error)
+                                       : NULL;
+    arena_rewind(&self->arena, mark);
+    return appender;
+}
+
+/* Each of the two tables is made only once it has a row. */
+static bool append_parts(RecordingRows *self, counterdb *db, const Waiting *waiting, bool of_regions,
+                         counterdb_error *error) {
+    counterdb_appender *appender = NULL;
+    bool ok = true;
+    for (; ok && waiting != NULL; waiting = waiting->next)
+        for (size_t i = 0; ok && i < waiting->part_count; i++)
+            if ((waiting->parts[i].region != NULL) == of_regions)
+                ok = (appender != NULL || (appender = open_side_table(self, db, of_regions, error)) != NULL) &&
+                     append_part(self, appender, waiting, &waiting->parts[i], error);
+    return (appender == NULL || counterdb_appender_close(appender, ok ? error : NULL)) && ok;
+}
+
 /* A run is logged with its first samples, and again when it ends, unless both are in one commit. */
 static bool append_runs(const RecordingRows *self, counterdb *db, const Waiting *waiting, int *logged_run,
                         counterdb_error *error) {
@@ -229,6 +277,7 @@ bool recording_rows_commit(RecordingRows *self, counterdb *db, const Waiting *fi
               (self->written.recording != 0 || choose_number(self, db, &self->entry.recording, error)) &&
               append_samples(self, db, first, true, &samples, error) &&
               (!self->with_system || append_samples(self, db, first, false, &samples, error)) &&
+              append_parts(self, db, first, true, error) && append_parts(self, db, first, false, error) &&
               append_runs(self, db, first, &logged_run, error);
     self->tried_number = ok ? self->entry.recording : self->tried_number;
     if (!ok || !counterdb_execute(db, "COMMIT", error)) {

@@ -3,13 +3,15 @@
 #include "client/counterdb.h"
 #include "sql/samples/recordings.h"
 
-/* A tick, or the end of a run. One allocation, with the samples' text at its end. */
+/* A tick, a run's parts, or the end of a run. One allocation, with the text at its end. */
 typedef struct Waiting {
     struct Waiting *next;
     size_t bytes;
     int run;
-    int exit_status; /* Negative for a tick. */
+    int exit_status; /* Negative unless it is the end of a run. */
     counterdb_tick tick;
+    counterdb_part *parts;
+    size_t part_count;
     counterdb_sample samples[];
 } Waiting;
 

@@ -2,8 +2,11 @@
 #include "client/library/convert.h"
 #include "counters/perf/counter_set.h"
 #include "counters/perf/thread_usage.h"
+#include "counters/record/region_board.h"
+#include "counters/simulate/guest.h"
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char USUAL_EVENTS[] =
@@ -14,7 +17,7 @@ static const char CREATE_TABLE[] = "CREATE TABLE IF NOT EXISTS regions (ts TIMES
 /* For a table that 0.1.0 made. */
 static const char ADD_NOTE[] = "ALTER TABLE regions ADD COLUMN IF NOT EXISTS note TEXT";
 
-enum { MAX_NESTING = 64, MAX_NAME = 255, FLUSH_REGIONS = 8192 };
+enum { MAX_NESTING = 64, FLUSH_REGIONS = 8192 };
 
 typedef struct {
     int64_t clock_ns;
@@ -23,7 +26,8 @@ typedef struct {
 } Reading;
 
 typedef struct {
-    char name[MAX_NAME + 1];
+    char name[MAX_REGION_NAME + 1];
+    char label[MAX_REGION_NAME + 16]; /* For a simulation: the thread and the name. */
     int64_t started;
     Reading before;
 } OpenRegion;
@@ -55,6 +59,8 @@ struct Regions {
     EndedRegion *first, *last;
     size_t ended_count;
     bool flushing;
+    RegionBoard *board; /* The recorder's that this program runs under; or NULL. */
+    bool is_simulated;  /* That recorder runs it under valgrind, so its own times and counts are not the program's. */
 };
 
 static bool choose_events(Regions *self, const char *names, Error *err) {
@@ -83,6 +89,9 @@ static Regions *regions_of(counterdb *db, Error *err) {
         memory_free(self);
         return NULL;
     }
+    const char *recorder = secure_getenv(REGIONS_VARIABLE);
+    self->is_simulated = recorder != NULL && strcmp(recorder, REGIONS_SIMULATED) == 0;
+    self->board = region_board_join();
     self->arena.budget = db->link->budget;
     return db->regions = self;
 }
@@ -95,7 +104,8 @@ static bool append_region(counterdb_appender *table, const EventList *list, cons
             !counterdb_append_text(table, region->name, error) ||
             !counterdb_append_int64(table, region->thread, error) ||
             !counterdb_append_int64(table, region->depth, error) ||
-            !counterdb_append_double(table, region->seconds, error) ||
+            !(isnan(region->seconds) ? counterdb_append_null(table, error)
+                                     : counterdb_append_double(table, region->seconds, error)) ||
             !counterdb_append_text(table, list->events[i].name, error) ||
             !(figure->why_not == NULL ? counterdb_append_int64(table, figure->value, error)
                                       : counterdb_append_null(table, error)) ||
@@ -173,6 +183,7 @@ void regions_close(counterdb *db) {
     if (counterdb_get_state(db) == COUNTERDB_IDLE || counterdb_execute(db, "ROLLBACK", NULL))
         (void)!regions_flush(db, true, &err);
     counter_set_close(&self->set);
+    region_board_leave(self->board);
     arena_reset(&self->arena);
     memory_free(self);
     db->regions = NULL;
@@ -208,17 +219,35 @@ static bool count_this_thread(counterdb *db, Error *err) {
     return self->thread != 0;
 }
 
+/* Without printf, whose instructions would be counted in the region. */
+static void mark_for_simulation(const OpenRegion *region, const char *mark) {
+    char label[sizeof REGION_BEGINS + sizeof region->label];
+    stpcpy(stpcpy(label, mark), region->label);
+    guest_dump_counts(label);
+}
+
+static void begin_simulated(OpenRegion *region, pid_t thread, Text name) {
+    snprintf(region->label, sizeof region->label, " %d %.*s", thread, (int)name.size, name.data);
+    for (char *newline = region->label; (newline = strchr(newline, '\n')) != NULL;)
+        *newline = ' ';
+    mark_for_simulation(region, REGION_BEGINS);
+}
+
 static bool begin_region(counterdb *db, Text name, Error *err) {
     Regions *self = regions_of(db, err);
     if (self == NULL || !check_text(name, err) || !count_this_thread(db, err))
         return false;
     if (self->depth == MAX_NESTING)
         return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "regions nest more than %d deep", MAX_NESTING);
-    if (name.size > MAX_NAME)
-        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a region's name is longer than %d bytes", MAX_NAME);
+    if (name.size > MAX_REGION_NAME)
+        return error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a region's name is longer than %d bytes", MAX_REGION_NAME);
     OpenRegion *region = &self->open[self->depth++];
     *region = (OpenRegion){.started = clock_timestamp()}; /* Any page fault that this takes comes before the reading. */
     memcpy(region->name, name.data, name.size);
+    if (self->is_simulated) {
+        begin_simulated(region, self->thread, name);
+        return true;
+    }
     region->before.usage = thread_usage();
     region->before.clock_ns = clock_ns();
     counter_set_read(&self->set, region->before.counts);
@@ -245,16 +274,31 @@ static Figure figure_between(const Regions *self, size_t event, const Reading *b
     return why_not != NULL ? (Figure){why_not} : (Figure){NULL, llround(value), count_running_pct(count)};
 }
 
+/* An event that this machine cannot count is left out, as in the recorder's own samples. */
+static void tell_recorder(const Regions *self, const char *region, size_t index, Figure figure, int64_t nanoseconds) {
+    const Event *event = &self->counting.list.events[index];
+    bool is_clock =
+        event_is_software(event, PERF_COUNT_SW_TASK_CLOCK) || event_is_software(event, PERF_COUNT_SW_CPU_CLOCK);
+    if (figure.why_not == NULL || self->counting.refusals[index] == 0)
+        region_board_add(self->board, region, event->name, is_clock, figure.why_not == NULL ? figure.value : -1,
+                         nanoseconds);
+}
+
 static bool keep_region(Regions *self, const OpenRegion *region, const Reading *after, Error *err) {
     size_t events = self->counting.list.count;
     EndedRegion *ended = arena_alloc(&self->arena, sizeof *ended + events * sizeof(Figure), err);
     const char *name = ended != NULL ? arena_string(&self->arena, text_of(region->name), err) : NULL;
     if (name == NULL)
         return false;
+    int64_t nanoseconds = after->clock_ns - region->before.clock_ns;
     *ended = (EndedRegion){NULL,         name,        region->started,
-                           self->thread, self->depth, (double)(after->clock_ns - region->before.clock_ns) / 1e9};
-    for (size_t i = 0; i < events; i++)
-        ended->figures[i] = figure_between(self, i, &region->before, after);
+                           self->thread, self->depth, self->is_simulated ? NAN : (double)nanoseconds / 1e9};
+    for (size_t i = 0; i < events; i++) {
+        ended->figures[i] = self->is_simulated ? (Figure){"simulated: see the recording"}
+                                               : figure_between(self, i, &region->before, after);
+        if (self->board != NULL)
+            tell_recorder(self, name, i, ended->figures[i], nanoseconds);
+    }
     *(self->first != NULL ? &self->last->next : &self->first) = ended;
     self->last = ended;
     self->ended_count++;
@@ -265,6 +309,8 @@ static bool end_region(counterdb *db, Error *err) {
     Regions *self = db->regions;
     if (self == NULL || self->depth == 0)
         return error_set(err, SQLSTATE_WRONG_STATE, "no region is open");
+    if (self->is_simulated)
+        mark_for_simulation(&self->open[self->depth - 1], REGION_ENDS);
     Reading after;
     counter_set_read(&self->set, after.counts);
     after.clock_ns = clock_ns();

@@ -18,6 +18,7 @@ static const char USAGE[] =
     "  counterdb [OPTION]... DIRECTORY     a durable database, created if need be\n"
     "  counterdb [OPTION]... URL           a server, such as postgresql://user@host:5432\n"
     "  counterdb record ...                record counters; see counterdb record --help\n"
+    "  counterdb compare ...               fail if a recording is worse; see counterdb compare --help\n"
     "  counterdb doctor                    say what this machine can count, and check its counts\n"
     "  counterdb check DIRECTORY [--salvage NEW]\n"
     "                                      verify a database, and copy what is whole to NEW\n"
@@ -130,8 +131,9 @@ static bool names_data(const char *location) {
 
 /* Whether the text is plainly one or more queries, or a command that describes. In doubt it is not. */
 static bool only_reads(const char *text) {
-    static const char *const READING[] = {"select",  "with", "table",     "values",       "show",
-                                          "explain", "\\d",  "\\summary", "\\recordings", "\\compare"};
+    static const char *const READING[] = {"select",       "with",      "table",      "values",
+                                          "show",         "explain",   "\\d",        "\\summary",
+                                          "\\recordings", "\\compare", "\\hotspots", "\\history"};
     static const char *const WRITING[] = {"into", "update", "delete", "create", "copy", "import"};
     for (size_t i = 0; i < COUNT_OF(WRITING); i++)
         if (strcasestr(text, WRITING[i]) != NULL)
@@ -250,6 +252,8 @@ int main(int argc, char **argv) {
     shell_init(&shell);
     if (argc > 1 && strcmp(argv[1], "record") == 0)
         return record_main(&shell, argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "compare") == 0)
+        return compare_main(&shell, argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "doctor") == 0)
         return run_doctor(&shell, argc - 1);
     if (argc > 1 && strcmp(argv[1], "check") == 0) {

@@ -1,6 +1,6 @@
 /* A command that is started in two steps, so that counters can be attached to it before its first instruction. */
 #pragma once
-#include "storage/base/error.h"
+#include "storage/base/memory.h"
 #include <sys/resource.h>
 #include <sys/types.h>
 
@@ -12,8 +12,9 @@ typedef struct {
     struct rusage usage;
 } Command;
 
-/* Makes the process, which waits. It has the caller's streams and environment. */
-MUST_USE bool command_hold(Command *command, const char *const *arguments, Error *err);
+/* Makes the process, which waits. It has the caller's streams and environment, with `variable` (NAME=VALUE) set. */
+MUST_USE bool command_hold(Command *command, const char *const *arguments, const char *variable, Budget *budget,
+                           Error *err);
 /* Has it run the program. If it cannot, the status is 127 or 126, as from a shell. */
 MUST_USE bool command_release(Command *command, const char *program, Error *err);
 /* Sets `ended` if it has, without waiting. */

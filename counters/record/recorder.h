@@ -11,6 +11,7 @@ typedef struct {
     const char *const *command;
     pid_t pid;
     bool all_cpus, system;
+    bool simulates, simulates_tlbs;
 } RecorderOptions;
 
 typedef struct {
@@ -27,5 +28,6 @@ void recorder_close(Recorder *recorder);
 const char *recorder_note(const Recorder *recorder);
 const char *recorder_warning(const Recorder *recorder);
 MUST_USE bool recorder_next(Recorder *recorder, Tick *out, Error *err);
+const Parts *recorder_parts(const Recorder *recorder);
 void recorder_stop(Recorder *recorder, int signal_number);
 int recorder_exit_status(const Recorder *recorder);

@@ -24,3 +24,21 @@ typedef struct {
 MUST_USE static inline bool samples_add(Samples *samples, Sample sample, Error *err) {
     return ARENA_PUSH(&samples->arena, samples->items, samples->count, sample, err);
 }
+
+/* A part of a run's count: that of a region, or else of a source line. Laid out as `counterdb_part` is. */
+typedef struct {
+    const char *region, *function, *file;
+    int line;
+    const char *event, *unit;
+    double value, seconds;
+} Part;
+
+typedef struct {
+    Arena arena;
+    Part *items;
+    size_t count;
+} Parts;
+
+MUST_USE static inline bool parts_add(Parts *parts, Part part, Error *err) {
+    return ARENA_PUSH(&parts->arena, parts->items, parts->count, part, err);
+}

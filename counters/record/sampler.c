@@ -163,6 +163,17 @@ static bool note_refusals(Sampler *sampler, uint32_t missing, Error *err) {
     return true;
 }
 
+/* Whether hardware events were wanted, and none can be counted. */
+static bool lacks_pmu(const Sampler *sampler) {
+    bool is_wanted = false, is_counted = false;
+    for (size_t i = 0; i < sampler->counting.list.count; i++) {
+        bool is_hardware = event_is_hardware(&sampler->counting.list.events[i]);
+        is_wanted |= is_hardware;
+        is_counted |= is_hardware && sampler->supplies[i] == FROM_PERF;
+    }
+    return is_wanted && !is_counted;
+}
+
 static bool write_note(Sampler *sampler, Error *err) {
     uint32_t by_supply[LEFT_OUT + 1] = {0}, narrowed = 0, partial = 0;
     for (size_t i = 0; i < sampler->counting.list.count; i++) {
@@ -182,7 +193,10 @@ static bool write_note(Sampler *sampler, Error *err) {
         ok =
             ok && buffer_printf(note, err, ".\nNot every kind of core can count ") && note_names(sampler, partial, err);
     return ok && buffer_printf(note, err, ".") &&
-           note_refusals(sampler, by_supply[FROM_NOWHERE] | by_supply[LEFT_OUT], err);
+           note_refusals(sampler, by_supply[FROM_NOWHERE] | by_supply[LEFT_OUT], err) &&
+           (sampler->subject != SUBJECT_COMMAND || !lacks_pmu(sampler) ||
+            buffer_printf(note, err,
+                          "\nWith --simulate, any machine gives instructions, and cache and branch misses."));
 }
 
 Sampler *sampler_create(Subject subject, pid_t pid, Text events, Budget *budget, Error *err) {

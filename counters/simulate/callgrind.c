@@ -1,4 +1,6 @@
 #include "counters/simulate/callgrind.h"
+#include "counters/simulate/cost_file.h"
+#include "storage/base/text_scan.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -54,37 +56,25 @@ static void choose_environment(char **out, size_t capacity) {
     out[count] = NULL;
 }
 
-typedef struct {
-    char text[64];
-} Option;
-
-static Option shape_option(const char *name, CacheShape shape) {
-    Option option;
-    snprintf(option.text, sizeof option.text, "--%s=%llu,%u,%u", name, (unsigned long long)shape.size, shape.ways,
-             shape.line);
-    return option;
+ModelOptions callgrind_model_options(Hierarchy hierarchy, bool with_branches) {
+    static const char names[][3] = {"I1", "D1", "LL"};
+    const CacheShape shapes[] = {hierarchy.instructions, hierarchy.data, hierarchy.last};
+    ModelOptions options = {.with_branches = with_branches};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        snprintf(options.shapes[i], sizeof options.shapes[i], "--%s=%llu,%u,%u", names[i],
+                 (unsigned long long)shapes[i].size, shapes[i].ways, shapes[i].line);
+    return options;
 }
 
 static int spawn(Callgrind *run, const CallgrindJob *job, const posix_spawn_file_actions_t *actions) {
-    Option shapes[] = {shape_option("I1", job->hierarchy.instructions), shape_option("D1", job->hierarchy.data),
-                       shape_option("LL", job->hierarchy.last)},
-           output;
-    snprintf(output.text, sizeof output.text, "--callgrind-out-file=/proc/self/fd/%d", COSTS_FILE);
+    ModelOptions model = callgrind_model_options(job->hierarchy, job->with_branches);
+    char output[64];
+    snprintf(output, sizeof output, "--callgrind-out-file=/proc/self/fd/%d", COSTS_FILE);
     const char *arguments[] = {job->valgrind,
-                               "--command-line-only=yes",
-                               "--tool=callgrind",
-                               "-q",
-                               "--vgdb=no",
+                               CALLGRIND_OPTIONS(model),
                                "--valgrind-stacksize=10485760", /* The most that it takes. Native calls run there. */
                                "--instr-atstart=no",
-                               "--compress-strings=no",
-                               "--compress-pos=no",
-                               "--cache-sim=yes",
-                               job->with_branches ? "--branch-sim=yes" : "--branch-sim=no",
-                               shapes[0].text,
-                               shapes[1].text,
-                               shapes[2].text,
-                               output.text,
+                               output,
                                job->program,
                                NULL};
     char *environment[8];
@@ -162,69 +152,30 @@ bool callgrind_read(int file, Buffer *out, Error *err) {
     return true;
 }
 
-/* What follows `prefix` on the line, or NULL. */
-static const char *after(const char *line, const char *prefix) {
-    return strncmp(line, prefix, strlen(prefix)) == 0 ? line + strlen(prefix) : NULL;
-}
-
-static const char *next_line(const char *line) {
-    const char *end = strchrnul(line, '\n');
-    return end + (*end == '\n');
-}
-
-/* A function that calls itself has a suffix such as '2, which this passes over. */
 static long account_of(const char *function) {
-    const char *number = after(function, ACCOUNT_PREFIX);
-    return number != NULL ? strtol(number, NULL, 16) : -1;
+    Text name = text_of(function != NULL ? function : "");
+    return text_take(&name, ACCOUNT_PREFIX) ? strtol(name.data, NULL, 16) : -1;
 }
 
-static int64_t *field_for(SimulatedCost *cost, Text event) {
-    if (text_is(event, "Ir"))
-        return &cost->instructions;
-    if (text_is(event, "Bc") || text_is(event, "Bi"))
-        return &cost->branches;
-    if (text_is(event, "Bcm") || text_is(event, "Bim"))
-        return &cost->branch_misses;
-    if (text_is(event, "D1mr") || text_is(event, "D1mw"))
-        return &cost->first_data_misses;
-    if (text_is(event, "DLmr") || text_is(event, "DLmw"))
-        return &cost->last_data_misses;
-    return text_is(event, "I1mr")   ? &cost->first_instruction_misses
-           : text_is(event, "ILmr") ? &cost->last_instruction_misses
-                                    : NULL;
-}
-
-/* The line has a position, then a count for each of `events`; zeros at its end are left out. */
-static void add_line(const char *line, const char *events, int sign, SimulatedCost *cost) {
-    char *end = NULL;
-    for (const char *at = line + strcspn(line, " \n"); *at == ' ' && *events == ' '; at = end) {
-        Text event = {events + 1, strcspn(events + 1, " \n")};
-        int64_t count = strtoll(at, &end, 10), *field = field_for(cost, event);
-        if (field != NULL)
-            *field += sign * count;
-        events = event.data + event.size;
+bool callgrind_parse(const Buffer *output, SimulatedCost *costs, size_t count) {
+    CostFile file = {.arena.budget = output->budget};
+    Error err;
+    bool ok = true, found = false;
+    for (Text text = buffer_text(output); ok && text.size > 0;) {
+        CostLine line;
+        ok = cost_file_next(&file, &text, &line, &err);
+        if (!ok || !line.is_set || !line.is_call)
+            continue;
+        long caller = account_of(line.function), callee = account_of(line.callee);
+        if (caller < 0 || callee < 0)
+            continue;
+        found = true;
+        if ((size_t)callee < count)
+            simulated_add(&costs[callee], 1, &line.cost);
+        if ((size_t)caller < count)
+            simulated_add(&costs[caller], -1, &line.cost);
     }
-}
-
-bool callgrind_parse(const char *output, SimulatedCost *costs, size_t count) {
-    const char *events = "", *rest = NULL;
-    long caller = -1, callee = -1;
-    bool found = false, complete = false;
-    for (const char *line = output; *line != '\0'; line = next_line(line)) {
-        if ((rest = after(line, "events:")) != NULL) {
-            events = rest;
-        } else if ((rest = after(line, "fn=")) != NULL) {
-            caller = account_of(rest);
-        } else if ((rest = after(line, "cfn=")) != NULL) {
-            callee = account_of(rest);
-        } else if (after(line, "calls=") != NULL && caller >= 0 && callee >= 0) {
-            found = true;
-            if ((size_t)callee < count)
-                add_line(next_line(line), events, 1, &costs[callee]);
-            if ((size_t)caller < count)
-                add_line(next_line(line), events, -1, &costs[caller]);
-        }
-        complete |= after(line, "totals:") != NULL;
-    }
-    return found && complete;
+    ok = ok && found && cost_file_finish(&file, &err);
+    arena_reset(&file.arena);
+    return ok;
 }

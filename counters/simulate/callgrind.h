@@ -4,7 +4,7 @@
  * to B, it has A's function call B's. Callgrind sums what is spent beneath the calls from each function to each other,
  * and that sum is added to B and taken off A. No stacks need keeping, so no depth is too great. */
 #pragma once
-#include "counters/simulate/geometry.h"
+#include "counters/simulate/model.h"
 #include "storage/base/buffer.h"
 #include <sys/types.h>
 
@@ -12,11 +12,6 @@
 
 /* The descriptors that the program finds open, beside its standard output, which is its report. */
 enum { FIRST_INPUT = 3, CALLGRIND_INPUTS = 2 };
-
-typedef struct {
-    int64_t instructions, branches, branch_misses;
-    int64_t first_instruction_misses, first_data_misses, last_instruction_misses, last_data_misses;
-} SimulatedCost;
 
 typedef struct {
     const char *valgrind, *program;
@@ -31,6 +26,18 @@ typedef struct {
     int report, log, costs; /* Files in memory. */
 } Callgrind;
 
+typedef struct {
+    char shapes[3][64];
+    bool with_branches;
+} ModelOptions;
+
+ModelOptions callgrind_model_options(Hierarchy hierarchy, bool with_branches);
+/* The arguments that every run starts with. They point into the ModelOptions. */
+#define CALLGRIND_OPTIONS(model)                                                                              \
+    "--command-line-only=yes", "--tool=callgrind", "-q", "--vgdb=no", "--cache-sim=yes",                      \
+        (model).with_branches ? "--branch-sim=yes" : "--branch-sim=no", (model).shapes[0], (model).shapes[1], \
+        (model).shapes[2]
+
 /* Looks along PATH. */
 bool callgrind_find_valgrind(char *path, size_t capacity);
 
@@ -44,4 +51,4 @@ MUST_USE bool callgrind_read(int file, Buffer *out, Error *err);
 void callgrind_end(Callgrind *run);
 
 /* Adds up the costs of accounts below `count`, from callgrind's output. False if that names none, or is cut short. */
-bool callgrind_parse(const char *output, SimulatedCost *costs, size_t count);
+bool callgrind_parse(const Buffer *output, SimulatedCost *costs, size_t count);

@@ -8,6 +8,7 @@ enum {
     CALL_ON_REAL_CPU = 0x1102,
     START_INSTRUMENTATION = 'C' << 24 | 'T' << 16 | 4,
     STOP_INSTRUMENTATION,
+    DUMP_WITH_LABEL = 'C' << 24 | 'T' << 16 | 3,
 };
 
 /* A request to valgrind is a run of instructions that does nothing on a real CPU. It is a stable interface, and
@@ -30,6 +31,7 @@ static void ask_valgrind(uintptr_t request, uintptr_t first, uintptr_t second) {
 
 void guest_start_counting(void) { ask_valgrind(START_INSTRUMENTATION, 0, 0); }
 void guest_stop_counting(void) { ask_valgrind(STOP_INSTRUMENTATION, 0, 0); }
+void guest_dump_counts(const char *label) { ask_valgrind(DUMP_WITH_LABEL, (uintptr_t)label, 0); }
 
 typedef struct {
     bool (*work)(void *context);

@@ -81,6 +81,8 @@ typedef struct {
     bool (*is_proven_by)(Text part, bool is_last, char newline);
     /* Optional: a query for a sentence that ends IMPORT's message, or NULL. It finds the new rows in `loaded`. */
     const char *(*remark_sql)(const Recording *recording);
+    /* Optional: rows for the table of source lines that goes with IMPORT's table. */
+    Source *(*open_lines)(const ReadRequest *request, Error *err);
 } FileReader;
 
 #define IMPORT_OPTIONS "format", "file", "parts", "force"

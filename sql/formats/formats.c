@@ -3,7 +3,7 @@
 #include "sql/io/keep.h"
 #include <stdio.h>
 
-extern const FileReader prometheus_reader, perf_reader, tool_reader, csv_reader;
+extern const FileReader prometheus_reader, callgrind_reader, perf_reader, tool_reader, csv_reader;
 
 static const char *const text_options[] = {"delimiter", "null", "spreadsheet", NULL};
 static const char *const csv_options[] = {"delimiter", "null", "spreadsheet", "quote", "force_quote", NULL};
@@ -14,6 +14,7 @@ static const FileWriter tsv_writer = {ROWS_CSV, '\t', csv_options}, json_writer 
 /* clang-format off */
 static const FileFormat formats[] = {
     {"prometheus", "prom",                &prometheus_reader, NULL},
+    {"callgrind",  "",                    &callgrind_reader,  NULL},
     {"perf",       "perf",                &perf_reader,       NULL},
     {"tool",       "",                    &tool_reader,       NULL},
     {"csv",        "csv",                 &csv_reader,        &csv_writer},

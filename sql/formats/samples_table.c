@@ -13,3 +13,10 @@ const char samples_table_sql[] =
     " value DOUBLE PRECISION DELTA OVER duration, unit TEXT, slot INTEGER, running_pct DOUBLE PRECISION,"
     " spread_pct DOUBLE PRECISION)"
     " WITH (series = 'recording, host, name, file, run, scope, cpu, cgroup, event, unit, slot', time = 'ts')";
+
+const Field lines_fields[LINES_COLUMNS] = {{"input", TYPE_TEXT},       {"function", TYPE_TEXT}, {"file", TYPE_TEXT},
+                                           {"line", TYPE_INTEGER},     {"event", TYPE_TEXT},    {"value", TYPE_DOUBLE},
+                                           {"recording", TYPE_BIGINT}, {"run", TYPE_INTEGER}};
+
+const char lines_table_sql[] = "(input TEXT, function TEXT, file TEXT, line INTEGER, event TEXT,"
+                               " value DOUBLE PRECISION, recording BIGINT, run INTEGER)";

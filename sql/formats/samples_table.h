@@ -2,6 +2,10 @@
 #pragma once
 #include "sql/exec/operators/source.h"
 
+static inline Value string_or_null(const char *string) {
+    return string != NULL && *string != '\0' ? (Value){.as.text = text_of(string)} : (Value){.null = true};
+}
+
 typedef enum {
     SAMPLES_RECORDING,
     SAMPLES_HOST,
@@ -26,3 +30,26 @@ typedef enum {
 extern const Field samples_fields[SAMPLES_COLUMNS];
 /* What follows the table's name in its CREATE TABLE. */
 extern const char samples_table_sql[];
+
+/* Two more tables, named after a table of samples, break its counts down. Were their rows among the samples, a sum
+ * would count them twice. */
+
+/* Its layout is that of the samples, with a row for each run, region and event. The region's name is the scope. */
+#define REGIONS_SUFFIX "_regions"
+
+/* Simulated counts by source line. `input` is the samples' `file`. */
+#define LINES_SUFFIX "_lines"
+typedef enum {
+    LINES_INPUT,
+    LINES_FUNCTION,
+    LINES_FILE,
+    LINES_LINE,
+    LINES_EVENT,
+    LINES_VALUE,
+    LINES_RECORDING,
+    LINES_RUN,
+    LINES_COLUMNS
+} LinesColumn;
+
+extern const Field lines_fields[LINES_COLUMNS];
+extern const char lines_table_sql[];

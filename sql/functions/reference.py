@@ -17,9 +17,11 @@ HEADINGS = {"operator": "Operators", "scalar": "Scalar functions", "aggregate": 
 # What examples may read. The page shows no result for those that do, since its reader cannot see their input.
 PERF_STAT = "".join(f"{second}.0,{second}000,,cycles,1000000000,100.00,,\n" for second in (1, 2, 3))
 FILES = {"runs/before.txt": PERF_STAT, "runs/after.txt": PERF_STAT.replace("000,,", "500,,"),
+         "callgrind.out": "events: Ir\nfl=app.c\nfn=main\n3 1000\ntotals: 1000\n",
          "hosts.csv": "host,rack\na,1\n", "node.prom": "node_forks_total 7\n",
          "mpstat.txt": "10:00:00 CPU %usr %iowait %irq\n10:00:01 all 2.50 0.00 0.00\n"}
-SETUP = ["\\import runs/before.txt", "\\import runs/after.txt", "\\profile SELECT 1", "\\profile SELECT 2",
+SETUP = ["\\import callgrind.out",
+         "\\import runs/before.txt", "\\import runs/after.txt", "\\profile SELECT 1", "\\profile SELECT 2",
          "CREATE TABLE net (ts TIMESTAMP, bytes BIGINT CUMULATIVE) WITH (time = 'ts')",
          "INSERT INTO net VALUES ('2026-01-01 00:00:00', 100), ('2026-01-01 00:00:02', 300)"]
 

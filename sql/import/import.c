@@ -1,3 +1,4 @@
+#include "sql/formats/samples_table.h"
 #include "sql/import/importer.h"
 #include "sql/io/keep.h"
 #include "sql/parse/parser.h"
@@ -83,6 +84,18 @@ static bool load_fixed_columns(Importer *self, Error *err) {
            import_new_rows(self, source, err);
 }
 
+static bool load_lines(Importer *self, Error *err) {
+    if (self->reader->open_lines == NULL)
+        return true;
+    ReadRequest request = importer_request(self);
+    const char *table = arena_printf(self->arena, err, "%s" LINES_SUFFIX, self->table),
+               *quoted = table != NULL ? sql_quote_name(table, self->arena, err) : NULL;
+    const Source *source = quoted != NULL ? self->reader->open_lines(&request, err) : NULL;
+    return source != NULL &&
+           importer_run(self, NULL, err, "CREATE TABLE IF NOT EXISTS %s %s", quoted, lines_table_sql) &&
+           self->import->insert(self->import, table, source, &(uint64_t){0}, err);
+}
+
 static bool choose_table(Importer *self, Error *err) {
     self->table = self->import->table != NULL   ? self->import->table
                   : self->reader->table != NULL ? self->reader->table
@@ -161,7 +174,7 @@ bool import_run(const Import *import, ImportResult *result, Error *err) {
                  read_options(&self, &force, err) && import->start_writing(import, err) && choose_table(&self, err) &&
                  import_log(&self, force, err);
     if (!ready || !(self.reader->table != NULL ? load_fixed_columns(&self, err) : import_csv(&self, err)) ||
-        !import_log_runs(&self, err))
+        !load_lines(&self, err) || !import_log_runs(&self, err))
         return false;
     Buffer text = {.budget = import->session->budget};
     *result = (ImportResult){self.rows,

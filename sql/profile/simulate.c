@@ -227,11 +227,7 @@ static bool read_results(Simulation *simulation, Model model, Buffer *text, Erro
     result->samples = (SampledAccount *)(simulation->replayed + count);
     result->sample_count = (text->size - count * sizeof(ReplayedOperator)) / sizeof(SampledAccount);
     return callgrind_read(run->costs, text, err) &&
-           (callgrind_parse(text->data, result->costs, SIMULATED_ACCOUNTS) || report_failure(run, text, err));
-}
-
-static Hierarchy hierarchy_of(Model model) {
-    return model == MODEL_CACHES ? geometry_of_caches() : geometry_of_tlbs_by_page_size();
+           (callgrind_parse(text, result->costs, SIMULATED_ACCOUNTS) || report_failure(run, text, err));
 }
 
 static bool run_models(Simulation *simulation, Error *err) {
@@ -385,7 +381,7 @@ static bool read_loop_counts(const Callgrind *run, Model model, LoopCounts *out,
     }
     if (!callgrind_read(run->costs, text, err))
         return false;
-    if (!callgrind_parse(text->data, costs, KNOWN_LOOPS))
+    if (!callgrind_parse(text, costs, KNOWN_LOOPS))
         return report_failure(run, text, err);
     for (size_t i = 0; i < KNOWN_LOOPS; i++)
         for (size_t j = 0; j < COUNTS_PER_LOOP; j++) {

@@ -3,21 +3,6 @@
 #include "storage/table/table.h"
 #include <unistd.h>
 
-const int64_t *simulated_count(Metric metric, const SimulatedCost *cost, Model *model) {
-    *model = metric == METRIC_DTLB_MISSES || metric == METRIC_ITLB_MISSES ? MODEL_TLBS : MODEL_CACHES;
-    switch (metric) {
-    case METRIC_INSTRUCTIONS: return &cost->instructions;
-    case METRIC_BRANCHES: return &cost->branches;
-    case METRIC_BRANCH_MISSES: return &cost->branch_misses;
-    case METRIC_L1D_MISSES:
-    case METRIC_DTLB_MISSES: return &cost->first_data_misses;
-    case METRIC_L1I_MISSES:
-    case METRIC_ITLB_MISSES: return &cost->first_instruction_misses;
-    case METRIC_LLC_MISSES: return &cost->last_data_misses;
-    default: return NULL;
-    }
-}
-
 static double add_up(const ModelResult *result, uint32_t id, Metric metric) {
     Model model = 0;
     double count = (double)*simulated_count(metric, &result->costs[id], &model);

@@ -1,4 +1,5 @@
 #include "sql/samples/analysis.h"
+#include "sql/formats/samples_table.h"
 #include "sql/io/options.h"
 #include "sql/samples/roles.h"
 #include "sql/samples/tools.h"
@@ -24,6 +25,29 @@ bool analysis_add_row(Analysis *self, const Value *values, Error *err) {
     return true;
 }
 
+bool analysis_add_query(Analysis *self, SqlWriter *sql) {
+    Collector found;
+    bool ok = query_rows(self->op, sql, &found);
+    for (size_t i = 0; ok && i < found.count; i++)
+        ok = ARENA_PUSH(&self->op->arena, self->result.rows, self->result.count, found.rows[i], sql->err);
+    return ok;
+}
+
+const Table *analysis_side_table(const Analysis *self, const char *suffix) {
+    return recordings_side_table(self->op->query->session->catalog, self->table, suffix);
+}
+
+bool analysis_with_regions(Analysis *self, bool (*add_rows)(Analysis *self, Error *err), Error *err) {
+    if (!add_rows(self, err))
+        return false;
+    Analysis regions = *self;
+    regions.table = analysis_side_table(self, REGIONS_SUFFIX);
+    regions.of_regions = true;
+    bool ok = regions.table == NULL || add_rows(&regions, err);
+    self->result = regions.result;
+    return ok;
+}
+
 static bool emit_rows(Operator *op, Worker *worker, size_t index, Error *err) {
     const Source *source = op->plan->source.source;
     const RunList *result = source_state(op);
@@ -39,7 +63,7 @@ static bool emit_rows(Operator *op, Worker *worker, size_t index, Error *err) {
 
 static bool choose_runs(const AnalysisSource *self, const Table *table, Analysis *out, Error *err) {
     out->table = table;
-    for (size_t i = 0; i < (self->wanted[1] != NULL ? 2 : 1); i++)
+    for (size_t i = 0; !self->class->chooses_its_runs && i < (self->wanted[1] != NULL ? 2 : 1); i++)
         if (!runs_choose(out->op, table, self->wanted[i], self->by_number, self->class->needs_start, &out->sides[i],
                          err))
             return false;

@@ -10,6 +10,7 @@ typedef struct {
     const char *wanted[2]; /* The arguments; NULL where there is none. */
     RunList sides[2];      /* The runs that each names. */
     bool mixes_commands;   /* Makes `command` NULL in the relation `runs`. */
+    bool of_regions;       /* The table is the one of their regions. */
     const char *cpu_type;  /* The option of that name; or NULL. */
     int64_t run;           /* Likewise; or 0. */
     RunList result;        /* The rows so far. */
@@ -20,12 +21,20 @@ typedef struct {
     uint32_t field_count;
     bool (*make_rows)(Analysis *self, Error *err);
     bool needs_start;       /* RUN_STARTED */
+    bool chooses_its_runs;  /* Its arguments are not each a recording. */
     const char *options[2]; /* Those of cpu_type and run that it takes. */
 } AnalysisClass;
 
 MUST_USE Source *analysis_source(const SourceCall *call, const AnalysisClass *class, Error *err);
 /* Copies the values, but not their text. */
 MUST_USE bool analysis_add_row(Analysis *self, const Value *values, Error *err);
+/* Finishes and runs a query, and adds its rows. */
+MUST_USE bool analysis_add_query(Analysis *self, SqlWriter *sql);
+
+/* The table whose name is that of the samples' with a suffix; or NULL. */
+const Table *analysis_side_table(const Analysis *self, const char *suffix);
+/* Calls `add_rows` for the samples, and again for their regions if there are any. */
+MUST_USE bool analysis_with_regions(Analysis *self, bool (*add_rows)(Analysis *self, Error *err), Error *err);
 
 /* Starts a query with the relation `runs`, whose columns include `run_id`, `side` (0 or 1) and `command`. More CTEs may
  * follow a comma. */

@@ -1,5 +1,7 @@
 #include "sql/samples/recordings.h"
+#include "counters/simulate/model.h"
 #include "sql/exec/operators/query_source.h"
+#include "storage/base/text_scan.h"
 #include "storage/catalog/catalog.h"
 
 const Field run_fields[RUN_COLUMNS] = {
@@ -44,6 +46,27 @@ static bool holds_recordings(const Table *table) {
            has_column(table, run_fields[RUN_NAME]) && has_column(table, run_fields[RUN_FILE]) &&
            has_column(table, run_fields[RUN_NUMBER]) && has_column(table, (Field){"ts", TYPE_TIMESTAMP}) &&
            has_column(table, (Field){"elapsed", TYPE_DOUBLE});
+}
+
+static bool is_side_of(const Table *side, const Table *table, const char *suffix) {
+    Text name = text_of(table_schema(side)->name);
+    return text_take(&name, table_schema(table)->name) && text_equal(name, text_of(suffix)) &&
+           has_column(side, run_fields[RUN_RECORDING]) && has_column(side, (Field){"event", TYPE_TEXT});
+}
+
+const Table *recordings_side_table(const Catalog *catalog, const Table *table, const char *suffix) {
+    for (size_t i = 0; i < catalog_table_count(catalog); i++)
+        if (is_side_of(catalog_table_at(catalog, i), table, suffix))
+            return catalog_table_at(catalog, i);
+    return NULL;
+}
+
+/* Its rows are parts of another table's runs. */
+static bool holds_regions(const Catalog *catalog, const Table *table) {
+    for (size_t i = 0; i < catalog_table_count(catalog); i++)
+        if (is_side_of(table, catalog_table_at(catalog, i), REGIONS_SUFFIX))
+            return true;
+    return false;
 }
 
 bool recordings_have_log(const Catalog *catalog, const char *name) {
@@ -127,6 +150,23 @@ bool run_failed(const Value *run) {
     return !run[RUN_COMMAND].null && run[RUN_FILE].null;
 }
 
+size_t runs_count_failed(RunList runs) {
+    size_t failed = 0;
+    for (size_t i = 0; i < runs.count; i++)
+        failed += run_failed(runs.rows[i]);
+    return failed;
+}
+
+void runs_drop_failed(RunList *runs) {
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        if (!run_failed(runs->rows[i]))
+            runs->rows[kept++] = runs->rows[i];
+    runs->count = kept;
+}
+
+bool run_is_simulated(const Value *run) { return strcmp(run_text(run, RUN_SOURCE), SIMULATED_SOURCE) == 0; }
+
 bool runs_agree(RunList runs, RunColumn column) {
     for (size_t i = 1; i < runs.count; i++)
         if (strcmp(run_text(runs.rows[i], column), run_text(runs.rows[0], column)) != 0)
@@ -139,7 +179,7 @@ Source *all_recordings_source(const SourceCall *call, Error *err) {
     SqlWriter sql = sql_writer(call->session, err);
     write_no_runs(&sql);
     for (size_t i = 0; i < catalog_table_count(catalog); i++)
-        if (holds_recordings(catalog_table_at(catalog, i))) {
+        if (holds_recordings(catalog_table_at(catalog, i)) && !holds_regions(catalog, catalog_table_at(catalog, i))) {
             SQL_WRITE(&sql, " UNION ALL ");
             write_runs(call->session, catalog_table_at(catalog, i), ALL_RECORDINGS, true, &sql);
         }

@@ -3,7 +3,7 @@
  * is in the run log. That is only ever added to: a run's later rows fill in what its earlier ones left NULL. */
 #pragma once
 #include "sql/bind/sql_text.h"
-#include "sql/exec/operators/source.h"
+#include "sql/formats/samples_table.h"
 #include "sql/samples/sql_writer.h"
 #include "storage/table/table.h"
 
@@ -12,10 +12,6 @@ enum { RUN_LOG_COLUMNS = 11 };
 extern const Field run_log_fields[RUN_LOG_COLUMNS];
 /* What follows the name in its CREATE TABLE. */
 extern const char run_log_sql[];
-
-static inline Value string_or_null(const char *string) {
-    return string != NULL && *string != '\0' ? (Value){.as.text = text_of(string)} : (Value){.null = true};
-}
 
 /* A row of the run log. Text may be NULL. */
 typedef struct {
@@ -32,6 +28,8 @@ void run_log_values(const RunLogEntry *entry, Value out[RUN_LOG_COLUMNS]);
 
 /* Whether the table of this name exists, and is the run log or the log of imports. */
 bool recordings_have_log(const Catalog *catalog, const char *name);
+/* The table whose name is this one's with a suffix; or NULL. */
+const Table *recordings_side_table(const Catalog *catalog, const Table *table, const char *suffix);
 /* A FROM item with the run log's rows for one table, which may be none. */
 void run_log_write(const Session *session, const Table *table, SqlWriter *sql);
 
@@ -66,6 +64,9 @@ static inline const char *run_text(const Value *run, RunColumn column) {
 }
 /* It ended with a status other than 0, or the recorder did not see it end. */
 bool run_failed(const Value *run);
+size_t runs_count_failed(RunList runs);
+void runs_drop_failed(RunList *runs);
+bool run_is_simulated(const Value *run);
 /* Whether they all agree in a column of text. */
 bool runs_agree(RunList runs, RunColumn column);
 

@@ -12,6 +12,8 @@ Source *summary_notes_source(const SourceCall *call, Error *err);
 Source *topdown_source(const SourceCall *call, Error *err);
 Source *timeline_source(const SourceCall *call, Error *err);
 Source *phases_source(const SourceCall *call, Error *err);
+Source *hotspots_source(const SourceCall *call, Error *err);
+Source *history_source(const SourceCall *call, Error *err);
 Source *compare_source(const SourceCall *call, Error *err);
 
 /* Whether `metrics` has a column of this name that is no metric. */

@@ -30,14 +30,15 @@ void tools_write_runs(const Analysis *self, SqlWriter *sql) {
 }
 
 void tools_write_summary(const Analysis *self, SqlWriter *sql) {
-    SQL_WRITE(sql, " SELECT metric, round(sum(value) FILTER (WHERE is_count), 3), unit, count(value),"
-                   " round(avg(value) FILTER (WHERE is_count), 3),"
-                   " round(sum(value) FILTER (WHERE is_count AND seconds > 0) / sum(seconds), 3),"
-                   " NULL::double precision, NULL::text, NULL::text,"
-                   " (sum(value * readings) / sum(readings))::double precision * CASE WHEN NOT is_count THEN 1 END,"
-                   " min(minimum) FILTER (WHERE NOT is_count), max(maximum) FILTER (WHERE NOT is_count), section, scope"
-                   " FROM (SELECT *, " RUNTIME " OVER (PARTITION BY run_id, section) AS seconds,"
-                   "  min(line) OVER (PARTITION BY section, scope) AS first_line FROM ");
+    SQL_WRITE(sql,
+              " SELECT metric, round(sum(value) FILTER (WHERE is_count), 3), unit, count(value),"
+              " round(avg(value) FILTER (WHERE is_count), 3),"
+              " round(sum(value) FILTER (WHERE is_count AND seconds > 0) / sum(seconds), 3),"
+              " NULL::double precision, NULL::text, NULL::text,"
+              " (sum(value * readings) / sum(readings))::double precision * CASE WHEN NOT is_count THEN 1 END,"
+              " min(minimum) FILTER (WHERE NOT is_count), max(maximum) FILTER (WHERE NOT is_count), section, scope,"
+              " NULL::text FROM (SELECT *, " RUNTIME " OVER (PARTITION BY run_id, section) AS seconds,"
+              "  min(line) OVER (PARTITION BY section, scope) AS first_line FROM ");
     tools_write_runs(self, sql);
     SQL_WRITE(sql, ") AS timed GROUP BY section, scope, metric, unit, is_count"
                    " ORDER BY min(first_line), section, scope, min(line), metric");

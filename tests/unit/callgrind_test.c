@@ -11,9 +11,14 @@
     "fn=counterdb_operator_1a'2\ncfn=counterdb_operator_00'2\ncalls=8 0\n0 300 0 0 0 10\n\n"                       \
     "fn=profiler_charge\ncfn=counterdb_operator_1a'2\ncalls=8 0\n0 340 0 0 0 10\n\n"
 
+static bool parse(const char *text, SimulatedCost *costs, size_t count) {
+    Budget budget = {0};
+    return callgrind_parse(&(Buffer){&budget, (char *)text, strlen(text)}, costs, count);
+}
+
 Test(callgrind, each_account_gets_its_own_costs_without_those_that_it_handed_on) {
     SimulatedCost costs[27] = {0};
-    cr_assert(callgrind_parse(HEAD CALLS "totals: 1005\n", costs, COUNT_OF(costs)));
+    cr_assert(parse(HEAD CALLS "totals: 5\n", costs, COUNT_OF(costs)));
     cr_expect(costs[0].instructions == 400 && costs[26].instructions == 600);
     cr_expect(costs[0].first_data_misses == 22 && costs[26].first_data_misses == 55);
     cr_expect(costs[0].last_data_misses == 3 && costs[26].last_data_misses == 30);
@@ -22,8 +27,8 @@ Test(callgrind, each_account_gets_its_own_costs_without_those_that_it_handed_on)
 
 Test(callgrind, output_that_is_cut_or_has_no_markers_is_refused) {
     SimulatedCost costs[27] = {0};
-    cr_expect(!callgrind_parse(HEAD CALLS, costs, COUNT_OF(costs)));
-    cr_expect(!callgrind_parse(HEAD "fn=0x1234\ncfn=0x5678\ncalls=1 0\n0 9\ntotals: 9\n", costs, COUNT_OF(costs)));
+    cr_expect(!parse(HEAD CALLS, costs, COUNT_OF(costs)));
+    cr_expect(!parse(HEAD "fn=0x1234\ncfn=0x5678\ncalls=1 0\n0 9\ntotals: 0\n", costs, COUNT_OF(costs)));
 }
 
 Test(callgrind, a_cache_keeps_its_size_as_nearly_as_a_power_of_two_of_sets_allows) {

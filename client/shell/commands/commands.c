@@ -12,6 +12,8 @@ static const Command COMMANDS[] = {
     {"phases", "[NAME [RUN]]", "where a run's behaviour changed, and how", command_phases, TAKES_RECORDING},
     {"compare", "BEFORE AFTER", "what changed between two recordings", command_compare, TAKES_RECORDING},
     {"report", "[NAME [NAME]] > FILE", "all that as one HTML page, with charts", command_report, TAKES_RECORDING},
+    {"hotspots", "[NAME [AFTER]]", "simulated counts by line, or what changed", command_hotspots, TAKES_RECORDING},
+    {"history", "NAME [EVENT]", "plot a name's recordings; mark lasting changes", command_history, TAKES_RECORDING},
     {"events", "[PATTERN|CPU]", "the events that can be counted", command_events},
     {"profile", "[SQL]", "run a query; show what each operator cost", command_profile, TAKES_SQL},
     {"profile", "diff [A B]", "compare two profiles, by default the latest", command_profile, TAKES_SQL},

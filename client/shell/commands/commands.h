@@ -68,10 +68,16 @@ extern const char TOPDOWN_COLUMNS[];
 enum { TREE_TITLE, TREE_LEVEL, TREE_NODE, TREE_SHARE, TREE_BOTTLENECK, TREE_MEANING, TREE_COLUMNS };
 /* A sentence on the deepest bottleneck among a tree's rows; empty if there is none. */
 void explain_bottleneck(const String *first, const String *end, String *out);
+/* hotspots.c and history.c */
+CommandFunction command_history, command_hotspots;
+/* A query for the functions that changed most: event, function, before, after, change and change_pct. */
+void put_hotspot_changes(String *sql, const char *before, const char *after, bool for_reading);
 /* record.c */
 CommandFunction command_record;
 /* `counterdb record`, whose name is the first argument. Finishes the shell, and gives the exit status. */
 int record_main(Shell *shell, int argc, char **argv);
+/* gate.c: the same for `counterdb compare`. */
+int compare_main(Shell *shell, int argc, char **argv);
 /* transfer.c */
 CommandFunction command_copy, command_import;
 /* `table` may be NULL. */

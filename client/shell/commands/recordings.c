@@ -27,19 +27,17 @@ static bool present_notes(Shell *shell, counterdb_result *result, void *context,
     "CASE WHEN min(coalesce(command, '')) OVER () < max(coalesce(command, '')) OVER () THEN coalesce(command, 'no " \
     "command') END"
 
+#define GROUP_TITLE "concat_ws(', ', " COMMAND_TITLE ", 'region ' || region, 'cgroup ' || cgroup, section, scope)"
+
 const char EVENT_COLUMNS[] =
-    "concat_ws(', ', " COMMAND_TITLE
-    ", 'cgroup ' || cgroup, section, scope), event || coalesce(' (' || unit || ')', '') AS event, total,"
-    " CASE WHEN max(runs) OVER () > 1 THEN runs END AS runs, CASE WHEN runs > 1 THEN per_run END AS "
-    "per_run, per_second,"
-    " CASE WHEN min(running_pct) OVER () < 100 THEN running_pct END AS running_pct, mean, minimum, maximum";
-const char METRIC_COLUMNS[] =
-    "concat_ws(', ', " COMMAND_TITLE ", 'cgroup ' || cgroup, section, scope), metric, value, pmu, mode";
-const char COMPARISON_COLUMNS[] =
-    "command, event, \"before\", \"after\", CASE WHEN change_pct > 0 THEN '+' ELSE '' END || "
-    "round(change_pct, 1) || "
-    "'%' || coalesce(' ±' || round((high_pct - low_pct) / 2, 1), '') AS change,"
-    " verdict";
+    GROUP_TITLE ", event || coalesce(' (' || unit || ')', '') AS event, total,"
+                " CASE WHEN max(runs) OVER () > 1 THEN runs END AS runs,"
+                " CASE WHEN runs > 1 THEN per_run END AS per_run, per_second,"
+                " CASE WHEN min(running_pct) OVER () < 100 THEN running_pct END AS running_pct, mean, minimum, maximum";
+const char METRIC_COLUMNS[] = GROUP_TITLE ", metric, value, pmu, mode";
+const char COMPARISON_COLUMNS[] = "concat_ws(', ', command, 'region ' || region), event, \"before\", \"after\","
+                                  " CASE WHEN change_pct > 0 THEN '+' ELSE '' END || round(change_pct, 1) || '%'"
+                                  " || coalesce(' ±' || round((high_pct - low_pct) / 2, 1), '') AS change, verdict";
 const char PHASE_COLUMNS[] = "'', phase::text, start, finish, round(ipc, 2) AS ipc, bottleneck, changed";
 
 bool present_analysis(Shell *shell, const char *select, const char *function, const char *arguments, const char *option,

@@ -23,13 +23,25 @@ static const char USAGE[] =
     "      --table=TABLE         by default, samples\n"
     "  -e, --event=EVENTS        with commas between; \\events lists them\n"
     "      --topdown             the events of top-down analysis, too\n"
+    "      --simulate[=tlb]      instructions, and cache and branch misses, from callgrind; needs no PMU.\n"
+    "                            With tlb, the command runs a second time, for TLB misses\n"
     "  -I, --interval=MS         from 1; by default 100\n"
     "  -r, --repeat=N            run the command N times\n"
+    "      --warmup=N            first run it N times without recording\n"
     "      --system              also put the kernel's figures from /proc in system_samples\n"
     "  -q, --quiet               print only errors\n"
     "  -h, --help                show this help\n";
 
-enum { OPTION_DB = 256, OPTION_NAME, OPTION_TAG, OPTION_TABLE, OPTION_SYSTEM, OPTION_TOPDOWN };
+enum {
+    OPTION_DB = 256,
+    OPTION_NAME,
+    OPTION_TAG,
+    OPTION_TABLE,
+    OPTION_SYSTEM,
+    OPTION_TOPDOWN,
+    OPTION_SIMULATE,
+    OPTION_WARMUP
+};
 
 static const struct option OPTIONS[] = {
     {"db", required_argument, NULL, OPTION_DB},
@@ -43,6 +55,8 @@ static const struct option OPTIONS[] = {
     {"all-cpus", no_argument, NULL, 'a'},
     {"system", no_argument, NULL, OPTION_SYSTEM},
     {"topdown", no_argument, NULL, OPTION_TOPDOWN},
+    {"simulate", optional_argument, NULL, OPTION_SIMULATE},
+    {"warmup", required_argument, NULL, OPTION_WARMUP},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -54,18 +68,18 @@ typedef struct {
     const char *database, *table;
     const char **tags;
     size_t tag_count;
-    int runs;
-    bool topdown, quiet, wants_help;
+    int runs, warmups;
+    bool simulates, simulates_tlb, topdown, quiet, wants_help;
     int exit_status; /* The first of the command's that is not 0. */
     counterdb_recording_totals written;
 } Recording;
 
-static bool read_number(Shell *shell, const char *option, int *out) {
+static bool read_number(Shell *shell, const char *option, int least, int *out) {
     char *end = NULL;
     long number = strtol(optarg, &end, 10);
     *out = (int)number;
-    return (*end == '\0' && number >= 1 && number <= INT_MAX) ||
-           shell_fail(shell, "%s takes a whole number from 1, not \"%s\"", option, optarg);
+    return (*end == '\0' && end > optarg && number >= least && number <= INT_MAX) ||
+           shell_fail(shell, "%s takes a whole number from %d, not \"%s\"", option, least, optarg);
 }
 
 static bool read_interval(Shell *shell, int64_t *microseconds) {
@@ -85,15 +99,34 @@ static bool read_option(Shell *shell, int option, char **argv, Recording *record
     case OPTION_TABLE: recording->table = optarg; return true;
     case OPTION_SYSTEM: recording->what.system = true; return true;
     case OPTION_TOPDOWN: recording->topdown = true; return true;
+    case OPTION_SIMULATE:
+        recording->simulates = true;
+        recording->simulates_tlb = optarg != NULL;
+        return optarg == NULL || strcasecmp(optarg, "tlb") == 0 ||
+               shell_fail(shell, "--simulate takes tlb or nothing, not \"%s\"", optarg);
+    case OPTION_WARMUP: return read_number(shell, "--warmup", 0, &recording->warmups);
     case 'e': string_printf(&recording->events, "%s,", optarg); return true;
     case 'I': return read_interval(shell, &recording->what.interval_us);
-    case 'r': return read_number(shell, "--repeat", &recording->runs);
-    case 'p': return read_number(shell, "-p", &recording->what.pid);
+    case 'r': return read_number(shell, "--repeat", 1, &recording->runs);
+    case 'p': return read_number(shell, "-p", 1, &recording->what.pid);
     case 'a': recording->what.all_cpus = true; return true;
     case 'q': recording->quiet = true; return true;
     case 'h': recording->wants_help = true; return true;
     default: return shell_refuse_option(shell, option, argv, "counterdb record");
     }
+}
+
+static bool check_simulation(Shell *shell, const Recording *recording) {
+    const counterdb_recorder_options *what = &recording->what;
+    const char *other = recording->topdown       ? "--topdown"
+                        : what->events != NULL   ? "-e"
+                        : what->interval_us != 0 ? "-I"
+                        : what->system           ? "--system"
+                        : what->pid != 0         ? "-p"
+                        : what->all_cpus         ? "-a"
+                                                 : NULL;
+    return other == NULL ||
+           shell_fail(shell, "--simulate gives one command's totals of fixed events, so it cannot go with %s", other);
 }
 
 static bool read_options(Shell *shell, int argc, char **argv, Recording *recording) {
@@ -115,8 +148,10 @@ static bool read_options(Shell *shell, int argc, char **argv, Recording *recordi
         return true;
     if (what->command == NULL && what->pid == 0 && !what->all_cpus)
         return shell_fail(shell, "nothing to record: give a command, -p PID or -a; see counterdb record --help");
-    if (what->command == NULL && recording->runs > 1)
-        return shell_fail(shell, "--repeat needs a command");
+    if (recording->simulates && !check_simulation(shell, recording))
+        return false;
+    if (what->command == NULL && (recording->runs > 1 || recording->warmups > 0))
+        return shell_fail(shell, "%s needs a command", recording->runs > 1 ? "--repeat" : "--warmup");
     if (recording->name.data == NULL && what->pid != 0)
         string_printf(&recording->name, "pid %d", what->pid);
     else if (recording->name.data == NULL)
@@ -156,9 +191,37 @@ PRINTF_LIKE(2, 3) static void say(const Recording *recording, const char *format
     va_end(arguments);
 }
 
+/* On the real CPU, also before a simulation: what it warms is the files and caches that the command makes. */
+static bool warm_up(Shell *shell, Recording *recording) {
+    counterdb_error error;
+    counterdb_recorder_options what = {"task-clock", .command = recording->what.command};
+    counterdb_recorder *recorder = counterdb_recorder_open(&what, &error);
+    if (recorder == NULL)
+        return shell_report(shell, &error, NULL);
+    stoppable = recorder;
+    counterdb_step step = COUNTERDB_MORE;
+    for (counterdb_tick tick; step == COUNTERDB_MORE;)
+        step = counterdb_recorder_next(recorder, &tick, &error);
+    int status = counterdb_recorder_exit_status(recorder);
+    if ((step == COUNTERDB_FAILED || stopped) && status > 0)
+        recording->exit_status = status;
+    stoppable = NULL;
+    counterdb_recorder_close(recorder);
+    return step == COUNTERDB_DONE || shell_report(shell, &error, NULL);
+}
+
+static bool end_run(counterdb_recording *writer, const counterdb_recorder *recorder, counterdb_error *error) {
+    size_t count;
+    const counterdb_part *parts = counterdb_recorder_parts(recorder, &count);
+    return counterdb_recording_add_parts(writer, parts, count, error) &&
+           counterdb_recording_end_run(writer, counterdb_recorder_exit_status(recorder), error);
+}
+
 static bool record_run(Shell *shell, Recording *recording, counterdb_recording *writer, int run) {
     counterdb_error error;
-    counterdb_recorder *recorder = counterdb_recorder_open(&recording->what, &error);
+    counterdb_recorder *recorder =
+        recording->simulates ? counterdb_recorder_simulate(recording->what.command, recording->simulates_tlb, &error)
+                             : counterdb_recorder_open(&recording->what, &error);
     if (recorder == NULL)
         return shell_report(shell, &error, NULL);
     stoppable = recorder;
@@ -173,10 +236,10 @@ static bool record_run(Shell *shell, Recording *recording, counterdb_recording *
     int status = counterdb_recorder_exit_status(recorder);
     if (recording->exit_status == 0 && status > 0)
         recording->exit_status = status;
+    bool ok = end_run(writer, recorder, step == COUNTERDB_DONE ? &error : NULL) && step == COUNTERDB_DONE;
     stoppable = NULL;
     counterdb_recorder_close(recorder);
-    return (step == COUNTERDB_DONE && counterdb_recording_end_run(writer, status, &error)) ||
-           shell_report(shell, &error, NULL);
+    return ok || shell_report(shell, &error, NULL);
 }
 
 static bool record(Shell *shell, Recording *recording) {
@@ -185,6 +248,7 @@ static bool record(Shell *shell, Recording *recording) {
                                            recording->name.data,
                                            recording->what.command,
                                            recording->tags,
+                                           recording->simulates ? "simulated" : NULL,
                                            .system = recording->what.system,
                                            .notice = shell_notice,
                                            .context = shell};
@@ -200,6 +264,8 @@ static bool record(Shell *shell, Recording *recording) {
     (void)signal(SIGCHLD, SIG_DFL); /* Were it ignored, the command's exit status would be lost. */
     swap_handlers(actions);
     bool ok = true;
+    for (int run = 0; ok && !stopped && run < recording->warmups; run++)
+        ok = warm_up(shell, recording);
     for (int run = 0; ok && !stopped && run < recording->runs; run++)
         ok = record_run(shell, recording, writer, run + 1);
     ok = (counterdb_recording_finish(writer, &recording->written, &error) || shell_report(shell, &error, NULL)) && ok;
@@ -214,7 +280,8 @@ static bool show_summary(Shell *shell, const Recording *recording) {
     SCOPED String number = {0};
     string_printf(&number, "%" PRId64, recording->written.recording);
     return recording->quiet || recording->written.recording == 0 || strcmp(recording->table, "samples") != 0 ||
-           (command_summary(shell, number.data) && (!recording->topdown || show_topdown(shell, number.data, false)));
+           (command_summary(shell, number.data) && (!recording->topdown || show_topdown(shell, number.data, false)) &&
+            (!recording->simulates || command_hotspots(shell, number.data)));
 }
 
 static void recording_free(Recording *recording) {

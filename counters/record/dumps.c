@@ -1,0 +1,243 @@
+#include "counters/record/dumps.h"
+#include "counters/kernel_file.h"
+#include "counters/record/region_board.h"
+#include "storage/base/text_scan.h"
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+typedef struct {
+    long thread;
+    size_t region;
+} OpenRegion;
+
+typedef struct SimulatedProcess {
+    long pid;
+    bool has_ended;
+    OpenRegion *open;
+    size_t open_count, open_capacity;
+} Process;
+
+#define NOT_WHOLE(err, ...) error_set(err, SQLSTATE_DATA_EXCEPTION, __VA_ARGS__)
+
+bool dumps_open(Dumps *self, Budget *budget, Error *err) {
+    *self = (Dumps){.watch = -1, .arena.budget = budget, .lines.arena.budget = budget};
+    const char *parent = secure_getenv("TMPDIR");
+    char path[PATH_MAX];
+    /* The command may change its directory, and valgrind gives % a meaning. */
+    parent = parent != NULL && *parent == '/' && strchr(parent, '%') == NULL ? parent : "/tmp";
+    snprintf(path, sizeof path, "%s/counterdb-XXXXXX", parent);
+    if (mkdtemp(path) == NULL)
+        return error_set_errno(err, "could not make a directory in %s", parent);
+    stpcpy(self->folder, path);
+    return ((self->watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) >= 0 &&
+            inotify_add_watch(self->watch, path, IN_CREATE | IN_CLOSE_WRITE) >= 0) ||
+           error_set_errno(err, "could not watch %s", path);
+}
+
+void dumps_close(Dumps *self) {
+    DIR *folder = self->folder[0] != '\0' ? opendir(self->folder) : NULL;
+    if (folder != NULL) {
+        for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        closedir(folder);
+        rmdir(self->folder);
+    }
+    if (self->watch >= 0)
+        close(self->watch);
+    arena_reset(&self->arena);
+    arena_reset(&self->lines.arena);
+}
+
+/* ---- Regions ---- */
+
+static bool is_open(const Process *process, size_t count, size_t region, const long *thread) {
+    for (size_t i = 0; i < count; i++)
+        if (process->open[i].region == region && (thread == NULL || process->open[i].thread == *thread))
+            return true;
+    return false;
+}
+
+/* A dump has all of a process's threads, so it counts once for a region that several of them are in. */
+static void charge_regions(Dumps *self, const Process *process, const SimulatedCost *cost) {
+    for (size_t i = 0; i < process->open_count; i++) {
+        size_t index = process->open[i].region;
+        if (is_open(process, i, index, NULL))
+            continue;
+        simulated_add(&self->regions[index].costs[self->model], 1, cost);
+        for (size_t j = 0; j < process->open_count; j++)
+            self->regions[index].is_mixed |= !is_open(process, process->open_count, index, &process->open[j].thread);
+    }
+}
+
+static bool begin_region(Dumps *self, Process *process, const char *label, Error *err) {
+    char *name;
+    OpenRegion open = {strtol(label, &name, 10)};
+    name += *name == ' ';
+    while (open.region < self->region_count && strcmp(self->regions[open.region].name, name) != 0)
+        open.region++;
+    if (open.region == self->region_count &&
+        ((name = arena_string(&self->arena, text_of(name), err)) == NULL ||
+         !ARENA_PUSH(&self->arena, self->regions, self->region_count, (SimulatedRegion){name}, err)))
+        return false;
+    if (process->open_count == process->open_capacity &&
+        !ARENA_PUSH(&self->arena, process->open, process->open_capacity, open, err))
+        return false;
+    process->open[process->open_count++] = open;
+    return true;
+}
+
+/* The thread's latest with that name. A forked child may end one that its parent began. */
+static void end_region(const Dumps *self, Process *process, const char *label) {
+    char *name;
+    long thread = strtol(label, &name, 10);
+    name += *name == ' ';
+    for (size_t i = process->open_count; i-- > 0;)
+        if (process->open[i].thread == thread && strcmp(self->regions[process->open[i].region].name, name) == 0) {
+            process->open[i] = process->open[--process->open_count];
+            return;
+        }
+}
+
+static bool follow_regions(Dumps *self, Process *process, const CostFile *dump, Error *err) {
+    Text trigger = text_of(dump->trigger != NULL ? dump->trigger : "");
+    charge_regions(self, process, &dump->total);
+    if (text_take(&trigger, "Client Request: " REGION_ENDS))
+        end_region(self, process, trigger.data);
+    return !text_take(&trigger, "Client Request: " REGION_BEGINS) || begin_region(self, process, trigger.data, err);
+}
+
+/* ---- Dumps ---- */
+
+static bool charge_object(Dumps *self, const CostLine *line, Error *err) {
+    size_t i = 0;
+    while (i < self->object_count && strcmp(self->objects[i].path, line->object) != 0)
+        i++;
+    const char *path = i < self->object_count ? NULL : arena_string(&self->arena, text_of(line->object), err);
+    if (i == self->object_count &&
+        (path == NULL || !ARENA_PUSH(&self->arena, self->objects, self->object_count, (SimulatedObject){path}, err)))
+        return false;
+    self->objects[i].instructions += line->cost.instructions;
+    self->objects[i].with_function += line->function != NULL ? line->cost.instructions : 0;
+    self->objects[i].with_line += line->line != 0 ? line->cost.instructions : 0;
+    return true;
+}
+
+static bool add_lines(Dumps *self, CostFile *dump, Text text, Error *err) {
+    for (CostLine line; text.size > 0;) {
+        if (!cost_file_next(dump, &text, &line, err))
+            return false;
+        if (line.is_set && !line.is_call &&
+            !(line_costs_add(&self->lines, &line, self->model, err) &&
+              (line.object == NULL || charge_object(self, &line, err))))
+            return false;
+    }
+    simulated_add(&self->totals[self->model], 1, &dump->total);
+    return cost_file_finish(dump, err);
+}
+
+/* Valgrind logs a fatal signal, and then where it came: "at 0x1234: main (a.c:8)". Another process than the command's
+ * own may crash by design, as in a test, so only this signal spoils the counts. */
+static bool check_log(const char *log, const CostFile *dump, Error *err) {
+    const char *death = strstr(log, "(SIGILL)"), *place = death != NULL ? strstr(death, "   at 0x") : NULL;
+    if (place == NULL || strstr(log, "Unrecognised instruction") == NULL)
+        return true;
+    place += strcspn(place, ":") + (strchr(place, ':') != NULL);
+    NOT_WHOLE(err, "\"%s\" used an instruction that valgrind does not know, in%.*s",
+              dump->command != NULL ? dump->command : "the command", (int)strcspn(place, "\n"), place);
+    return error_hint(err, "Valgrind lacks AVX-512 and SVE. Build without -march=native; -march=x86-64-v3 works.");
+}
+
+static bool end_process(const Dumps *self, Process *process, const CostFile *dump, Buffer *text, Error *err) {
+    char path[PATH_MAX + NAME_MAX];
+    snprintf(path, sizeof path, "%s/" LOG_PREFIX "%ld", self->folder, process->pid);
+    process->has_ended = true;
+    bool ok = kernel_file_load(path, text, err) && check_log(text->data, dump, err);
+    unlink(path);
+    return ok;
+}
+
+static bool ends_with_totals(Text text) {
+    const char *last = text.size > 1 ? memrchr(text.data, '\n', text.size - 1) : NULL;
+    return last != NULL && text_ends(text, "\n") && strncmp(last + 1, "totals:", strlen("totals:")) == 0;
+}
+
+/* A process makes its last dump's file, empty, when it starts. */
+static bool read_dump(Dumps *self, Process *process, const char *name, bool is_last, Error *err) {
+    char path[PATH_MAX + NAME_MAX + 1];
+    snprintf(path, sizeof path, "%s/%s", self->folder, name);
+    Buffer text = {.budget = self->arena.budget};
+    CostFile dump = {.arena.budget = self->arena.budget};
+    bool ok = kernel_file_load(path, &text, err);
+    if (ok && ends_with_totals(buffer_text(&text))) {
+        unlink(path);
+        ok = add_lines(self, &dump, buffer_text(&text), err) &&
+             (is_last ? end_process(self, process, &dump, &text, err) : follow_regions(self, process, &dump, err));
+    } else if (ok && !is_last) {
+        ok = NOT_WHOLE(err, "some counts of process %ld were lost before they could be read", process->pid) ||
+             error_hint(err, "Is %s full, or the machine overloaded?", self->folder);
+    }
+    arena_reset(&dump.arena);
+    buffer_reset(&text);
+    return ok;
+}
+
+static Process *find_process(const Dumps *self, long pid) {
+    for (size_t i = self->process_count; i-- > 0;)
+        if (self->processes[i].pid == pid)
+            return &self->processes[i];
+    return NULL;
+}
+
+static bool handle_event(Dumps *self, const struct inotify_event *event, Error *err) {
+    if ((event->mask & IN_Q_OVERFLOW) != 0)
+        return NOT_WHOLE(err, "callgrind wrote its counts faster than they could be read");
+    Text name = text_of(event->len > 0 ? event->name : "");
+    char *end;
+    if ((event->mask & IN_CREATE) != 0 && text_take(&name, LOG_PREFIX))
+        return ARENA_PUSH(&self->arena, self->processes, self->process_count, (Process){strtol(name.data, NULL, 10)},
+                          err);
+    Process *process = (event->mask & IN_CLOSE_WRITE) != 0 && text_take(&name, DUMP_PREFIX)
+                           ? find_process(self, strtol(name.data, &end, 10))
+                           : NULL;
+    return process == NULL || read_dump(self, process, event->name, *end == '\0', err);
+}
+
+void dumps_collect(Dumps *self) {
+    _Alignas(struct inotify_event) char events[4096];
+    for (ssize_t size; (size = read(self->watch, events, sizeof events)) > 0;)
+        for (const char *at = events; at < events + size;) {
+            const struct inotify_event *event = (const struct inotify_event *)at;
+            Error err;
+            if (!handle_event(self, event, &err) && !error_is_set(&self->fault))
+                self->fault = err;
+            at += sizeof *event + event->len;
+        }
+}
+
+/* If valgrind itself gave up, it said why. */
+static bool report_unended(const Dumps *self, const Process *process, Error *err) {
+    char log[4096];
+    kernel_file_read(log, sizeof log, "%s/" LOG_PREFIX "%ld", self->folder, process->pid);
+    const char *reason = strcasestr(log, "valgrind: ");
+    if (reason == NULL)
+        return NOT_WHOLE(err, "process %ld was killed, or still ran when the command ended", process->pid) ||
+               error_hint(err, "The command must wait for the processes that it starts.");
+    NOT_WHOLE(err, "%.*s", (int)strcspn(reason, "\n"), reason);
+    return strstr(reason, "debuginfo") != NULL && error_hint(err, "With clang, build with -gdwarf-4.");
+}
+
+bool dumps_end_run(Dumps *self, Error *err) {
+    dumps_collect(self);
+    for (size_t i = 0; i < self->process_count && !error_is_set(&self->fault); i++)
+        if (!self->processes[i].has_ended)
+            report_unended(self, &self->processes[i], &self->fault);
+    if (self->process_count == 0)
+        NOT_WHOLE(&self->fault, "valgrind could not start the command");
+    self->processes = NULL;
+    self->process_count = 0;
+    *err = self->fault;
+    return !error_is_set(err);
+}
