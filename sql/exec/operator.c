@@ -4,9 +4,8 @@
 #include "storage/base/vector_verify.h"
 
 /* Visits the operators that `self`'s rows pass through, up to and including the one that keeps them. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `op` is being declared. */
 #define FOR_DOWNSTREAM(self, op) \
-    for (Operator *op = (self)->parent; (op) != NULL; (op) = (op)->keeps_rows ? NULL : (op)->parent)
+    for (Operator * (op) = (self)->parent; (op) != NULL; (op) = (op)->keeps_rows ? NULL : (op)->parent)
 
 /* Morsels or tasks that run at once. */
 typedef struct Wave {
