@@ -9,10 +9,13 @@
  * series' times. They go to the log, which keeps one entry for all that line up.
  *
  * The rule is linear in the increments, so series with the same times are added up row by row and taken as one. */
+#include "sql/functions/aggregates/reduce_kernels.h"
 #include "sql/functions/aggregates/statistics_kernels.h"
 #include "sql/functions/call.h"
 #include "sql/functions/counter/rate_state.h"
 #include "sql/functions/numeric/arithmetic.h"
+#include "storage/base/decimals.h"
+#include "storage/base/vector_kernels.h"
 
 /* A batch, flat. A row that covers no known time has zero for that, and for its increment. */
 typedef struct {
@@ -235,6 +238,9 @@ typedef struct {
     Run head, tail;
     double *increments, *micros;
     int64_t *times, *continues;
+    int64_t *digits; /* More increments, from `depth` batches, each still to be divided by `power`. */
+    double power;
+    uint32_t depth;
 } Folded;
 
 static Samples samples_of(const Slices *in, const Folded *folded, const double *increments) {
@@ -261,6 +267,7 @@ static bool start_folding(const Slices *in, Error *err) {
         return false;
     folded->unit = s.unit;
     return (folded->increments = ARENA_ARRAY(in->memo_arena, double, in->rows, err)) != NULL &&
+           (folded->digits = ARENA_ARRAY(in->memo_arena, int64_t, in->rows, err)) != NULL &&
            (folded->micros = arena_copy(in->memo_arena, s.micros, size, err)) != NULL &&
            (folded->times = arena_copy(in->memo_arena, s.times, size, err)) != NULL &&
            (folded->continues = arena_copy(in->memo_arena, s.continues, size, err)) != NULL &&
@@ -285,13 +292,44 @@ static bool covers_the_same(const Slices *in, const Folded *folded) {
     return memcmp(micros + 1, folded->micros + 1, (in->rows - 1) * sizeof *micros) == 0;
 }
 
+static void settle_digits(Folded *folded, size_t rows) {
+    for (size_t row = 0; folded->depth > 0 && row < rows; row++) {
+        folded->increments[row] += (double)folded->digits[row] / folded->power;
+        folded->digits[row] = 0;
+    }
+    folded->depth = 0;
+}
+
+/* Adds the increments to those of the batches before. The result has them as doubles, at least for the outer visits. */
+static const double *fold_increments(const Slices *in, Folded *folded, double *room, Error *err) {
+    enum { DEEPEST = 1 << 11 }; /* Keeps a sum of digits within 64 bits. */
+    Vector *arg = &in->args[RATE_INCREMENT];
+    const Decimals *decimals = vector_decimals(arg);
+    if (decimals == NULL) {
+        if (!vector_flatten(arg, in->rows, in->scratch, arg, err))
+            return NULL;
+        const double *increments = argument_as_floats(arg, in->rows, room);
+        statistics_kernels()->add(folded->increments, increments, in->rows);
+        return increments;
+    }
+    if (folded->depth == DEEPEST || folded->power != decimals->power)
+        settle_digits(folded, in->rows);
+    folded->power = decimals->power;
+    folded->depth++;
+    const int64_t *digits = decimals->digits.values;
+    reduce_kernels()->fold(FOLD_SUM, folded->digits, digits, in->rows);
+    vector_kernels()->from_digits(digits, folded->head.end, decimals->power, room);
+    vector_kernels()->from_digits(digits + folded->tail.begin, in->rows - folded->tail.begin, decimals->power,
+                                  room + folded->tail.begin);
+    return room;
+}
+
 static bool fold_batch(const Slices *in, Folded *folded, double first_micros, Error *err) {
     Vector *args = in->args;
-    double room[BATCH_ROWS];
-    if (!vector_flatten(&args[RATE_INCREMENT], in->rows, in->scratch, &args[RATE_INCREMENT], err))
+    double room[BATCH_ROWS + KERNEL_SLACK];
+    Samples s = samples_of(in, folded, fold_increments(in, folded, room, err));
+    if (s.increments == NULL)
         return false;
-    Samples s = samples_of(in, folded, argument_as_floats(&args[RATE_INCREMENT], in->rows, room));
-    statistics_kernels()->add(folded->increments, s.increments, in->rows);
     folded->micros[0] = first_micros;
     s.has_unknowns = folded->micros[0] == 0;
     folded->continues[in->rows - 1] = vector_row(&args[RATE_CONTINUES], in->rows - 1).as.i;
@@ -304,6 +342,7 @@ static bool unfold(const Slices *in, Error *err) {
     Folded *folded = *in->memo;
     if (!folded->any)
         return true;
+    settle_digits(folded, in->rows);
     Samples s = samples_of(in, folded, folded->increments);
     s.has_unknowns = false;
     return take_inner_visits(&s, (Run){WHOLE_SERIES, 0, in->rows}, &folded->head, &folded->tail, err);
