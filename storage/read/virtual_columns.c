@@ -261,7 +261,8 @@ static bool read_simple_chunk(VirtualReader *reader, const Slice *slice, const C
 
 static double micros_between(int64_t from, int64_t to, int64_t unit) {
     double steps = (double)((uint64_t)to - (uint64_t)from);
-    return unit == 1 ? steps / 1000 : steps * (double)(unit / 1000);
+    int64_t micros_per_step = unit / 1000;
+    return unit == 1 ? steps / 1000 : steps * (double)micros_per_step;
 }
 
 static void store_covered(VirtualReader *reader, size_t at, double micros, bool known) {
