@@ -1,5 +1,5 @@
-/* All series are read for their times, which make the rows. Then only those that the query needs are read for their
- * values. Series that were sampled together have the same times, and are compared and copied a block at a time. */
+/* The general way to pivot. All series are read for their times, which make the rows. Then only those that the query
+ * needs are read for their values. Times that follow those already found are compared and copied a block at a time. */
 #include "sql/samples/pivot.h"
 #include "sql/session/optimizations.h"
 #include <math.h>

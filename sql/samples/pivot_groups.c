@@ -2,7 +2,9 @@
 #include "sql/session/optimizations.h"
 #include <stdlib.h>
 
-enum { MORSEL_SAMPLES = 16 * BATCH_ROWS, LONG_SERIES = BATCH_ROWS / 4 };
+enum { MORSEL_SAMPLES = 16 * BATCH_ROWS };
+/* A series this long has a chunk of its own, so its group gets a morsel to itself and may be read in step. */
+enum { LONG_SERIES = BATCH_ROWS / 16 + 1 };
 
 /* Kept with each pivot group's key. */
 typedef struct {
