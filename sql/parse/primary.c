@@ -15,13 +15,25 @@ static Ast *parse_parameter(Parser *p) {
     return ast_node(p, (Ast){AST_PARAMETER, .position = position, .parameter = number - 1});
 }
 
+static Ast *parse_overlaps(Parser *p, AstList first, uint32_t position) {
+    expect(p, "overlaps (");
+    AstList second = parse_expression_list(p);
+    expect(p, ")");
+    if (first.count != 2 || second.count != 2) {
+        refuse_at(p, position, SQLSTATE_SYNTAX_ERROR, "each side of OVERLAPS needs a start, and an end or a length");
+        return NULL;
+    }
+    return ast_call(p, "overlaps", position, 4,
+                    (Ast *[]){first.items[0], first.items[1], second.items[0], second.items[1]});
+}
+
 static Ast *parse_parenthesised(Parser *p, uint32_t position) {
     AstList list = {0};
     AstQuery *query = parse_query_or_list(p, &list);
     if (query != NULL)
         return ast_node(p, (Ast){AST_SUBQUERY, .position = position, .height = p->tallest, .query = query});
     if (at(p, "overlaps") && next_is(p, "("))
-        unsupported(p, "OVERLAPS", "Write start1 < end2 AND start2 < end1.");
+        return parse_overlaps(p, list, position);
     return list.count == 1 ? list.items[0] : ast_node(p, (Ast){AST_ROW, .position = position, .args = list});
 }
 

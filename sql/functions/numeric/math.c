@@ -60,6 +60,9 @@ MAPPED(atan)
 MAPPED(sinh)
 MAPPED(cosh)
 MAPPED(tanh)
+MAPPED(asinh)
+MAPPED(acosh)
+MAPPED(atanh)
 MAPPED(to_degrees)
 MAPPED(to_radians)
 
@@ -393,6 +396,9 @@ const Function math_functions[] = {
     OF_DOUBLE("sinh", map_sinh, "The hyperbolic sine.", "round(sinh(1), 4)"),
     OF_DOUBLE("cosh", map_cosh, "The hyperbolic cosine.", "round(cosh(1), 4)"),
     OF_DOUBLE("tanh", map_tanh, "The hyperbolic tangent.", "round(tanh(1), 4)"),
+    OF_DOUBLE("asinh", map_asinh, "The inverse hyperbolic sine.", "round(asinh(1), 4)"),
+    OF_DOUBLE("acosh", map_acosh, "The inverse hyperbolic cosine.", "round(acosh(2), 4)"),
+    OF_DOUBLE("atanh", map_atanh, "The inverse hyperbolic tangent.", "round(atanh(0.5), 4)"),
     {"isnan", {TYPE_DOUBLE}, TYPE_BOOLEAN, .row = is_nan, .summary = "Whether it is NaN.", .example = "isnan('NaN')"},
     {"isfinite",
      {TYPE_DOUBLE},

@@ -155,6 +155,30 @@ static bool make_zoned_timestamp(Call *call, const Value *args, Value *out, Erro
            timestamp_check(time_zone_to_instant(zone, out->as.i), &out->as.i, err);
 }
 
+/* Its first end is the earlier one, or the only one that is known. */
+static bool period_of(const Call *call, const Value *args, size_t first, Value period[2], Error *err) {
+    Value start = args[first], end = args[first + 1];
+    bool has_length = call->args[first + 1].type == TYPE_INTERVAL;
+    end.null |= has_length && start.null;
+    if (has_length && !end.null && !timestamp_add(start.as.i, args[first + 1].as.interval, &end.as.i, err))
+        return false;
+    bool swapped = start.null || (!end.null && end.as.i < start.as.i);
+    period[swapped] = start;
+    period[!swapped] = end;
+    return true;
+}
+
+static bool overlaps(Call *call, const Value *args, Value *out, Error *err) {
+    Value a[2], b[2];
+    if (!period_of(call, args, 0, a, err) || !period_of(call, args, 2, b, err))
+        return false;
+    const Value *earlier = a[0].as.i < b[0].as.i ? a : b, *later = earlier == a ? b : a;
+    bool starts_within = !earlier[1].null && later[0].as.i < earlier[1].as.i && later[0].as.i > earlier[0].as.i;
+    if (a[0].null || b[0].null || (!starts_within && (a[1].null || b[1].null)))
+        return result_null(out);
+    return result_is(out, (Datum){.i = starts_within || a[0].as.i == b[0].as.i});
+}
+
 /* The binder gives it all seven parts. */
 static bool make_interval(Call *call, const Value *args, Value *out, Error *err) {
     double months = args[0].as.f * 12 + args[1].as.f, days = args[2].as.f * 7 + args[3].as.f;
@@ -283,6 +307,29 @@ const Function time_functions[] = {
      {TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_DOUBLE, TYPE_TEXT},
      TYPE_TIMESTAMP,
      .row = make_zoned_timestamp},
+    {"overlaps",
+     {TYPE_TIMESTAMP, TYPE_TIMESTAMP, TYPE_TIMESTAMP, TYPE_TIMESTAMP},
+     TYPE_BOOLEAN,
+     .sees_nulls = true,
+     .row = overlaps,
+     .summary = "OVERLAPS: whether two periods share a time. Each is a start, and an end, which is no part of it, or a "
+                "length.",
+     .example = "(DATE '2026-01-01', INTERVAL '2 days') OVERLAPS (DATE '2026-01-02', DATE '2026-01-05')"},
+    {"overlaps",
+     {TYPE_TIMESTAMP, TYPE_INTERVAL, TYPE_TIMESTAMP, TYPE_TIMESTAMP},
+     TYPE_BOOLEAN,
+     .sees_nulls = true,
+     .row = overlaps},
+    {"overlaps",
+     {TYPE_TIMESTAMP, TYPE_TIMESTAMP, TYPE_TIMESTAMP, TYPE_INTERVAL},
+     TYPE_BOOLEAN,
+     .sees_nulls = true,
+     .row = overlaps},
+    {"overlaps",
+     {TYPE_TIMESTAMP, TYPE_INTERVAL, TYPE_TIMESTAMP, TYPE_INTERVAL},
+     TYPE_BOOLEAN,
+     .sees_nulls = true,
+     .row = overlaps},
     {"make_interval",
      {TYPE_DOUBLE},
      TYPE_INTERVAL,
