@@ -23,6 +23,7 @@ struct PerfReader {
     Runs runs;
     Commands commands;
     uint64_t line;
+    int64_t last_start; /* Of a dated run; INT64_MIN before the first. */
 
     Buffer tidied;
     Habit habit;
@@ -47,6 +48,7 @@ PerfReader *perf_reader_create(PerfOptions options, Budget *budget, Error *err) 
                              .counters.arena.budget = budget,
                              .runs = {budget, options.undated_start, options.interpret ? &self->counters : NULL},
                              .commands.arena.budget = budget,
+                             .last_start = INT64_MIN,
                              .tidied.budget = budget,
                              .suspicion.time_ns = -1};
     return self;
@@ -277,7 +279,8 @@ static bool start_run(PerfReader *self, Text date, Error *err) {
         !end_run(self, err))
         return false;
     if (perf_start_time(date, &start)) {
-        runs_start_at(&self->runs, start);
+        self->last_start = time_zone_to_instant_after(self->options.zone, start, self->last_start);
+        runs_start_at(&self->runs, self->last_start);
         self->any_heading = true;
     }
     return true;

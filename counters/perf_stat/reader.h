@@ -2,6 +2,7 @@
  * Give it a file's lines in order, and take samples as they become ready: it holds back a block or two intervals. */
 #pragma once
 #include "storage/base/arena.h"
+#include "storage/base/time_zone.h"
 
 /* What is counted, and where. Absent text is empty. */
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
 typedef struct {
     int64_t *undated_start; /* The time for the next run that names none; moved past each such run. */
     bool interpret;         /* Gives what the lines mean, as interpret.h describes, and not what they say. */
+    TimeZone zone;          /* Of "# started on". */
 } PerfOptions;
 
 typedef struct PerfReader PerfReader;

@@ -38,10 +38,17 @@ static CopiedColumn find_origin(const Planner *p, const Plan *plan, ColumnId id)
 }
 
 static bool is_subset(const Plan *plan) {
-    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_SORT ||
-           plan->kind == PLAN_LIMIT || plan->kind == PLAN_WINDOW || plan->kind == PLAN_SHARED)
-        plan = only_input(plan);
-    return plan->kind == PLAN_SCAN;
+    switch (plan->kind) {
+    case PLAN_PROJECT:
+    case PLAN_FILTER:
+    case PLAN_SORT:
+    case PLAN_LIMIT:
+    case PLAN_WINDOW:
+    case PLAN_SHARED: return is_subset(only_input(plan));
+    case PLAN_JOIN:
+        return plan->join.kind >= JOIN_SEMI && plan->join.kind <= JOIN_SINGLE && is_subset(plan->children[0]);
+    default: return plan->kind == PLAN_SCAN;
+    }
 }
 
 bool bind_copying_query(const BindContext *context, const AstQuery *query, QueryPlan *out, Copied *copied, Error *err) {

@@ -127,6 +127,11 @@ bool option_choice(FileOptions options, const char *name, const char *choices, i
     return refuse(option, "one of: ", choices, err);
 }
 
+bool option_time_zone(FileOptions options, TimeZone *out, Error *err) {
+    const char *name = NULL;
+    return option_text(options, "time_zone", &name, err) && (name == NULL || time_zone_find(text_of(name), out, err));
+}
+
 bool option_encoding(FileOptions options, Error *err) {
     int choice;
     return option_choice(options, "encoding", "utf8, utf-8", &choice, err);

@@ -1,6 +1,7 @@
 /* The options of COPY, IMPORT and the table functions that read files. */
 #pragma once
 #include "sql/exec/operators/source.h"
+#include "storage/base/time_zone.h"
 
 /* One option as it was written. */
 typedef struct {
@@ -29,6 +30,7 @@ MUST_USE bool option_integer(FileOptions options, const char *name, int64_t *out
 MUST_USE bool option_character(FileOptions options, const char *name, char *out, Error *err);
 /* The place of its value among `choices`, which are written as in "csv, text, json". */
 MUST_USE bool option_choice(FileOptions options, const char *name, const char *choices, int *out, Error *err);
+MUST_USE bool option_time_zone(FileOptions options, TimeZone *out, Error *err);
 /* `encoding` may only say UTF-8. */
 MUST_USE bool option_encoding(FileOptions options, Error *err);
 

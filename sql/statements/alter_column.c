@@ -28,13 +28,16 @@ bool table_rebuild(Execution *x, const Schema *old, const Schema *schema, const 
     QueryPlan plan; /* It reads the old rows from the session's snapshot. */
     Write write;
     Transaction *writes = execution_writes(x);
-    uint64_t id = catalog_table_id(catalog_find_table(target_catalog(x), old->name));
+    const Table *table = catalog_find_table(target_catalog(x), old->name);
     if (!bind_old_rows(x, schema, change, &plan, err) || !transaction_drop_table(writes, old->name, err) ||
         !transaction_create_table(writes, schema, err) ||
-        (x->temporary && !temporary_keep_commit_action(x->connection, id, old->name, err)) || !check_views(x, err) ||
+        (x->temporary && !temporary_keep_commit_action(x->connection, catalog_table_id(table), old->name, err)) ||
+        !check_views(x, err) ||
         !write_begin(&write, x, catalog_find_table(target_catalog(x), old->name), WRITE_INSERT, err) ||
         !write_finish(&write, &plan, err))
         return false;
+    if (old->retention == 0 && write.offered != table_rows(table))
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "USING must give one value for each row");
     if (write.rows == write.offered)
         return true;
     error_set(err, SQLSTATE_UNIQUE_VIOLATION,

@@ -13,13 +13,11 @@ static bool keeps_columns(const Description *before, const Description *after) {
     return same;
 }
 
-static bool is_broken(const Session *before, const Session *after, const char *view, bool may_differ, bool *broken,
-                      Error *err) {
+static bool is_broken(const Session *before, const Session *after, const AstRelation *view, bool may_differ,
+                      bool *broken, Error *err) {
     Arena arena = {.budget = after->budget};
-    AstRelation name = {.name = view};
     Description was = {0}, is = {0};
-    bool ok =
-        lookup_view_fields(before, &name, &arena, &was, err) && lookup_view_fields(after, &name, &arena, &is, err);
+    bool ok = lookup_view_fields(before, view, &arena, &was, err) && lookup_view_fields(after, view, &arena, &is, err);
     *broken = may_differ ? is.fields == NULL : was.fields != NULL && !keeps_columns(&was, &is);
     arena_reset(&arena);
     return ok;
@@ -33,10 +31,10 @@ static bool refuse_change(const Execution *x, const char *view, Error *err) {
     return error_hint(err, "Drop the view first, and create it again afterwards.");
 }
 
-static bool drop_view(Execution x, const char *view, Error *err) {
-    session_notice(x.session, "drop cascades to view %s", view);
-    return execution_turn_to(&x, &(AstRelation){.name = view}, err) &&
-           transaction_set_object(execution_writes(&x), (CatalogObject){OBJECT_VIEW, view}, err);
+static bool drop_view(Execution x, const AstRelation *view, Error *err) {
+    session_notice(x.session, "drop cascades to view %s", view->name);
+    return execution_turn_to(&x, view, err) &&
+           transaction_set_object(execution_writes(&x), (CatalogObject){OBJECT_VIEW, view->name}, err);
 }
 
 typedef struct {
@@ -73,12 +71,15 @@ static bool check_view(const Execution *x, const Session *before, const char *vi
     bool broken = false, replaced = x->ast->kind == STATEMENT_CREATE_VIEW && strcmp(view, x->ast->table.name) == 0;
     if (catalog_find_object(x->session->catalog, OBJECT_VIEW, view) == NULL)
         return true;
-    if (!is_broken(before, x->session, view, replaced, &broken, err))
+    const Catalog *temporary = catalog_layer(x->session->catalog, true);
+    bool is_own = temporary != NULL && catalog_find_object(temporary, OBJECT_VIEW, view) != NULL;
+    AstRelation name = {is_own ? TEMPORARY_SCHEMA : "public", view};
+    if (!is_broken(before, x->session, &name, replaced, &broken, err))
         return false;
     if (broken && replaced)
         return error_set(err, SQLSTATE_INVALID_TABLE_DEFINITION, "view \"%s\" would be defined in terms of itself",
                          view);
-    return !broken || (x->ast->cascade ? drop_view(*x, view, err) : refuse_change(x, view, err));
+    return !broken || (x->ast->cascade ? drop_view(*x, &name, err) : refuse_change(x, view, err));
 }
 
 bool check_views(Execution *x, Error *err) {

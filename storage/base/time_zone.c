@@ -156,3 +156,11 @@ void time_zone_convert(TimeZone zone, ZoneDirection direction, const int64_t *ti
     for (size_t i = 0; i < count; i++)
         out[i] = times[i] + direction * period_for(zone, direction, times[i]).offset;
 }
+
+int64_t time_zone_to_instant_after(TimeZone zone, int64_t wall_clock, int64_t previous) {
+    ZonePeriod later = time_zone_period_of_wall_clock(zone, wall_clock);
+    if (later.start == INT64_MIN)
+        return wall_clock - later.offset;
+    int64_t earlier = wall_clock - time_zone_period(zone, later.start - 1).offset;
+    return earlier < later.start && earlier >= previous ? earlier : wall_clock - later.offset;
+}

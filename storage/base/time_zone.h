@@ -31,6 +31,10 @@ static inline int64_t time_zone_to_instant(TimeZone zone, int64_t wall_clock) {
     return wall_clock - time_zone_period_of_wall_clock(zone, wall_clock).offset;
 }
 
+/* For a log's times, in order: an hour that the clocks show twice is in its first pass until they have gone back.
+ * `previous` is the instant before, or INT64_MIN. */
+int64_t time_zone_to_instant_after(TimeZone zone, int64_t wall_clock, int64_t previous);
+
 typedef enum { TO_INSTANT = -1, TO_WALL_CLOCK = 1 } ZoneDirection;
 
 /* Converts `count` times, of which none that matters is after `latest`. `out` may not be `times`. */

@@ -11,6 +11,7 @@ typedef struct {
     const CsvCells *cells;
     bool known_valid; /* As UTF-8. */
     Arena *arena;
+    LocalClock *clock;
     void *values;
     uint64_t *nulls;
     uint32_t bad_row;
@@ -19,6 +20,14 @@ typedef struct {
 /* If NULL is spelt as a number, the kernels would not know it. */
 static bool null_is_numeric(const CsvDialect *dialect) {
     return dialect->null.size > 0 && ascii_is_digit(dialect->null.data[dialect->null.size - 1]);
+}
+
+bool local_clock_convert(LocalClock *clock, int64_t *time, Error *err) {
+    if (!timestamp_check(time_zone_to_instant_after(clock->zone, *time, clock->previous), time, err))
+        return false;
+    if (clock->zone.rules != NULL) /* Else several threads may be here. */
+        clock->previous = *time;
+    return true;
 }
 
 static bool read_value(const ColumnJob *job, Text cell, Value *out, Error *err) {
@@ -39,6 +48,9 @@ static bool read_value(const ColumnJob *job, Text cell, Value *out, Error *err) 
     }
     if (type_is_array(column->type))
         return array_parse(column->type, text, job->arena, &out->as, err);
+    if (column->type == TYPE_TIMESTAMP && job->clock != NULL && spelling_is_wall_clock(text, &column->spelling))
+        return spelling_parse(column->type, text, &column->spelling, &out->as, err) &&
+               local_clock_convert(job->clock, &out->as.i, err);
     if (column->type != TYPE_TEXT)
         return spelling_parse(column->type, csv_without_unit(text, column->unit), &column->spelling, &out->as, err);
     out->as.text = text;
@@ -131,7 +143,7 @@ static bool read_distinct(ColumnJob *job, Vector *out, Error *err) {
     uint16_t firsts[BATCH_ROWS], *map = arena_alloc(job->arena, rows * sizeof *map, err);
     if (map == NULL)
         return false;
-    bool by_runs = out->type == TYPE_TIMESTAMP, iso = by_runs && !null_is_numeric(dialect);
+    bool by_runs = out->type == TYPE_TIMESTAMP, iso = by_runs && job->clock == NULL && !null_is_numeric(dialect);
     bool bare = out->type == TYPE_TEXT && job->known_valid && dialect->null.size == 0;
     out->size = (by_runs ? csv_kernels()->runs : csv_kernels()->dictionary)(job->cells, map, firsts);
     for (uint32_t i = 0; i < out->size; i++)
@@ -146,10 +158,10 @@ static bool read_distinct(ColumnJob *job, Vector *out, Error *err) {
     return true;
 }
 
-bool csv_column_read(const CsvColumn *column, const CsvRecords *records, const CsvCells *cells, Arena *arena,
-                     Vector *out, uint32_t *bad_row, Error *err) {
+bool csv_column_read(const CsvColumn *column, LocalClock *clock, const CsvRecords *records, const CsvCells *cells,
+                     Arena *arena, Vector *out, uint32_t *bad_row, Error *err) {
     Type type = column->type;
-    ColumnJob job = {column, records->dialect, cells, records->ascii && !records->dialect->backslashes, arena};
+    ColumnJob job = {column, records->dialect, cells, records->ascii && !records->dialect->backslashes, arena, clock};
     *bad_row = 0;
     if ((job.values = arena_alloc(arena, cells->rows * type_width(type), err)) == NULL ||
         (job.nulls = ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err)) == NULL)

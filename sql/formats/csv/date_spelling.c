@@ -37,8 +37,10 @@ static size_t skip_spaces(Text text, size_t at) {
 static size_t take_zone(Text text, size_t at, SpeltDate *out) {
     size_t start = skip_spaces(text, at);
     Text word = word_at(text, start);
-    if (word.size > 0 && zone_is_utc(word))
+    if (word.size > 0 && zone_is_utc(word)) {
         at = start += word.size;
+        out->is_utc = true;
+    }
     if (start == text.size || (text.data[start] != '+' && text.data[start] != '-') ||
         count_digits(text, start + 1) == 0)
         return at;
@@ -86,6 +88,7 @@ static size_t take_token(Text text, size_t at, DateParts *parts, SpeltDate *out)
         return at + 1;
     size_t digits = count_digits(text, at), end = at + digits;
     Text word = word_at(text, at);
+    out->is_utc |= text_is(word, "utc");
     if (word.size > 0)
         return take_word(word, parts) ? at + word.size : 0;
     if (digits == 0)
@@ -179,4 +182,10 @@ bool clock_parse(Text text, int64_t *micros) {
         return false;
     *micros = datum.i;
     return true;
+}
+
+bool clock_names_zone(Text text) {
+    SpeltDate spelt = {0};
+    take_time(text, 0, text_count_digits(text), &spelt);
+    return spelt.zone.size > 0 || spelt.is_utc;
 }

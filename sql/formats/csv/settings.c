@@ -2,7 +2,7 @@
 
 const char *const csv_option_names[] = {"format",   "header",      "delimiter", "quote",      "escape",
                                         "null",     "skip",        "decimal",   "date_order", "epoch",
-                                        "encoding", "header_rows", "totals",    NULL};
+                                        "encoding", "header_rows", "totals",    "time_zone",  NULL};
 
 static bool read_header(FileOptions options, CsvHeader *out, Error *err) {
     const FileOption *option = option_find(options, "header");
@@ -39,7 +39,8 @@ bool csv_settings_read(FileOptions options, CsvSettings *out, Error *err) {
         !option_character(options, "escape", &syntax->escape, err) || !option_text(options, "null", &out->null, err) ||
         !option_integer(options, "skip", &out->skip, err) || !read_spelling(options, &out->spelling, err) ||
         !option_integer(options, "header_rows", &out->header_rows, err) ||
-        !option_choice(options, "totals", "keep, skip", &totals, err) || !option_encoding(options, err))
+        !option_choice(options, "totals", "keep, skip", &totals, err) || !option_encoding(options, err) ||
+        !option_time_zone(options, &out->zone, err))
         return false;
     out->format = (CsvFormat)(format + 1);
     out->totals = (CsvTotals)(totals + 1);

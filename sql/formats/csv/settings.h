@@ -18,6 +18,7 @@ typedef struct {
     int64_t header_rows; /* The names' row and those below it; 0 if it is unknown. */
     CsvTotals totals;
     Spelling spelling;
+    TimeZone zone; /* Of the times that name none. */
 } CsvSettings;
 
 /* The names of the options that the function below reads, then NULL. */

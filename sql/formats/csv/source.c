@@ -7,8 +7,14 @@ typedef struct {
     const CsvSource *source;
     CsvFile file;
     const CsvColumn *columns;
+    LocalClock *clocks;             /* For each field; NULL in UTC. */
+    size_t first_chunk;             /* Of those being read. */
     atomic_uint_fast64_t null_rows; /* That were skipped in this file. */
 } CsvRun;
+
+static LocalClock *clock_of(const CsvRun *run, uint32_t field) {
+    return run->clocks != NULL ? &run->clocks[field] : NULL;
+}
 
 static bool blame(const CsvRun *run, const char *place, uint32_t column, Error *err) {
     char detail[128];
@@ -55,8 +61,8 @@ static bool read_batch(const CsvRun *run, Operator *op, const CsvRecords *record
         CsvCells cells = csv_records_column(records, column);
         cells.rows = rows;
         Error fault;
-        if (source_needs(op, field) &&
-            !csv_column_read(&run->columns[field], records, &cells, arena, &batch->columns[field], &bad_row, &fault)) {
+        if (source_needs(op, field) && !csv_column_read(&run->columns[field], clock_of(run, field), records, &cells,
+                                                        arena, &batch->columns[field], &bad_row, &fault)) {
             *err = fault;
             rows = bad_row;
             bad_column = column;
@@ -70,7 +76,8 @@ static bool read_batch(const CsvRun *run, Operator *op, const CsvRecords *record
 }
 
 /* NULL where either is missing, or the clock is no time of day. */
-static bool add_date_and_clock(const CsvSource *source, const Batch *batch, Arena *arena, Vector *out, Error *err) {
+static bool add_date_and_clock(const CsvSource *source, LocalClock *local, const Batch *batch, Arena *arena,
+                               Vector *out, Error *err) {
     int64_t *values = ARENA_ARRAY(arena, int64_t, batch->rows + 1, err);
     uint64_t *nulls = values == NULL ? NULL : ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err);
     if (nulls == NULL)
@@ -80,6 +87,9 @@ static bool add_date_and_clock(const CsvSource *source, const Batch *batch, Aren
         Value clock = vector_row(&batch->columns[source->clock_field], row);
         sum.null = date.null || clock.null || !clock_parse(clock.as.text, &sum.as.i);
         sum.as.i += date.as.i * MICROS_PER_DAY;
+        if (local != NULL && !sum.null && !clock_names_zone(clock.as.text) &&
+            !local_clock_convert(local, &sum.as.i, err))
+            return false;
         values_store(TYPE_TIMESTAMP, values, nulls, row, sum);
     }
     *out = vector_flat(TYPE_TIMESTAMP, values, mask_any(nulls, batch->rows) ? nulls : NULL, batch->rows);
@@ -92,7 +102,8 @@ static bool add_extra_fields(const CsvRun *run, Batch *batch, Value constants[2]
     for (uint32_t i = run->source->target.count; i < batch->column_count; i++) {
         Type type = run->source->source.fields[i].type;
         batch->columns[i] = vector_constant(type, &constants[type != TYPE_TEXT]);
-        if (type == TYPE_TIMESTAMP && !add_date_and_clock(run->source, batch, arena, &batch->columns[i], err))
+        if (type == TYPE_TIMESTAMP &&
+            !add_date_and_clock(run->source, clock_of(run, i), batch, arena, &batch->columns[i], err))
             return false;
     }
     return true;
@@ -104,7 +115,8 @@ static bool read_chunk(Operator *op, Worker *worker, size_t index, Error *err) {
     Value constants[2];
     CsvRecords records;
     if ((batch.columns = ARENA_ARRAY(&worker->scratch, Vector, batch.column_count, err)) == NULL ||
-        !csv_records_init(&records, &run->file.layout.dialect, run->file.chunks.chunks[index], &worker->scratch, err))
+        !csv_records_init(&records, &run->file.layout.dialect, run->file.chunks.chunks[run->first_chunk + index],
+                          &worker->scratch, err))
         return false;
     ArenaMark mark = arena_mark(&worker->scratch);
     while (operator_is_wanted(op) && csv_records_next(&records)) {
@@ -205,16 +217,36 @@ static void report_left_out(CsvRun *run) {
                        null_rows == 1 ? "" : "s", name);
 }
 
+static bool start_clocks(CsvRun *run, Error *err) {
+    TimeZone zone = run->source->settings.zone;
+    if (zone.rules == NULL && zone.offset == 0)
+        return true;
+    run->clocks = ARENA_ARRAY(&run->file.arena, LocalClock, run->source->source.field_count, err);
+    for (uint32_t i = 0; run->clocks != NULL && i < run->source->source.field_count; i++)
+        run->clocks[i] = (LocalClock){zone, INT64_MIN};
+    return run->clocks != NULL;
+}
+
+/* Where the clocks go back, a time's instant depends on the rows before it, so the chunks take turns. */
+static bool read_chunks(CsvRun *run, Operator *op, Error *err) {
+    size_t count = run->file.chunks.count, at_once = run->source->settings.zone.rules != NULL ? 1 : count;
+    for (run->first_chunk = 0; run->first_chunk < count; run->first_chunk += at_once)
+        if (!operator_produce(op, at_once, read_chunk, err))
+            return false;
+    return true;
+}
+
 static bool read_file(CsvRun *run, const File *file, Operator *op, Error *err) {
     CsvChunks *chunks = &run->file.chunks;
-    if (!open_file(run->source, file, &run->file, err) || (!run->source->guessed && !find_spelling(run, err)))
+    if (!open_file(run->source, file, &run->file, err) || (!run->source->guessed && !find_spelling(run, err)) ||
+        !start_clocks(run, err))
         return false;
     while (operator_is_wanted(op)) {
         if (!csv_chunks_next(chunks, err))
             return false;
         if (chunks->count == 0)
             break;
-        if (!operator_produce(op, chunks->count, read_chunk, err))
+        if (!read_chunks(run, op, err))
             return false;
     }
     if (op->query->pool == run->source->session->pool) /* Not once for each row of an outer query. */

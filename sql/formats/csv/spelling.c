@@ -277,15 +277,21 @@ static bool parse_date(Type type, Text text, const SpeltDate *spelt, DateOrder o
     return datum_parse(type, date_as_iso(spelt, date, buffer), out, err);
 }
 
+static bool is_compact_date(Text text, const Spelling *spelling) {
+    return spelling->epoch_ns == 0 && text.size == sizeof "YYYYMMDD" - 1 && text_count_digits(text) == text.size;
+}
+
+static bool is_number(Text text, PlainNumber *number) {
+    return !starts_as_date(text) && (make_plain(text, '.', number) || make_plain(text, ',', number));
+}
+
 static bool parse_time(Type type, Text text, const Spelling *spelling, Datum *out, Error *err) {
     PlainNumber number;
     SpeltDate spelt;
     if (type == TYPE_DATE && is_iso_date(text, &out->i))
         return true;
-    if (!starts_as_date(text) && (make_plain(text, '.', &number) || make_plain(text, ',', &number))) {
-        bool compact_date =
-            spelling->epoch_ns == 0 && text.size == sizeof "YYYYMMDD" - 1 && number.whole_digits == text.size;
-        if (compact_date) {
+    if (is_number(text, &number)) {
+        if (is_compact_date(text, spelling)) {
             const char *d = text.data, iso[] = {d[0], d[1], d[2], d[3], '-', d[4], d[5], '-', d[6], d[7]};
             return datum_parse(type, (Text){iso, sizeof iso}, out, err);
         }
@@ -305,4 +311,20 @@ bool spelling_parse(Type type, Text text, const Spelling *spelling, Datum *out, 
     if (type == TYPE_DATE || type == TYPE_TIMESTAMP)
         return parse_time(type, text, spelling, out, err);
     return datum_parse(type, text, out, err);
+}
+
+bool spelling_is_wall_clock(Text text, const Spelling *spelling) {
+    PlainNumber number;
+    SpeltDate spelt;
+    text = text_trim(text);
+    if (is_number(text, &number))
+        return is_compact_date(text, spelling);
+    if (date_take_apart(text, &spelt))
+        return spelt.zone.size == 0 && !spelt.is_utc;
+    /* What is left is compact, as 20260131T1504 is, or ends in a zone. */
+    size_t date_size = MIN(text_search(text, "T"), text_search(text, " "));
+    for (size_t i = date_size + 1; i < text.size; i++)
+        if (ascii_is_letter(text.data[i]) || text.data[i] == '+' || text.data[i] == '-')
+            return false;
+    return true;
 }

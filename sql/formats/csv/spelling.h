@@ -52,3 +52,5 @@ Clues integer_clues(int64_t min, int64_t max);
 bool spelling_is_missing(Text text);
 /* For any type but TEXT. An ambiguous value is an error that names the option that settles it. */
 MUST_USE bool spelling_parse(Type type, Text text, const Spelling *spelling, Datum *out, Error *err);
+/* For text that was read as a TIMESTAMP: whether it neither names a zone nor counts from 1970. */
+bool spelling_is_wall_clock(Text text, const Spelling *spelling);

@@ -65,6 +65,7 @@ static const char *remark_sql(const Recording *recording) {
            "   FROM loaded GROUP BY event, slot, file, run))";
 }
 
+static const char *const options[] = {"time_zone", NULL};
 static const char *const import_options[] = {IMPORT_OPTIONS, "host", "name", "tags", "cpu_model", "cpu_type", NULL};
 
 const FileReader perf_reader = {
@@ -73,6 +74,7 @@ const FileReader perf_reader = {
                 "SELECT event, sum(value) FROM read_perf('runs/*.txt') GROUP BY event"),
     .table = "samples",
     .table_sql = samples_table_sql,
+    .options = options,
     .import_options = import_options,
     .reads_once = true,
     .is_proven_by = is_proven_by,

@@ -173,6 +173,8 @@ static bool note_runs(const PerfRun *run, Error *err) {
 
 static bool read_file(FileSource *source, const File *file, Input *input, Operator *op, Error *err) {
     PerfOptions options = {&source->undated_start, .interpret = source->request.recording != NULL};
+    if (!option_time_zone(source->request.options, &options.zone, err))
+        return false;
     PerfRun run = {{op, source->request.recording, file},
                    source,
                    input,

@@ -214,15 +214,6 @@ static bool find_wall_clock(Clock *clock, const PrintedTime *time, Moment before
     return true;
 }
 
-/* An hour that the clocks show twice is in its first pass until the file's times have gone back. */
-static int64_t find_instant(TimeZone zone, int64_t wall, Moment before) {
-    ZonePeriod later = time_zone_period_of_wall_clock(zone, wall);
-    if (later.start == INT64_MIN)
-        return wall - later.offset;
-    int64_t earlier = wall - time_zone_period(zone, later.start - 1).offset;
-    return earlier < later.start && (!before.known || earlier >= before.instant) ? earlier : wall - later.offset;
-}
-
 bool clock_advance(Clock *clock, const PrintedTime *time, Moment *moment, Error *err) {
     Moment before = moment->known && moment->instant >= clock->restart.instant ? *moment : clock->restart;
     int64_t wall = time->micros;
@@ -230,9 +221,10 @@ bool clock_advance(Clock *clock, const PrintedTime *time, Moment *moment, Error 
     if (!is_epoch && !find_wall_clock(clock, time, before, &wall, err))
         return false;
     clock->is_dated |= is_epoch;
-    *moment =
-        (Moment){true, wall,
-                 time->has_offset || !clock->is_dated ? wall - time->offset : find_instant(clock->zone, wall, before)};
+    *moment = (Moment){true, wall,
+                       time->has_offset || !clock->is_dated
+                           ? wall - time->offset
+                           : time_zone_to_instant_after(clock->zone, wall, before.known ? before.instant : INT64_MIN)};
     if (!clock->start.known)
         clock->start = clock->restart = clock->latest = *moment;
     if (moment->instant > clock->latest.instant)

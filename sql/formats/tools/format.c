@@ -78,13 +78,13 @@ static void judge_locale(Text head, Clock *clock) {
 }
 
 static bool read_options(FileOptions given, ToolReader *reader, Error *err) {
-    const char *zone = NULL;
     int order = -1;
-    if (!option_text(given, "time_zone", &zone, err) || !option_choice(given, "date_order", "dmy, mdy", &order, err))
+    if (!option_time_zone(given, &reader->clock.zone, err) ||
+        !option_choice(given, "date_order", "dmy, mdy", &order, err))
         return false;
     reader->clock.order = (DateOrder)(order + 1);
-    reader->has_zone_option = zone != NULL;
-    return zone == NULL || time_zone_find(text_of(zone), &reader->clock.zone, err);
+    reader->has_zone_option = option_find(given, "time_zone") != NULL;
+    return true;
 }
 
 static bool blame_line(const ToolReader *reader, Error *err) {
@@ -152,10 +152,8 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
     find_tool(input_window(input), input_newline(input), &reader);
     if (reader.tool == NULL) {
         error_set(err, SQLSTATE_BAD_FILE_FORMAT, "\"%s\" has no heading of a tool that read_tool knows", file->name);
-        return error_hint(
-            err,
-            "Those are sar, sadf -d, mpstat, pidstat, iostat, vmstat, turbostat, likwid-perfctr, "
-            "perf stat --metric-only, and the CSV of dstat, PCM and nvidia-smi. Only they take the option time_zone.");
+        return error_hint(err, "Those are sar, sadf -d, mpstat, pidstat, iostat, vmstat, turbostat, likwid-perfctr, "
+                               "perf stat --metric-only, and the CSV of dstat, PCM and nvidia-smi.");
     }
     if (reader.separator == ' ')
         judge_locale(input_window(input), &reader.clock);
