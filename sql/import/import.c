@@ -92,7 +92,8 @@ static bool load_lines(Importer *self, Error *err) {
                *quoted = table != NULL ? sql_quote_name(table, self->arena, err) : NULL;
     const Source *source = quoted != NULL ? self->reader->open_lines(&request, err) : NULL;
     return source != NULL &&
-           importer_run(self, NULL, err, "CREATE TABLE IF NOT EXISTS %s %s", quoted, lines_table_sql) &&
+           (self->import->find_table(self->import, table) != NULL ||
+            importer_run(self, NULL, err, "CREATE TABLE %s %s", quoted, lines_table_sql)) &&
            self->import->insert(self->import, table, source, &(uint64_t){0}, err);
 }
 

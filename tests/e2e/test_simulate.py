@@ -44,15 +44,13 @@ def test_counts_are_cachegrinds_and_fall_on_the_line(shell, root, walk):
     theirs = dict(zip(events, map(int, lines[-1].split()[1:])))
     expected = {"instructions": theirs["Ir"], "l1d_misses": theirs["D1mr"] + theirs["D1mw"],
                 "llc_misses": theirs["DLmr"] + theirs["DLmw"], "branch_misses": theirs["Bcm"] + theirs["Bim"]}
-    ours = totals(shell)
-    assert ours.pop("branch_misses") == pytest.approx(expected["branch_misses"], rel=0.1)  # Most are of start-up.
-    assert ours == pytest.approx({event: expected[event] for event in ours}, rel=0.02) and len(ours) == 3
+    assert totals(shell) == pytest.approx(expected, rel=0.02)
     assert shell.rows("SELECT function, line, value FROM hotspots() WHERE event = 'l1d_misses' LIMIT 1",
                       database="db") == [["by_columns", line_of(root, "by columns"), str(CELLS)]]
     assert shell.rows("SELECT count(duration) + count(elapsed), min(source) FROM samples, sys.recordings",
                       database="db") == [["0", "simulated"]]
     assert f"walk.c:{line_of(root, 'by columns')}" in shell.output("\\hotspots", database="db")
-    shell.output("\\import cg", database="db")
+    assert shell.run("db", "-c", "\\import cg").stderr.count("NOTICE") == 1
     assert totals(shell) == expected
     assert dict((event, float(total)) for event, total in
                 shell.rows("SELECT event, sum(value) FROM hotspots() GROUP BY 1", database="db")) == expected
