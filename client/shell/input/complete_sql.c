@@ -190,7 +190,7 @@ static void complete_string(Completion *completion, const Token *tokens, size_t 
         offer_events(completion);
     else if (token_is_among(subject, " from to import ") || starts_with(string_get(&name), "read_"))
         completion->wants_files = true;
-    else if (token_is_among(subject, " summary summary_metrics compare "))
+    else if (token_is_among(subject, " summary summary_metrics compare hotspots history "))
         offer_recordings(completion);
     else if (token_is(subject, "profile_source"))
         offer_words(completion, "auto,hardware,simulated,software,", ',');
