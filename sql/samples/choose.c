@@ -121,10 +121,23 @@ static bool pick(RunList all, Wanted wanted, Way first, Way end, Arena *arena, R
     return out->rows != NULL;
 }
 
-/* A range with every recording that the ways before BY_TAG could find. The series' keys are enough to tell. */
+/* The ways before BY_TAG, in SQL. `number` is NULL unless `wanted` spells one. */
+static const char *names_condition(Operator *op, const char *wanted, const int64_t *number, Error *err) {
+    static const char *const before_text[] = {"starts_with(name::text, ",
+                                              " || '.') OR name::text = ", " OR file::text = "};
+    SqlWriter sql = sql_writer(op->query->session, err);
+    for (size_t i = 0; i < COUNT_OF(before_text); i++) {
+        SQL_WRITE(&sql, "%s", before_text[i]);
+        sql_write_quoted(&sql, wanted, '\'');
+    }
+    if (number != NULL)
+        SQL_WRITE(&sql, " OR recording = %lld", (long long)*number);
+    return sql_finish(&sql, &op->arena);
+}
+
+/* A range with every run that those ways could find. The series' keys are enough to tell. */
 static bool find_candidates(Operator *op, const Table *table, const char *wanted, bool is_number, RecordingRange *out,
                             Error *err) {
-    static const char *const before_text[] = {" WHERE starts_with(name, ", " || '.') OR name = ", " OR file = "};
     Datum number = {0};
     *out = ALL_RECORDINGS;
     if (wanted == NULL)
@@ -133,19 +146,17 @@ static bool find_candidates(Operator *op, const Table *table, const char *wanted
     *out = (RecordingRange){number.i, number.i};
     if (is_number)
         return true;
+    const char *condition = names_condition(op, wanted, numeric ? &number.i : NULL, err);
+    if (condition == NULL)
+        return false;
     SqlWriter sql = sql_writer(op->query->session, err);
     Collector found;
     SQL_WRITE(&sql, "SELECT min(recording)::bigint, max(recording)::bigint FROM ");
     sql_write_quoted(&sql, table_schema(table)->name, '"');
-    for (size_t i = 0; i < COUNT_OF(before_text); i++) {
-        SQL_WRITE(&sql, "%s", before_text[i]);
-        sql_write_quoted(&sql, wanted, '\'');
-    }
-    if (numeric)
-        SQL_WRITE(&sql, " OR recording = %lld", (long long)number.i);
+    SQL_WRITE(&sql, " WHERE %s", condition);
     if (!query_rows(op, &sql, &found))
         return false;
-    *out = (RecordingRange){found.rows[0][0].as.i, found.rows[0][1].as.i};
+    *out = (RecordingRange){found.rows[0][0].as.i, found.rows[0][1].as.i, condition};
     return true;
 }
 

@@ -114,6 +114,8 @@ static void write_runs(const Session *session, const Table *table, RecordingRang
     sql_write_quoted(sql, table_schema(table)->name, '"');
     SQL_WRITE(sql, " WHERE ");
     recording_range_write(range, sql);
+    if (range.condition != NULL)
+        SQL_WRITE(sql, " AND (%s)", range.condition);
     SQL_WRITE(sql, " GROUP BY 1, 2, 3, 4) AS r LEFT JOIN ("
                    "  SELECT recording, file, run, max(command) AS command, max(exit_status) AS exit_status, "
                    "max(source) AS source,"
@@ -212,7 +214,7 @@ bool recordings_last_logged(Operator *op, const Table *table, int64_t *out, Erro
 }
 
 /* Whether each series has rows of many recordings, as with scrapes. Only a pass over all its blocks would then find the
- * highest number. */
+ * highest number, so the logs are believed once they have any. */
 static bool mixes_recordings(const Schema *schema) {
     for (uint32_t key = 0; key < schema->key_count; key++)
         if (strcmp(schema->columns[schema->keys[key]].name, "recording") == 0)
@@ -232,10 +234,11 @@ Source *next_recording_source(const SourceCall *call, Error *err) {
     write_last_logged(call->session->catalog, name, &sql);
     SQL_WRITE(&sql, " AS last) SELECT greatest(last");
     if (table != NULL && has_column(table, (Field){"recording"})) {
-        SQL_WRITE(&sql, ", CASE WHEN %s THEN (SELECT max(recording)::bigint FROM ",
-                  mixes_recordings(table_schema(table)) ? "last = 0" : "true");
+        SQL_WRITE(&sql, ", (SELECT max(recording)::bigint FROM ");
         sql_write_quoted(&sql, name, '"');
-        SQL_WRITE(&sql, " WHERE recording::bigint > (SELECT last FROM logs)) END");
+        SQL_WRITE(&sql, " WHERE %s)",
+                  mixes_recordings(table_schema(table)) ? "(SELECT last FROM logs) = 0 AND recording IS NOT NULL"
+                                                        : "recording::bigint > (SELECT last FROM logs)");
     }
     SQL_WRITE(&sql, ") + 1 AS recording FROM logs");
     return query_source(call, sql_finish(&sql, call->arena), err);

@@ -73,6 +73,7 @@ bool runs_agree(RunList runs, RunColumn column);
 /* Inclusive. */
 typedef struct {
     int64_t first, last;
+    const char *condition; /* If not NULL: SQL over recording, name and file, by which `runs_list` narrows it. */
 } RecordingRange;
 #define ALL_RECORDINGS ((RecordingRange){-INT64_MAX, INT64_MAX})
 /* As a condition on the column `recording`. */
