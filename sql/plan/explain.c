@@ -10,7 +10,8 @@ const char *explain_detail(const QueryPlan *query, const Plan *node, Arena *aren
     if (line == NULL)
         return NULL;
     line->columns = query->columns;
-    node_class(node)->describe(line, node);
+    if (node_class(node)->describe != NULL)
+        node_class(node)->describe(line, node);
     int size = (int)text_valid_prefix((Text){line->text, line->size});
     return arena_printf(arena, err, "%.*s%s", size, line->text, line->cut ? "..." : "");
 }

@@ -36,9 +36,9 @@ typedef struct {
     const char *name; /* For EXPLAIN and profiles. */
     Intake intake;
     Passage passage;
-    /* Shows the visitor every expression and every ColumnId of the node's own struct. */
+    /* Shows the visitor every expression and every ColumnId of the node's own struct. NULL if it has none. */
     bool (*parts)(Plan *node, const PartVisitor *visitor);
-    /* Writes what follows the name in EXPLAIN. */
+    /* Writes what follows the name in EXPLAIN; or NULL. */
     void (*describe)(PlanLine *line, const Plan *node);
     double fan_out; /* A guess at the rows that it gives for each that it takes. */
 } NodeClass;
@@ -52,7 +52,7 @@ PLAN_NODES(DECLARE_NODE_CLASS)
 
 const NodeClass *node_class(const Plan *node);
 static inline bool node_visit(const Plan *node, PartVisitor visitor) {
-    return node_class(node)->parts((Plan *)node, &visitor);
+    return node_class(node)->parts == NULL || node_class(node)->parts((Plan *)node, &visitor);
 }
 /* Whether a condition on its first input's columns means the same above the node as beneath it. */
 static inline bool node_commutes_with_filters(const Plan *node) {
