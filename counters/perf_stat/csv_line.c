@@ -274,6 +274,18 @@ bool perf_csv_is_line_end(Text text, const Separator *separator) {
 
 static bool is_in_separator(char c) { return !ascii_is_digit(c) && c != '\0' && c != '"'; }
 
+/* Several spaces are a separator only if all the gaps before are made of it. Otherwise they pad a table's columns. */
+static bool is_padding(Text gap, Text before) {
+    size_t spaces = 0;
+    before = text_trim(before);
+    for (size_t i = 0; text_starts(gap, "  ") && i < before.size; i++) {
+        if (before.data[i] != ' ' && spaces % gap.size != 0)
+            return true;
+        spaces = before.data[i] == ' ' ? spaces + 1 : 0;
+    }
+    return false;
+}
+
 bool perf_csv_next_separator(Text text, size_t *at, Separator *out) {
     for (; *at + 1 < text.size; ++*at) {
         if (!ascii_is_digit(text.data[*at]) || !is_in_separator(text.data[*at + 1]))
@@ -286,7 +298,7 @@ bool perf_csv_next_separator(Text text, size_t *at, Separator *out) {
         gap = text_trim(gap).size > 0 ? text_trim(gap) : text_holds(gap, "\t") ? text_of("\t") : gap;
         if (gap.size > MAX_SEPARATOR || (gap.size == 1 && ascii_is_letter(gap.data[0])) || whole == 0 || whole > 3 ||
             whole == rest.size || (rest.data[whole] != '.' && rest.data[whole] != ',') ||
-            text_count_digits(text_from(rest, whole + 1)) != 2)
+            text_count_digits(text_from(rest, whole + 1)) != 2 || is_padding(gap, (Text){text.data, *at + 1}))
             continue;
         *out = (Separator){0};
         memcpy(out->text, gap.data, gap.size);
