@@ -8,6 +8,28 @@ bool holds_tool_samples(const Table *table) {
     return schema_find_column(table_schema(table), "since_boot") != NO_COLUMN;
 }
 
+/* pidstat, and iostat with -z, leave out a task or a device while it is idle, so its rates are zero in those reports.
+ * Gives `gaps`, the number of such reports. Without times, the series that is printed most often counts them. */
+static void write_series(const Analysis *self, SqlWriter *sql) {
+    SQL_WRITE(sql,
+              "(SELECT *, bool_and(since_boot) OVER (PARTITION BY side, section, metric) AS only_since_boot,"
+              "  bool_or(cpu IS NULL) OVER (PARTITION BY run_id, section, metric) AS has_total,"
+              "  CASE WHEN format IN ('pidstat', 'iostat') AND NOT since_boot AND readings > 0"
+              "   AND (metric LIKE '%%/s' OR metric ~ '^(tps|%%(usr|system|guest|wait|CPU|util))$')"
+              "  THEN greatest(coalesce(reports, max(readings) OVER (PARTITION BY run_id, since_boot)) - readings, 0)"
+              "  ELSE 0 END AS gaps FROM ");
+    analysis_write_groups(self,
+                          &(Grouping){"format, section, scope, cpu, metric, unit, is_count, since_boot",
+                                      ", sum(value) AS total, count(value) AS readings, min(value) AS minimum,"
+                                      " max(value) AS maximum, min(line) AS line"},
+                          sql);
+    SQL_WRITE(sql, " LEFT JOIN (SELECT DISTINCT run_id AS timed_run, reports FROM ");
+    analysis_write_groups(
+        self, &(Grouping){"format", ", count(DISTINCT elapsed) AS reports", "format = 'pidstat' AND NOT since_boot"},
+        sql);
+    SQL_WRITE(sql, ") AS timed_runs ON timed_run = run_id) AS each_scope");
+}
+
 /* Reports since boot count only where there is nothing else, and they are never added up. Single CPUs count only where
  * the tool gave no total, and are then taken together. */
 void tools_write_runs(const Analysis *self, SqlWriter *sql) {
@@ -16,16 +38,11 @@ void tools_write_runs(const Analysis *self, SqlWriter *sql) {
         "(SELECT run_id, side, section, "
         "  CASE WHEN scope IN ('-', '-1') THEN 'all' WHEN cpu IS NULL THEN scope END AS scope, metric, unit, is_count,"
         "  CASE WHEN is_count THEN sum(CASE WHEN since_boot THEN maximum ELSE total END)"
-        "   ELSE sum(total) / sum(readings) END AS value,"
-        "  sum(readings) AS readings, min(minimum) AS minimum, max(maximum) AS maximum, min(line) AS line"
-        " FROM (SELECT *, bool_and(since_boot) OVER (PARTITION BY side, section, metric) AS only_since_boot,"
-        "  bool_or(cpu IS NULL) OVER (PARTITION BY run_id, section, metric) AS has_total FROM ");
-    analysis_write_groups(self,
-                          &(Grouping){"section, scope, cpu, metric, unit, is_count, since_boot",
-                                      ", sum(value) AS total, count(value) AS readings, min(value) AS minimum,"
-                                      " max(value) AS maximum, min(line) AS line"},
-                          sql);
-    SQL_WRITE(sql, ") AS each_scope WHERE since_boot = only_since_boot AND (cpu IS NULL OR NOT has_total)"
+        "   ELSE sum(total) / sum(readings + gaps) END AS value, sum(readings + gaps) AS readings,"
+        "  min(CASE WHEN gaps > 0 THEN least(minimum, 0) ELSE minimum END) AS minimum, max(maximum) AS maximum,"
+        "  min(line) AS line FROM ");
+    write_series(self, sql);
+    SQL_WRITE(sql, " WHERE since_boot = only_since_boot AND (cpu IS NULL OR NOT has_total)"
                    " GROUP BY 1, 2, 3, 4, 5, 6, 7) AS each_run");
 }
 

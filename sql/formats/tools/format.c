@@ -157,6 +157,8 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
     }
     if (reader.separator == ' ')
         judge_locale(input_window(input), &reader.clock);
+    if (reader.tool->look_ahead != NULL)
+        reader.tool->look_ahead(&reader, input_window(input), input_newline(input));
     reader.decimal = (char)(reader.separator == ',' ? '.' : '\0');
     reader.values =
         (ToolValues){source, file, op, reader.tool->name, reader.tool->upper == UPPER_SCOPES, {.budget = budget}};

@@ -198,6 +198,8 @@ bool row_read(ToolReader *reader, Text line, Error *err) {
     row.host = labels.host;
     row.scope = (ToolScope){buffer_text(&reader->scope), labels.cpu};
     row.since_boot = covers_boot(reader);
+    if (reader->starts_with_total && reader->rows_below_heading == 0)
+        row.scope.scope = text_of("-");
     reader->heading->rows++;
     reader->rows_below_heading++;
     return tool_values_add(&reader->values, row, reader->row_values, count, err);

@@ -20,7 +20,7 @@ typedef enum { BOOT_NEVER, BOOT_FIRST_ROW, BOOT_FIRST_REPORT, BOOT_AT_HEADINGS_T
 /* What the line above a heading names. */
 typedef enum { UPPER_NOTHING, UPPER_SCOPES, UPPER_SECTIONS } UpperHeading;
 
-/* Its strings, but for `name` and `brackets`, are patterns for `name_matches`, and may be NULL. */
+/* Its strings, but for `name`, `advice` and `brackets`, are patterns for `name_matches`, and may be NULL. */
 typedef struct {
     const char *name;
     const char *marks;  /* Its first heading, with single spaces between the cells, matches one. */
@@ -30,7 +30,10 @@ typedef struct {
     bool (*read_note)(ToolReader *reader, Text line, bool *is_note, Error *err);
     /* Optional: reads every line in place of the common reader. */
     bool (*read_line)(ToolReader *reader, Text line, Error *err);
-    const char *noise; /* Lines that hold no values. */
+    /* Optional: learns from the start of the file, before any line is read. */
+    void (*look_ahead)(ToolReader *reader, Text head, char newline);
+    const char *noise;  /* Lines that hold no values. */
+    const char *advice; /* For a report that is known only so that it can be refused by name. */
 
     const char *separators; /* To try in turn; NULL for white space. */
     bool starts_with_time;  /* Each row does. If white space separates the cells, any row may. */
@@ -75,6 +78,7 @@ struct ToolReader {
     const Tool *tool;
     char separator, decimal;
     bool has_zone_option;
+    bool starts_with_total; /* The first row below each heading is the total, though no cell says so. */
     Clock clock;
     Arena arena; /* For the file. */
     ToolValues values;
@@ -135,6 +139,10 @@ bool perf_metrics_is_heading(const ToolReader *reader, Text line);
 MUST_USE bool perf_metrics_read_line(ToolReader *reader, Text line, Error *err);
 /* format.c: whether the text starts with that output. */
 bool starts_with_perf_metrics(Text text, char newline);
+
+/* turbostat.c */
+bool turbostat_is_heading(const ToolReader *reader, Text line);
+void turbostat_look_ahead(ToolReader *reader, Text head, char newline);
 
 /* likwid.c */
 bool likwid_is_heading(const ToolReader *reader, Text line);

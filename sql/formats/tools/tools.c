@@ -114,12 +114,6 @@ static bool read_dstat_note(ToolReader *reader, Text line, bool *is_note, Error 
     return true;
 }
 
-static bool is_turbostat_heading(const ToolReader *reader, Text line) {
-    return !any_cell_matches("*,*|*;*|*turbostat*", line, ' ') &&
-           has_names(reader, line,
-                     "*_MHz|Busy%|%Busy|PkgWatt|CorWatt|Pkg_J|PkgTmp|CoreTmp|CPU%c#|%c0|Time_Of_Day_Seconds");
-}
-
 static bool is_pcm_heading(const ToolReader *reader, Text line) {
     return any_cell_matches("System|SKT#|Socket#|Socket #", buffer_text(&reader->upper), reader->separator) &&
            text_is(cell_take(&line, reader->separator), "Date") && text_is(cell_take(&line, reader->separator), "Time");
@@ -142,9 +136,28 @@ static bool is_nvidia_heading(const ToolReader *reader, Text line) {
                      "temperature.gpu|temperature.memory|pcie.link.*|ecc.errors.*|clocks_*_reasons.*");
 }
 
+/* ---- Reports that are not read ---- */
+
+static bool is_not_delimited(const ToolReader *reader, Text line) {
+    return !any_cell_matches("*,*|*;*", line, ' ') && !text_holds(line, "\t");
+}
+
+static bool refuse_report(ToolReader *reader, Text line, Error *err) {
+    error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "this is the output of %s, which cannot be read",
+              reader->tool->name);
+    return error_hint(err, "%s", reader->tool->advice);
+}
+
+#define NOT_READ(hint) .is_heading = is_not_delimited, .read_line = refuse_report, .separators = " ", .advice = (hint)
+
 const Tool tools[] = {
     {"perf-metrics", "*", .is_heading = perf_metrics_is_heading, .read_line = perf_metrics_read_line,
      .separators = " "},
+    {"vmstat -s, -D, -m or -p", NULL,
+     "# * total memory|# merged reads|Cache Num Total Size *|* reads read sectors writes *",
+     NOT_READ("Use vmstat's usual report, or that of -d.")},
+    {"dstat on a terminal", "*usr sys idl *", NOT_READ("Run it with --output FILE.")},
+    {"nvidia-smi dmon or pmon", "* gpu *sm mem enc dec*", NOT_READ("Use nvidia-smi --query-gpu=... --format=csv.")},
     {"pidstat", "* PID *Command|* TID *Command", SYSSTAT_TEXT, .scopes = "PID|TGID|TID|Command",
      .ignored = "UID|USER|policy", .counts = "*-ms|m*flt-nr"},
     {"mpstat", "*%iowait %irq*|*CPU intr/s|*CPU #/s*|*CPU HI/s*|*CPU NMI/s*", SYSSTAT_TEXT, .key = "CPU",
@@ -162,9 +175,10 @@ const Tool tools[] = {
      .upper = UPPER_SCOPES, .boot = BOOT_FIRST_ROW, .times = "epoch|time|date/time|*:time|*:epoch",
      .ignored = "most *|highest *|top *|top-*"},
     {"turbostat", "*_MHz*|*Busy%*|*PkgWatt*|*%c0 GHz*|*CoreTmp*|*PkgTmp*|*Pkg_J*|*CorWatt*",
-     .is_heading = is_turbostat_heading, .has_short_rows = true, .noise = "#.# sec|turbostat*|cpu#: *|CPUID*|RAPL: *",
-     .key = "CPU", .scopes = "Package|Pkg|pk|Die|Node|L3|Core|cor|cr", .times = "Time_Of_Day_Seconds",
-     .ignored = "usec|APIC|X2APIC", .counts = "IRQ|SMI|NMI|POLL|C#|C#E|C#S|C#P|C#ACPI|C#_ACPI|*_J"},
+     .is_heading = turbostat_is_heading, .look_ahead = turbostat_look_ahead, .has_short_rows = true,
+     .noise = "#.# sec|turbostat*|cpu#: *|CPUID*|RAPL: *", .key = "CPU",
+     .scopes = "Package|Pkg|pk|Die|Node|L3|Core|cor|cr", .times = "Time_Of_Day_Seconds", .ignored = "usec|APIC|X2APIC",
+     .counts = "IRQ|SMI|NMI|POLL|C#|C#E|C#S|C#P|C#ACPI|C#_ACPI|*_J"},
     {"pcm", "Date Time EXEC *|Date Time *IPC*", PCM_CSV, .counts = "L#MISS|INST|ACYC|READ|WRITE|* Energy"},
     {"pcm-memory", "Date Time *Read*|Date Time *Write*", PCM_CSV},
     {"likwid", "Event Counter *|Event core #*|Metric *ore #*|Metric HWThread #*|Region Info *", "CPU type: *",
