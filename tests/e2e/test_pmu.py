@@ -17,7 +17,8 @@ EVENTS = ",".join(RATES)
 MACHINES = ["k7", "k8", "p4", "skylake", "icelake", "alderlake", "zen3", "cortex_a76", "future_intel"]
 WITH_WATCHDOG = MACHINES + [f"{name} watchdog" for name in MACHINES]
 
-QUERY = "SELECT sum(length(i::TEXT)) FROM generate_series(1, 600000) g(i)"
+# It must run for several of the stand-in's ticks, however fast the engine becomes.
+QUERY = "SELECT sum(length(md5(i::TEXT))) FROM generate_series(1, 60000) g(i)"
 LONG_REGION_NS = 24e6
 SPIN = [sys.executable, "-S", "-c", "import time\nwhile time.process_time() < 0.06: pass"]
 
@@ -112,7 +113,7 @@ def test_a_second_run_reads_files_again(machine, shell):
 
 def test_a_statement_that_writes_runs_once_and_its_events_take_turns(machine):
     cpu = machine("skylake watchdog")
-    totals = cpu.profile(f"INSERT INTO t {QUERY.replace('600000', '6000000')}",
+    totals = cpu.profile(f"INSERT INTO t {QUERY.replace('60000', '400000')}",
                          before="SET threads = 1; CREATE TABLE t (n BIGINT)")
     assert "The query ran" not in cpu.text and "~" in cpu.text and totals.running["branch_misses"] < 90
     totals.expect(within=1.5)

@@ -39,12 +39,12 @@ ANSWERED = {
     "long_list": (f"SELECT count(*) FROM generate_series(1, 9) n WHERE n IN ({', '.join(map(str, range(3, 10**5)))})",
                   7),
     "long_sum": ("SELECT " + " + ".join(["n"] * 900) + " FROM generate_series(1, 1) n", 900),
+    "nested_rows": ("SELECT " + nest(40, "(SELECT (1, {}) NOT IN (SELECT 1, true))", "true") + "::INTEGER", 1),
     "nested_subqueries": ("SELECT " + nest(50, "(SELECT {})", "n") + " FROM generate_series(7, 7) n", 7),
 }
 
 REFUSED = {
     "doubling_between": "SELECT " + nest(60, "({}) BETWEEN false AND true", "random() < 1"),
-    "doubling_rows": "SELECT " + nest(40, "(SELECT (1, {}) NOT IN (SELECT 1, true))", "true"),
     "doubling_correlated": "SELECT (" + chain(40, "SELECT a.n FROM {0} a, {0} b", "TABLE {}").replace(
         "SELECT 1 AS n", "SELECT n FROM generate_series(1, g) n") + ") FROM generate_series(1, 1) g",
     "endless_chain": chain(5000, "SELECT n + 1 AS n FROM {}", "TABLE {}"),
