@@ -15,7 +15,9 @@ typedef struct {
 
 typedef struct SimulatedProcess {
     long pid;
-    bool has_ended;
+    bool has_log, has_ended;
+    bool expects_exec;     /* Its last dump was for one. */
+    bool has_parents_cost; /* It was forked with no dump first, and has not run another program since. */
     OpenRegion *open;
     size_t open_count, open_capacity;
 } Process;
@@ -33,7 +35,7 @@ bool dumps_open(Dumps *self, Budget *budget, Error *err) {
         return error_set_errno(err, "could not make a directory in %s", parent);
     stpcpy(self->folder, path);
     return ((self->watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) >= 0 &&
-            inotify_add_watch(self->watch, path, IN_CREATE | IN_CLOSE_WRITE) >= 0) ||
+            inotify_add_watch(self->watch, path, IN_CREATE | IN_OPEN | IN_CLOSE_WRITE) >= 0) ||
            error_set_errno(err, "could not watch %s", path);
 }
 
@@ -101,14 +103,6 @@ static void end_region(const Dumps *self, Process *process, const char *label) {
         }
 }
 
-static bool follow_regions(Dumps *self, Process *process, const CostFile *dump, Error *err) {
-    Text trigger = text_of(dump->trigger != NULL ? dump->trigger : "");
-    charge_regions(self, process, &dump->total);
-    if (text_take(&trigger, "Client Request: " REGION_ENDS))
-        end_region(self, process, trigger.data);
-    return !text_take(&trigger, "Client Request: " REGION_BEGINS) || begin_region(self, process, trigger.data, err);
-}
-
 /* ---- Dumps ---- */
 
 static bool charge_object(Dumps *self, const CostLine *line, Error *err) {
@@ -150,13 +144,27 @@ static bool check_log(const char *log, const CostFile *dump, Error *err) {
     return error_hint(err, "Valgrind lacks AVX-512 and SVE. Build without -march=native; -march=x86-64-v3 works.");
 }
 
+/* The log is renamed first, since to open it is the sign of an exec. */
 static bool end_process(const Dumps *self, Process *process, const CostFile *dump, Buffer *text, Error *err) {
-    char path[PATH_MAX + NAME_MAX];
+    char path[PATH_MAX + NAME_MAX], renamed[sizeof path];
     snprintf(path, sizeof path, "%s/" LOG_PREFIX "%ld", self->folder, process->pid);
+    snprintf(renamed, sizeof renamed, "%s/ended", self->folder);
     process->has_ended = true;
-    bool ok = kernel_file_load(path, text, err) && check_log(text->data, dump, err);
-    unlink(path);
-    return ok;
+    return rename(path, renamed) != 0 || (kernel_file_load(renamed, text, err) && check_log(text->data, dump, err));
+}
+
+static bool follow_trigger(Dumps *self, Process *process, const CostFile *dump, Error *err) {
+    Text trigger = text_of(dump->trigger != NULL ? dump->trigger : "");
+    charge_regions(self, process, &dump->total);
+    if (text_take(&trigger, "--dump-before=")) {
+        process->expects_exec = text_holds(trigger, "exec");
+        self->expected_forks += !process->expects_exec;
+    } else if (text_take(&trigger, "Client Request: " REGION_ENDS)) {
+        end_region(self, process, trigger.data);
+    } else if (text_take(&trigger, "Client Request: " REGION_BEGINS)) {
+        return begin_region(self, process, trigger.data, err);
+    }
+    return true;
 }
 
 static bool ends_with_totals(Text text) {
@@ -174,7 +182,7 @@ static bool read_dump(Dumps *self, Process *process, const char *name, bool is_l
     if (ok && ends_with_totals(buffer_text(&text))) {
         unlink(path);
         ok = add_lines(self, &dump, buffer_text(&text), err) &&
-             (is_last ? end_process(self, process, &dump, &text, err) : follow_regions(self, process, &dump, err));
+             (is_last ? end_process(self, process, &dump, &text, err) : follow_trigger(self, process, &dump, err));
     } else if (ok && !is_last) {
         ok = NOT_WHOLE(err, "some counts of process %ld were lost before they could be read", process->pid) ||
              error_hint(err, "Is %s full, or the machine overloaded?", self->folder);
@@ -191,18 +199,42 @@ static Process *find_process(const Dumps *self, long pid) {
     return NULL;
 }
 
+/* Callgrind finds forks and execs by the names of the C library's functions. */
+static bool report_unseen(const Process *process, const char *what, Error *err) {
+    return NOT_WHOLE(err, "process %ld %s that callgrind could not see", process->pid, what) ||
+           error_hint(err, "Do not strip a statically linked program that starts others.");
+}
+
+static bool add_process(Dumps *self, long pid, Error *err) {
+    Process process = {pid, .has_parents_cost = self->process_count > 0 && self->expected_forks == 0};
+    self->expected_forks -= self->expected_forks > 0;
+    return ARENA_PUSH(&self->arena, self->processes, self->process_count, process, err);
+}
+
+/* Valgrind opens the log when a process starts, and again for each program that it goes on to run. */
+static bool follow_log(Process *process, Error *err) {
+    bool is_exec = process->has_log, has_lost_cost = is_exec && !process->expects_exec && !process->has_parents_cost;
+    process->has_log = true;
+    process->expects_exec = false;
+    process->has_parents_cost &= !is_exec;
+    return !has_lost_cost || report_unseen(process, "lost its counts in an exec", err);
+}
+
 static bool handle_event(Dumps *self, const struct inotify_event *event, Error *err) {
     if ((event->mask & IN_Q_OVERFLOW) != 0)
         return NOT_WHOLE(err, "callgrind wrote its counts faster than they could be read");
     Text name = text_of(event->len > 0 ? event->name : "");
+    bool is_log = text_take(&name, LOG_PREFIX);
+    if (!is_log && !text_take(&name, DUMP_PREFIX))
+        return true;
     char *end;
-    if ((event->mask & IN_CREATE) != 0 && text_take(&name, LOG_PREFIX))
-        return ARENA_PUSH(&self->arena, self->processes, self->process_count, (Process){strtol(name.data, NULL, 10)},
-                          err);
-    Process *process = (event->mask & IN_CLOSE_WRITE) != 0 && text_take(&name, DUMP_PREFIX)
-                           ? find_process(self, strtol(name.data, &end, 10))
-                           : NULL;
-    return process == NULL || read_dump(self, process, event->name, *end == '\0', err);
+    long pid = strtol(name.data, &end, 10);
+    if (is_log && (event->mask & IN_CREATE) != 0)
+        return add_process(self, pid, err);
+    Process *process = find_process(self, pid);
+    if (process == NULL || (event->mask & (is_log ? IN_OPEN : IN_CLOSE_WRITE)) == 0)
+        return true;
+    return is_log ? follow_log(process, err) : read_dump(self, process, event->name, *end == '\0', err);
 }
 
 void dumps_collect(Dumps *self) {
@@ -234,10 +266,12 @@ bool dumps_end_run(Dumps *self, Error *err) {
     for (size_t i = 0; i < self->process_count && !error_is_set(&self->fault); i++)
         if (!self->processes[i].has_ended)
             report_unended(self, &self->processes[i], &self->fault);
+        else if (self->processes[i].has_parents_cost)
+            report_unseen(&self->processes[i], "repeats its parent's counts, after a fork", &self->fault);
     if (self->process_count == 0)
         NOT_WHOLE(&self->fault, "valgrind could not start the command");
     self->processes = NULL;
-    self->process_count = 0;
+    self->process_count = self->expected_forks = 0;
     *err = self->fault;
     return !error_is_set(err);
 }

@@ -30,7 +30,7 @@ typedef struct {
     Model model; /* Of the present run. */
     Arena arena;
     struct SimulatedProcess *processes;
-    size_t process_count;
+    size_t process_count, expected_forks;
     Error fault; /* The first reason why the present run's counts are not whole. */
 
     SimulatedCost totals[MODEL_COUNT];

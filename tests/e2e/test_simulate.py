@@ -88,6 +88,13 @@ def test_a_stripped_program_has_whole_totals_and_a_warning(shell, walk):
     assert totals(shell)["instructions"] > 3 * CELLS
 
 
+def test_forks_and_execs_that_callgrind_cannot_see_spoil_the_counts(shell, root):
+    subprocess.run(["cc", "-static", "-s", "-pthread", root / WALK, "-o", shell.folder / "static"], check=True)
+    for word in ("fork", "exec"):
+        done = simulate(shell, "./static", word)
+        assert done.returncode == 1 and f"{word} that callgrind could not see" in done.stderr
+
+
 def test_what_cannot_be_simulated_is_refused(shell):
     done = simulate(shell, "/bin/true", env={"PATH": str(shell.folder)})
     assert done.returncode == 1 and "valgrind is not installed" in done.stderr
