@@ -137,10 +137,11 @@ static bool read_options(Shell *shell, int argc, char **argv, Recording *recordi
             return false;
     PUSH(recording->tags, recording->tag_count, NULL);
     counterdb_recorder_options *what = &recording->what;
+    if (recording->topdown && recording->events.size == 0)
+        string_printf(&recording->events, "%s-clock,context-switches,page-faults,cycles,instructions,",
+                      what->all_cpus ? "cpu" : "task");
     if (recording->topdown)
-        string_put(&recording->events, recording->events.size > 0 ? "topdown"
-                                       : what->all_cpus           ? "cpu-clock,cycles,instructions,topdown"
-                                                                  : "task-clock,cycles,instructions,topdown");
+        string_put(&recording->events, "topdown");
     what->events = recording->events.data;
     what->command = optind < argc ? (const char *const *)argv + optind : NULL;
     what->all_cpus |= what->system && what->command == NULL && what->pid == 0;
