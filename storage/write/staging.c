@@ -42,6 +42,17 @@ static bool copy_column(Stage *stage, Vector *original, uint32_t rows, BufferedC
     return true;
 }
 
+/* A field that is all NULL needs no copy, but counts as one: the merge will need the room. */
+static bool copy_field(Stage *stage, Vector *vector, uint32_t rows, BufferedColumn *out, Error *err) {
+    static const Datum zeros[BATCH_ROWS];
+    static const uint8_t all_null[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
+    if (!vector_is_constant(vector) || !vector_is_null(vector, 0))
+        return copy_column(stage, vector, rows, out, err);
+    *out = (BufferedColumn){(char *)zeros, (uint8_t *)all_null, .has_nulls = true, (uint8_t)type_width(vector->type)};
+    stage->bytes += (size_t)rows * out->width;
+    return true;
+}
+
 /* A NULL without a type is narrower than some columns' values. */
 static Vector typed(Vector *vector, Type type) {
     static const Value null = {.null = true};
@@ -131,7 +142,7 @@ bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *colum
         return false;
     for (size_t field = 0; field < definition->field_count; field++) {
         Vector values = typed(&columns[definition->fields[field]], definition_field_type(definition, field));
-        if (!copy_column(stage, &values, rows, &batch->columns[field + 1], err))
+        if (!copy_field(stage, &values, rows, &batch->columns[field + 1], err))
             return false;
     }
     for (size_t row = 0; schema->retention > 0 && row < rows; row++)
