@@ -9,7 +9,8 @@ bool holds_tool_samples(const Table *table) {
 }
 
 /* pidstat, and iostat with -z, leave out a task or a device while it is idle, so its rates are zero in those reports.
- * Gives `gaps`, the number of such reports. Without times, the series that is printed most often counts them. */
+ * Gives `gaps`, the number of such reports. Without times, the series that is printed most often counts them.
+ * `is_share` marks likwid's rates and amounts, which add up over CPUs: a socket's are all given to one of them. */
 static void write_series(const Analysis *self, SqlWriter *sql) {
     SQL_WRITE(sql,
               "(SELECT *, bool_and(since_boot) OVER (PARTITION BY side, section, metric) AS only_since_boot,"
@@ -17,7 +18,8 @@ static void write_series(const Analysis *self, SqlWriter *sql) {
               "  CASE WHEN format IN ('pidstat', 'iostat') AND NOT since_boot AND readings > 0"
               "   AND (metric LIKE '%%/s' OR metric ~ '^(tps|%%(usr|system|guest|wait|CPU|util))$')"
               "  THEN greatest(coalesce(reports, max(readings) OVER (PARTITION BY run_id, since_boot)) - readings, 0)"
-              "  ELSE 0 END AS gaps FROM ");
+              "  ELSE 0 END AS gaps,"
+              "  format = 'likwid' AND (unit LIKE '%%/s' OR unit IN ('GBytes', 'J', 'W')) AS is_share FROM ");
     analysis_write_groups(self,
                           &(Grouping){"format, section, scope, cpu, metric, unit, is_count, since_boot",
                                       ", sum(value) AS total, count(value) AS readings, min(value) AS minimum,"
@@ -25,9 +27,8 @@ static void write_series(const Analysis *self, SqlWriter *sql) {
                           sql);
     SQL_WRITE(sql, " LEFT JOIN (SELECT DISTINCT run_id AS timed_run, reports FROM ");
     analysis_write_groups(
-        self, &(Grouping){"format", ", count(DISTINCT elapsed) AS reports", "format = 'pidstat' AND NOT since_boot"},
-        sql);
-    SQL_WRITE(sql, ") AS timed_runs ON timed_run = run_id) AS each_scope");
+        self, &(Grouping){"since_boot", ", count(DISTINCT elapsed) FILTER (WHERE format = 'pidstat') AS reports"}, sql);
+    SQL_WRITE(sql, " WHERE reports > 0 AND NOT since_boot) AS timed_runs ON timed_run = run_id) AS each_scope");
 }
 
 /* Reports since boot count only where there is nothing else, and they are never added up. Single CPUs count only where
@@ -38,12 +39,14 @@ void tools_write_runs(const Analysis *self, SqlWriter *sql) {
         "(SELECT run_id, side, section, "
         "  CASE WHEN scope IN ('-', '-1') THEN 'all' WHEN cpu IS NULL THEN scope END AS scope, metric, unit, is_count,"
         "  CASE WHEN is_count THEN sum(CASE WHEN since_boot THEN maximum ELSE total END)"
-        "   ELSE sum(total) / sum(readings + gaps) END AS value, sum(readings + gaps) AS readings,"
-        "  min(CASE WHEN gaps > 0 THEN least(minimum, 0) ELSE minimum END) AS minimum, max(maximum) AS maximum,"
+        "   WHEN is_share THEN sum(total / nullif(readings, 0)) ELSE sum(total) / sum(readings + gaps) END AS value,"
+        "  sum(readings + gaps) AS readings,"
+        "  CASE WHEN is_share THEN sum(minimum) WHEN sum(gaps) > 0 THEN least(min(minimum), 0) ELSE min(minimum) END"
+        "   AS minimum, CASE WHEN is_share THEN sum(maximum) ELSE max(maximum) END AS maximum,"
         "  min(line) AS line FROM ");
     write_series(self, sql);
     SQL_WRITE(sql, " WHERE since_boot = only_since_boot AND (cpu IS NULL OR NOT has_total)"
-                   " GROUP BY 1, 2, 3, 4, 5, 6, 7) AS each_run");
+                   " GROUP BY 1, 2, 3, 4, 5, 6, 7, is_share) AS each_run");
 }
 
 void tools_write_summary(const Analysis *self, SqlWriter *sql) {
