@@ -15,6 +15,8 @@ import polars
 import pyarrow
 
 ROWS, HOSTS, EVENTS, RUNS, SMALL_QUERIES = 10_000_000, 100, 10, 3, 2000
+SMALL: list[tuple[str, str, list[int]]] = [("SELECT 1", "SELECT 1", []),
+                                           ("a sum of 1,000 rows", "SELECT sum(i) FROM small WHERE k = $1", [3])]
 Work = Callable[[], object]
 
 
@@ -32,13 +34,12 @@ def compare(name: str, ours: Work, theirs: Work, each: int = 1, reset: Work = la
     times: list[list[float]] = [[], []]
     for _ in range(RUNS):
         reset()
-        for work, spent in zip([ours, theirs], times):
+        for work, spent in zip((ours, theirs), times):
             start = time.perf_counter()
-            for _ in range(each):
-                kept = work()
+            kept = [work() for _ in range(each)]
             spent.append((time.perf_counter() - start) / each * 1000)
-            del kept
-    our_ms, their_ms = map(statistics.median, times)
+            kept.clear()
+    our_ms, their_ms = statistics.median(times[0]), statistics.median(times[1])
     print(f"{name:32} {our_ms:10.4f} ms   DuckDB {their_ms:10.4f} ms   {their_ms / our_ms:5.1f}x", flush=True)
 
 
@@ -47,11 +48,11 @@ def main() -> None:
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)
     compare("start Python and import", start("import counterdb"), start("import duckdb"), 3)
 
-    db, duck = counterdb.connect(threads=2), importlib.import_module("duckdb").connect(config={"threads": 2})
+    db = counterdb.connect(threads=2)
+    duck = importlib.import_module("duckdb").connect(config={"threads": 2})
     for engine in db.sql, duck.execute:
         engine("CREATE TABLE small AS SELECT i, i % 10 AS k FROM generate_series(1, 1000) g(i)")
-    for name, sql, values in [("SELECT 1", "SELECT 1", []),
-                              ("a sum of 1,000 rows", "SELECT sum(i) FROM small WHERE k = $1", [3])]:
+    for name, sql, values in SMALL:
         compare(name, lambda: db.sql(sql, values).fetchall(), lambda: duck.execute(sql, values).fetchall(),
                 SMALL_QUERIES)
 

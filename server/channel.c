@@ -72,6 +72,30 @@ bool channel_start_tls(Channel *channel, SSL_CTX *context, Error *err) {
     return true;
 }
 
+static int select_protocol(SSL *tls, const unsigned char **out, unsigned char *size, const unsigned char *offered,
+                           unsigned offered_size, void *context) {
+    static const unsigned char ours[] = "\012postgresql";
+    int match = SSL_select_next_proto((unsigned char **)out, size, ours, sizeof ours - 1, offered, offered_size);
+    return match == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+void channel_offer_protocol(SSL_CTX *context) { SSL_CTX_set_alpn_select_cb(context, select_protocol, NULL); }
+
+/* The client must name the protocol, or a connection that was meant for another service could be led here. */
+bool channel_accept_direct_tls(Channel *channel, SSL_CTX *context, Error *err) {
+    char first = 0;
+    for (ssize_t count = 0; (count = recv(channel->socket, &first, 1, MSG_PEEK)) != 1;)
+        if (!may_retry(channel, count, POLLIN))
+            return pass_failure(channel, err);
+    if (first != SSL3_RT_HANDSHAKE)
+        return true;
+    if (!channel_start_tls(channel, context, err))
+        return false;
+    unsigned size = 0;
+    SSL_get0_alpn_selected(channel->tls, &(const unsigned char *){NULL}, &size);
+    return size > 0 || error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "direct TLS needs the ALPN protocol \"postgresql\"");
+}
+
 bool channel_reopen(Channel *channel) {
     if (channel_is_broken(channel) && channel->out.size > 0)
         return false;
@@ -222,29 +246,4 @@ void message_send(Channel *channel, char type, Text body) {
     message_begin(channel, type);
     put_bytes(channel, body.data, body.size);
     message_end(channel);
-}
-
-Text get_bytes(Message *message, size_t size) {
-    message->overrun |= size > message->rest.size;
-    Text bytes = {message->rest.data, message->overrun ? 0 : size};
-    message->rest = text_from(message->rest, bytes.size);
-    return bytes;
-}
-
-uint64_t get_unsigned(Message *message, size_t size) {
-    Text bytes = get_bytes(message, size);
-    uint64_t value = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        value = value << 8 | (uint8_t)bytes.data[i];
-    return value;
-}
-
-const char *get_string(Message *message) {
-    Text bytes = get_bytes(message, strnlen(message->rest.data, message->rest.size) + 1);
-    return message->overrun ? "" : bytes.data;
-}
-
-bool message_check_end(const Message *message, Error *err) {
-    return (!message->overrun && message->rest.size == 0) ||
-           error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "invalid message format");
 }

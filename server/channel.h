@@ -3,6 +3,7 @@
  * Writing never reports failure by itself. A failure of either direction breaks the channel, after which nothing more
  * is read or sent; `channel_flush` and `channel_receive` then say so. */
 #pragma once
+#include "sql/wire/message.h"
 #include "storage/base/buffer.h"
 #include <endian.h>
 #include <openssl/types.h>
@@ -26,17 +27,14 @@ typedef struct Channel {
     Error failure;
 } Channel;
 
-/* Reading past its end gives zeroes, and sets `overrun`. It lasts until the next is received. */
-typedef struct {
-    char type;
-    bool overrun;
-    Text rest;
-} Message;
-
 MUST_USE bool channel_open(Channel *channel, int socket, Budget *budget, Error *err);
 /* Leaves the socket open. */
 void channel_close(Channel *channel);
 MUST_USE bool channel_start_tls(Channel *channel, SSL_CTX *context, Error *err);
+/* Starts TLS if the client's first byte begins a handshake, as with sslnegotiation=direct. */
+MUST_USE bool channel_accept_direct_tls(Channel *channel, SSL_CTX *context, Error *err);
+/* Has `context` answer a client that names PostgreSQL's protocol in its handshake. */
+void channel_offer_protocol(SSL_CTX *context);
 static inline bool channel_is_broken(const Channel *channel) { return error_is_set(&channel->failure); }
 /* Lets one last message be sent, to say why the connection ends. False if that would land inside another. */
 bool channel_reopen(Channel *channel);
@@ -44,7 +42,8 @@ bool channel_reopen(Channel *channel);
 /* Discards input for a moment. Closing with some unread would reset the connection, and lose that last message. */
 void channel_drain(Channel *channel);
 
-/* Sends what has been written before it waits. Only the first message of a connection is not `typed`. */
+/* Sends what has been written before it waits. Only the first message of a connection is not `typed`. A message
+ * lasts until the next is received. */
 MUST_USE bool channel_receive(Channel *channel, bool typed, Message *out, Error *err);
 /* The next message if all of it has arrived, without taking it. */
 bool channel_peek(const Channel *channel, Message *out);
@@ -64,12 +63,3 @@ static inline void put_16(Channel *channel, uint32_t value) {
     put_bytes(channel, &(uint16_t){htobe16((uint16_t)value)}, 2);
 }
 static inline void put_32(Channel *channel, uint32_t value) { put_bytes(channel, &(uint32_t){htobe32(value)}, 4); }
-
-Text get_bytes(Message *message, size_t size);
-/* A big-endian number of up to 8 bytes. */
-uint64_t get_unsigned(Message *message, size_t size);
-static inline uint16_t get_16(Message *message) { return (uint16_t)get_unsigned(message, 2); }
-static inline uint32_t get_32(Message *message) { return (uint32_t)get_unsigned(message, 4); }
-const char *get_string(Message *message);
-/* Fails unless exactly the whole message was read. */
-MUST_USE bool message_check_end(const Message *message, Error *err);

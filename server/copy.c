@@ -1,6 +1,7 @@
 /* The COPY sub-protocol: a statement's standard input and output, and column batches from our own client. */
 #include "server/peer.h"
 #include "sql/engine/kept_rows.h"
+#include "sql/formats/binary_copy.h"
 
 void copy_announce(Peer *peer, char type, bool binary, uint32_t column_count) {
     message_begin(&peer->channel, type);
@@ -54,8 +55,8 @@ static bool begin_stream(Client *client, ClientStream stream, uint32_t column_co
         return refuse_stream(err);
     peer->copy.allowed = false;
     if (stream == CLIENT_INPUT)
-        return begin_input(peer, false, column_count, err);
-    copy_announce(peer, 'H', false, column_count);
+        return begin_input(peer, peer->copy.binary, column_count, err);
+    copy_announce(peer, 'H', peer->copy.binary, column_count);
     peer->copy.writing = true;
     return true;
 }
@@ -71,16 +72,29 @@ static bool read_stream(Client *client, void *buffer, size_t capacity, size_t *s
     return true;
 }
 
-/* Clients expect a message for each row. */
+static size_t line_size(Text lines) {
+    const char *end = memchr(lines.data, '\n', lines.size);
+    return end != NULL ? (size_t)(end + 1 - lines.data) : lines.size;
+}
+
+/* Clients expect a message for each row, and the binary header in the first row's. */
 static bool write_stream(Client *client, const void *data, size_t size, Error *err) {
     Peer *peer = (Peer *)client;
-    for (Text rest = {data, size}; rest.size > 0;) {
-        const char *end = memchr(rest.data, '\n', rest.size);
-        Text line = {rest.data, end != NULL ? (size_t)(end + 1 - rest.data) : rest.size};
-        message_send(&peer->channel, 'd', line);
+    CopyState *copy = &peer->copy;
+    Text rest = {data, size};
+    if (copy->binary && text_equal(rest, BINARY_COPY_HEADER)) {
+        copy->header = BINARY_COPY_HEADER;
+        return true;
+    }
+    for (size_t row = 0; rest.size > 0; rest = text_from(rest, row)) {
+        row = copy->binary ? binary_copy_row_size(rest) : line_size(rest);
+        message_begin(&peer->channel, 'd');
+        put_bytes(&peer->channel, copy->header.data, copy->header.size);
+        put_bytes(&peer->channel, rest.data, row);
+        message_end(&peer->channel);
+        copy->header.size = 0;
         if (!peer_flow(peer, err))
             return false;
-        rest = text_from(rest, line.size);
     }
     return true;
 }
@@ -99,11 +113,23 @@ bool copy_finish(Peer *peer, bool succeeded, Error *err) {
     return succeeded;
 }
 
+static bool has_format(const AstStatement *ast, const char *format) {
+    for (uint32_t i = 0; i < ast->options.count; i++) {
+        const AstOption *option = &ast->options.items[i];
+        if (strcmp(option->name.text, "format") == 0 && option->value != NULL && strcasecmp(option->value, format) == 0)
+            return true;
+    }
+    return false;
+}
+
+void copy_allow(Peer *peer, const AstStatement *ast) {
+    peer->copy.allowed = true;
+    peer->copy.binary = has_format(ast, BINARY_COPY_NAME);
+}
+
 bool is_append(const AstStatement *ast) {
-    const AstOption *option = ast->options.items;
     return ast->kind == STATEMENT_COPY_FROM && ast->path == NULL && ast->table.schema == NULL &&
-           ast->columns.count == 0 && ast->options.count == 1 && strcmp(option->name.text, "format") == 0 &&
-           option->value != NULL && strcmp(option->value, BATCHES_FORMAT_NAME) == 0;
+           ast->columns.count == 0 && ast->options.count == 1 && has_format(ast, BATCHES_FORMAT_NAME);
 }
 
 static bool append_frames(Peer *peer, const char *table, Text frames, Outcome *outcome, Error *err) {

@@ -3,6 +3,7 @@
 #include "server/users.h"
 
 #define SQLSTATE_IDLE_TIMEOUT "25P03"
+#define SQLSTATE_IDLE_SESSION_TIMEOUT "57P05"
 
 static const Connection *connection_of(const Channel *channel) {
     return ((const Peer *)((const char *)channel - offsetof(Peer, channel)))->connection;
@@ -18,12 +19,18 @@ static bool is_not_stopped(Channel *channel, Error *err) {
     return is_not_cancelled(channel, err) && is_not_evicted(channel, err);
 }
 
-/* The server's timeout is for a client that keeps other writers waiting, and the session's for any in a transaction. */
+static bool is_in_transaction(const Peer *peer) {
+    return connection_is_writing(peer->connection) || connection_state(peer->connection) != TRANSACTION_IDLE;
+}
+
+/* The server's timeout is for a client that keeps other writers waiting, and the session's for any that is idle. */
 static Channel *patient_channel(Peer *peer, bool is_idle, bool (*may_wait)(Channel *channel, Error *err)) {
     bool writing = connection_is_writing(peer->connection);
     int64_t limit = writing ? peer->server->options.idle_write_timeout : 0;
-    int64_t own = connection_settings(peer->connection)->idle_in_transaction_session_timeout;
-    if (own != 0 && (writing || (is_idle && connection_state(peer->connection) != TRANSACTION_IDLE)))
+    const Settings *settings = connection_settings(peer->connection);
+    int64_t own =
+        is_in_transaction(peer) ? settings->idle_in_transaction_session_timeout : settings->idle_session_timeout;
+    if (own != 0 && (writing || is_idle))
         limit = limit == 0 ? own : MIN(own, limit);
     peer->channel.patience_ns = limit * 1000;
     peer->channel.may_wait = may_wait;
@@ -89,7 +96,10 @@ bool peer_execute(Peer *peer, Statement *statement, const Parameter *parameters,
     const AstStatement *ast = statement_syntax(statement);
     if (deallocate(peer, ast, outcome))
         return true;
-    peer->copy.allowed = true;
+    bool names_cursor = ast->kind >= STATEMENT_DECLARE && ast->kind <= STATEMENT_CLOSE && ast->name.text != NULL;
+    if (names_cursor && portal_exists(peer, ast->name.text))
+        return portal_run_as_cursor(peer, ast, receiver, outcome, err);
+    copy_allow(peer, ast);
     bool succeeded = is_append(ast) ? copy_append(peer, ast->table.name, outcome, err)
                                     : statement_execute(statement, parameters, count, receiver, outcome, err);
     if (succeeded && (ast->kind == STATEMENT_DISCARD || (ast->kind == STATEMENT_DEALLOCATE && ast->name.text == NULL)))
@@ -154,6 +164,9 @@ static void send_farewell(Peer *peer, Error *err) {
         error_set(err, SQLSTATE_ADMIN_SHUTDOWN, "terminating connection due to administrator command");
     else if (peer->channel.timed_out && peer->shown.id == 0)
         error_set(err, SQLSTATE_QUERY_CANCELED, "canceling authentication due to timeout");
+    else if (peer->channel.timed_out && !peer->shown.writing && peer->shown.state == TRANSACTION_IDLE &&
+             !peer->shown.active)
+        error_set(err, SQLSTATE_IDLE_SESSION_TIMEOUT, "terminating connection due to idle-session timeout");
     else if (peer->channel.timed_out)
         error_set(err, SQLSTATE_IDLE_TIMEOUT, "terminating connection due to idle-in-transaction timeout%s",
                   peer->shown.writing ? ": it kept other writers waiting" : "");

@@ -28,8 +28,9 @@ typedef struct {
 /* The stream of COPY FROM STDIN or TO STDOUT. */
 typedef struct {
     bool allowed; /* While a statement runs, until it has begun a stream or its rows. */
-    bool reading, writing;
+    bool reading, writing, binary;
     Text unread;
+    Text header; /* To be sent with the next row. */
 } CopyState;
 
 struct Peer {
@@ -106,9 +107,19 @@ void portals_fail(Peer *peer, const Error *reason);
 void portals_close_after(Peer *peer, StatementKind kind);
 /* NULL for all that have a name. False if there is none. */
 bool statements_close(Peer *peer, const char *name);
+/* For `ConnectionOptions`. */
+bool statements_find(Client *client, const char *name, NamedStatement *out);
+/* SQL takes a portal for a cursor. All but the first of these need one that exists. */
+bool portal_exists(Peer *peer, const char *name);
+MUST_USE bool portal_describe(Peer *peer, const char *name, Arena *arena, Description *out, Error *err);
+/* DECLARE, FETCH or CLOSE of a portal's name. `receiver` is a RowSender. */
+MUST_USE bool portal_run_as_cursor(Peer *peer, const AstStatement *ast, Receiver *receiver, Outcome *outcome,
+                                   Error *err);
 
 /* copy.c */
 Client copy_client(void);
+/* Before a statement runs. */
+void copy_allow(Peer *peer, const AstStatement *ast);
 /* Ends the streams of a statement that has `succeeded` or not, and says whether it still has. */
 MUST_USE bool copy_finish(Peer *peer, bool succeeded, Error *err);
 /* Before rows are sent, which the protocol cannot mix with a stream. */

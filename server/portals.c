@@ -2,7 +2,7 @@
  * set aside between one Execute and the next. */
 #include "server/prepared.h"
 #include "server/rows.h"
-#include "server/values.h"
+#include "sql/io/pg_values.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -127,7 +127,7 @@ static bool read_bind(Portal *portal, const char *name, Message *message, Error 
 static bool claim_portal_name(Peer *peer, const char *name, Error *err) {
     size_t count = 0;
     Portal **link = find_portal(peer, name, &count);
-    if (*link != NULL && name[0] != '\0')
+    if (name[0] != '\0' && (*link != NULL || connection_has_cursor(peer->connection, name)))
         return error_set(err, SQLSTATE_DUPLICATE_CURSOR, "portal \"%s\" already exists", name);
     close_portal_at(link);
     return count < MAX_PORTALS ||
@@ -157,17 +157,38 @@ bool handle_bind(Peer *peer, Message *message) {
     return true;
 }
 
-/* What DECLARE made is a portal too. */
-static bool describe_cursor(Peer *peer, const char *name, Error *err) {
+/* What DECLARE made is a portal too. A `limit` of 0 fetches all. */
+static Statement *prepare_fetch(Peer *peer, const char *name, uint32_t limit, Error *err) {
     Arena arena = {.budget = peer->budget};
     const char *quoted = sql_quote_name(name, &arena, err);
-    const char *sql = quoted != NULL ? arena_printf(&arena, err, "FETCH 1 FROM %s", quoted) : NULL;
+    const char *sql = quoted == NULL ? NULL
+                      : limit == 0   ? arena_printf(&arena, err, "FETCH ALL FROM %s", quoted)
+                                     : arena_printf(&arena, err, "FETCH %u FROM %s", limit, quoted);
     Statement *fetch = sql != NULL ? statement_prepare(peer->connection, text_of(sql), &(size_t){0}, err) : NULL;
+    arena_reset(&arena);
+    return fetch;
+}
+
+static bool describe_cursor(Peer *peer, const char *name, Error *err) {
+    Statement *fetch = prepare_fetch(peer, name, 0, err);
     Description description;
     bool ok = fetch != NULL && statement_describe(fetch, NULL, 0, &description, err) &&
               send_description(peer, &description, (Formats){0}, err);
     statement_free(fetch);
-    arena_reset(&arena);
+    return ok;
+}
+
+static bool execute_cursor(Peer *peer, const char *name, uint32_t limit, Error *err) {
+    Statement *fetch = prepare_fetch(peer, name, limit, err);
+    RowSender sender = row_sender(peer);
+    Outcome outcome;
+    bool ok = fetch != NULL && peer_execute(peer, fetch, NULL, 0, &sender.receiver, &outcome, err);
+    row_sender_reset(&sender);
+    statement_free(fetch);
+    if (ok && limit > 0 && outcome.rows == limit)
+        message_send(&peer->channel, 's', (Text){0});
+    else if (ok)
+        send_completion(peer, &outcome);
     return ok;
 }
 
@@ -229,9 +250,9 @@ bool handle_close(Peer *peer, Message *message) {
     const char *name = read_target(peer, message, &is_portal);
     if (name == NULL)
         return false;
-    if (is_portal)
+    if (is_portal && !connection_drop_cursor(peer->connection, name))
         close_portal_at(find_portal(peer, name, &(size_t){0}));
-    else
+    else if (!is_portal)
         statements_close(peer, name);
     message_send(&peer->channel, '3', (Text){0});
     return true;
@@ -282,6 +303,8 @@ bool handle_execute(Peer *peer, Message *message) {
     if (!message_check_end(message, &err))
         return fail_message(peer, &err, NULL);
     Portal *portal = *find_portal(peer, name, &(size_t){0});
+    if (portal == NULL && connection_has_cursor(peer->connection, name))
+        return execute_cursor(peer, name, limit, &err) || fail_message(peer, &err, NULL);
     if (portal == NULL)
         return no_such_portal(peer, name);
     bool was_begun = portal->state != PORTAL_BOUND;
@@ -303,5 +326,51 @@ bool handle_execute(Peer *peer, Message *message) {
         snprintf(portal->outcome.tag, sizeof portal->outcome.tag, "SELECT %" PRIu64, portal->sender.sent);
     send_completion(peer, &portal->outcome);
     portals_close_after(peer, statement_kind(portal->parsed->statement));
+    return true;
+}
+
+/* Only a query's, so that a FETCH or a CLOSE never finds the portal that it runs in. */
+bool portal_exists(Peer *peer, const char *name) {
+    const Portal *portal = *find_portal(peer, name, &(size_t){0});
+    return portal != NULL && statement_kind(portal->parsed->statement) == STATEMENT_QUERY &&
+           !formats_are_batches(portal->sender.formats);
+}
+
+bool portal_describe(Peer *peer, const char *name, Arena *arena, Description *out, Error *err) {
+    Portal *portal = *find_portal(peer, name, &(size_t){0});
+    bool ok = parsed_describe(portal->parsed, portal->parameters, arena, out, err);
+    out->parameter_count = 0;
+    return ok;
+}
+
+/* The portal sends its own rows, in the formats of the FETCH. */
+static bool fetch_portal(Peer *peer, Portal *portal, uint64_t count, RowSender *fetch, Error *err) {
+    Arena arena = {.budget = peer->budget};
+    Description description;
+    Formats own = portal->sender.formats;
+    if (formats_are_batches(fetch->formats))
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "a portal cannot be fetched as column batches");
+    bool ok = portal_describe(peer, portal->name, &arena, &description, err) &&
+              fetch->receiver.begin(&fetch->receiver, description.fields, description.field_count, err);
+    arena_reset(&arena);
+    portal->sender.formats = fetch->formats;
+    portal->sender.sent = 0;
+    ok = ok && (count == 0 || advance_portal(peer, portal, count <= INT32_MAX ? (uint32_t)count : 0, err));
+    portal->sender.formats = own;
+    return ok;
+}
+
+bool portal_run_as_cursor(Peer *peer, const AstStatement *ast, Receiver *receiver, Outcome *outcome, Error *err) {
+    Portal **link = find_portal(peer, ast->name.text, &(size_t){0}), *portal = *link;
+    if (ast->kind == STATEMENT_DECLARE)
+        return error_set(err, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", portal->name);
+    if (ast->kind == STATEMENT_CLOSE) {
+        close_portal_at(link);
+        *outcome = (Outcome){"CLOSE CURSOR"};
+        return true;
+    }
+    if (!fetch_portal(peer, portal, ast->fetch_count, (RowSender *)receiver, err))
+        return false;
+    snprintf(outcome->tag, sizeof outcome->tag, "FETCH %" PRIu64, portal->sender.sent);
     return true;
 }

@@ -4,6 +4,7 @@
 
 struct Parsed {
     Arena arena;
+    Peer *peer;
     const char *name;
     Text sql;
     Statement *statement;
@@ -16,7 +17,7 @@ struct Parsed {
     Parsed *next;
 };
 
-MUST_USE Parsed *parsed_find(const Peer *peer, const char *name, Error *err);
+MUST_USE Parsed *parsed_find(Peer *peer, const char *name, Error *err);
 void parsed_release(Parsed *parsed);
 /* With the types of `parameters` if there are any, and else with those declared. */
 MUST_USE bool parsed_describe(Parsed *parsed, const Parameter *parameters, Arena *arena, Description *out, Error *err);

@@ -1,6 +1,6 @@
 #include "server/rows.h"
-#include "server/values.h"
 #include "sql/engine/kept_rows.h"
+#include "sql/io/pg_values.h"
 #include "sql/wire/types.h"
 
 /* The rows of a slow query do not wait for the buffer to fill. */
@@ -12,6 +12,31 @@ static bool check_formats(Formats formats, uint32_t field_count, Error *err) {
     return formats.count <= 1 || formats.count == field_count ||
            error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "bind message has %u result formats but query has %u columns",
                      formats.count, field_count);
+}
+
+/* SQLAlchemy reads this column of pg_index as the text of an int2vector, such as "0 0". */
+static bool is_int2vector(const Field *field) {
+    return field->type == (TYPE_ARRAY | TYPE_SMALLINT) && strcmp(field->name, "indoption") == 0;
+}
+
+/* Changes the arrays that `arrays_write` has spelt. */
+static void respell_as_int2vectors(Vector *vector) {
+    for (Text *text = (Text *)vector->values; text < (Text *)vector->values + vector->size; text++) {
+        *text = text->size >= strlen("{}") ? (Text){text->data + 1, text->size - strlen("{}")} : *text;
+        for (char *at = (char *)text->data; at < text->data + text->size; at++)
+            *at = *at == ',' ? ' ' : *at;
+    }
+}
+
+/* Before asyncpg reads an array it looks the type up, and it needs these two columns of its query in PostgreSQL's own
+ * types. The first has the same bytes as text, and the second is always NULL. */
+static uint32_t shown_oid(const Field *field) {
+    if (is_int2vector(field))
+        return pg_oid_of(TYPE_TEXT);
+    if (field->type == TYPE_TEXT && strcmp(field->name, "elemdelim") == 0)
+        return OID_CHAR;
+    return type_is_array(field->type) && strcmp(field->name, "attrtypoids") == 0 ? OID_OID_ARRAY
+                                                                                 : pg_oid_of(field->type);
 }
 
 bool send_description(Peer *peer, const Description *description, Formats formats, Error *err) {
@@ -29,7 +54,7 @@ bool send_description(Peer *peer, const Description *description, Formats format
         put_string(channel, field->name);
         put_32(channel, 0); /* No table, and no column of it. */
         put_16(channel, 0);
-        put_32(channel, pg_oid_of(field->type));
+        put_32(channel, shown_oid(field));
         put_16(channel, (uint32_t)pg_type_of(field->type)->size);
         put_32(channel, (uint32_t)pg_type_modifier(field->type, 0));
         put_16(channel, format_at(formats, i));
@@ -83,6 +108,8 @@ static bool begin_rows(Receiver *receiver, const Field *fields, uint32_t count, 
         return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "cached plan must not change result type");
     if (!remember_first(self, description, err))
         return false;
+    for (uint32_t i = 0; i < count; i++)
+        self->int2vector = is_int2vector(&fields[i]) ? i + 1 : self->int2vector;
     self->owes_description = false;
     self->flushed_ns = clock_ns();
     if (!formats_are_batches(self->formats))
@@ -134,8 +161,12 @@ static bool send_rows(RowSender *self, Batch *batch, Error *err) {
     for (uint32_t i = 0; i < flat.column_count; i++) {
         Vector *column = &flat.columns[i];
         *column = *vector_load(&batch->columns[i]);
-        if ((type_is_array(column->type) && !arrays_write(column, format_at(self->formats, i) != 0, arena, err)) ||
-            !vector_flatten(column, batch->rows, arena, column, err))
+        bool is_spaced = self->int2vector == i + 1, binary = format_at(self->formats, i) != 0 && !is_spaced;
+        if (type_is_array(column->type) && !arrays_write(column, binary, arena, err))
+            return false;
+        if (is_spaced)
+            respell_as_int2vectors(column);
+        if (!vector_flatten(column, batch->rows, arena, column, err))
             return false;
     }
     for (uint32_t row = 0; row < flat.rows; row++, self->sent++) {

@@ -21,7 +21,8 @@ typedef struct {
     Peer *peer;
     Formats formats;
     bool owes_description;
-    bool in_copy; /* Batches have begun, and CopyDone is due. */
+    uint32_t int2vector; /* The column that is sent as one, counted from 1; or 0. */
+    bool in_copy;        /* Batches have begun, and CopyDone is due. */
     /* The columns that the client was told of earlier, and will read the rows by; or NULL. */
     const Description *promised;
     /* If given, and as yet without rows, it is set to this result, whose fields are copied to `first_arena`. */

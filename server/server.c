@@ -133,6 +133,7 @@ bool server_admit(Peer *peer, const char *user, Error *err) {
                                  .file_root = server->options.file_root,
                                  .client = &peer->client,
                                  .manage_user = users_manage,
+                                 .find_statement = statements_find,
                                  .budget = peer->budget};
     PeerStatus status = {.tls = peer->channel.tls != NULL, .connected = clock_timestamp()};
     if (!random_bytes(&status.cancel_key, sizeof status.cancel_key, err) ||

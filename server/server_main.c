@@ -1,4 +1,5 @@
 /* counterdb-server: its options, its start and its end. */
+#include "server/channel.h"
 #include "server/listeners.h"
 #include "server/remote_write/http.h"
 #include "storage/base/value_text.h"
@@ -176,6 +177,7 @@ static bool load_tls(Program *program, Error *err) {
     SSL_CTX_set_options(tls, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     SSL_CTX_set_session_cache_mode(tls, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_num_tickets(tls, 0);
+    channel_offer_protocol(tls);
     return true;
 }
 

@@ -1,13 +1,14 @@
 /* From a new socket to a session: TLS, the startup message, and authentication. */
 #include "server/peer.h"
 #include "server/users.h"
+#include "storage/base/value_text.h"
 
 enum { REQUEST_CANCEL = 80877102, REQUEST_TLS = 80877103, REQUEST_GSS = 80877104, PROTOCOL_3 = 3 << 16 };
 enum { AUTHENTICATED = 0, SASL_OFFER = 10, SASL_CONTINUE = 11, SASL_FINAL = 12 };
 enum { STARTUP_SIZE_LIMIT = 10000 };
 
 static bool negotiate(Peer *peer, uint32_t request, Error *err) {
-    SSL_CTX *tls = request == REQUEST_TLS ? peer->server->options.tls : NULL;
+    SSL_CTX *tls = request == REQUEST_TLS && peer->channel.tls == NULL ? peer->server->options.tls : NULL;
     if (tls != NULL && channel_has_input(&peer->channel)) /* It would later pass for encrypted. */
         return error_set(err, SQLSTATE_PROTOCOL_VIOLATION, "received unencrypted data after the request for TLS");
     put_bytes(&peer->channel, tls != NULL ? "S" : "N", 1);
@@ -129,8 +130,16 @@ static bool configure(Peer *peer, const char *name, const char *value, Error *er
     if (!connection_configure(peer->connection, name, value, err) &&
         strcmp(err->sqlstate, SQLSTATE_FEATURE_NOT_SUPPORTED) != 0)
         return false;
+    if (error_is_set(err) && strcasecmp(name, "transaction_timeout") == 0)
+        send_notice(&peer->client, "transaction_timeout is ignored: set statement_timeout instead");
     error_clear(err);
     return true;
+}
+
+static bool refuse_replication(const char *value, Error *err) {
+    Datum wanted;
+    return (datum_parse(TYPE_BOOLEAN, text_of(value), &wanted, &(Error){0}) && wanted.i == 0) ||
+           error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "replication is not supported");
 }
 
 /* Cuts off a word, in which a backslash keeps a space. */
@@ -163,8 +172,9 @@ static bool apply_parameters(Peer *peer, Message parameters, Error *err) {
     for (const char *name = NULL, *value = NULL; next_parameter(&parameters, &name, &value);) {
         if (strcmp(name, "user") == 0 || strcmp(name, "database") == 0 || is_extension(name))
             continue;
-        if (!(strcmp(name, "options") == 0 ? apply_options(peer, (char *)value, err)
-                                           : configure(peer, name, value, err)))
+        if (!(strcmp(name, "options") == 0       ? apply_options(peer, (char *)value, err)
+              : strcmp(name, "replication") == 0 ? refuse_replication(value, err)
+                                                 : configure(peer, name, value, err)))
             return false;
     }
     return true;
@@ -173,7 +183,9 @@ static bool apply_parameters(Peer *peer, Message parameters, Error *err) {
 static bool start_session(Peer *peer, Arena *arena, Error *err) {
     Message parameters;
     uint32_t version = 0;
-    if (!receive_startup(peer, &parameters, &version, err) ||
+    SSL_CTX *tls = peer->server->options.tls;
+    if ((tls != NULL && !channel_accept_direct_tls(&peer->channel, tls, err)) ||
+        !receive_startup(peer, &parameters, &version, err) ||
         (parameters.rest.data = arena_string(arena, parameters.rest, err)) == NULL)
         return false;
     const char *user = find_user_name(parameters, err);

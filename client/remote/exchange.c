@@ -129,7 +129,7 @@ static bool take_data(Download *download, Text data, Error *err) {
 
 static void download(Exchange *x, const PGresult *result) {
     Remote *remote = x->remote;
-    Download download = {x, pq.binaryTuples(result) != 0, {.budget = remote->link.budget}};
+    Download download = {x, pq.binaryTuples(result) && !x->is_copy, {.budget = remote->link.budget}};
     bool ok = download.in_batches ||
               remote->client->begin(remote->client, CLIENT_OUTPUT, (uint32_t)pq.nfields(result), &x->failure);
     char *data = NULL;
@@ -175,8 +175,8 @@ static bool send_input(Exchange *x, uint32_t column_count, Buffer *buffer) {
 
 static void upload(Exchange *x, const PGresult *result) {
     Buffer buffer = {.budget = x->remote->link.budget};
-    bool sent = pq.binaryTuples(result) ? x->batch_count == 0 || send_batches(x, &buffer)
-                                        : send_input(x, (uint32_t)pq.nfields(result), &buffer);
+    bool sent = pq.binaryTuples(result) && !x->is_copy ? x->batch_count == 0 || send_batches(x, &buffer)
+                                                       : send_input(x, (uint32_t)pq.nfields(result), &buffer);
     buffer_reset(&buffer);
     if (pq.putCopyEnd(x->remote->connection, sent ? NULL : x->failure.message) != 1)
         lost(x);

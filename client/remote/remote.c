@@ -8,6 +8,7 @@
 
 typedef struct {
     Prepared prepared;
+    bool is_copy;
     uint32_t offset;
     size_t size;
     char sql[];
@@ -146,9 +147,9 @@ static bool remote_execute(Link *link, Prepared *prepared, const Parameter *para
     const RemoteStatement *statement = (const RemoteStatement *)prepared;
     if (parameters == NULL && prepared->parameter_count > 0)
         return error_set(err, SQLSTATE_UNDEFINED_PARAMETER, "there is no value for parameter $1");
-    Exchange exchange = {(Remote *)link,    {statement->sql, statement->size}, statement->offset,
-                         parameters,        prepared->parameter_count,         receiver,
-                         .outcome = outcome};
+    Exchange exchange = {(Remote *)link,     {statement->sql, statement->size}, statement->offset,
+                         parameters,         prepared->parameter_count,         receiver,
+                         .outcome = outcome, .is_copy = statement->is_copy};
     return exchange_run(&exchange, err);
 }
 
@@ -157,6 +158,7 @@ static Prepared *remote_prepare(Link *link, Text sql, size_t *offset, Error *err
     size_t start = *offset;
     const AstStatement *ast = parse_statement(sql, offset, &arena, err);
     Prepared facts = ast != NULL ? (Prepared){ast->parameter_count, ast->kind == STATEMENT_QUERY} : (Prepared){0};
+    bool is_copy = ast != NULL && (ast->kind == STATEMENT_COPY_FROM || ast->kind == STATEMENT_COPY_TO);
     arena_reset(&arena);
     if (ast == NULL) {
         /* The fault must fail the transaction there too. */
@@ -168,7 +170,7 @@ static Prepared *remote_prepare(Link *link, Text sql, size_t *offset, Error *err
     RemoteStatement *self = memory_alloc(&library_budget, sizeof *self + size + 1, err);
     if (self == NULL)
         return NULL;
-    *self = (RemoteStatement){facts, (uint32_t)start, size};
+    *self = (RemoteStatement){facts, is_copy, (uint32_t)start, size};
     *(char *)mempcpy(self->sql, sql.data + start, size) = '\0';
     return &self->prepared;
 }

@@ -25,6 +25,7 @@ typedef struct {
     Batch *batches;     /* For an append. */
     size_t batch_count;
     Outcome *outcome;
+    bool is_copy; /* The program's own, so binary data is PostgreSQL's format, not column batches. */
     /* exchange.c's own. */
     bool stopped;
     Error failure;

@@ -117,6 +117,27 @@ static bool regproc_of_name(Call *call, const Value *args, Value *out, Error *er
            result_is(out, (Datum){.text = parts[count - 1]});
 }
 
+/* A query cannot change its own settings, but clients ask for values that they already have. */
+static bool set_config(Call *call, const Value *args, Value *out, Error *err) {
+    const Settings *current = call->session->settings;
+    const SettingInfo *setting = setting_find(args[0].as.text, err);
+    const char *value = setting != NULL ? arena_string(call->arena, args[1].as.text, err) : NULL;
+    Settings wanted = *current;
+    if (value == NULL || !setting_set(setting, &wanted, value, current, err) ||
+        !result_string(out, setting_show(setting, &wanted, call->arena, err)))
+        return false;
+    const char *before = setting_show(setting, current, call->arena, err);
+    if (before == NULL || text_equal(out->as.text, text_of(before)))
+        return before != NULL;
+    error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "set_config cannot change \"%s\"", setting->name);
+    return error_hint(err, "Use SET.");
+}
+
+/* SQLAlchemy's queries name it for identity columns and collations, of which there are none. */
+static bool refuse_json(Call *call, const Value *args, Value *out, Error *err) {
+    return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "JSON is not supported");
+}
+
 /* Expressions are kept as their text. */
 static bool first_argument(Call *call, const Value *args, Value *out, Error *err) { return result_is(out, args[0].as); }
 static bool nothing(Call *call, const Value *args, Value *out, Error *err) { return result_null(out); }
@@ -144,11 +165,17 @@ const Function pg_catalog_functions[] = {
     {"pg_get_expr", {TYPE_TEXT, OID}, TYPE_TEXT, .row = first_argument},
     {"pg_get_expr", {TYPE_TEXT, OID, TYPE_BOOLEAN}, TYPE_TEXT, .row = first_argument},
     {"pg_encoding_to_char", {TYPE_INTEGER}, TYPE_TEXT, .row = encoding_name},
+    {"pg_collation_is_visible", {OID}, TYPE_BOOLEAN, .row = always},
+    {"set_config", {TYPE_TEXT, TYPE_TEXT, TYPE_BOOLEAN}, TYPE_TEXT, .per_query = true, .row = set_config},
     /* About things that counterdb does not have. */
     {"shobj_description", {OID, TYPE_TEXT}, TYPE_TEXT, .row = nothing},
     {"pg_get_ruledef", {OID, TYPE_BOOLEAN}, TYPE_TEXT, .row = nothing},
     {"pg_get_function_sqlbody", {OID}, TYPE_TEXT, .row = nothing},
     {"pg_get_statisticsobjdef_columns", {OID}, TYPE_TEXT, .row = nothing},
     {"pg_relation_is_publishable", {OID}, TYPE_BOOLEAN, .row = never},
+    {"pg_get_serial_sequence", {TYPE_TEXT, TYPE_TEXT}, TYPE_TEXT, .row = nothing},
+    {"pg_partition_ancestors", {OID}, OID, .row = nothing},
+    {"json_build_object", {TYPE_AS_TEXT}, TYPE_TEXT, .variadic = true, .row = refuse_json},
+    {"pg_advisory_unlock_all", {0}, TYPE_TEXT, .row = nothing},
     {"pg_is_in_recovery", {0}, TYPE_BOOLEAN, .row = never},
     {0}};

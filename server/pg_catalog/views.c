@@ -54,12 +54,14 @@ const SystemTable pg_catalog_tables[] = {
             "count(*)::smallint AS indnkeyatts, true AS indisunique, false AS indnullsnotdistinct, "
             "is_primary AS indisprimary, true AS indimmediate, false AS indisclustered, true AS indisvalid, "
             "false AS indisreplident, array_agg(column_number ORDER BY place) AS indkey, "
+            "array_agg(0::oid) AS indclass, "
             "array_agg(0::smallint) AS indoption, NULL::text AS indexprs, NULL::text AS indpred "
             "FROM pg_catalog.pg_base_keys GROUP BY oid, table_oid, is_primary"},
     {"pg_constraint", "The keys.",
      .sql = "SELECT oid, name AS conname, regnamespace('public') AS connamespace, "
             "CASE WHEN is_primary THEN 'p' ELSE 'u' END AS contype, false AS condeferrable, false AS condeferred, "
             "true AS convalidated, table_oid AS conrelid, 0::oid AS contypid, oid AS conindid, 0::oid AS confrelid, "
+            "0::oid AS conparentid, true AS connoinherit, true AS conislocal, 0 AS coninhcount, "
             "' ' AS confupdtype, ' ' AS confdeltype, "
             "array_agg(column_number ORDER BY place) AS conkey, NULL::smallint[] AS confkey "
             "FROM pg_catalog.pg_base_keys GROUP BY oid, name, is_primary, table_oid"},
@@ -96,7 +98,11 @@ const SystemTable pg_catalog_tables[] = {
             "0::oid AS typrelid, CASE WHEN many THEN oid ELSE 0 END AS typelem, "
             "CASE WHEN many THEN 0 ELSE array_oid END AS typarray, false AS typnotnull, 0::oid AS typbasetype, "
             "-1 AS typtypmod, CASE category WHEN 'S' THEN " DEFAULT_COLLATION " ELSE 0 END AS typcollation, "
-            "CASE WHEN many THEN 'array_in' ELSE name || 'in' END AS typinput, NULL::text AS typdefault "
+            "CASE WHEN many THEN 'array_in' ELSE name || 'in' END AS typinput, NULL::text AS typdefault, "
+            "CASE WHEN many THEN 'array_recv' WHEN category IN ('D', 'T') OR name = 'numeric' THEN name || '_recv' "
+            "ELSE name || 'recv' END AS typreceive, "
+            "CASE WHEN many THEN 'array_send' WHEN category IN ('D', 'T') OR name = 'numeric' THEN name || '_send' "
+            "ELSE name || 'send' END AS typsend "
             "FROM pg_catalog.pg_base_types, (VALUES (false), (true)) AS forms (many)"},
     {"pg_description", "What the built-in tables are for.",
      .sql = "SELECT pg_relation_oid(schema_name, table_name) AS objoid, 'pg_catalog.pg_class'::regclass AS classoid, "
@@ -129,15 +135,20 @@ const SystemTable pg_catalog_tables[] = {
             "address AS client_addr, connected AS backend_start, since AS state_change, state, sql AS query "
             "FROM sys.connections"},
     NONE("pg_auth_members", "0::oid AS roleid, 0::oid AS member"),
+    NONE("pg_enum", "0::oid AS oid, 0::oid AS enumtypid, 0::real AS enumsortorder, '' AS enumlabel"),
     NONE("pg_extension", "0::oid AS oid, '' AS extname, 0::oid AS extnamespace, '' AS extversion"),
     NONE("pg_inherits", "0::oid AS inhrelid, 0::oid AS inhparent, 0 AS inhseqno, false AS inhdetachpending"),
+    NONE("pg_opclass", "0::oid AS oid, '' AS opcname, true AS opcdefault"),
     NONE("pg_policy", "0::oid AS oid, '' AS polname, 0::oid AS polrelid, '' AS polcmd, false AS polpermissive, "
                       "NULL::oid[] AS polroles, '' AS polqual, '' AS polwithcheck"),
     NONE("pg_publication", "0::oid AS oid, '' AS pubname, false AS puballtables"),
     NONE("pg_publication_namespace", "0::oid AS oid, 0::oid AS pnpubid, 0::oid AS pnnspid"),
     NONE("pg_publication_rel", "0::oid AS oid, 0::oid AS prpubid, 0::oid AS prrelid, '' AS prqual, "
                                "NULL::smallint[] AS prattrs"),
+    NONE("pg_range", "0::oid AS rngtypid, 0::oid AS rngsubtype, 0::oid AS rngmultitypid"),
     NONE("pg_rewrite", "0::oid AS oid, '' AS rulename, 0::oid AS ev_class, '' AS ev_enabled"),
+    NONE("pg_sequence", "0::oid AS seqrelid, 0::oid AS seqtypid, 0::bigint AS seqstart, 0::bigint AS seqincrement, "
+                        "0::bigint AS seqmax, 0::bigint AS seqmin, 0::bigint AS seqcache, false AS seqcycle"),
     NONE("pg_statistic_ext", "0::oid AS oid, 0::oid AS stxrelid, '' AS stxname, 0::oid AS stxnamespace, "
                              "0 AS stxstattarget, NULL::text[] AS stxkind"),
     {0}};

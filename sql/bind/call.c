@@ -28,10 +28,16 @@ const Function *find_function(const Scope *scope, const char *name) {
     return NULL;
 }
 
+static Type taken_type(const Function *function, uint32_t index) {
+    return function->args[MIN(index, (uint32_t)declared_arg_count(function) - 1)];
+}
+
 static bool takes(const Function *function, ExprList args) {
-    bool fits = args.count == declared_arg_count(function);
+    bool fits =
+        function->variadic ? args.count >= declared_arg_count(function) : args.count == declared_arg_count(function);
     for (uint32_t i = 0; fits && i < args.count; i++)
-        fits = !type_is_valid(function->args[i]) || cast_kind(args.items[i]->type, function->args[i]) == CAST_IMPLICIT;
+        fits = !type_is_valid(taken_type(function, i)) ||
+               cast_kind(args.items[i]->type, taken_type(function, i)) == CAST_IMPLICIT;
     return fits;
 }
 
@@ -41,8 +47,9 @@ static const Function *choose_host_overload(Planner *p, const Function *first, E
         if (strcmp(function->name, first->name) != 0 || !takes(function, args))
             continue;
         for (uint32_t i = 0; i < args.count; i++)
-            if ((args.items[i] = make_cast(p, args.items[i],
-                                           type_is_valid(function->args[i]) ? function->args[i] : TYPE_TEXT)) == NULL)
+            if ((args.items[i] =
+                     make_cast(p, args.items[i],
+                               type_is_valid(taken_type(function, i)) ? taken_type(function, i) : TYPE_TEXT)) == NULL)
                 return NULL;
         return function;
     }

@@ -1,5 +1,6 @@
 /* Comparisons of values and of rows: the operators, BETWEEN, IN lists and IS NULL. */
 #include "sql/bind/binder.h"
+#include "sql/bind/pg_columns.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
 #include "sql/session/optimizations.h"
@@ -96,6 +97,7 @@ Expr *bind_comparison(Scope *scope, const Ast *ast) {
         error_hint(scope->planner->err, "Or compare their fields, as in ROW(a.*) = ROW(b.*).");
         return NULL;
     }
+    right = row.count == 1 ? regproc_comparand(left, row.items[0], right) : right;
     return compare_with(scope, ast->comparison, row, right, ast->position);
 }
 

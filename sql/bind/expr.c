@@ -1,5 +1,6 @@
 /* Binds expressions: the simple kinds here, and the rest by way of their own files. */
 #include "sql/bind/binder.h"
+#include "sql/bind/pg_columns.h"
 
 static Expr *bind_node(Scope *scope, const Ast *ast, bool truth_only);
 
@@ -76,8 +77,13 @@ static Expr *bind_case(Scope *scope, const Ast *ast) {
 
 static Expr *bind_cast(Scope *scope, const Ast *ast) {
     const Ast *operand = ast->args.items[0];
+    /* The function regclass turns a name into an OID and an OID into a name, so a second cast would undo the first. */
+    if (operand->kind == AST_CAST && ast->cast->type == TYPE_NULL && operand->cast->type == TYPE_NULL &&
+        strcmp(ast->cast->name.text, operand->cast->name.text) == 0)
+        return bind_expr(scope, operand);
     bool casts_elements = operand->kind == AST_ARRAY && type_is_array(ast->cast->type);
     Expr *value = casts_elements ? bind_array(scope, operand, ast->cast) : bind_expr(scope, operand);
+    value = int2vector_for_cast(scope->planner, operand, value, ast->cast->type);
     return cast_as_written(scope, value, ast->cast, ast->position);
 }
 

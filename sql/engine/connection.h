@@ -7,6 +7,7 @@
 #include "sql/engine/database.h"
 #include "sql/exec/query.h"
 #include "sql/parse/statement_ast.h"
+#include "sql/wire/types.h"
 
 #define SQLSTATE_UNDEFINED_PREPARED "26000"
 #define SQLSTATE_UNDEFINED_CURSOR "34000"
@@ -19,6 +20,13 @@
 typedef struct Statement Statement;
 typedef struct Transaction Transaction;
 
+/* What a prepared statement's name stands for. */
+typedef struct {
+    Text sql;
+    const Type *parameter_types;
+    uint32_t parameter_count;
+} NamedStatement;
+
 /* All zero is the owner, with no access to files. The strings are copied. */
 typedef struct {
     const char *user; /* NULL for the database's owner. */
@@ -30,6 +38,8 @@ typedef struct {
     Client *client; /* Or NULL. It must outlive the connection. */
     /* Optional: carries out CREATE, ALTER and DROP USER. */
     bool (*manage_user)(const Session *session, Transaction *transaction, const AstStatement *statement, Error *err);
+    /* Optional: finds a statement that the client named without PREPARE, for EXECUTE to run too. */
+    bool (*find_statement)(Client *client, const char *name, NamedStatement *out);
     /* Optional: pays for the connection and its parsed statements, in place of the database's budget, which must be
      * its parent. Each running statement gets the same reserve. */
     Budget *budget;
@@ -70,6 +80,12 @@ uint64_t connection_savepoint(const Connection *connection);
 /* Has an error of the caller's own fail the transaction, as a statement's would. */
 void connection_fail(Connection *connection);
 
+/* What PREPARE and DECLARE have named. Each is false if there is none of that name. */
+bool connection_find_statement(Connection *connection, const char *name, NamedStatement *out);
+bool connection_drop_statement(Connection *connection, const char *name);
+bool connection_has_cursor(Connection *connection, const char *name);
+bool connection_drop_cursor(Connection *connection, const char *name);
+
 /* Parses the statement that starts at `*offset`, and moves that to the next one, also after a failure. Positions in
  * its errors, now and later, count from the start of `sql`, which need not outlive the call. */
 MUST_USE Statement *statement_prepare(Connection *connection, Text sql, size_t *offset, Error *err);
@@ -92,12 +108,6 @@ typedef struct {
 /* Binds without running. `types` are those of the first parameters, with TYPE_NULL for one to infer. */
 MUST_USE bool statement_describe(Statement *statement, const Type *types, uint32_t type_count, Description *out,
                                  Error *err);
-
-/* `$n`. With TYPE_NULL the value, unless NULL, is text that takes its type from its place, as a string literal does. */
-typedef struct {
-    Type type;
-    Value value;
-} Parameter;
 
 /* What a receiver fails with when it wants no more rows. The statement then ends early, and succeeds. */
 #define SQLSTATE_NO_DATA "02000"

@@ -1,4 +1,5 @@
 /* COPY TO. Workers format rows into buffers of their own; between waves those are written out in the rows' order. */
+#include "sql/formats/binary_copy.h"
 #include "sql/formats/format.h"
 #include "sql/io/copy.h"
 #include "sql/io/destination.h"
@@ -20,7 +21,7 @@ typedef struct {
     Sink sink;
     Copy copy;
     RowFormat format;
-    bool header;
+    bool header, is_binary;
     Destination destination;
     Formatted *workers;
     size_t worker_count;
@@ -29,7 +30,8 @@ typedef struct {
 static bool take(Sink *sink, Worker *worker, Batch *batch, Error *err) {
     CopySink *self = (CopySink *)sink;
     Formatted *own = &self->workers[worker->index];
-    if (!format_rows(&self->format, self->copy.fields, batch, &worker->scratch, &own->text, err) ||
+    if (!(self->is_binary ? binary_copy_rows(batch, &worker->scratch, &own->text, err)
+                          : format_rows(&self->format, self->copy.fields, batch, &worker->scratch, &own->text, err)) ||
         !ARRAY_RESERVE(own->text.budget, own->morsels, own->capacity, own->count + 1, err))
         return false;
     own->count += own->count == 0 || own->morsels[own->count - 1].morsel != worker->morsel;
@@ -61,7 +63,9 @@ static bool flush(Sink *sink, Error *err) {
 }
 
 static bool finish(Sink *sink, Error *err) {
-    return flush(sink, err) && destination_finish(&((CopySink *)sink)->destination, err);
+    CopySink *self = (CopySink *)sink;
+    return flush(sink, err) && (!self->is_binary || destination_write(&self->destination, BINARY_COPY_TRAILER, err)) &&
+           destination_finish(&self->destination, err);
 }
 
 /* By the option, else by the file's extension, else PostgreSQL's text. */
@@ -120,7 +124,7 @@ static bool begin(CopySink *self, Error *err) {
     Buffer *text = &self->workers[0].text;
     bool ok = destination_open(&self->destination, copy->session, copy->path, copy->field_count, copy->arena, err) &&
               (!self->header || format_header(&self->format, copy->fields, copy->field_count, text, err)) &&
-              destination_write(&self->destination, buffer_text(text), err);
+              destination_write(&self->destination, self->is_binary ? BINARY_COPY_HEADER : buffer_text(text), err);
     text->size = 0;
     return ok;
 }
@@ -131,7 +135,8 @@ Sink *copy_to(const Copy *copy, Error *err) {
         return NULL;
     *self = (CopySink){{"Copy", .take = take, .flush = flush, .finish = finish}, *copy};
     self->worker_count = pool_size(copy->session->pool);
-    if (!read_options(self, err) ||
+    self->is_binary = is_binary_copy(copy);
+    if (!(self->is_binary ? binary_copy_check(copy, err) : read_options(self, err)) ||
         (self->workers = arena_lines(copy->arena, self->worker_count, sizeof(Formatted), err)) == NULL)
         return NULL;
     for (size_t i = 0; i < self->worker_count; i++)

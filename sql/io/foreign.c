@@ -32,7 +32,7 @@ static const BinaryFormat binary_formats[] = {
     {"a Python pickle", "", "\x80\x05\x95", AS_CSV},
     {"an SQLite database", "sqlite, sqlite3", "SQLite format 3", AS_CSV},
     {"a DuckDB database", "duckdb", "DUCK", AS_CSV, 8},
-    {"PostgreSQL's binary COPY format", "", "PGCOPY\n\xff", AS_CSV},
+    {"PostgreSQL's binary COPY format", "", "PGCOPY\n\xff", "Read it with COPY FROM and (FORMAT binary)."},
     {"a pg_dump archive", "", "PGDMP", AS_CSV},
     {"an Excel workbook", "xls, xlsx", "\xd0\xcf\x11\xe0", "Save the sheet as CSV."},
     {"a zip archive or a workbook", "zip, ods", "PK\x03\x04", "Unpack it, or save the sheet as CSV."},

@@ -135,6 +135,12 @@ static void parse_name_or_all(Parser *p, AstStatement *s, StatementKind kind) {
         s->name = parse_setting_name(p);
 }
 
+static void parse_unlisten(Parser *p, AstStatement *s) {
+    s->kind = STATEMENT_UNLISTEN;
+    if (!take(p, "*"))
+        s->name = parse_name(p);
+}
+
 bool parse_control(Parser *p, AstStatement *s) {
     if (take(p, "set"))
         parse_set(p, s);
@@ -152,6 +158,8 @@ bool parse_control(Parser *p, AstStatement *s) {
         s->kind = STATEMENT_DISCARD;
     else if (take_phrase(p, "discard temp") || take_phrase(p, "discard temporary"))
         s->kind = STATEMENT_DISCARD_TEMPORARY;
+    else if (take(p, "unlisten"))
+        parse_unlisten(p, s);
     else if (take(p, "declare"))
         parse_declare(p, s);
     else if (take(p, "fetch"))

@@ -128,6 +128,7 @@ typedef enum {
     STATEMENT_DEALLOCATE,
     STATEMENT_DISCARD,
     STATEMENT_DISCARD_TEMPORARY,
+    STATEMENT_UNLISTEN, /* There is no LISTEN, but pools send it to reset a connection. */
     STATEMENT_DECLARE,
     STATEMENT_FETCH,
     STATEMENT_CLOSE,

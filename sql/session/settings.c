@@ -51,6 +51,7 @@ static const Setting settings_table[] = {
     {{"debug_small_thresholds", "For tests: takes the fast paths for large inputs on small ones too."},
      SETTING_BOOLEAN,
      HELD_IN(debug_small_thresholds)},
+    {{"default_table_access_method", "Tables are stored in one way."}, SETTING_FIXED, CHOICES("counterdb", "heap")},
     {{"default_transaction_isolation", "The isolation level of new transactions."},
      SETTING_CHOICE,
      HELD_IN(default_transaction_isolation),
@@ -70,11 +71,15 @@ static const Setting settings_table[] = {
       "How long a server's client may idle in a transaction that has written. 0 for the server's limit."},
      SETTING_DURATION,
      HELD_IN(idle_in_transaction_session_timeout)},
+    {{"idle_session_timeout", "How long a server's client may idle outside a transaction. 0 for no limit."},
+     SETTING_DURATION,
+     HELD_IN(idle_session_timeout)},
     {{"in_hot_standby", "There are no standbys.", true}, SETTING_FIXED, CHOICES("off")},
     {{"integer_datetimes", "Timestamps are whole microseconds.", true}, SETTING_FIXED, CHOICES("on")},
     {{"IntervalStyle", "Intervals are always written as PostgreSQL writes them.", true},
      SETTING_FIXED,
      CHOICES("postgres")},
+    {{"jit", "Queries are never compiled."}, SETTING_FIXED, CHOICES("off", "false", "0")},
     {{"lock_timeout", "How long a statement waits for its turn to write. 0 for no limit."},
      SETTING_DURATION,
      HELD_IN(lock_timeout)},
@@ -120,6 +125,7 @@ static const Setting settings_table[] = {
     {{"transaction_read_only", "Whether this transaction may only read."},
      SETTING_BOOLEAN,
      HELD_IN(transaction_read_only)},
+    {{"transaction_timeout", "Only statements and idle time have limits."}, SETTING_FIXED, CHOICES("0", "0ms", "0s")},
 };
 
 void settings_init(Settings *settings) {

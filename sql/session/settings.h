@@ -13,7 +13,7 @@ typedef enum { ISOLATION_READ_COMMITTED, ISOLATION_REPEATABLE_READ, ISOLATION_SE
 typedef struct {
     int64_t threads;      /* For one statement. */
     int64_t memory_limit; /* Bytes for one statement's work, within the database's limit. */
-    int64_t statement_timeout, lock_timeout, idle_in_transaction_session_timeout;
+    int64_t statement_timeout, lock_timeout, idle_in_transaction_session_timeout, idle_session_timeout;
     int64_t profile_source; /* A ProfileSource. */
     int64_t profile_simulation_timeout;
     int64_t default_transaction_read_only, default_transaction_isolation;

@@ -56,11 +56,21 @@ void cursors_close_all(Connection *connection) {
         unlink_cursor(&connection->cursors);
 }
 
-static Cursor **find_link(const Execution *x) {
-    Cursor **link = &x->connection->cursors;
-    while (*link != NULL && strcmp((*link)->name, x->ast->name.text) != 0)
+static Cursor **find_link(Connection *connection, const char *name) {
+    Cursor **link = &connection->cursors;
+    while (*link != NULL && strcmp((*link)->name, name) != 0)
         link = &(*link)->next;
     return link;
+}
+
+bool connection_has_cursor(Connection *connection, const char *name) { return *find_link(connection, name) != NULL; }
+
+bool connection_drop_cursor(Connection *connection, const char *name) {
+    Cursor **link = find_link(connection, name);
+    if (*link == NULL)
+        return false;
+    unlink_cursor(link);
+    return true;
 }
 
 static bool no_such_cursor(AstName name, Error *err) {
@@ -84,7 +94,7 @@ bool execute_declare(Execution *x, Error *err) {
         return execute_query(x, err);
     if (!x->ast->with_hold && !x->connection->block.explicit)
         return error_set(err, SQLSTATE_NO_TRANSACTION, "DECLARE CURSOR can only be used in transaction blocks");
-    Cursor **link = find_link(x);
+    Cursor **link = find_link(x->connection, x->ast->name.text);
     if (*link != NULL)
         return error_set(err, SQLSTATE_DUPLICATE_CURSOR, "cursor \"%s\" already exists", x->ast->name.text);
     Readers *readers = &x->connection->database->readers;
@@ -153,7 +163,7 @@ static void end_fetch(void *data) {
 }
 
 bool execute_fetch(Execution *x, Error *err) {
-    Cursor *cursor = *find_link(x);
+    Cursor *cursor = *find_link(x->connection, x->ast->name.text);
     if (cursor == NULL)
         return no_such_cursor(x->ast->name, err);
     if (!readers_use(cursor->readers, &cursor->reader, err))
@@ -171,9 +181,5 @@ bool execute_close(Execution *x, Error *err) {
         cursors_close_all(x->connection);
         return true;
     }
-    Cursor **link = find_link(x);
-    if (*link == NULL)
-        return no_such_cursor(x->ast->name, err);
-    unlink_cursor(link);
-    return true;
+    return connection_drop_cursor(x->connection, x->ast->name.text) || no_such_cursor(x->ast->name, err);
 }

@@ -75,6 +75,7 @@ static const struct {
     [STATEMENT_EXECUTE] = {"EXECUTE", execute_prepared, BINDS},
     [STATEMENT_DEALLOCATE] = {"DEALLOCATE", execute_deallocate, CONTROLS},
     [STATEMENT_DISCARD] = {"DISCARD ALL", execute_discard, CONTROLS},
+    [STATEMENT_UNLISTEN] = {"UNLISTEN", execute_nothing, CONTROLS},
     [STATEMENT_DISCARD_TEMPORARY] = {"DISCARD TEMP", execute_discard_temporary, CONTROLS},
     [STATEMENT_DECLARE] = {"DECLARE CURSOR", execute_declare, READS | BINDS},
     [STATEMENT_FETCH] = {"FETCH", execute_fetch, READS | COUNTS | BINDS},

@@ -1,5 +1,6 @@
 /* The statements that read and write files: COPY, IMPORT, CHECKPOINT and BACKUP. */
 #include "sql/bind/lookup.h"
+#include "sql/formats/binary_copy.h"
 #include "sql/import/import.h"
 #include "sql/io/copy.h"
 #include "sql/io/keep.h"
@@ -35,7 +36,7 @@ static bool choose_fields(const Execution *x, const Schema *schema, Copy *copy, 
 static const Source *copy_source(const Execution *x, const Table *table, Files *files, Error *err) {
     Copy copy = {.path = x->ast->path, .files = files, .session = x->session, .arena = x->arena};
     return table != NULL && file_options(x, &copy.options, err) && choose_fields(x, table_schema(table), &copy, err)
-               ? copy_from(&copy, err)
+               ? (is_binary_copy(&copy) ? binary_copy_from : copy_from)(&copy, err)
                : NULL;
 }
 

@@ -33,6 +33,26 @@ void prepared_free_all(Connection *connection) {
         unlink_statement(&connection->prepared);
 }
 
+bool connection_find_statement(Connection *connection, const char *name, NamedStatement *out) {
+    const Statement *statement = *find_link(connection, name);
+    if (statement != NULL)
+        *out = (NamedStatement){statement->ast->sql, statement->declared_types, statement->declared_count};
+    return statement != NULL;
+}
+
+bool connection_drop_statement(Connection *connection, const char *name) {
+    Statement **link = find_link(connection, name);
+    if (*link == NULL)
+        return false;
+    unlink_statement(link);
+    return true;
+}
+
+static bool client_has_named(const Execution *x, NamedStatement *out) {
+    const ConnectionOptions *options = &x->connection->options;
+    return options->find_statement != NULL && options->find_statement(options->client, x->ast->name.text, out);
+}
+
 /* Binds the statement, so that its faults show now and every parameter has a type. */
 static bool infer_types(const Execution *x, Statement *statement, Error *err) {
     uint32_t count = MAX(x->ast->parameter_type_count, statement->ast->parameter_count);
@@ -60,7 +80,7 @@ bool execute_prepare(Execution *x, Error *err) {
     if (x->ast->inner->kind == STATEMENT_EXECUTE)
         return error_set(err, SQLSTATE_SYNTAX_ERROR, "EXECUTE cannot be prepared");
     Statement **link = find_link(x->connection, name.text);
-    if (*link != NULL) {
+    if (*link != NULL || client_has_named(x, &(NamedStatement){0})) {
         error_set(err, SQLSTATE_DUPLICATE_PREPARED, "prepared statement \"%s\" already exists", name.text);
         return error_at(err, name.position);
     }
@@ -97,10 +117,27 @@ static bool evaluate_arguments(const Execution *x, const Statement *statement, P
     return true;
 }
 
+/* The client may close its statement at any time, so EXECUTE runs a copy. */
+static Statement *copy_from_client(const Execution *x, Error *err) {
+    NamedStatement named;
+    if (!client_has_named(x, &named)) {
+        no_such_statement(x->ast->name, err);
+        return NULL;
+    }
+    const Type *types = arena_copy(x->arena, named.parameter_types, named.parameter_count * sizeof *types, err);
+    Statement *statement = types != NULL ? statement_parse(x->connection, named.sql, &(size_t){0}, err) : NULL;
+    if (statement != NULL) {
+        statement->name = x->ast->name.text;
+        statement->declared_types = types;
+        statement->declared_count = named.parameter_count;
+    }
+    return statement;
+}
+
 bool execute_prepared(Execution *x, Error *err) {
     Statement *statement = *find_link(x->connection, x->ast->name.text);
-    if (statement == NULL)
-        return no_such_statement(x->ast->name, err);
+    if (statement == NULL && (statement = copy_from_client(x, err)) == NULL)
+        return false;
     statement->users++;
     if (!session_defer(x->session, let_go, statement, err) || !evaluate_arguments(x, statement, &x->parameters, err))
         return false;
@@ -117,9 +154,5 @@ bool execute_deallocate(Execution *x, Error *err) {
         prepared_free_all(x->connection);
         return true;
     }
-    Statement **link = find_link(x->connection, x->ast->name.text);
-    if (*link == NULL)
-        return no_such_statement(x->ast->name, err);
-    unlink_statement(link);
-    return true;
+    return connection_drop_statement(x->connection, x->ast->name.text) || no_such_statement(x->ast->name, err);
 }

@@ -2,7 +2,13 @@
 #pragma once
 #include "storage/base/types.h"
 
-enum { OID_OID = 26, OID_UNKNOWN = 705, OID_VARCHAR = 1043 };
+enum { OID_CHAR = 18, OID_OID = 26, OID_OID_ARRAY = 1028, OID_UNKNOWN = 705, OID_VARCHAR = 1043 };
+
+/* `$n`. With TYPE_NULL the value, unless NULL, is text that takes its type from its place, as a string literal does. */
+typedef struct {
+    Type type;
+    Value value;
+} Parameter;
 
 /* Each in turn, then NULL. */
 const PgType *pg_type_at(size_t index);

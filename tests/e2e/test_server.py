@@ -1,5 +1,6 @@
 """The server, under psql and under messages that no driver would send."""
 
+import getpass
 import re
 import struct
 import subprocess
@@ -332,3 +333,33 @@ def test_sigterm_keeps_what_was_committed_and_tells_the_clients(tmp_path):
         assert writer.answers() == ["57P01"] and busy.answers()[-1] == "57P01"
     with Server(tmp_path / "db") as server:
         assert server.psql("TABLE t") == "1\n"
+
+
+def test_sql_and_the_protocol_share_names(server):
+    wire, three = server.wire(), "SELECT * FROM generate_series(1, $1::int)"
+    assert wire.ask(parse("p", three), SYNC) == "1 Z"
+    assert wire.ask(message("Q", "EXECUTE p(2)")) == "T D D C Z"
+    assert wire.ask(message("Q", "PREPARE p AS SELECT 1")) == "42P05 Z"
+    assert wire.ask(message("Q", f"PREPARE q AS {three}")) == "C Z"
+    assert wire.ask(parse("q", three), SYNC) == "42P05 Z"
+    assert wire.ask(bind("", "q", b"1"), execute(""), message("C", b"S", "q"), SYNC) == "2 D C 3 Z"
+    assert wire.ask(message("Q", "EXECUTE q(1)")) == "26000 Z"
+
+    assert wire.ask(message("Q", "BEGIN; DECLARE c CURSOR FOR VALUES (1), (2), (3)")) == "C C Z"
+    assert wire.ask(execute("c", 2), execute("c"), message("C", b"P", "c"), SYNC) == "D D s D C 3 Z"
+    assert wire.ask(bind("c", "p", b"4"), execute("c", 1), SYNC) == "2 D s Z"
+    assert wire.ask(message("Q", "FETCH 1 FROM c")) == "T D C Z"
+    fetch = [parse("", "FETCH ALL FROM c"), bind("", ""), message("D", b"P", ""), execute("")]
+    assert wire.ask(*fetch, SYNC) == "1 2 T D D C Z"
+    assert wire.ask(message("Q", "CLOSE c; DECLARE c CURSOR FOR SELECT 1")) == "C C Z"
+    assert wire.ask(bind("c", "p", b"4"), SYNC) == "42P03 Z"
+
+
+def test_start_up_settings_that_clients_send(server):
+    usual = startup(getpass.getuser(), "jit", "on", "transaction_timeout", "5s", "replication", "false")
+    answers = Wire(server.socket).ask(usual).split()
+    assert answers[-1] == "Z" and answers.count("N") == 1
+    assert Wire(server.socket).ask(startup(getpass.getuser(), "replication", "database")) == "R 0A000"
+    idle = Wire(server.socket)
+    assert idle.ask(startup(getpass.getuser(), "idle_session_timeout", "50ms")).endswith("Z")
+    assert idle.ask() == "57P05"

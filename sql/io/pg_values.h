@@ -1,7 +1,8 @@
-/* Values in the protocol's text and binary forms. */
+/* Values in the text and binary forms of PostgreSQL's protocol and binary COPY. */
 #pragma once
-#include "sql/engine/connection.h"
+#include "sql/wire/types.h"
 #include "storage/base/value_text.h"
+#include "storage/base/vector.h"
 #include <endian.h>
 
 /* For any value but text. */

@@ -1,7 +1,8 @@
-#include "server/values.h"
-#include "server/channel.h"
+#include "sql/io/pg_values.h"
 #include "sql/functions/registry.h"
+#include "sql/wire/message.h"
 #include "sql/wire/types.h"
+#include "storage/base/buffer.h"
 #include "storage/base/value_range.h"
 #include "storage/base/value_text_parts.h"
 #include <math.h>
