@@ -188,8 +188,6 @@ static void describe_sort(PlanLine *line, const Plan *node) {
     }
 }
 
-static bool limit_parts(Plan *node, const PartVisitor *v) { return true; }
-
 static void describe_limit(PlanLine *line, const Plan *node) {
     LimitPlan limit = node->limit;
     if (limit.count == UINT64_MAX)
@@ -223,7 +221,7 @@ const NodeClass aggregate_node =
 const NodeClass window_node = NODE_CLASS("Window", TAKES_ALL, PASSES_COLUMNS, window_parts, describe_window, 1);
 const NodeClass join_node = NODE_CLASS("Join", TAKES_ROWS_SINGLY, PASSES_COLUMNS, join_parts, describe_join, 1);
 const NodeClass sort_node = NODE_CLASS("Sort", TAKES_ALL, PASSES_COLUMNS, sort_parts, describe_sort, 1);
-const NodeClass limit_node = NODE_CLASS("Limit", TAKES_IN_ORDER, PASSES_COLUMNS, limit_parts, describe_limit, 1);
+const NodeClass limit_node = NODE_CLASS("Limit", TAKES_IN_ORDER, PASSES_COLUMNS, NULL, describe_limit, 1);
 const NodeClass append_node =
     NODE_CLASS("Append", TAKES_ROWS_SINGLY, PASSES_NOTHING, append_parts, describe_outputs, 1);
 const NodeClass recursive_node =
