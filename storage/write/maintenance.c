@@ -104,9 +104,14 @@ static bool expire(Edit *edit, Error *err) {
 }
 
 /* A query for one value of the first key should not decode the packs of all the others. It is worth it when series are
- * many and short, and is done each time that their number doubles, so that the cost stays in proportion. */
+ * many and short, and is done each time that their number doubles, so that the cost stays in proportion.
+ *
+ * But where each host of a fleet writes its own series, they must stay together, or every commit would encode every
+ * pack. So a table with times is regrouped only by a write that is large enough to pay for that. */
 static bool wants_key_order(const Edit *edit) {
     const Table *draft = edit->draft;
+    if (definition_has_time(draft->definition) && edit->inserted < draft->series_count / 2)
+        return false;
     return draft->keys->column_count > 1 && draft->series_count >= MANY_SERIES &&
            bit_width(draft->series_count) > bit_width(edit->old_series_count) &&
            draft->totals.rows <= (uint64_t)draft->series_count * HEAD_ROWS;
