@@ -95,7 +95,9 @@ bool block_encode_as(Encoder *encoder, Type type, const void *values, const uint
     ASSERT(rows > 0 && rows <= BATCH_ROWS);
     uint64_t mask[MASK_WORDS] = {0};
     uint32_t present = rows;
-    if (nulls != NULL && memchr(nulls, 1, rows) != NULL) {
+    if (nulls != NULL && memchr(nulls, 0, rows) == NULL) {
+        present = 0;
+    } else if (nulls != NULL && memchr(nulls, 1, rows) != NULL) {
         present = drop_nulls(values, type_width(type), nulls, rows, encoder->present, mask);
         values = encoder->present;
     }
@@ -112,6 +114,17 @@ bool block_encode_as(Encoder *encoder, Type type, const void *values, const uint
     return true;
 }
 
+bool block_encode_uniform(Encoder *encoder, Type type, Value value, uint32_t rows, Buffer *out, Error *err) {
+    ASSERT(value.null || type_is_varlen(type));
+    size_t start = out->size;
+    if (!block_encode(encoder, type, &value.as, &(uint8_t){value.null}, 1, out, err))
+        return false;
+    Block *block = (Block *)(out->data + start);
+    block->rows = (uint16_t)rows;
+    block->present = value.null ? 0 : block->rows;
+    return true;
+}
+
 /* At the values. */
 static Cursor open_block(const Block *block, const Block *next) {
     Cursor in = {block->data, (const uint8_t *)block + block->size};
@@ -121,6 +134,12 @@ static Cursor open_block(const Block *block, const Block *next) {
 }
 
 Codec block_packing(const Block *block) { return numbers_packing(open_block(block, NULL)); }
+
+bool block_is_uniform(const Block *block, Value *value) {
+    *value = (Value){.null = block->present == 0};
+    return value->null || (block->codec == CODEC_TEXT && block->present == block->rows &&
+                           texts_read_only_one(open_block(block, NULL), &value->as.text));
+}
 
 size_t block_characters(const Block *block) {
     return block->codec == CODEC_LZ4 ? texts_characters(open_block(block, NULL)) : 0;

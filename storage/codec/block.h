@@ -38,6 +38,14 @@ MUST_USE static inline bool block_encode(Encoder *encoder, Type type, const void
 }
 Codec block_packing(const Block *block);
 
+/* A uniform block is all NULL, or has one string in every row. It is made and read in constant time. */
+MUST_USE bool block_encode_uniform(Encoder *encoder, Type type, Value value, uint32_t rows, Buffer *out, Error *err);
+bool block_is_uniform(const Block *block, Value *value);
+
+static inline bool blocks_equal(const Block *a, const Block *b) {
+    return a == b || (a->size == b->size && memcmp(a, b, a->size) == 0);
+}
+
 /* Where a block is decoded to. Text points into the block itself, or into `characters`. */
 typedef struct {
     void *values;      /* BATCH_ROWS of the type's width. */

@@ -51,10 +51,26 @@ static uint8_t *write_characters(const Text *distinct, size_t count, size_t tota
     return out + stored;
 }
 
+static bool are_all_equal(const Text *texts, size_t count) {
+    if (memcmp(texts, texts + 1, (count - 1) * sizeof *texts) == 0)
+        return true;
+    for (size_t i = 1; i < count; i++)
+        if ((texts[i].data != texts[i - 1].data || texts[i].size != texts->size) && !text_equal(texts[i], *texts))
+            return false;
+    return true;
+}
+
 bool texts_write(Encoder *encoder, const Text *texts, size_t count, Buffer *out, Error *err) {
     Text *distinct = (Text *)encoder->present;
     int64_t *codes = encoder->halves[0], *sizes = encoder->halves[1];
-    size_t distinct_count = find_distinct(texts, count, distinct, codes), total = 0;
+    size_t distinct_count = 1, total = 0;
+    if (are_all_equal(texts, count)) {
+        distinct[0] = texts[0];
+        codes[0] = 0;
+        count = 1; /* A constant list is the same at any length. */
+    } else {
+        distinct_count = find_distinct(texts, count, distinct, codes);
+    }
     for (size_t i = 0; i < distinct_count; i++) {
         sizes[i] = (int64_t)distinct[i].size;
         total += distinct[i].size;
@@ -87,6 +103,13 @@ static const char *read_characters(Cursor *in, char *characters, size_t *total) 
         return codec == CODEC_TEXT && stored == *total ? bytes : NULL;
     bool whole = room > 0 && LZ4_decompress_safe(bytes, characters, (int)stored, (int)room) == (int)*total;
     return whole ? characters : NULL;
+}
+
+bool texts_read_only_one(Cursor in, Text *out) {
+    if (texts_characters(in) > 0)
+        return false;
+    out->data = read_characters(&in, NULL, &out->size);
+    return out->data != NULL && cursor_number(&in) == 1;
 }
 
 size_t texts_read(Cursor *in, size_t count, char *characters, Text *distinct, uint16_t *map) {

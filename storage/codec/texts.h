@@ -8,3 +8,5 @@ MUST_USE bool texts_write(Encoder *encoder, const Text *texts, size_t count, Buf
 size_t texts_characters(Cursor in);
 /* Returns the number of distinct strings, or 0 if the bytes are not valid. Each array has room for BATCH_ROWS. */
 size_t texts_read(Cursor *in, size_t count, char *characters, Text *distinct, uint16_t *map);
+/* Whether all rows have one string, which is not compressed. */
+bool texts_read_only_one(Cursor in, Text *out);

@@ -42,17 +42,21 @@ static bool add_range(RowDiff *diff, RangeList *list, RowRange range, Error *err
     return true;
 }
 
-/* Text that was decoded lasts only until the next fragment is. */
-static bool keep_text(RowDiff *diff, const ColumnBuffer *rows, size_t first, Error *err) {
-    for (size_t field = 0; field < rows->definition->field_count; field++) {
-        const BufferedColumn *column = &rows->columns[field + 1];
-        if (column->width == 8 || !type_is_varlen(definition_field_type(rows->definition, field)))
-            continue;
-        for (Text *text = (Text *)column->values + first; text < (Text *)column->values + rows->rows; text++) {
-            if (text->size > 0 && (text->data = arena_copy(&diff->text, text->data, text->size, err)) == NULL)
+/* Text that was decoded lasts only until the next fragment is. It stops at the limit, where the page is given up. */
+static bool keep_text(RowDiff *diff, const ColumnBuffer *rows, size_t field, Span span, Error *err) {
+    if (!type_is_varlen(definition_field_type(rows->definition, field)))
+        return true;
+    Text *texts = (Text *)rows->columns[field + 1].values, last = {0};
+    for (size_t row = span.begin; row < span.end && diff->text_bytes <= diff->text_limit; row++) {
+        Text text = texts[row];
+        if (text.size > 0) {
+            bool repeats = text.data == last.data && text.size == last.size;
+            texts[row].data = repeats ? texts[row - 1].data : arena_copy(&diff->text, text.data, text.size, err);
+            if (texts[row].data == NULL)
                 return false;
-            diff->text_bytes += text->size;
         }
+        diff->text_bytes += text.size;
+        last = text;
     }
     return true;
 }
@@ -66,7 +70,10 @@ static bool add_rows(RowDiff *diff, RowList *list, uint32_t series, const Column
         return false;
     for (size_t row = first; row < list->rows.rows; row++)
         list->series[row] = series;
-    return keep_text(diff, &list->rows, first, err);
+    for (size_t field = 0; field < from->definition->field_count; field++)
+        if (!keep_text(diff, &list->rows, field, (Span){first, list->rows.rows}, err))
+            return false;
+    return true;
 }
 
 /* The last `count` rows of the series. */
@@ -91,17 +98,115 @@ static bool add_appended(RowDiff *diff, const TablePage *page, uint32_t series, 
     return true;
 }
 
-/* The same for rows that lie in the head, as does the row before them. It needs no look at the series' chunks, which
- * are seldom in the processor's caches. */
-static bool add_appended_to_head(RowDiff *diff, const TablePage *page, uint32_t series, uint32_t count, Error *err) {
+/* Where only heads have grown, the new rows are taken from each pack a column at a time. */
+
+typedef struct {
+    RowDiff *diff;
+    const Chunk *pack;
+    Span span;                 /* Of `diff->appended`. */
+    uint16_t rows[BATCH_ROWS]; /* The same rows in the pack. */
+    /* Those that start a head, and so step from a chunk's last row or from nothing. */
+    struct {
+        size_t row;
+        const Chunk *before;
+    } starts[PAGE_SERIES];
+    size_t start_count;
+} Growth;
+
+static int64_t last_value(const Block *block) { return block_is_null(block, block->rows - 1U) ? 0 : block->last; }
+
+static void pick_steps(const Growth *growth, size_t field, const BufferedColumn *from, int64_t *steps) {
+    const int64_t *values = (const int64_t *)from->values;
+    size_t count = span_rows(growth->span);
+    for (size_t i = 0; i < count; i++)
+        steps[i] = minus(values[growth->rows[i]], values[MAX(growth->rows[i], 1) - 1]);
+    for (size_t i = 0; i < growth->start_count; i++) {
+        const Chunk *before = growth->starts[i].before;
+        size_t row = growth->starts[i].row;
+        steps[row] = minus(values[growth->rows[row]], before != NULL ? last_value(chunk_field(before, field)) : 0);
+    }
+    for (size_t i = 0; from->has_nulls && i < count; i++)
+        steps[i] = from->nulls[growth->rows[i]] ? 0 : steps[i];
+}
+
+static bool pick_field(const Growth *growth, size_t field, Error *err) {
+    RowDiff *diff = growth->diff;
     ColumnBuffer *appended = &diff->appended.rows;
-    Fragment head = page_head(page, series % PAGE_SERIES);
-    const ColumnBuffer *rows = fragment_cache_load(&diff->new_fragments, head, err);
-    if (rows == NULL || !add_rows(diff, &diff->appended, series, rows, (Span){head.end - count, head.end}, err))
+    BufferedColumn *to = &appended->columns[field + 1];
+    Span span = growth->span;
+    Value value;
+    if (block_is_uniform(chunk_field(growth->pack, field), &value)) {
+        column_fill(to, span, value);
+        return keep_text(diff, appended, field, span, err);
+    }
+    if (growth->start_count == 0 && chunk_repeats_field(growth->pack, appended->definition, field) && to->width == 8) {
+        column_copy(to, span.begin, to - 1, span);
+        return true;
+    }
+    const BufferedColumn *from = fragment_cache_load_column(&diff->new_fragments, growth->pack, field + 1, err);
+    if (from == NULL)
         return false;
-    steps_start_from(diff->previous, rows, head.end - count - 1);
-    steps_take(diff->previous, appended, (Span){appended->rows - count, appended->rows});
+    if (from->has_nulls)
+        column_buffer_allow_nulls(to, span.begin);
+    for (size_t i = 0; to->has_nulls && i < span_rows(span); i++)
+        to->nulls[span.begin + i] = from->has_nulls && from->nulls[growth->rows[i]];
+    if (to->width == 8)
+        pick_steps(growth, field, from, (int64_t *)to->values + span.begin);
+    for (size_t i = 0; to->width != 8 && i < span_rows(span); i++)
+        ((Datum *)to->values)[span.begin + i] = ((const Datum *)from->values)[growth->rows[i]];
+    return keep_text(diff, appended, field, span, err);
+}
+
+/* Returns how many rows the pack has gained, and notes their series. */
+static size_t list_growth(Growth *growth, size_t index, const TablePage *old, const TablePage *page, size_t pack) {
+    int64_t *series = growth->diff->appended.series + growth->diff->appended.rows.rows;
+    size_t count = 0;
+    growth->start_count = 0;
+    for (size_t slot = pack << page->pack_shift; slot < (pack + 1) << page->pack_shift; slot++) {
+        if (old->head_rows[slot] == 0 && page->head_rows[slot] > 0) {
+            uint32_t chunks = page_chunk_count(page, slot);
+            growth->starts[growth->start_count].row = count;
+            growth->starts[growth->start_count++].before = chunks > 0 ? page->lists[slot]->chunks[chunks - 1] : NULL;
+        }
+        for (size_t row = old->head_rows[slot]; row < page->head_rows[slot]; row++) {
+            series[count] = (int64_t)(index * PAGE_SERIES + slot);
+            growth->rows[count++] = (uint16_t)(page->head_starts[slot] + row);
+        }
+    }
+    return count;
+}
+
+static bool add_grown_pack(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t pack,
+                           Error *err) {
+    ColumnBuffer *appended = &diff->appended.rows;
+    Growth growth;
+    growth.diff = diff;
+    growth.pack = page->packs[pack];
+    growth.span = (Span){appended->rows, appended->rows + list_growth(&growth, index, old, page, pack)};
+    if (span_rows(growth.span) == 0)
+        return true;
+    const BufferedColumn *order = fragment_cache_load_column(&diff->new_fragments, growth.pack, 0, err);
+    if (order == NULL)
+        return false;
+    for (size_t i = 0; i < span_rows(growth.span); i++)
+        column_buffer_order(appended)[appended->rows + i] = ((const int64_t *)order->values)[growth.rows[i]];
+    for (size_t field = 0; field < appended->definition->field_count; field++)
+        if (!pick_field(&growth, field, err))
+            return false;
+    appended->rows = growth.span.end;
     return true;
+}
+
+static bool add_grown_heads(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, Error *err) {
+    RowList *list = &diff->appended;
+    size_t count = page->totals.rows - old->totals.rows;
+    if (count == 0)
+        return true;
+    bool ok = ARRAY_RESERVE(diff->budget, list->series, list->capacity, list->rows.rows + count, err) &&
+              column_buffer_reserve(&list->rows, count, err);
+    for (size_t pack = 0; ok && pack < (size_t)PAGE_SERIES >> page->pack_shift; pack++)
+        ok = add_grown_pack(diff, index, old, page, pack, err);
+    return ok;
 }
 
 /* The rest compares two versions of one series. */
@@ -228,22 +333,23 @@ bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const 
                        bool *fits, Error *err) {
     size_t deleted = diff->deleted.count, trimmed = diff->trimmed.count, inserted = diff->inserted.rows.rows,
            appended = diff->appended.rows.rows, limit = row_diff_size(diff) + most;
-    uint64_t compared = diff->compared, text_bytes = diff->text_bytes;
+    uint64_t compared = diff->compared;
     bool only_grew = old == &EMPTY_PAGE || old->lineage == page->lineage;
+    bool only_heads_grew = only_grew && page->lists == old->lists;
+    diff->text_limit = diff->text_bytes + MOST_TEXT_BYTES;
     *fits = page->totals.rows <= old->totals.rows + most;
-    for (uint32_t slot = 0; slot < PAGE_SERIES && *fits; slot++) {
+    if (*fits && only_heads_grew && !add_grown_heads(diff, index, old, page, err))
+        return false;
+    for (uint32_t slot = 0; slot < PAGE_SERIES && *fits && !only_heads_grew; slot++) {
         uint32_t series = (uint32_t)index * PAGE_SERIES + slot;
-        uint64_t count = page->lists == old->lists ? (uint64_t)page->head_rows[slot] - old->head_rows[slot]
-                                                   : page_series_rows(page, slot) - page_series_rows(old, slot);
+        uint64_t count = page_series_rows(page, slot) - page_series_rows(old, slot);
         if (!only_grew && !compare_series(diff, old, page, series, limit, &count, err))
             return false;
-        *fits = row_diff_size(diff) + count <= limit;
-        if (*fits && count > 0 &&
-            !(count < page->head_rows[slot] ? add_appended_to_head(diff, page, series, (uint32_t)count, err)
-                                            : add_appended(diff, page, series, count, err)))
+        *fits = row_diff_size(diff) + count <= limit && diff->text_bytes <= diff->text_limit;
+        if (*fits && count > 0 && !add_appended(diff, page, series, count, err))
             return false;
-        *fits &= diff->text_bytes - text_bytes <= MOST_TEXT_BYTES;
     }
+    *fits &= diff->text_bytes <= diff->text_limit;
     if (!*fits) {
         diff->deleted.count = deleted;
         diff->trimmed.count = trimmed;

@@ -21,7 +21,7 @@ typedef struct {
     RangeList deleted, trimmed;
     RowList inserted, appended;
     Arena text; /* Of those rows. */
-    size_t text_bytes;
+    size_t text_bytes, text_limit;
     uint64_t compared; /* Rows that were decoded in series with deletions or insertions, which a replay must redo. */
     FragmentCache old_fragments, new_fragments;
     Encoder encoder;

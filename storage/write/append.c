@@ -23,17 +23,19 @@ static bool rows_fit(const Append *job) {
 static bool rows_follow(const Append *job, bool *follow, Error *err) {
     const TablePage *old = job->old;
     const int64_t *order = column_buffer_order(&job->merger->incoming);
+    const BufferedColumn *times = NULL;
+    const Chunk *decoded = NULL;
     *follow = true;
     for (size_t slot = 0; slot < PAGE_SERIES && *follow; slot++) {
         if (new_rows(job, slot) == 0 || order[job->starts[slot]] > old->totals.max_time ||
             page_fragment_count(old, slot) == 0)
             continue;
         Fragment last = page_fragment(old, slot, page_fragment_count(old, slot) - 1);
-        const ColumnBuffer *heads = last.is_head ? fragment_cache_load(&job->merger->old_fragments, last, err) : NULL;
-        if (last.is_head && heads == NULL)
+        if (last.is_head && last.chunk != decoded &&
+            (times = fragment_cache_load_column(&job->merger->old_fragments, decoded = last.chunk, 0, err)) == NULL)
             return false;
         *follow = order[job->starts[slot]] >
-                  (last.is_head ? column_buffer_order(heads)[last.end - 1] : chunk_times(last.chunk)->max);
+                  (last.is_head ? ((const int64_t *)times->values)[last.end - 1] : chunk_times(last.chunk)->max);
     }
     return true;
 }
@@ -54,40 +56,66 @@ static ALWAYS_INLINE void interleave(const Append *job, Span slots, char *to, co
     }
 }
 
-/* Packs only narrow as heads grow, so the slots of a new pack all lie in one old pack. */
-static bool fill_pack(const Append *job, Span slots, ColumnBuffer *pack, Error *err) {
+/* Packs only narrow as heads grow, so the slots of a new pack all lie in one old pack. It is NULL if they are empty. */
+static const Chunk *old_pack(const Append *job, Span slots) {
+    return job->old->packs[slots.begin >> job->old->pack_shift];
+}
+
+static const BufferedColumn *fill_column(const Append *job, Span slots, size_t index, Error *err) {
     static const char no_nulls[PAGE_SERIES * HEAD_ROWS + OVERRUN_ROWS];
-    const ColumnBuffer *incoming = &job->merger->incoming, *heads = incoming;
-    Fragment old = {job->old->packs[slots.begin >> job->old->pack_shift], .is_head = true};
-    if (old.chunk != NULL && (heads = fragment_cache_load(&job->merger->old_fragments, old, err)) == NULL)
-        return false;
-    for (size_t i = 0; i < column_buffer_column_count(pack); i++) {
-        BufferedColumn *to = &pack->columns[i];
-        const BufferedColumn *head = &heads->columns[i], *added = &incoming->columns[i];
-        if (to->width == 8)
-            interleave(job, slots, to->values, head->values, added->values, 8);
-        else
-            interleave(job, slots, to->values, head->values, added->values, 16);
-        if ((to->has_nulls = head->has_nulls || added->has_nulls))
-            interleave(job, slots, (char *)to->nulls, head->has_nulls ? (const char *)head->nulls : no_nulls,
-                       added->has_nulls ? (const char *)added->nulls : no_nulls, 1);
-    }
-    return true;
+    const Chunk *old = old_pack(job, slots);
+    const BufferedColumn *added = &job->merger->incoming.columns[index];
+    const BufferedColumn *head =
+        old != NULL ? fragment_cache_load_column(&job->merger->old_fragments, old, index, err) : added;
+    BufferedColumn *to = &job->merger->merged.columns[index];
+    if (head == NULL)
+        return NULL;
+    if (to->width == 8)
+        interleave(job, slots, to->values, head->values, added->values, 8);
+    else
+        interleave(job, slots, to->values, head->values, added->values, 16);
+    if ((to->has_nulls = head->has_nulls || added->has_nulls))
+        interleave(job, slots, (char *)to->nulls, head->has_nulls ? (const char *)head->nulls : no_nulls,
+                   added->has_nulls ? (const char *)added->nulls : no_nulls, 1);
+    return to;
+}
+
+/* A field that stays uniform, or goes on repeating the one before it, is not decoded. */
+static bool extend_field(const Append *job, Span slots, size_t field, const Chunk *earlier, ChunkMaker *maker,
+                         Error *err) {
+    const ColumnBuffer *incoming = &job->merger->incoming;
+    const Chunk *old = old_pack(job, slots);
+    Type type = definition_field_type(incoming->definition, field);
+    Span added = {job->starts[slots.begin], job->starts[slots.end]};
+    Value value;
+    if (old != NULL && block_is_uniform(chunk_field(old, field), &value) &&
+        column_is_uniform(&incoming->columns[field + 1], added, value))
+        return chunk_add_uniform(maker, type, value, err);
+    if ((old == NULL || chunk_repeats_field(old, incoming->definition, field)) &&
+        column_buffer_repeats_field(incoming, field, added))
+        return chunk_add_repeat(maker, err);
+    const BufferedColumn *column = fill_column(job, slots, field + 1, err);
+    return column != NULL && chunk_add_column(maker, type, column, 0, earlier, err);
 }
 
 static const Chunk *build_pack(const Append *job, const TablePage *page, size_t index, Error *err) {
     const TablePage *old = job->old;
-    size_t first = index << page->pack_shift, end = (index + 1) << page->pack_shift;
-    if (page->pack_shift == old->pack_shift && job->starts[first] == job->starts[end])
-        return chunk_retain(old->packs[index]);
+    const Definition *definition = job->merger->table->definition;
+    Span slots = {index << page->pack_shift, (index + 1) << page->pack_shift};
+    const Chunk *earlier = page->pack_shift == old->pack_shift ? old->packs[index] : NULL;
+    if (earlier != NULL && job->starts[slots.begin] == job->starts[slots.end])
+        return chunk_retain(earlier);
     ColumnBuffer *pack = &job->merger->merged;
     ChunkMaker *maker = merger_maker(job->merger, job->merger->worker, err);
+    uint32_t rows = page_pack_rows(page, index);
+    bool has_time = definition_has_time(definition);
     pack->rows = 0;
-    if (maker == NULL || !column_buffer_reserve(pack, page_pack_rows(page, index) + OVERRUN_ROWS, err) ||
-        !fill_pack(job, (Span){first, end}, pack, err))
-        return NULL;
-    const Chunk *earlier = page->pack_shift == old->pack_shift ? old->packs[index] : NULL;
-    return chunk_make(maker, pack, (Span){0, page_pack_rows(page, index)}, earlier, err);
+    bool ok = maker != NULL && column_buffer_reserve(pack, rows + OVERRUN_ROWS, err) &&
+              (!has_time || fill_column(job, slots, 0, err) != NULL) &&
+              chunk_begin(maker, has_time ? column_buffer_order(pack) : NULL, rows, err);
+    for (size_t field = 0; ok && field < definition->field_count; field++)
+        ok = extend_field(job, slots, field, earlier, maker, err);
+    return ok ? chunk_finish(maker, err) : NULL;
 }
 
 bool append_to_heads(Merger *merger, const TablePage *old, const uint32_t *starts, const TablePage **out, Error *err) {
@@ -95,7 +123,6 @@ bool append_to_heads(Merger *merger, const TablePage *old, const uint32_t *start
     bool follow = true;
     if (!rows_fit(&job))
         return true;
-    fragment_cache_forget(&merger->old_fragments);
     if (!column_buffer_reserve(&merger->incoming, OVERRUN_ROWS, err) ||
         (definition_has_time(merger->table->definition) && !rows_follow(&job, &follow, err)))
         return false;

@@ -29,6 +29,10 @@ static ALWAYS_INLINE void copy_column(BufferedColumn *to, size_t at, const Buffe
     }
 }
 
+void column_copy(BufferedColumn *to, size_t at, const BufferedColumn *from, Span span) {
+    copy_column(to, at, from, span);
+}
+
 bool column_buffer_grow(ColumnBuffer *buffer, size_t rows, Error *err) {
     size_t capacity = round_up(MAX(buffer->rows + rows, buffer->capacity * 3 / 2 + 1), CACHE_LINE);
     size_t count = column_buffer_column_count(buffer), header = round_up(count * sizeof(BufferedColumn), CACHE_LINE),
@@ -105,7 +109,51 @@ bool column_buffer_gather(ColumnBuffer *buffer, const ColumnBuffer *from, const 
     return true;
 }
 
-static bool decode_column(BufferedColumn *column, size_t at, const Block *block, Type type, Arena *arena, Error *err) {
+void column_fill(BufferedColumn *column, Span span, Value value) {
+    if (value.null) {
+        column_buffer_allow_nulls(column, span.begin);
+        memset(column->values + span.begin * column->width, 0, span_rows(span) * column->width);
+    } else {
+        Text *texts = (Text *)column->values;
+        for (size_t row = span.begin; row < span.end; row++)
+            texts[row] = value.as.text;
+    }
+    if (column->has_nulls)
+        memset(column->nulls + span.begin, value.null, span_rows(span));
+}
+
+static bool has_any(const BufferedColumn *column, Span span, bool null) {
+    return column->has_nulls ? memchr(column->nulls + span.begin, null, span_rows(span)) != NULL
+                             : !null && span_rows(span) > 0;
+}
+
+bool column_is_uniform(const BufferedColumn *column, Span span, Value value) {
+    if (has_any(column, span, !value.null))
+        return false;
+    for (size_t row = span.begin; !value.null && row < span.end; row++)
+        if (!text_equal(((const Text *)column->values)[row], value.as.text))
+            return false;
+    return true;
+}
+
+bool column_buffer_repeats_field(const ColumnBuffer *buffer, size_t field, Span span) {
+    if (field == 0 ||
+        definition_field_type(buffer->definition, field) != definition_field_type(buffer->definition, field - 1))
+        return false;
+    const BufferedColumn *a = &buffer->columns[field], *b = a + 1;
+    bool same_nulls = a->has_nulls && b->has_nulls
+                          ? memcmp(a->nulls + span.begin, b->nulls + span.begin, span_rows(span)) == 0
+                          : !has_any(a, span, true) && !has_any(b, span, true);
+    size_t offset = span.begin * a->width;
+    return same_nulls && memcmp(a->values + offset, b->values + offset, span_rows(span) * a->width) == 0;
+}
+
+bool column_decode(BufferedColumn *column, size_t at, const Block *block, Type type, Arena *arena, Error *err) {
+    Value value;
+    if (block_is_uniform(block, &value)) {
+        column_fill(column, (Span){at, at + block->rows}, value);
+        return true;
+    }
     uint64_t nulls[MASK_WORDS];
     uint16_t map[BATCH_ROWS];
     size_t characters = block_characters(block);
@@ -116,26 +164,37 @@ static bool decode_column(BufferedColumn *column, size_t at, const Block *block,
     block_decode_flat(block, &room, &vector);
     if (vector.nulls != NULL)
         column_buffer_allow_nulls(column, at);
-    for (size_t row = 0; column->has_nulls && row < block->rows; row++)
-        column->nulls[at + row] = vector_is_null(&vector, row);
+    if (column->has_nulls)
+        memset(column->nulls + at, 0, block->rows);
+    if (vector.nulls != NULL)
+        FOR_MASK (row, vector.nulls, block->rows)
+            column->nulls[at + row] = true;
     return true;
+}
+
+void chunk_decode_order(const Chunk *chunk, int64_t first_id, int64_t *out) {
+    if (chunk->time != NULL)
+        block_present_values(chunk_times(chunk), out);
+    else
+        codec_kernels()->stride(out, chunk->rows, 1, first_id);
 }
 
 bool column_buffer_decode(ColumnBuffer *buffer, const Chunk *chunk, int64_t first_id, Arena *arena, Error *err) {
     if (!column_buffer_reserve(buffer, round_up(chunk->rows, 8), err))
         return false;
-    if (chunk->time != NULL)
-        block_present_values(chunk_times(chunk), column_buffer_order(buffer) + buffer->rows);
-    else
-        codec_kernels()->stride(column_buffer_order(buffer) + buffer->rows, chunk->rows, 1, first_id);
+    chunk_decode_order(chunk, first_id, column_buffer_order(buffer) + buffer->rows);
     return column_buffer_decode_fields(buffer, chunk, arena, err);
 }
 
 bool column_buffer_decode_fields(ColumnBuffer *buffer, const Chunk *chunk, Arena *arena, Error *err) {
-    for (size_t field = 0; field < chunk->field_count; field++)
-        if (!decode_column(&buffer->columns[field + 1], buffer->rows, chunk_field(chunk, field),
-                           definition_field_type(buffer->definition, field), arena, err))
+    for (size_t field = 0; field < chunk->field_count; field++) {
+        BufferedColumn *column = &buffer->columns[field + 1];
+        if (chunk_repeats_field(chunk, buffer->definition, field))
+            copy_column(column, buffer->rows, column - 1, (Span){buffer->rows, buffer->rows + chunk->rows});
+        else if (!column_decode(column, buffer->rows, chunk_field(chunk, field),
+                                definition_field_type(buffer->definition, field), arena, err))
             return false;
+    }
     buffer->rows += chunk->rows;
     return true;
 }

@@ -56,6 +56,20 @@ MUST_USE bool column_buffer_decode(ColumnBuffer *buffer, const Chunk *chunk, int
 /* The same, where there is room and column 0 is already right. */
 MUST_USE bool column_buffer_decode_fields(ColumnBuffer *buffer, const Chunk *chunk, Arena *arena, Error *err);
 
+/* These work on one column that has room. `value` is that of a uniform block. */
+void chunk_decode_order(const Chunk *chunk, int64_t first_id, int64_t *out);
+MUST_USE bool column_decode(BufferedColumn *column, size_t at, const Block *block, Type type, Arena *arena, Error *err);
+void column_copy(BufferedColumn *to, size_t at, const BufferedColumn *from, Span span);
+void column_fill(BufferedColumn *column, Span span, Value value);
+bool column_is_uniform(const BufferedColumn *column, Span span, Value value);
+
+/* Whether a field is, bit for bit, the one before it. */
+bool column_buffer_repeats_field(const ColumnBuffer *buffer, size_t field, Span span);
+static inline bool chunk_repeats_field(const Chunk *chunk, const Definition *definition, size_t field) {
+    return field > 0 && definition_field_type(definition, field) == definition_field_type(definition, field - 1) &&
+           blocks_equal(chunk_field(chunk, field), chunk_field(chunk, field - 1));
+}
+
 /* Moves the rows from `begin` on to the front. */
 void column_buffer_drop_front(ColumnBuffer *buffer, size_t begin);
 /* The first field in which two rows differ, or NO_COLUMN. */

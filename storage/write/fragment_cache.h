@@ -27,3 +27,6 @@ MUST_USE static inline const ColumnBuffer *fragment_cache_load(FragmentCache *ca
     DecodedChunk *decoded = fragment.is_head ? &cache->pack : &cache->chunk;
     return decoded->chunk == fragment.chunk || decoded_chunk_load(decoded, fragment.chunk, err) ? &decoded->rows : NULL;
 }
+/* The same for one column of a pack, numbered as in a ColumnBuffer. */
+MUST_USE const BufferedColumn *fragment_cache_load_column(FragmentCache *cache, const Chunk *pack, size_t index,
+                                                          Error *err);

@@ -160,6 +160,72 @@ Test(log, followers_get_the_writers_rows_however_often_they_catch_up) {
     }
 }
 
+/* Fields that are nearly always NULL, one string, or the same as the field before, as a remote write's are. */
+enum { DULL_TIME, DULL_KEY, DULL_NULL, DULL_TEXT, DULL_SAME_TEXT, DULL_NUMBER, DULL_SAME_NUMBER, DULL_COLUMNS };
+static const ColumnSchema dull_columns[] = {{"ts", TYPE_TIMESTAMP}, {"key", TYPE_BIGINT}, {"a", TYPE_BIGINT},
+                                            {"b", TYPE_TEXT},       {"c", TYPE_TEXT},     {"d", TYPE_DOUBLE},
+                                            {"e", TYPE_DOUBLE}};
+
+static Value dull_value(Dice *dice, size_t column, Sample sample, uint64_t odds) {
+    static const char letters[400] = "untyped";
+    uint64_t surprise = dice_below(dice, odds);
+    if (column <= DULL_KEY)
+        return (Value){.as.i = column == DULL_KEY ? sample.series : sample.time};
+    if (surprise == 0 || column == DULL_NULL)
+        return surprise == 1 ? (Value){.as.i = 5} : (Value){.null = true};
+    if (dull_columns[column].type == TYPE_TEXT)
+        return (Value){.as.text = {letters, surprise == 1 ? 0 : sample.series / 64 == 1 ? sizeof letters : 7}};
+    return (Value){.as.f = surprise == 1 ? -0.0 : (double)(sample.series * (7919 + sample.series % 5 * sample.time))};
+}
+
+static void commit_dull_rows(Store *store, Dice dice, uint32_t rows, uint64_t odds, bool only_merges) {
+    static Datum values[DULL_COLUMNS][BATCH_ROWS];
+    uint64_t nulls[DULL_COLUMNS][MASK_WORDS] = {0};
+    Vector columns[DULL_COLUMNS];
+    for (size_t i = 0; i < DULL_COLUMNS; i++) {
+        for (size_t row = 0; row < rows; row++)
+            values_store(dull_columns[i].type, values[i], nulls[i], row, dull_value(&dice, i, samples[row], odds));
+        columns[i] = vector_flat(dull_columns[i].type, values[i], nulls[i], rows);
+    }
+    Transaction *transaction = transaction_begin(store, NULL, &err);
+    Writer *inserter = writer_create(transaction, "t", WRITE_INSERT, NULL, &err);
+    if (only_merges)
+        writer_always_merge(inserter);
+    cr_assert(writer_stage(inserter, 0, 0, &(Batch){rows, DULL_COLUMNS, columns}, &err) &&
+                  writer_finish(inserter, NULL, &err),
+              "%s", err.message);
+    writer_destroy(inserter);
+    cr_assert(transaction_commit(transaction, &err));
+}
+
+Test(log, uniform_and_repeated_fields_are_appended_as_they_are_merged) {
+    static const uint64_t odds[] = {UINT64_MAX, 20000, 2000, 100};
+    for (uint64_t seed = 0; seed < test_rounds(8); seed++) {
+        Dice dice = {seed << 32};
+        Schema schema = {
+            "t", dull_columns, DULL_COLUMNS, &(uint32_t){DULL_KEY}, 1, seed % 8 < 6 ? DULL_TIME : NO_COLUMN};
+        start_log(schema);
+        Store *merged = store_open(NULL, &budget, NULL, &err);
+        cr_assert(sample_table_create(merged, schema, &err));
+        for (int64_t step = 0; step < 120; step++) {
+            uint32_t first = dice_below(&dice, 4) == 0 ? (uint32_t)dice_below(&dice, 150) : 0;
+            uint32_t rows = (uint32_t)make_rows(first, 150 - first, 4 * step, 1 + (dice_below(&dice, 5) == 0), true);
+            Dice same = {dice_below(&dice, UINT64_MAX)};
+            commit_dull_rows(writer, same, rows, odds[seed % 4], false);
+            commit_dull_rows(merged, same, rows, odds[seed % 4], true);
+            if (dice_below(&dice, 4) > 0)
+                write_record();
+        }
+        write_record();
+        cr_assert_eq(store_digest(writer), store_digest(merged));
+        Follower follower = new_follower();
+        catch_up(&follower);
+        store_close(follower.store);
+        store_close(merged);
+        end_log();
+    }
+}
+
 Test(log, renumbering_does_not_write_the_chunks_again) {
     start_log(sample_schema("t", true, true));
     cr_assert(samples_commit(writer, "t", samples, make_rows(0, 300, 0, 1, true), &err) &&
@@ -172,6 +238,19 @@ Test(log, renumbering_does_not_write_the_chunks_again) {
     catch_up(&follower);
     store_close(follower.store);
     end_log();
+}
+
+Test(log, a_fleets_series_are_regrouped_by_a_load_but_not_by_one_hosts_commit) {
+    enum { SERIES = 17000 };
+    for (uint32_t at_once = 1000; at_once <= SERIES; at_once += SERIES - 1000) {
+        start_log(sample_schema("t", true, true));
+        for (uint32_t first = 0; first < SERIES; first += at_once)
+            cr_assert(samples_commit(writer, "t", samples, make_rows(first, at_once, 0, 1, true), &err));
+        write_record();
+        const Keys *keys = catalog_find_table(logged, "t")->keys;
+        cr_assert_eq(*keys_code(keys, 0, 0) == *keys_code(keys, 0, 1), at_once == SERIES);
+        end_log();
+    }
 }
 
 Test(log, an_update_or_delete_of_a_few_rows_costs_those_rows) {
