@@ -114,6 +114,10 @@ bool execute_import(Execution *x, Error *err) {
     const AstRelation *table = &x->ast->table;
     if (!is_public(table) && (!scope_refresh(x->scope, err) || lookup_table(x->session, table, err) == NULL))
         return false;
+    if (table->schema != NULL && is_public(table) &&
+        is_temporary(temporary_catalog(x->connection), &(AstRelation){.name = table->name}))
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED,
+                         "cannot import into \"%s\" while a temporary table hides it", table->name);
     Import import = {.path = x->ast->path,
                      .table = table->name,
                      .session = x->session,
