@@ -59,6 +59,7 @@ typedef enum __attribute__((packed)) {
     COMPUTES_RATE,
     COMPUTES_ROW_NUMBER,
     COMPUTES_RANK,
+    COMPUTES_DENSE_RANK,
     COMPUTES_BUCKET /* Rounds its second argument down. */
 } Computation;
 

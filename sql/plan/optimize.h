@@ -52,8 +52,9 @@ void choose_rate_methods(const Planner *p, Plan *node);
 /* Both for a node that has its method, and whose inputs have their properties. The second is for a join. */
 MUST_USE bool plan_series_ends(Planner *p, Plan *node);
 MUST_USE bool plan_series_match(Planner *p, Plan *node);
-/* The most rows of a partition that `filter` can keep, if all the window's calls are rankings; else INT64_MAX. */
-int64_t window_rank_limit(const WindowPlan *window, const Expr *filter);
+/* The highest rank that `filter` keeps, if all the window's calls are rankings; else INT64_MAX. dense_rank is one only
+ * if `dense`. */
+int64_t window_rank_limit(const WindowPlan *window, const Expr *filter, bool dense);
 bool window_call_spans_partition(const WindowPlan *window, const WindowCall *call);
 /* For a window whose input has its properties. The second changes it in place. */
 bool window_suits_join(const Planner *p, Plan *node);

@@ -170,10 +170,11 @@ static int64_t upper_limit(const Expr *condition, ColumnId column) {
     return limits ? MAX(args[1]->constant.as.i, 1) : INT64_MAX;
 }
 
-int64_t window_rank_limit(const WindowPlan *window, const Expr *filter) {
+int64_t window_rank_limit(const WindowPlan *window, const Expr *filter, bool dense) {
     int64_t wanted = INT64_MAX;
     for (const WindowCall *call = window->calls; call != window->calls + window->call_count; call++) {
-        if (call->function->computes != COMPUTES_ROW_NUMBER && call->function->computes != COMPUTES_RANK)
+        Computation computes = call->function->computes;
+        if (computes != COMPUTES_ROW_NUMBER && computes != COMPUTES_RANK && (computes != COMPUTES_DENSE_RANK || !dense))
             return INT64_MAX;
         int64_t limit = upper_limit(filter, call->id);
         wanted = MIN(wanted, limit);
@@ -184,7 +185,7 @@ int64_t window_rank_limit(const WindowPlan *window, const Expr *filter) {
 /* A ranking depends only on the rows before, so dropping the later ones that `filter` rejects changes none. */
 static void limit_groups(const Planner *p, Plan *node, const Expr *filter) {
     WindowPlan *window = &node->window;
-    int64_t wanted = window_rank_limit(window, filter);
+    int64_t wanted = window_rank_limit(window, filter, false);
     if (wanted <= MAX_GROUP_LIMIT && window->order_count > 0 &&
         type_width(p->columns[window->order[0].column].type) == 8 &&
         use_optimization(p->session, OPTIMIZE_WINDOW_GROUP_LIMIT)) {

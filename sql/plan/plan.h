@@ -39,8 +39,9 @@ typedef struct {
 /* Of the rows of each series that meet a scan's filter, only so many of the first and of the last matter. */
 typedef struct {
     uint32_t first, last;
-    ColumnList values; /* And from there on, those up to one where each of these columns is not NULL. */
-    Expr *bucket;      /* If not NULL, what is counted is instead its values, over all series together. */
+    Expr **values; /* And from there on, those up to one where each of these is not NULL. */
+    uint32_t value_count;
+    Expr *bucket; /* If not NULL, what is counted is instead its values, over all series together. */
 } SeriesEnds;
 
 /* Reads `columns[i]` of the table as `ids.ids[i]`. It gives one series after another, each in its stored order.

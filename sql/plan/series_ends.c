@@ -32,8 +32,7 @@ static Plan *scan_of_series(Planner *p, Plan *node) {
                 label_column(node->scan.ids.ids[i], p);
         return node;
     }
-    bool passes = node->kind == PLAN_PROJECT || node->kind == PLAN_FILTER ||
-                  (node->kind == PLAN_JOIN && node_commutes_with_filters(node));
+    bool passes = node->kind == PLAN_PROJECT || node->kind == PLAN_FILTER || node->kind == PLAN_JOIN;
     Plan *scan = passes ? scan_of_series(p, node->children[0]) : NULL;
     if (scan == NULL || node->kind != PLAN_PROJECT)
         return scan != NULL && node_each_expr(node, is_fixed_slot, p) ? scan : NULL;
@@ -88,13 +87,13 @@ static bool widen_for_call(const Planner *p, const Plan *input, const ScanPlan *
     if ((!is_extreme && !is_timed) || !is_time(input, call->args[is_timed]))
         return false;
     *(computes == COMPUTES_MAX || computes == COMPUTES_LAST ? &ends->last : &ends->first) = 1;
-    const Expr *value = call->args[0];
+    Expr *value = call->args[0];
     if (!varies(p, value) || is_time(input, value))
         return true;
-    if (value->kind != EXPR_COLUMN || column_list_find(scan->ids, value->column) < 0 ||
-        ends->values.count == MAX_VALUES)
+    if (!expr_uses_only(value, scan->ids) || expr_is_volatile(value) || expr_has_kind(value, EXPR_SUBQUERY) ||
+        ends->value_count == MAX_VALUES)
         return false;
-    ends->values.ids[ends->values.count++] = value->column;
+    ends->values[ends->value_count++] = value;
     return true;
 }
 
@@ -105,8 +104,8 @@ static bool plan_for_aggregate(Planner *p, Plan *node) {
         scan = varies(p, aggregate->keys[i]) ? NULL : scan;
     if (scan == NULL)
         return true;
-    SeriesEnds ends = {.values.ids = PLANNER_ARRAY(p, ColumnId, aggregate->aggregate_count)};
-    if (ends.values.ids == NULL)
+    SeriesEnds ends = {.values = PLANNER_ARRAY(p, Expr *, aggregate->aggregate_count)};
+    if (ends.values == NULL)
         return false;
     for (uint32_t i = 0; i < aggregate->aggregate_count; i++)
         if (!widen_for_call(p, input, &scan->scan, &aggregate->aggregates[i], &ends))
@@ -140,7 +139,7 @@ static SeriesEnds ends_of_window(const Planner *p, const Plan *node, const Expr 
         equates_with_time(input, filter, call->id))
         return one_end(computes == COMPUTES_MAX, 1);
     const SortKey *key = time_key(p, input, window->order, window->order_count);
-    int64_t rows = window_rank_limit(window, filter);
+    int64_t rows = window_rank_limit(window, filter, true);
     return key != NULL && rows <= UINT32_MAX ? one_end(key->descending, (uint64_t)rows) : (SeriesEnds){0};
 }
 

@@ -1,12 +1,17 @@
 #include "sql/exec/scan/ends.h"
 #include "sql/exec/expr/evaluate.h"
 
-static bool has_value(Vector *column, uint32_t rows, const uint64_t *mask) {
+/* After an error it is not known, so the search goes on. The aggregate will meet that too, if it counts. */
+static bool has_value(const Expr *expr, Worker *worker, const Rows *rows, const uint64_t *mask) {
     uint64_t present[MASK_WORDS] = {0};
-    (void)vector_null_rows(column, rows, present);
-    for (size_t word = 0; word < mask_words(rows); word++)
+    Error ignored = {0};
+    Vector *values = evaluate_some(expr, worker, rows, mask, &ignored);
+    if (values == NULL)
+        return false;
+    (void)vector_null_rows(values, rows->count, present);
+    for (size_t word = 0; word < mask_words(rows->count); word++)
         present[word] = mask[word] & ~present[word];
-    return mask_any(present, rows);
+    return mask_any(present, rows->count);
 }
 
 static void keep_end(uint64_t *mask, uint32_t rows, uint32_t wanted, bool backward) {
@@ -17,16 +22,17 @@ static void keep_end(uint64_t *mask, uint32_t rows, uint32_t wanted, bool backwa
         mask_set(mask, picks[backward ? count - 1 - i : i]);
 }
 
-bool end_search_take(EndSearch *search, uint32_t series, const Rows *rows, uint64_t *mask) {
+bool end_search_take(EndSearch *search, Worker *worker, uint32_t series, const Rows *rows, uint64_t *mask) {
     const SeriesEnds *ends = search->ends;
     if (series != search->series)
         *search = (EndSearch){ends, search->backward, series, search->backward ? ends->last : ends->first,
-                              (UINT64_C(1) << ends->values.count) - 1};
+                              (UINT64_C(1) << ends->value_count) - 1};
     uint32_t count = mask_count(mask, rows->count);
-    for (uint32_t i = 0; i < ends->values.count; i++)
-        if (search->values >> i & 1 && has_value(rows->columns[ends->values.ids[i]], rows->count, mask))
+    for (uint32_t i = 0; count > 0 && i < ends->value_count; i++)
+        if (search->values >> i & 1 && has_value(ends->values[i], worker, rows, mask))
             search->values ^= UINT64_C(1) << i;
-    if (count > search->rows && ends->values.count == 0)
+    /* Taking rows out decodes every column, which pays only if few are left. */
+    if (count > search->rows && ends->value_count == 0 && MAX(ends->first, ends->last) <= MAX_END_ROWS)
         keep_end(mask, rows->count, (uint32_t)search->rows, search->backward);
     search->rows -= MIN(count, search->rows);
     return search->rows == 0 && search->values == 0;

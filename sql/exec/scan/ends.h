@@ -13,7 +13,7 @@ typedef struct {
 
 /* Takes note of a batch of one series whose `mask` passed the filter, and may clear those that are too many. Returns
  * whether the series has now given enough. */
-bool end_search_take(EndSearch *search, uint32_t series, const Rows *rows, uint64_t *mask);
+bool end_search_take(EndSearch *search, Worker *worker, uint32_t series, const Rows *rows, uint64_t *mask);
 
 /* For ends that are counted in buckets: narrows the target's range to them. */
 MUST_USE bool scan_narrow_to_buckets(Operator *scan, ScanTarget *target, Error *err);

@@ -86,7 +86,7 @@ static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
 static bool cut_by_count(Cutter *cutter, const ScanTarget *target, Error *err) {
     enum { FEWEST_ENDS = 256 };
     const ScanPlan *plan = &cutter->scan->plan->scan;
-    uint32_t fewest = target->rest == NULL && plan->ends.values.count == 0 ? FEWEST_ENDS : 1;
+    uint32_t fewest = target->rest == NULL && plan->ends.value_count == 0 ? FEWEST_ENDS : 1;
     uint32_t width = (uint32_t)MAX(target->series_count / (4 * cutter->scan->query->worker_count), fewest);
     for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++)
         for (uint32_t first = 0; first < page->count; first += width)

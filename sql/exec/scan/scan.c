@@ -38,7 +38,7 @@ static bool emit_batch(Scan *scan, Worker *worker, const Batch *batch, EndSearch
     if (search == NULL && scan->target.rest == NULL)
         return operator_emit(self, worker, &rows, err);
     SeriesRuns runs = reader_runs(reader);
-    if (search != NULL && runs.count == 1 && end_search_take(search, runs.series[0], &rows, mask))
+    if (search != NULL && runs.count == 1 && end_search_take(search, worker, runs.series[0], &rows, mask))
         reader_skip_series(reader);
     if (mask_any(mask, batch->rows))
         return operator_emit_masked(self, worker, &rows, mask, err);
@@ -83,7 +83,7 @@ static bool read_tile(Scan *scan, Worker *worker, const Tile *tile, EndSearch *s
 static bool read_end(Scan *scan, Worker *worker, const Tile *tile, bool backward, Error *err) {
     const SeriesEnds *ends = &scan->base.plan->scan.ends;
     uint32_t rows = backward ? ends->last : ends->first;
-    bool searches = scan->target.rest != NULL || ends->values.count > 0 || rows > MAX_END_ROWS;
+    bool searches = scan->target.rest != NULL || ends->value_count > 0 || rows > MAX_END_ROWS;
     bool in_order = searches && scan->base.plan->request.whole_series; /* A streaming window lies above. */
     reader_set_end(scan->readers[worker->index], backward && !in_order, searches ? 0 : rows);
     EndSearch search = {ends, backward, UINT32_MAX};

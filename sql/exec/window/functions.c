@@ -218,6 +218,7 @@ const Function window_functions[] = {
     {"dense_rank",
      {0},
      TYPE_BIGINT,
+     .computes = COMPUTES_DENSE_RANK,
      .window = &dense_rank_window,
      .summary = "The row's rank, without gaps after ties.",
      .example = "SELECT dense_rank() OVER (ORDER BY v) FROM (VALUES (10), (20), (20), (40)) AS t(v)"},

@@ -101,6 +101,8 @@ SELECT * FROM (SELECT *, row_number() OVER (PARTITION BY truck, leg ORDER BY ts)
 SELECT * FROM (SELECT *, max(ts) OVER (PARTITION BY truck) AS latest FROM trips) WHERE ts = latest;
 SELECT truck, min(ts), max(ts), first(x, ts), last(x, ts), last(note, ts), count(DISTINCT leg) FROM trips GROUP BY truck;
 SELECT leg, max(ts) FILTER (WHERE truck > 8), last(x, ts) FROM trips WHERE note = 'n3' AND ts < 4000 GROUP BY leg;
+SELECT fleet, max(ts), last(x + km, ts), first(nullif(km, 0), ts) FROM fleets LEFT JOIN trips USING (truck) GROUP BY fleet;
+SELECT * FROM (SELECT *, dense_rank() OVER (PARTITION BY truck ORDER BY ts DESC) AS n FROM trips) WHERE n <= 2;
 SELECT DISTINCT truck, leg FROM trips WHERE ts BETWEEN 5000 AND 8000;
 SELECT * FROM trips WHERE leg = 'l0' ORDER BY ts DESC, truck LIMIT 300;
 SELECT fleet, r.* FROM fleets f LEFT JOIN LATERAL (
