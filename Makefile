@@ -126,4 +126,4 @@ clean:
 	rm -rf $(BUILD)
 
 .SECONDARY:
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD) -name conda -prune -o -name '*.d' -print 2>/dev/null)

@@ -14,7 +14,8 @@ static bool check_formats(Formats formats, uint32_t field_count, Error *err) {
                      formats.count, field_count);
 }
 
-/* SQLAlchemy reads this column of pg_index as the text of an int2vector, such as "0 0". */
+/* SQLAlchemy reads this column of pg_index as an int2vector: an array whose text is such as "0 0". */
+enum { OID_INT2VECTOR = 22 };
 static bool is_int2vector(const Field *field) {
     return field->type == (TYPE_ARRAY | TYPE_SMALLINT) && strcmp(field->name, "indoption") == 0;
 }
@@ -32,7 +33,7 @@ static void respell_as_int2vectors(Vector *vector) {
  * types. The first has the same bytes as text, and the second is always NULL. */
 static uint32_t shown_oid(const Field *field) {
     if (is_int2vector(field))
-        return pg_oid_of(TYPE_TEXT);
+        return OID_INT2VECTOR;
     if (field->type == TYPE_TEXT && strcmp(field->name, "elemdelim") == 0)
         return OID_CHAR;
     return type_is_array(field->type) && strcmp(field->name, "attrtypoids") == 0 ? OID_OID_ARRAY
@@ -161,10 +162,10 @@ static bool send_rows(RowSender *self, Batch *batch, Error *err) {
     for (uint32_t i = 0; i < flat.column_count; i++) {
         Vector *column = &flat.columns[i];
         *column = *vector_load(&batch->columns[i]);
-        bool is_spaced = self->int2vector == i + 1, binary = format_at(self->formats, i) != 0 && !is_spaced;
+        bool binary = format_at(self->formats, i) != 0;
         if (type_is_array(column->type) && !arrays_write(column, binary, arena, err))
             return false;
-        if (is_spaced)
+        if (self->int2vector == i + 1 && !binary)
             respell_as_int2vectors(column);
         if (!vector_flatten(column, batch->rows, arena, column, err))
             return false;

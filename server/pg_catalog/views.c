@@ -91,7 +91,7 @@ const SystemTable pg_catalog_tables[] = {
     {"pg_base_types", "The types that clients may name, without their arrays.", SYSTEM_FIELDS(base_type_fields),
      .list = pg_list_types},
     {"pg_type", "The types.",
-     .sql = "SELECT CASE WHEN many THEN array_oid ELSE oid END AS oid, CASE WHEN many THEN '_' || name ELSE name END "
+     .sql = "SELECT CASE WHEN many THEN array_oid ELSE oid END AS oid, shown "
             "AS typname, regnamespace('pg_catalog') AS typnamespace, " OWNER " AS typowner, "
             "CASE WHEN many THEN (-1)::smallint ELSE size END AS typlen, 'b' AS typtype, "
             "CASE WHEN many THEN 'A' ELSE category END AS typcategory, true AS typisdefined, ',' AS typdelim, "
@@ -103,7 +103,9 @@ const SystemTable pg_catalog_tables[] = {
             "ELSE name || 'recv' END AS typreceive, "
             "CASE WHEN many THEN 'array_send' WHEN category IN ('D', 'T') OR name = 'numeric' THEN name || '_send' "
             "ELSE name || 'send' END AS typsend "
-            "FROM pg_catalog.pg_base_types, (VALUES (false), (true)) AS forms (many)"},
+            "FROM (SELECT *, CASE WHEN many THEN '_' || name ELSE name END AS shown "
+            "FROM pg_catalog.pg_base_types, (VALUES (false), (true)) AS forms (many) UNION ALL "
+            "SELECT 21, 22, 'int2', 2::smallint, 'N', true, 'int2vector') AS types"},
     {"pg_description", "What the built-in tables are for.",
      .sql = "SELECT pg_relation_oid(schema_name, table_name) AS objoid, 'pg_catalog.pg_class'::regclass AS classoid, "
             "0 AS objsubid, summary AS description FROM sys.tables WHERE summary IS NOT NULL"},

@@ -3,8 +3,8 @@
 # Python itself is not sanitized, so the sanitizer must be loaded first, and cannot look for leaks.
 PRELOAD = $(if $(findstring address,$(SANITIZE)),LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) \
           $$($(CC) -print-file-name=libstdc++.so)" ASAN_OPTIONS=detect_leaks=0)
-PYTEST_WITH = BUILD=$(BUILD) SANITIZE=$(SANITIZE) PYTHONPATH=$(abspath $(BUILD)/python tests/e2e) $(PRELOAD) \
-              $(1) -m pytest -q -p no:cacheprovider
+PYTEST_WITH = BUILD=$(BUILD) SANITIZE=$(SANITIZE) PYTHONPATH='$(abspath $(BUILD))/python:$(CURDIR)/tests/e2e' \
+              $(PRELOAD) $(1) -m pytest -q -p no:cacheprovider
 
 .PHONY: test-package test-python bench-python
 test-package: all python
@@ -19,7 +19,7 @@ build/conda/adbc/ready: PACKAGES = adbc-driver-postgresql importlib_resources
 build/conda/connectorx/ready: PACKAGES = connectorx
 build/conda/%/ready: tests/python/rules.mk
 	@echo "Installing from conda-forge into $(@D)..."
-	rm -rf $(@D) && micromamba create -q -y -p '$(abspath $(@D))' --override-channels -c conda-forge \
+	rm -rf $(@D) && micromamba create -q -y --no-pyc -p '$(abspath $(@D))' --override-channels -c conda-forge \
 	    pytest pyarrow $(PACKAGES)
 	@touch $@
 
