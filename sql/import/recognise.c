@@ -32,7 +32,7 @@ static bool survey_window(void *context, size_t task, size_t worker, Error *err)
 }
 
 static bool read_fingerprint(Input *input, Pool *pool, Fingerprint *out, Error *err) {
-    enum { OVERLAP = 4096, PIECES = 16, PIECE_SIZE = INPUT_HEAD };
+    enum { OVERLAP = 4096, PIECES = 8, PIECE_SIZE = INPUT_HEAD };
     Survey survey = {.input = input};
     XXH3_128bits_reset(&survey.digest);
     for (bool last = false; !last; input_consume(input, survey.new_size)) {

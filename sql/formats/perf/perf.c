@@ -10,7 +10,7 @@ enum { FIRST_PRINTED = SAMPLES_FILE };
 
 enum { SAMPLES_PER_WAVE = 32 * BATCH_ROWS, USUAL_LINE_SIZE = 70, FIRST_TRY_SIZE = 64 << 10 };
 /* A window should stay in the shared cache, yet hold enough intervals to give each series a run of rows. */
-enum { PIECE_SIZE = 512 << 10, PIECES_PER_THREAD = 8, INTERVALS_PER_PIECE = 4, LARGEST_WINDOW = 32 << 20 };
+enum { PIECE_SIZE = 256 << 10, PIECES_PER_THREAD = 8, INTERVALS_PER_PIECE = 4, LARGEST_WINDOW = 16 << 20 };
 enum { MAX_PIECES = LARGEST_WINDOW / PIECE_SIZE };
 _Static_assert((int)STENCIL_SLACK <= INPUT_SLACK, "stencils load whole words");
 
