@@ -48,11 +48,12 @@ typedef enum { FOLD_NEVER, FOLD_COUNT, FOLD_SUM, FOLD_MIN, FOLD_MAX } Fold;
 
 struct AggregateClass {
     size_t state_size;
-    uint8_t direct_args; /* How many of the function's first arguments stand before WITHIN GROUP. */
-    bool holistic;       /* The state grows with the rows. It begins with a pointer, which is worth prefetching. */
-    bool order_matters;  /* The rows must come, and states be merged, in the input's order. */
-    bool takes_vectors;  /* `update` gets its arguments in any shape, and perhaps not loaded. */
-    Fold fold;           /* Applies to one argument of LAYOUT_INT or of decimals, or none. */
+    uint8_t direct_args;  /* How many of the function's first arguments stand before WITHIN GROUP. */
+    bool holistic;        /* The state grows with the rows. It begins with a pointer, which is worth prefetching. */
+    bool order_matters;   /* The rows must come, and states be merged, in the input's order. */
+    bool takes_vectors;   /* `update` gets its arguments in any shape, and perhaps not loaded. */
+    bool compares_groups; /* `update` takes slices with different group numbers to have different keys. */
+    Fold fold;            /* Applies to one argument of LAYOUT_INT or of decimals, or none. */
     bool (*update)(const Slices *in, Error *err);
     /* Optional: takes a whole batch of one group, with no NULLs, from summaries. `args` may be of any shape, and not
      * loaded. False if it cannot, and `update` gets the rows. */

@@ -22,6 +22,7 @@ static size_t lay_out_states(Aggregation *aggregation) {
         aggregation->accumulators[i] = (Accumulator){plan, class, size, call};
         size += round_up(class->state_size, 8);
         aggregation->holistic |= class->holistic;
+        aggregation->compares_groups |= class->compares_groups;
     }
     return size;
 }
@@ -134,7 +135,7 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
     if (UNLIKELY(local->groups.count > threshold(session, GROUPS_IN_CACHE, 8)) && !local->keeps_growing &&
         !self->plan->children[0]->request.serial && self->keeps_rows &&
         use_optimization(session, OPTIMIZE_EARLY_PARTITIONING) &&
-        !(empty_grouping_cache(aggregation, local, err) && partition_groups(session, local, err)))
+        !(empty_grouping_cache(aggregation, local, err) && partition_groups(aggregation, local, err)))
         return false;
     local->rows += rows->count;
     if (!grouping_cache_find(aggregation, local, rows, &cached, err))

@@ -71,8 +71,8 @@ typedef struct {
     Operator base;
     Accumulator *accumulators;
     uint32_t accumulator_count;
-    bool holistic;
-    bool keys_repeat; /* Equal inputs give equal keys. */
+    bool holistic, compares_groups; /* Whether any accumulator's class is, or does. */
+    bool keys_repeat;               /* Equal inputs give equal keys. */
     ColumnList key_inputs;
     Local *locals;
     /* While combining. */
@@ -102,6 +102,6 @@ MUST_USE bool grouping_cache_evict(const Aggregation *aggregation, Local *local,
 Morsel totals_emit;
 
 /* combine.c. The first two need an empty grouping cache. */
-MUST_USE bool partition_groups(const Session *session, Local *local, Error *err);
+MUST_USE bool partition_groups(const Aggregation *aggregation, Local *local, Error *err);
 MUST_USE bool emit_and_forget(Aggregation *aggregation, Worker *worker, Error *err);
 MUST_USE bool combine_and_emit(Aggregation *aggregation, Error *err);

@@ -21,7 +21,7 @@ static double estimate_groups(const uint8_t *sketch) {
     return 0.718 * SKETCH_SIZE * SKETCH_SIZE / sum;
 }
 
-bool partition_groups(const Session *session, Local *local, Error *err) {
+bool partition_groups(const Aggregation *aggregation, Local *local, Error *err) {
     KeyTable *table = &local->groups;
     size_t stride = table->stride, count = table->count;
     PartitionedGroups *groups =
@@ -50,8 +50,9 @@ bool partition_groups(const Session *session, Local *local, Error *err) {
     /* Once groups have come back twice over, partitioning would take memory for each row instead of each group. */
     local->keeps_growing = (double)local->partitioned_count > 2.5 * estimate_groups(local->sketch);
     /* If nearly every row made a group, looking them up was wasted. That is tried again now and then. */
-    table->appends = !local->keeps_growing && count > local->rows / 4 * 3 && ++local->rounds % ROUNDS_PER_TRY != 0 &&
-                     use_optimization(session, OPTIMIZE_SKIP_PREAGGREGATION);
+    table->appends = !aggregation->compares_groups && !local->keeps_growing && count > local->rows / 4 * 3 &&
+                     ++local->rounds % ROUNDS_PER_TRY != 0 &&
+                     use_optimization(aggregation->base.query->session, OPTIMIZE_SKIP_PREAGGREGATION);
     local->rows = 0;
     return true;
 }
@@ -177,7 +178,7 @@ static bool combine_few(Aggregation *aggregation, KeyTable *largest, Error *err)
 
 static bool partition_rest(Operator *self, Worker *worker, size_t index, Error *err) {
     Local *local = &((Aggregation *)self)->locals[index];
-    return local->groups.count == 0 || partition_groups(self->query->session, local, err);
+    return local->groups.count == 0 || partition_groups((const Aggregation *)self, local, err);
 }
 
 static bool emit_partition(Operator *self, Worker *worker, size_t partition, Error *err) {

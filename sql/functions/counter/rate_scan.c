@@ -363,11 +363,13 @@ static bool update(const Slices *in, Error *err) {
     return covers_the_same(in, *in->memo) ? fold_batch(in, *in->memo, first_micros, err) : take_rows(in, err);
 }
 
-const AggregateClass rate_of_scan = {sizeof(RateState), .holistic = true,    .takes_vectors = true, .update = update,
-                                     .unfold = unfold,  .merge = rate_merge, .finish = rate_finish};
+const AggregateClass rate_of_scan = {sizeof(RateState),       .holistic = true,     .takes_vectors = true,
+                                     .compares_groups = true, .update = update,     .unfold = unfold,
+                                     .merge = rate_merge,     .finish = rate_finish};
 
-const AggregateClass rate_of_visits = {sizeof(RateState), .holistic = true,    .takes_vectors = true, .update = update,
-                                       .unfold = unfold,  .merge = rate_merge, .finish = rate_finish};
+const AggregateClass rate_of_visits = {sizeof(RateState),       .holistic = true,     .takes_vectors = true,
+                                       .compares_groups = true, .update = update,     .unfold = unfold,
+                                       .merge = rate_merge,     .finish = rate_finish};
 
 /* One series to a group */
 
