@@ -2,6 +2,7 @@
 #include "sql/formats/prometheus/created.h"
 #include "sql/formats/prometheus/line.h"
 #include "storage/base/calendar.h"
+#include "storage/base/hash.h"
 #include "storage/base/text_scan.h"
 #include <stdlib.h>
 
@@ -69,6 +70,13 @@ typedef struct {
     bool name_repeats;
 } SeriesDraft;
 
+/* Many series of a request differ only in their names, so the rest of their labels are read and spelt once. */
+typedef struct {
+    Text sent, spelt; /* The first is the protocol's bytes. */
+    size_t count, size;
+} KnownLabels;
+enum { KNOWN_LABELS = 1024 };
+
 static ALWAYS_INLINE bool read_label(Text in, SeriesDraft *draft) {
     PlainLabel label = {0};
     for (ProtoField field = {0}; in.size > 0;) {
@@ -134,38 +142,69 @@ static bool read_sample(WriteRequest *request, Text in, const SeriesDraft *draft
     return true;
 }
 
-static bool spell_series(SeriesDraft *draft, Arena *arena, RemoteSeries *out, Error *err) {
+static bool check_series(const SeriesDraft *draft, Error *err) {
     if (draft->count > MAX_LABELS || draft->size > MAX_LABELS_SIZE)
         return error_set(err, SQLSTATE_DATA_EXCEPTION, "it has %zu labels of %zu bytes, and the limits are %d and %d",
                          draft->count, draft->size, MAX_LABELS, MAX_LABELS_SIZE);
     if (draft->name.size == 0 || draft->name_repeats)
         return error_set(err, SQLSTATE_DATA_EXCEPTION, "it must have one label __name__");
-    if (text_valid_prefix(draft->name) < draft->name.size)
-        return error_set(err, SQLSTATE_INVALID_ENCODING, "its name is not UTF-8");
-    out->name = draft->name;
-    return labels_spell(draft->labels, draft->count, arena, &out->labels, err);
+    return text_valid_prefix(draft->name) == draft->name.size ||
+           error_set(err, SQLSTATE_INVALID_ENCODING, "its name is not UTF-8");
 }
 
-static bool read_series(WriteRequest *request, Text in, Error *err) {
+static bool read_labels(Text in, SeriesDraft *draft) {
+    for (ProtoField field = {0}; in.size > 0;)
+        if (!take_field(&in, &field) || (field.tag == SERIES_LABEL && !read_label(field.bytes, draft)))
+            return false;
+    return true;
+}
+
+/* Reads all but the labels after the first, and gives the bytes that hold those. */
+static bool read_fields(WriteRequest *request, Text in, SeriesDraft *draft, Text *later_labels, Error *err) {
+    for (ProtoField field = {0}; in.size > 0;) {
+        if (!take_field(&in, &field))
+            return malformed(err);
+        if (field.tag == SERIES_LABEL && later_labels->data != NULL) {
+            later_labels->size = (size_t)(in.data - later_labels->data);
+        } else if (field.tag == SERIES_LABEL) {
+            later_labels->data = in.data;
+            if (!read_label(field.bytes, draft))
+                return malformed(err);
+        } else if (field.tag == SERIES_SAMPLE && !read_sample(request, field.bytes, draft, err)) {
+            return false;
+        }
+        draft->histograms += field.tag == SERIES_HISTOGRAM;
+    }
+    return true;
+}
+
+static bool read_series(WriteRequest *request, KnownLabels *known, Text in, Error *err) {
     SeriesDraft draft;
     draft.name = (Text){0};
     draft.count = draft.size = draft.histograms = 0;
     draft.name_repeats = false;
     size_t first_sample = request->sample_count;
-    for (ProtoField field = {0}; in.size > 0;) {
-        if (!take_field(&in, &field) || (field.tag == SERIES_LABEL && !read_label(field.bytes, &draft)))
-            return malformed(err);
-        if (field.tag == SERIES_SAMPLE && !read_sample(request, field.bytes, &draft, err))
-            return false;
-        draft.histograms += field.tag == SERIES_HISTOGRAM;
-    }
+    Text later = {0};
+    if (!read_fields(request, in, &draft, &later, err))
+        return false;
+    size_t first_size = draft.size;
+    known = draft.name.size > 0 && later.size > 0 ? &known[hash_text(later) % KNOWN_LABELS] : NULL;
+    bool is_known = known != NULL && text_equal(known->sent, later);
+    if (!is_known && !read_labels(later, &draft))
+        return malformed(err);
+    draft.count = is_known ? known->count : draft.count;
+    draft.size += is_known ? known->size : 0;
     if (draft.histograms > 0)
         reject(request, draft.histograms, &(Error){.message = "native histograms are not supported"}, draft.name);
-    RemoteSeries series;
+    RemoteSeries series = {draft.name, is_known ? known->spelt : (Text){0}};
     if (request->sample_count == first_sample)
         return true;
-    if (spell_series(&draft, &request->arena, &series, err))
+    if (check_series(&draft, err) &&
+        (is_known || labels_spell(draft.labels, draft.count, &request->arena, &series.labels, err))) {
+        if (known != NULL)
+            *known = (KnownLabels){later, series.labels, draft.count, draft.size - first_size};
         return add_series(request, series, err);
+    }
     if (!error_is_about_data(err))
         return false;
     reject(request, request->sample_count - first_sample, err, draft.name);
@@ -206,10 +245,13 @@ static bool add_zeroes(WriteRequest *request, Error *err) {
 }
 
 bool write_request_decode(WriteRequest *request, Text message, Error *err) {
+    KnownLabels *known = ARENA_ARRAY(&request->arena, KnownLabels, KNOWN_LABELS, err);
+    if (known == NULL)
+        return false;
     for (ProtoField field = {0}; message.size > 0;) {
         if (!take_field(&message, &field))
             return malformed(err);
-        if (field.tag == REQUEST_SERIES && !read_series(request, field.bytes, err))
+        if (field.tag == REQUEST_SERIES && !read_series(request, known, field.bytes, err))
             return false;
     }
     return add_zeroes(request, err);

@@ -87,6 +87,16 @@ def test_labels_are_spelt_as_in_an_imported_scrape(server):
         '"a.b"="1",z="C:\\\\a \\"b\\",\\né"|1|' + labels["z"] + "\n")
 
 
+def test_series_that_share_their_labels_are_stored_as_if_each_came_alone(server):
+    sets = [{"job": "a", "cpu": str(cpu)} for cpu in range(3)] + [{}, {"job": "b" * 16000}, {"__name__": "again"}]
+    parts = [(name, labels) for name in ("a", "b", "c" * 1000) for labels in sets]
+    for name, labels in parts:
+        post(server, series(name, [(0, 1)], labels))
+    assert counts(server) == "14|0|0|0|4"
+    post(server, *(series(name, [(0, 1)], labels) for name, labels in parts))
+    assert counts(server) == "14|14|0|0|8"
+
+
 def test_metadata_that_comes_later_does_not_split_a_series(server):
     metadata = field(3, b"\x08\x01" + field(2, b"jobs_total"))
     for part in series("jobs_total", [(0, 1)]), metadata, series("jobs_total", [(10, 5)]):
