@@ -60,6 +60,7 @@ def main() -> None:
         duck.register("frame", frame)
         duck.execute("CREATE TABLE t AS FROM frame")
     frame = make_frame()
+    db.sql("SET client_min_messages = warning")
     for name, data in [("pandas", frame), ("polars", polars.from_pandas(frame))]:
         compare(f"append from {name}", lambda: db.append("t", data), lambda: append_to_duckdb(data),
                 reset=lambda: [engine("DROP TABLE IF EXISTS t") for engine in (db.sql, duck.execute)])

@@ -16,6 +16,14 @@ CLEAN_ENV = {**{name: value for name, value in os.environ.items() if not name.st
              "PGPASSFILE": "/nonexistent", "LC_ALL": "C.UTF-8"}
 
 
+def make_certificate(folder):
+    """A certificate for 127.0.0.1 that signs itself, and its key."""
+    certificate, key = folder / "certificate", folder / "key"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+                    "-subj", "/CN=127.0.0.1", "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return certificate, key
+
+
 class Server:
     def __init__(self, *options, port=0):
         self.folder = Path(tempfile.mkdtemp(prefix="counterdb"))

@@ -8,7 +8,7 @@ import time
 
 import psycopg
 import pytest
-from servers import BUILD, Server
+from servers import BUILD, Server, make_certificate
 from wire import SYNC, Wire, bind, execute, message, parse, startup
 
 TABLE = ("CREATE TABLE pmu (ts TIMESTAMP, host VARCHAR(9), raw UBIGINT DEFAULT 7, value BIGINT DELTA) "
@@ -312,9 +312,7 @@ def test_any_address_but_loopback_needs_tls(tmp_path):
 
 
 def test_tls(tmp_path):
-    certificate, key = tmp_path / "certificate", tmp_path / "key"
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                    "-subj", "/CN=127.0.0.1", "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path)
     with Server("--tls-cert", certificate, "--tls-key", key) as server:
         server.psql("CREATE USER ann PASSWORD 'a'")
         url = server.tcp_url("ann", "a") + f"?sslmode=verify-full&sslrootcert={certificate}"

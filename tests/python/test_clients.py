@@ -13,7 +13,7 @@ import psycopg2
 import psycopg2.extras
 import pytest
 import sqlalchemy
-from servers import BUILD, Server
+from servers import BUILD, Server, make_certificate
 
 NOON = datetime.datetime(2026, 1, 1, 12, 0, 0, 500, datetime.timezone.utc)
 ROW = {"bool": True, "int2": -2**15, "int4": 2**31 - 1, "int8": -2**63, "numeric": 2**127 - 1, "float4": 0.5,
@@ -194,9 +194,7 @@ def test_psql_describes(server):
 
 @pytest.mark.skipif(not IS_CURRENT, reason="it needs libpq 17")
 def test_psql_starts_with_tls(tmp_path):
-    certificate, key = tmp_path / "certificate", tmp_path / "key"
-    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-                    "-subj", "/CN=127.0.0.1", "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    certificate, key = make_certificate(tmp_path)
     with Server("--tls-cert", certificate, "--tls-key", key) as server:
         server.psql("CREATE USER ann PASSWORD 'a'")
         for way in "direct", "postgres":

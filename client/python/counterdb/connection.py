@@ -31,10 +31,10 @@ class Connection:
         self._link = link
         self.autocommit = autocommit
 
-    def sql(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+    def sql(self, sql: str, parameters: Sequence[Any] | None = None) -> Result:
         """Runs a statement to its end, with values for $1, $2 and so on. Without those, it may be several."""
         self._begin_if_due()
-        return Result(self._link.run(sql, encode_all(parameters)))
+        return Result(self._link.run(sql, [] if parameters is None else encode_all(parameters)))
 
     def append(self, table: str, data: Any) -> int:
         """Adds all the rows of `data` to a table, or on failure none, and returns their number.
@@ -51,7 +51,7 @@ class Connection:
             raise TypeError(f"cannot append a {type(data).__name__}: it is not a frame, and has no Arrow stream")
         return self._link.append(table, data.__arrow_c_stream__())
 
-    def profile(self, sql: str, parameters: Sequence[Any] = ()) -> Profile:
+    def profile(self, sql: str, parameters: Sequence[Any] | None = None) -> Profile:
         """Runs a statement, and tells what each of its operators cost."""
         report = self.sql(f"EXPLAIN ANALYZE {sql}", parameters)
         operators = self._link.run("SELECT * FROM sys.last_profile ORDER BY op_id", [])

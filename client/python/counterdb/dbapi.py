@@ -62,7 +62,7 @@ class Cursor:
 
     def execute(self, sql: str, parameters: Sequence[Any] | None = None) -> Cursor:
         self._forget()
-        result = self.connection.sql(sql, () if parameters is None else parameters)
+        result = self.connection.sql(sql, parameters)
         if result.columns:
             self._result = result
             self.description = [(*column, None, None, None, None, None) for column in zip(result.columns, result.types)]
