@@ -21,7 +21,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import snappy  # type: ignore
+import snappy
 
 BUILD = Path(os.environ.get("BUILD", "build")).resolve()
 HOSTS, SCRAPES = map(int, sys.argv[1:] or (30, 120))
