@@ -125,8 +125,11 @@ def test_psycopg_copies_in_binary_both_ways(url, rows):
                 copy.write_row([Decimal(value) if name == "numeric" and value else value
                                 for name, value in zip(ROW, row)])
         with connection.cursor().copy("COPY every TO STDOUT (FORMAT BINARY)") as copy:
-            copy.set_types(list(ROW) if rows else [])  # Or psycopg 3.1 takes the trailer for a row without values.
-            assert list(copy.rows()) == rows
+            copy.set_types(list(ROW))
+            if rows:
+                assert list(copy.rows()) == rows
+            else:  # psycopg 3.1 would take the trailer for a row.
+                assert list(map(bytes, copy)) == [HEADER + b"\xff\xff"]
 
 
 HEADER, ONE = b"PGCOPY\n\xff\r\n\0" + bytes(8), struct.pack("!hii", 1, 4, 7)

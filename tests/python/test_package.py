@@ -197,6 +197,7 @@ def test_ctrl_c_stops_a_query(any_db):
     assert any_db.sql("SELECT 1").fetchall() == [(1,)]
 
 
+@pytest.mark.skipif(bool(os.environ.get("SANITIZE")), reason="another Python lacks the sanitizer")
 def test_importing_loads_no_optional_package():
     code = "import counterdb, sys; counterdb.connect().sql('SELECT $1', [[1]]).fetchall(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
