@@ -5,6 +5,7 @@
 #include "sql/samples/sql_writer.h"
 #include "sql/statements/spool.h"
 #include "sql/statements/write.h"
+#include "storage/write/constraints.h"
 
 #define SQLSTATE_INVALID_COLUMN_REFERENCE "42P10"
 
@@ -101,10 +102,16 @@ typedef struct {
 static bool propose_rows(Sink *self, Worker *worker, Batch *batch, Error *err) {
     const Proposer *proposer = (const Proposer *)self;
     Batch rows = {batch->rows, batch->column_count, ARENA_ARRAY(&worker->scratch, Vector, batch->column_count, err)};
-    for (uint32_t i = 0; rows.columns != NULL && i < rows.column_count; i++)
-        rows.columns[i] = batch->columns[proposer->origins[i]];
-    return rows.columns != NULL && batch_fit_scales(proposer->upsert->schema, &rows, &worker->scratch, err) &&
-           spool_add(proposer->upsert->excluded, &rows, err);
+    const Schema *schema = proposer->upsert->schema;
+    if (rows.columns == NULL)
+        return false;
+    for (uint32_t i = 0; i < rows.column_count; i++) {
+        rows.columns[i] = *vector_load(&batch->columns[proposer->origins[i]]);
+        /* A row that the table cannot hold is an error, even if a conflict would have kept it out. */
+        if (!constraints_check(schema, i, &rows.columns[i], rows.rows, err))
+            return false;
+    }
+    return batch_fit_scales(schema, &rows, &worker->scratch, err) && spool_add(proposer->upsert->excluded, &rows, err);
 }
 
 static bool propose(Upsert *upsert, const QueryPlan *plan, const uint32_t *origins, Error *err) {
