@@ -22,8 +22,13 @@ static bool check_expression(const Execution *x, const Formulas *formulas, const
     metric_write(formulas, metric, NULL, &sql);
     SQL_WRITE(&sql, " > 0");
     const char *text = sql_finish(&sql, x->arena);
-    return text != NULL && (sql_bind(x->session, text, x->arena, &(QueryPlan){0}, err) ||
-                            error_prefix(err, "metric \"%s\"", metric->name));
+    if (text == NULL || sql_bind(x->session, text, x->arena, &(QueryPlan){0}, err))
+        return text != NULL;
+    if (strcmp(err->sqlstate, SQLSTATE_GROUPING_ERROR) == 0 || strcmp(err->sqlstate, SQLSTATE_WINDOWING_ERROR) == 0) {
+        error_set(err, SQLSTATE_GROUPING_ERROR, "aggregate and window functions are not allowed in a metric");
+        error_hint(err, "Name the events alone, as in cycles / instructions. A summary adds up each of them first.");
+    }
+    return error_prefix(err, "metric \"%s\"", metric->name);
 }
 
 /* `task-clock` without quotes is `task` less `clock`: two events that nobody counts, and a metric that is always NULL.
