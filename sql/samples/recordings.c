@@ -35,10 +35,8 @@ void run_log_values(const RunLogEntry *entry, Value out[RUN_LOG_COLUMNS]) {
 
 static bool has_column(const Table *table, Field field) {
     const Schema *schema = table_schema(table);
-    for (uint32_t i = 0; i < schema->column_count; i++)
-        if (strcmp(schema->columns[i].name, field.name) == 0)
-            return field.type == TYPE_NULL || schema->columns[i].type == field.type;
-    return false;
+    int32_t column = schema_find_column(schema, field.name);
+    return column != NO_COLUMN && (field.type == TYPE_NULL || schema->columns[column].type == field.type);
 }
 
 static bool holds_recordings(const Table *table) {

@@ -24,9 +24,9 @@ enum { FIRST_TOOL_FIELD = 9, REGION_FIELD = 14 }; /* Those between are NULL for 
 static const char *seconds_sql(const Table *table) {
 #define SPAN "max(elapsed) - min(elapsed) + first(duration, ts)"
     const Schema *schema = table_schema(table);
-    for (uint32_t i = 0; i < schema->column_count; i++)
-        if (strcmp(schema->columns[i].name, "value") == 0 && schema->columns[i].counter != COUNTER_NONE)
-            return "CASE WHEN sum(value) = 0 THEN " SPAN " ELSE sum(value) / rate(value) END";
+    int32_t value = schema_find_column(schema, "value");
+    if (value != NO_COLUMN && schema->columns[value].counter != COUNTER_NONE)
+        return "CASE WHEN sum(value) = 0 THEN " SPAN " ELSE sum(value) / rate(value) END";
     return SPAN;
 #undef SPAN
 }

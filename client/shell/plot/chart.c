@@ -75,6 +75,16 @@ static void sort_points(Series *series) {
         qsort(series->points, series->count, sizeof(Point), compare_points);
 }
 
+/* Where the part that begins at a point ends. Parts are `width` wide, from `start` on. */
+static size_t part_end(const Series *series, size_t begin, double start, double width) {
+    const Point *points = series->points;
+    double limit = width > 0 ? start + (floor((points[begin].x - start) / width) + 1) * width : INFINITY;
+    size_t end = begin + 1;
+    while (end < series->count && points[end].x < limit)
+        end++;
+    return end;
+}
+
 void series_thin(Series *series, size_t parts) {
     if (series->count <= 3 * parts)
         return;
@@ -83,11 +93,11 @@ void series_thin(Series *series, size_t parts) {
     double start = points[0].x, width = (points[series->count - 1].x - start) / (double)parts;
     size_t kept = 0;
     for (size_t begin = 0, end; begin < series->count; begin = end) {
-        double limit = width > 0 ? start + (floor((points[begin].x - start) / width) + 1) * width : INFINITY;
+        end = part_end(series, begin, start, width);
         size_t low = begin, high = begin;
-        for (end = begin + 1; end < series->count && points[end].x < limit; end++) {
-            low = points[end].y < points[low].y || isnan(points[low].y) ? end : low;
-            high = points[end].y > points[high].y || isnan(points[high].y) ? end : high;
+        for (size_t i = begin + 1; i < end; i++) {
+            low = points[i].y < points[low].y || isnan(points[low].y) ? i : low;
+            high = points[i].y > points[high].y || isnan(points[high].y) ? i : high;
         }
         Point first = points[lesser(low, high)], last = points[greater(low, high)];
         bool starts_series = begin == 0 && lesser(low, high) > 0;
@@ -106,11 +116,11 @@ static void series_average(Series *series, size_t parts) {
     double start = points[0].x, width = (points[series->count - 1].x - start) / (double)parts;
     size_t kept = 0;
     for (size_t begin = 0, end; begin < series->count; begin = end) {
-        double limit = width > 0 ? start + (floor((points[begin].x - start) / width) + 1) * width : INFINITY;
+        end = part_end(series, begin, start, width);
         double sum = 0, known = 0;
-        for (end = begin; end < series->count && (end == begin || points[end].x < limit); end++)
-            if (!isnan(points[end].y))
-                sum += points[end].y, known++;
+        for (size_t i = begin; i < end; i++)
+            if (!isnan(points[i].y))
+                sum += points[i].y, known++;
         points[kept++] = (Point){points[begin == 0 ? 0 : end - 1].x, sum / known};
     }
     series->count = kept;
