@@ -216,7 +216,10 @@ static void emulate_rdpmc(int number, siginfo_t *info, void *context) {
     if (event == NULL || event->fits >= FIXED(3) || memcmp(instruction, rdpmc, sizeof rdpmc) != 0)
         abort();
     pthread_mutex_lock(&lock);
-    scheduler_advance(event->context);
+    /* A real group is read in nanoseconds. Here each read is a signal, and a stall between two would skew its ratios.
+     */
+    if (event == event->leader)
+        scheduler_advance(event->context);
     registers[REG_RAX] = (uint32_t)event->hardware;
     registers[REG_RDX] = (greg_t)(event->hardware >> 32);
     pthread_mutex_unlock(&lock);
