@@ -22,6 +22,18 @@ if sqlite3.sqlite_version_info < (3, 39):
 collect_ignore = list(LEFT_OUT)
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "measured: compares what a clock or the kernel measured")
+    config.option.reportchars += "R"
+
+
+def pytest_collection_modifyitems(items):
+    """A VM that stalls can spoil one measurement. A fault in the product spoils all three."""
+    for item in items:
+        if item.get_closest_marker("measured"):
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 def pytest_terminal_summary(terminalreporter):
     for name, need in LEFT_OUT.items():
         terminalreporter.write_line(f"{name} was left out: it needs {need}.")

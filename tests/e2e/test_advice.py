@@ -3,6 +3,10 @@
 import re
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.measured
+
 SOFTWARE = "SET profile_source = 'software'"
 ADVICE = "SELECT 'advice: ' || advice FROM sys.profile_advice JOIN sys.last_profile USING (query_id, op_id)"
 TABLES, *CASES = re.split(r"^-- name: ", (Path(__file__).parents[2] / "bench/advice.sql").read_text(), flags=re.M)

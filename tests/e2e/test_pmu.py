@@ -10,6 +10,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.measured
+
 # What the stand-in counts in each nanosecond of CPU time.
 RATES = {"cycles": 3, "instructions": 6, "l1d_misses": 0.5, "llc_misses": 0.005, "dtlb_misses": 0.02,
          "branch_misses": 0.05}
@@ -19,7 +21,6 @@ WITH_WATCHDOG = MACHINES + [f"{name} watchdog" for name in MACHINES]
 
 # It must run for several of the stand-in's ticks, however fast the engine becomes.
 QUERY = "SELECT sum(length(md5(i::TEXT))) FROM generate_series(1, 60000) g(i)"
-LONG_REGION_NS = 24e6
 SPIN = [sys.executable, "-S", "-c", "import time\nwhile time.process_time() < 0.06: pass"]
 
 
@@ -42,8 +43,9 @@ class Machine:
         return Totals(row.split("|") for row in rows.splitlines())
 
     def regions(self, *events, region="long"):
-        subprocess.run([self.build / "tests/pmu/regions", "db", *events], cwd=self.shell.folder, env=self.shell.env,
-                       check=True, capture_output=True)
+        """Sets `long_ns` to the CPU time that the long region took."""
+        self.long_ns = int(subprocess.run([self.build / "tests/pmu/regions", "db", *events], cwd=self.shell.folder,
+                                          env=self.shell.env, check=True, capture_output=True).stdout.split()[0])
         return self.totals(f"SELECT event, value, running_pct, note FROM regions WHERE region = '{region}'")
 
     def record(self, events, *arguments, command=SPIN):
@@ -127,9 +129,10 @@ def test_reads_by_system_call_where_rdpmc_is_trapped(machine):
 
 @pytest.mark.parametrize("name", WITH_WATCHDOG)
 def test_regions(machine, name):
-    totals = machine(name).regions()
+    cpu = machine(name)
+    totals = cpu.regions()
     totals.expect(within=1.02)
-    assert totals.values["cycles"] == pytest.approx(RATES["cycles"] * LONG_REGION_NS, rel=0.2)
+    assert totals.values["cycles"] == pytest.approx(RATES["cycles"] * cpu.long_ns, rel=0.2)
 
 
 def test_a_region_too_short_for_a_turn_says_so(machine):
@@ -202,10 +205,11 @@ def test_time_on_cores_that_lack_an_event_is_not_made_up_for(machine, name, lack
 
 def test_raw_codes_that_take_turns_on_a_hybrid_are_scaled(machine):
     codes = [f"r{0x151:0{digits}x}" for digits in range(3, 11)]
-    totals = machine("alderlake").regions(",".join(codes))
+    cpu = machine("alderlake")
+    totals = cpu.regions(",".join(codes))
     for code in codes:
         assert totals.running[code] < 60
-        assert totals.values[code] == pytest.approx(RATES["l1d_misses"] * LONG_REGION_NS, rel=0.2)
+        assert totals.values[code] == pytest.approx(RATES["l1d_misses"] * cpu.long_ns, rel=0.2)
 
 
 @pytest.mark.parametrize("name, lacking", [("cortex_a72", ["llc_misses", "dtlb_misses"]), ("zen1", ["llc_misses"])])

@@ -34,6 +34,7 @@ def children_of(pid):
     return [child for tasks in Path(f"/proc/{pid}/task").glob("*/children") for child in tasks.read_text().split()]
 
 
+@pytest.mark.measured
 def test_hardware_counts_add_up_where_there_is_a_pmu(build):
     done = subprocess.run([build / "tests/pmu/pmu"], capture_output=True, text=True, timeout=250)
     if done.returncode == 77 or os.environ.get("SANITIZE"):
@@ -52,6 +53,7 @@ def test_tree_fits_its_width_and_marks_the_hottest(shell, width):
         assert tree.count("◀") == 1 and "\x1b" not in tree and "Total" in tree
 
 
+@pytest.mark.measured
 @simulates
 def test_many_groups_miss_caches_in_the_aggregate(shell):
     rows = shell.rows(
@@ -84,6 +86,7 @@ def test_simulation_sees_the_table_that_a_function_reads(shell, relation):
     assert "Counts are simulated" in tree and "another number of rows" not in tree, tree
 
 
+@pytest.mark.measured
 @simulates
 def test_copying_memory_is_not_an_instruction_for_each_byte(shell):
     [[instructions]] = shell.rows(
@@ -196,6 +199,7 @@ def test_a_series_column_goes_by_its_alias(shell):
     assert "Filter n > 1" in shell.output("EXPLAIN SELECT n FROM generate_series(1, 3) g(n) WHERE n > 1")
 
 
+@pytest.mark.measured
 @simulates
 def test_a_sample_gives_nearly_the_counts_of_a_whole_simulation(shell):
     def profile(rows):
@@ -208,6 +212,7 @@ def test_a_sample_gives_nearly_the_counts_of_a_whole_simulation(shell):
     assert output.count("scaled from a sample") == 1 and abs(sampled / (100 * whole) - 1) < 0.03, output
 
 
+@pytest.mark.measured
 @simulates
 def test_huge_pages_spare_the_tlb_if_the_query_got_them(shell):
     if "[never]" in Path("/sys/kernel/mm/transparent_hugepage/enabled").read_text():
@@ -242,6 +247,7 @@ def test_the_native_profile_comes_first_and_ctrl_c_keeps_it(shell, is_remote):
     assert "Aggregate" in output and "Not simulated: that was cancelled" in output and "ERROR" not in errors
 
 
+@pytest.mark.measured
 def test_diff_tells_noise_from_change(shell):
     query = "\\profile SELECT k, sum(v) FROM t GROUP BY k"
     text = shell.output(TABLE, SOFTWARE, query, query, query, "\\echo DIFF", "\\profile diff",
@@ -251,6 +257,7 @@ def test_diff_tells_noise_from_change(shell):
     assert changes[0][0] in "≈=" and changes[3][1:] in (["=", "="], ["=", "≈"]) and changes[-1][0][0] == "×", text
 
 
+@pytest.mark.measured
 @simulates
 def test_a_sample_may_run_a_pattern_that_a_skipped_morsel_met_first(shell):
     assert "scaled from a sample" in shell.output(

@@ -48,6 +48,7 @@ def wait_until_recording(process):
         assert line
 
 
+@pytest.mark.measured
 def test_counts_the_faults_of_threads_and_children(shell, record, workload):
     _, errors = finish(record("-I", 5, "--", workload, "touch", PAGES))
     assert PAGES <= number(shell, FAULTS) <= PAGES * 1.02
@@ -56,6 +57,7 @@ def test_counts_the_faults_of_threads_and_children(shell, record, workload):
     assert "seccomp" not in errors or "from /proc" in errors
 
 
+@pytest.mark.measured
 @pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_agrees_with_perf_stat(shell, record, workload):
     perf = subprocess.run(["perf", "stat", "-x,", "-e", "page-faults", workload, "touch", str(PAGES)],
@@ -66,6 +68,7 @@ def test_agrees_with_perf_stat(shell, record, workload):
     assert number(shell, FAULTS) == pytest.approx(int(perf.stderr.split(",")[0]), rel=0.02)
 
 
+@pytest.mark.measured
 def test_a_process_is_recorded_until_ctrl_c(shell, record, workload):
     with subprocess.Popen([workload, "cued", "8000"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as subject:
         recorder = record("-p", subject.pid, "-I", 1)
@@ -78,6 +81,7 @@ def test_a_process_is_recorded_until_ctrl_c(shell, record, workload):
     assert 8000 <= number(shell, FAULTS) <= 8400
 
 
+@pytest.mark.measured
 def test_every_cpu_and_the_kernels_own_figures(shell, record, workload):
     finish(record("-a", "--system", "-I", 10, workload, "touch", 10000))
     assert number(shell, FAULTS) >= 10000

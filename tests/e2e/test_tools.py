@@ -65,6 +65,7 @@ def test_sar_and_sadf_agree_with_json(shell, run, activity, locale, tool):
         for report in reports]
 
 
+@pytest.mark.measured
 @pytest.mark.parametrize("locale", LOCALES)
 def test_mpstat_agrees_with_proc(shell, run, locale):
     before, start = cpu_ticks(), datetime.now(timezone.utc).timestamp()
@@ -86,6 +87,7 @@ def test_pidstat_agrees_with_proc(shell, run, locale):
     assert read(shell, text, "scope, since_boot, value", "metric = 'VSZ'") == [[f"{child.pid} cat", "t", str(size)]]
 
 
+@pytest.mark.measured
 @pytest.mark.parametrize("locale", LOCALES)
 def test_iostat_lies_between_two_of_its_json_reports(shell, run, locale):
     def written():
@@ -98,6 +100,7 @@ def test_iostat_lies_between_two_of_its_json_reports(shell, run, locale):
     assert all(before[disk] <= float(totals[disk]) <= after[disk] for disk in before)
 
 
+@pytest.mark.measured
 @pytest.mark.parametrize("locale", LOCALES)
 def test_vmstat_agrees_with_proc(shell, run, locale):
     before, text, after = cpu_ticks(), run(locale, "vmstat", "-t", 1, 2), cpu_ticks()

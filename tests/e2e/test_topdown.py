@@ -84,6 +84,7 @@ def test_the_perf_command_that_is_suggested_gives_the_worked_example(shell, mach
     expect_shares(shell.rows(import_counts(shell, events, cpu), SELECT_SHARES), machine, 0.01)
 
 
+@pytest.mark.measured
 @pytest.mark.parametrize("machine", SHARES)
 def test_record_counts_the_events_of_both_levels(shell, build, machine):
     use_stand_in(shell, build, f"{machine} watchdog")
@@ -92,6 +93,7 @@ def test_record_counts_the_events_of_both_levels(shell, build, machine):
     expect_shares(shell.rows(SELECT_SHARES, database="db"), machine, 0.2)
 
 
+@pytest.mark.measured
 @pytest.mark.parametrize("machine", ["sandybridge", "skylake", "icelake", "graniterapids", "alderlake", "zen4",
                                      "neoverse_v2"])
 def test_a_profile_has_the_four_shares_of_each_operator(shell, build, machine):
@@ -110,6 +112,7 @@ def test_a_profile_runs_again_if_the_events_of_level_1_do_not_fit(shell, build):
     assert "The query ran 2 times" in text and "backend_bound" in text
 
 
+@pytest.mark.measured
 def test_a_part_of_slots_gets_its_leader(shell, build):
     use_stand_in(shell, build, "icelake")
     assert shell.run("record", "--db", "db", "-e", "topdown-retiring", "--", *SPIN).returncode == 0

@@ -1,14 +1,17 @@
-/* Counts a long region, and a short one after it, into the database that it is given. It may be given events too. */
+/* Counts a long region, and a short one after it, into the database that it is given, and prints their CPU times. It
+ * may be given events too. */
 #include "client/counterdb.h"
 #include "storage/base/clock.h"
+#include <inttypes.h>
 #include <stdio.h>
 
 static bool spin(counterdb *db, const char *name, int64_t cpu_ns, counterdb_error *error) {
     if (!counterdb_region_begin(db, name, error))
         return false;
-    for (int64_t end = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) + cpu_ns; clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < end;) {
-    }
-    return counterdb_region_end(db, error);
+    int64_t start = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), taken = 0;
+    while (taken < cpu_ns)
+        taken = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - start;
+    return counterdb_region_end(db, error) && printf("%" PRId64 "\n", taken) > 0;
 }
 
 int main(int argc, char **argv) {
