@@ -149,8 +149,9 @@ bool copy_append(Peer *peer, const char *table, Outcome *outcome, Error *err) {
     Buffer frames = {.budget = peer->budget};
     CopyState *copy = &peer->copy;
     connection_restart_clock(peer->connection);
-    bool ok = peer->read_only ? connection_append(peer->connection, table, NULL, 0, outcome, err) /* To be refused. */
-                              : begin_input(peer, true, 0, err);
+    bool ok = peer->access == ACCESS_READ_ONLY
+                  ? connection_append(peer->connection, table, NULL, 0, outcome, err) /* To be refused. */
+                  : begin_input(peer, true, 0, err);
     while (ok && copy->reading) {
         ok = buffer_append(&frames, copy->unread.data, copy->unread.size, err);
         copy->unread.size = 0;

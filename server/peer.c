@@ -128,7 +128,7 @@ static MessageHandler *extended_handler(char type) {
 /* False ends the session. */
 static bool handle_message(Peer *peer, Message *message, Error *err) {
     if (message->type == 'Q' || message->type == 'E')
-        if (!peer->is_owner && !user_is_unchanged(peer->server, peer->shown.user, peer->read_only, err))
+        if (!peer->is_owner && !user_is_unchanged(peer->server, peer->shown.user, peer->access, err))
             return false;
     MessageHandler *handler = extended_handler(message->type);
     if (handler != NULL) {

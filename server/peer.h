@@ -40,7 +40,8 @@ struct Peer {
     Channel channel;
     Connection *connection;
     Budget own_budget, *budget; /* The second points to the first. */
-    bool is_owner, read_only;
+    bool is_owner;
+    AccessMode access;
 
     Parsed *statements;
     Portal *portals;

@@ -124,11 +124,11 @@ bool server_admit(Peer *peer, const char *user, Error *err) {
     Server *server = peer->server;
     if (peer->is_owner)
         peer->budget->reserve = OWNER_RESERVE;
-    if (peer->read_only)
+    if (peer->access == ACCESS_READ_ONLY)
         memory_yield(peer->budget);
     ConnectionOptions options = {.user = user,
                                  .is_owner = peer->is_owner,
-                                 .read_only = peer->read_only,
+                                 .access = peer->access,
                                  .file_access = server->options.file_root != NULL ? FILES_UNDER_ROOT : FILES_NONE,
                                  .file_root = server->options.file_root,
                                  .client = &peer->client,

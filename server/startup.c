@@ -118,7 +118,7 @@ static bool authenticate(Peer *peer, const char *name, Arena *arena, Error *err)
     if (!peer->origin.is_owner && !check_password(peer, name, &user, arena, err))
         return false;
     peer->is_owner = strcmp(name, owner) == 0 || (peer->origin.is_owner && !user.exists);
-    peer->read_only = user.read_only && !peer->is_owner;
+    peer->access = peer->is_owner ? ACCESS_READ_WRITE : user.access;
     send_authentication(peer, AUTHENTICATED, (Text){0});
     return server_admit(peer, peer->is_owner ? owner : name, err);
 }

@@ -1,15 +1,21 @@
-/* An entry's text is "r" or "w" for its access, then its verifier if it has one. */
+/* An entry's text is a letter for its access, then its verifier if it has one. */
 #include "server/users.h"
 #include "server/peer.h"
 #include "storage/catalog/catalog.h"
 
 enum { MAX_PASSWORD_SIZE = 1024 };
 
+static const char access_letters[] = {[ACCESS_READ_ONLY] = 'r', [ACCESS_READ_WRITE] = 'w', [ACCESS_INSERT_ONLY] = 'i'};
+
+static AccessMode access_of(const CatalogObject *entry) {
+    return entry->text[0] == 'w' ? ACCESS_READ_WRITE : entry->text[0] == 'i' ? ACCESS_INSERT_ONLY : ACCESS_READ_ONLY;
+}
+
 static User user_in(const Catalog *catalog, const char *name) {
     const CatalogObject *entry = catalog_find_object(catalog, OBJECT_USER, name);
     if (entry == NULL)
-        return (User){0};
-    User user = {.exists = true, .read_only = entry->text[0] != 'w'};
+        return (User){.access = ACCESS_READ_WRITE};
+    User user = {.exists = true, .access = access_of(entry)};
     user.has_password = entry->text[0] != '\0' && verifier_parse(entry->text + 1, &user.verifier);
     return user;
 }
@@ -21,10 +27,10 @@ User user_find(const Server *server, const char *name) {
     return user;
 }
 
-bool user_is_unchanged(const Server *server, const char *name, bool read_only, Error *err) {
+bool user_is_unchanged(const Server *server, const char *name, AccessMode access, Error *err) {
     const Catalog *catalog = store_snapshot(database_store(server->database));
     const CatalogObject *entry = catalog_find_object(catalog, OBJECT_USER, name);
-    bool same = entry != NULL && (entry->text[0] != 'w') == read_only;
+    bool same = entry != NULL && access_of(entry) == access;
     catalog_release(catalog);
     return same || error_set(err, SQLSTATE_ADMIN_SHUTDOWN,
                              "terminating connection because user \"%s\" was dropped or its access changed", name);
@@ -43,8 +49,9 @@ static bool check_allowed(const Session *session, const AstStatement *statement,
                                 strcmp(statement->name.text, session->user) == 0;
     if (!session->is_owner && !changes_own_password)
         return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied: only the owner can manage users");
-    if (is_owner && (statement->kind == STATEMENT_DROP_USER || statement->access == ACCESS_READ_ONLY))
-        return error_set(err, SQLSTATE_OBJECT_IN_USE, "the owner cannot be dropped or made read-only");
+    bool restricts = statement->access != ACCESS_UNSTATED && statement->access != ACCESS_READ_WRITE;
+    if (is_owner && (statement->kind == STATEMENT_DROP_USER || restricts))
+        return error_set(err, SQLSTATE_OBJECT_IN_USE, "the owner cannot be dropped, or made read-only or insert-only");
     return true;
 }
 
@@ -67,8 +74,8 @@ bool users_manage(const Session *session, Transaction *transaction, const AstSta
         return transaction_set_object(transaction, (CatalogObject){OBJECT_USER, name}, err);
     if (statement->value != NULL && !set_password(&user, statement->value, err))
         return false;
-    bool read_only = statement->access != ACCESS_UNSTATED ? statement->access == ACCESS_READ_ONLY : user.read_only;
-    char text[1 + VERIFIER_TEXT_MAX] = {read_only ? 'r' : 'w'};
+    AccessMode access = statement->access != ACCESS_UNSTATED ? statement->access : user.access;
+    char text[1 + VERIFIER_TEXT_MAX] = {access_letters[access]};
     if (user.has_password)
         verifier_format(&user.verifier, text + 1);
     return transaction_set_object(transaction, (CatalogObject){OBJECT_USER, name, text}, err);
@@ -76,8 +83,9 @@ bool users_manage(const Session *session, Transaction *transaction, const AstSta
 
 static bool list_user(const Session *session, const char *name, bool is_owner, RowList *rows, Error *err) {
     User user = user_in(session->catalog, name);
-    Value row[] = {value_of_string(name), value_of_int(is_owner), value_of_int(user.read_only && !is_owner),
-                   value_of_int(user.has_password)};
+    AccessMode access = is_owner ? ACCESS_READ_WRITE : user.access;
+    Value row[] = {value_of_string(name), value_of_int(is_owner), value_of_int(access == ACCESS_READ_ONLY),
+                   value_of_int(user.has_password), value_of_int(access == ACCESS_INSERT_ONLY)};
     return row_list_add(rows, row, err);
 }
 
@@ -102,8 +110,11 @@ static bool owner_name(Call *call, const Value *args, Value *out, Error *err) {
 const Function user_functions[] = {{"pg_get_userbyid", {TYPE_BIGINT}, TYPE_TEXT, .per_query = true, .row = owner_name},
                                    {0}};
 
-static const Field user_fields[] = {
-    {"user_name", TYPE_TEXT}, {"is_owner", TYPE_BOOLEAN}, {"read_only", TYPE_BOOLEAN}, {"has_password", TYPE_BOOLEAN}};
+static const Field user_fields[] = {{"user_name", TYPE_TEXT},
+                                    {"is_owner", TYPE_BOOLEAN},
+                                    {"read_only", TYPE_BOOLEAN},
+                                    {"has_password", TYPE_BOOLEAN},
+                                    {"insert_only", TYPE_BOOLEAN}};
 
 const SystemTable user_tables[] = {{"users", "The server's users.", SYSTEM_FIELDS(user_fields), .list = list_users},
                                    {0}};

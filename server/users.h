@@ -5,14 +5,15 @@
 #include "sql/engine/connection.h"
 
 typedef struct {
-    bool exists, read_only, has_password;
+    bool exists, has_password;
+    AccessMode access;
     Verifier verifier;
 } User;
 
 /* As last committed. */
 User user_find(const Server *server, const char *name);
 /* Fails if it has since been dropped, or its rights changed. */
-MUST_USE bool user_is_unchanged(const Server *server, const char *name, bool read_only, Error *err);
+MUST_USE bool user_is_unchanged(const Server *server, const char *name, AccessMode access, Error *err);
 /* CREATE, ALTER and DROP USER. */
 MUST_USE bool users_manage(const Session *session, Transaction *transaction, const AstStatement *statement, Error *err);
 

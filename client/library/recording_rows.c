@@ -13,11 +13,6 @@
 
 #define SYSTEM_TABLE "system_samples"
 
-static const char system_sql[] =
-    "(recording BIGINT, host TEXT, name TEXT, run INTEGER, ts TIMESTAMP, elapsed DOUBLE PRECISION, scope TEXT,"
-    " cpu INTEGER, metric TEXT, unit TEXT, counter BIGINT CUMULATIVE, gauge BIGINT)"
-    " WITH (series = 'recording, host, name, run, metric, scope, cpu, unit', time = 'ts')";
-
 static const Field system_fields[] = {{"recording", TYPE_BIGINT}, {"host", TYPE_TEXT},      {"name", TYPE_TEXT},
                                       {"run", TYPE_INTEGER},      {"ts", TYPE_TIMESTAMP},   {"elapsed", TYPE_DOUBLE},
                                       {"scope", TYPE_TEXT},       {"cpu", TYPE_INTEGER},    {"metric", TYPE_TEXT},
@@ -90,7 +85,7 @@ static bool create_tables(RecordingRows *self, counterdb *db, Error *err) {
     return quoted != NULL && (self->table_literal = sql_literal(table, &self->arena, err)) != NULL &&
            (self->create_sql = arena_printf(
                 &self->arena, err, CREATE "%s %s; " CREATE RUN_LOG " %s; %s%s", quoted, samples_table_sql, run_log_sql,
-                self->with_system ? CREATE SYSTEM_TABLE " " : "", self->with_system ? system_sql : "")) != NULL &&
+                self->with_system ? CREATE SYSTEM_TABLE " " : "", self->with_system ? system_table_sql : "")) != NULL &&
            (counterdb_execute(db, self->create_sql, &error) || error_adopt(err, &error)) &&
            check_columns(self, db, table, samples_fields, SAMPLES_COLUMNS, err) &&
            check_columns(self, db, RUN_LOG, run_log_fields, RUN_LOG_COLUMNS, err) &&
@@ -126,11 +121,8 @@ static bool query_number(counterdb *db, const char *sql, int64_t *number, counte
 static bool choose_number(RecordingRows *self, counterdb *db, int64_t *number, counterdb_error *error) {
     Error err;
     ArenaMark mark = arena_mark(&self->arena);
-    const char *sql = arena_printf(
-        &self->arena, &err,
-        "SELECT coalesce((SELECT max(recording) FROM " RUN_LOG " WHERE table_name = %s AND recording = %lld"
-        " AND logged = TIMESTAMP '1970-01-01' + INTERVAL '%lld microseconds'), recording) FROM next_recording(%s)",
-        self->table_literal, (long long)self->tried_number, (long long)self->entry.logged, self->table_literal);
+    const char *sql = arena_printf(&self->arena, &err, "SELECT * FROM next_recording(%s, %lld, %lld)",
+                                   self->table_literal, (long long)self->tried_number, (long long)self->entry.logged);
     bool ok = sql != NULL ? query_number(db, sql, number, error) : report(&err, error);
     arena_rewind(&self->arena, mark);
     return ok;

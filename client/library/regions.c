@@ -4,6 +4,7 @@
 #include "counters/perf/thread_usage.h"
 #include "counters/record/region_board.h"
 #include "counters/simulate/guest.h"
+#include "sql/formats/samples_table.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,11 +12,6 @@
 
 static const char USUAL_EVENTS[] =
     "task-clock,page-faults,context-switches,cycles,instructions,l1d_misses,llc_misses,dtlb_misses,branch_misses";
-static const char CREATE_TABLE[] = "CREATE TABLE IF NOT EXISTS regions (ts TIMESTAMP, region TEXT, thread INTEGER, "
-                                   "depth INTEGER, duration DOUBLE PRECISION, event TEXT, value BIGINT, "
-                                   "running_pct DOUBLE PRECISION, note TEXT)";
-/* For a table that 0.1.0 made. */
-static const char ADD_NOTE[] = "ALTER TABLE regions ADD COLUMN IF NOT EXISTS note TEXT";
 
 enum { MAX_NESTING = 64, FLUSH_REGIONS = 8192 };
 
@@ -119,9 +115,12 @@ static bool append_region(counterdb_appender *table, const EventList *list, cons
 static bool prepare_table(counterdb *db, counterdb_error *error) {
     if (counterdb_execute(db, "SELECT note FROM regions LIMIT 0", error))
         return true;
-    if (strcmp(error->sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0)
-        return counterdb_execute(db, CREATE_TABLE, error);
-    return strcmp(error->sqlstate, SQLSTATE_UNDEFINED_COLUMN) == 0 && counterdb_execute(db, ADD_NOTE, error);
+    if (strcmp(error->sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0) {
+        char sql[256];
+        snprintf(sql, sizeof sql, "CREATE TABLE IF NOT EXISTS regions %s", regions_table_sql);
+        return counterdb_execute(db, sql, error);
+    }
+    return strcmp(error->sqlstate, SQLSTATE_UNDEFINED_COLUMN) == 0 && counterdb_execute(db, REGIONS_UPGRADE_SQL, error);
 }
 
 static bool write_regions(counterdb *db, const Regions *self, counterdb_error *error) {

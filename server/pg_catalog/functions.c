@@ -146,7 +146,8 @@ static bool always(Call *call, const Value *args, Value *out, Error *err) { retu
 static bool encoding_name(Call *call, const Value *args, Value *out, Error *err) { return result_string(out, "UTF8"); }
 /* Everyone may connect. The other privileges are to create things. */
 static bool may_use_database(Call *call, const Value *args, Value *out, Error *err) {
-    return result_is(out, (Datum){.i = text_is(args[1].as.text, "connect") || !call->session->read_only});
+    return result_is(out,
+                     (Datum){.i = text_is(args[1].as.text, "connect") || call->session->access != ACCESS_READ_ONLY});
 }
 
 const Function pg_catalog_functions[] = {
@@ -166,7 +167,12 @@ const Function pg_catalog_functions[] = {
     {"pg_get_expr", {TYPE_TEXT, OID, TYPE_BOOLEAN}, TYPE_TEXT, .row = first_argument},
     {"pg_encoding_to_char", {TYPE_INTEGER}, TYPE_TEXT, .row = encoding_name},
     {"pg_collation_is_visible", {OID}, TYPE_BOOLEAN, .row = always},
-    {"set_config", {TYPE_TEXT, TYPE_TEXT, TYPE_BOOLEAN}, TYPE_TEXT, .per_query = true, .row = set_config},
+    {"set_config",
+     {TYPE_TEXT, TYPE_TEXT, TYPE_BOOLEAN},
+     TYPE_TEXT,
+     .per_query = true,
+     .open_to_all = true,
+     .row = set_config},
     /* About things that counterdb does not have. */
     {"shobj_description", {OID, TYPE_TEXT}, TYPE_TEXT, .row = nothing},
     {"pg_get_ruledef", {OID, TYPE_BOOLEAN}, TYPE_TEXT, .row = nothing},

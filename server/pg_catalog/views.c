@@ -89,7 +89,7 @@ const SystemTable pg_catalog_tables[] = {
      .sql = "SELECT pg_relation_oid(schema_name, table_name) AS adrelid, position::smallint AS adnum, "
             "default_value AS adbin FROM sys.columns WHERE default_value IS NOT NULL"},
     {"pg_base_types", "The types that clients may name, without their arrays.", SYSTEM_FIELDS(base_type_fields),
-     .list = pg_list_types},
+     .list = pg_list_types, .open_to_all = true},
     {"pg_type", "The types.",
      .sql = "SELECT CASE WHEN many THEN array_oid ELSE oid END AS oid, shown "
             "AS typname, regnamespace('pg_catalog') AS typnamespace, " OWNER " AS typowner, "

@@ -123,7 +123,7 @@ static unsigned check_user(Sender *sender, struct MHD_Connection *link, Error *e
     } else if (!knows_password(sender, link, name, password, &user)) {
         status = MHD_HTTP_UNAUTHORIZED;
         error_set(err, SQLSTATE_INVALID_PASSWORD, "password authentication failed for user \"%.63s\"", name);
-    } else if (user.read_only) {
+    } else if (user.access == ACCESS_READ_ONLY) {
         status = MHD_HTTP_FORBIDDEN;
         error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied: user \"%s\" is read-only", name);
     }

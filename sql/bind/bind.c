@@ -9,6 +9,7 @@
 Scope binder_begin(const BindContext *context, Binder *binder, const char *clause, Error *err) {
     Parameters parameters = context->parameters;
     *binder = (Binder){.planner = {context->session, context->arena, err, evaluate_constant}, .parameters = parameters};
+    binder->withholds = context->session->access == ACCESS_INSERT_ONLY && !context->trusted;
     if (parameters.values == NULL && parameters.count > 0)
         binder->planner.parameter_types = parameters.types;
     return (Scope){.binder = binder, .planner = &binder->planner, .clause = clause};

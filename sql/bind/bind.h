@@ -17,6 +17,7 @@ typedef struct {
     const Session *session;
     Arena *arena;
     Parameters parameters;
+    bool trusted; /* The SQL is the engine's own, and may read what the user may not. */
 } BindContext;
 
 /* No column of the result has TYPE_NULL: as in PostgreSQL, it becomes TEXT. */

@@ -15,6 +15,7 @@ typedef struct {
     Cte *views;
     bool in_stored_view; /* It means the same to every connection, so temporary tables are hidden from it. */
     bool reads_temporary;
+    bool withholds; /* See withheld.h. */
     /* Text that is bound more than once could multiply without end, so that work has a limit. */
     uint32_t repeating;
     size_t repeated_work;

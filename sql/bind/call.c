@@ -1,6 +1,7 @@
 /* Calls of functions and operators. */
 #include "sql/bind/select.h"
 #include "sql/bind/system_tables.h"
+#include "sql/bind/withheld.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
 #include "sql/session/session.h"
@@ -57,6 +58,8 @@ static const Function *choose_host_overload(Planner *p, const Function *first, E
 }
 
 const Function *choose_overload(Planner *p, const Function *first, ExprList args, Type *result) {
+    if (!check_may_call(p->session, first, p->err))
+        return NULL;
     if (function_find(first->name) != NULL)
         return resolve_call(p, first->name, args.items, args.count, result);
     const Function *function = choose_host_overload(p, first, args);

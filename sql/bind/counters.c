@@ -1,6 +1,7 @@
 /* The counter functions. Their argument is traced down to the scan that reads it, which knows each series' stored
  * order, and what they need of it is carried up as hidden columns. So no filter or join can change an increment. */
 #include "sql/bind/binder.h"
+#include "sql/bind/withheld.h"
 #include "sql/functions/counter/rate_rule.h"
 #include "sql/functions/registry.h"
 #include "sql/parse/parser.h"
@@ -261,6 +262,8 @@ static Expr *trace_column(Trace *trace, Plan *step, ColumnId column) {
             step = step->children[0];
             continue;
         }
+        if (step->kind == PLAN_SOURCE && !check_not_withheld(p->session, step->source.source, p->err))
+            return NULL;
         if (index < 0)
             return fail_not_counter(trace, p->columns[column].name);
         return step->kind == PLAN_SCAN     ? trace_scan(trace, step, index)

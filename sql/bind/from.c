@@ -1,6 +1,6 @@
 /* The items of FROM, and the names that they bring. */
 #include "sql/bind/from.h"
-#include "sql/bind/lookup.h"
+#include "sql/bind/withheld.h"
 #include "sql/exec/operators/source.h"
 #include "storage/table/table.h"
 
@@ -32,6 +32,8 @@ bool name_result(Planner *p, const AstFrom *item, const Result *result, Input *o
 bool bind_table(Scope *scope, const Table *table, const char *alias, Input *out) {
     Planner *p = scope->planner;
     const Schema *schema = table_schema(table);
+    if (scope->binder->withholds) /* Then it is the target of an UPDATE or a DELETE. */
+        return session_refuse(p->session, p->err, "change the rows of \"%s\"", schema->name);
     *out = (Input){.plan = make_plan(p, PLAN_SCAN, NULL, 0)};
     if (out->plan == NULL)
         return false;
@@ -84,6 +86,8 @@ static bool bind_named(Scope *scope, const AstFrom *item, Input *out) {
     Queryable found = {0};
     if (cte == NULL && !lookup_queryable(p->session, name, scope->binder->in_stored_view, p->arena, &found, p->err))
         return fail_unknown_relation(scope, name);
+    if (cte == NULL && scope->binder->withholds && !withhold_relation(p->session, name->name, &found, p->arena, p->err))
+        return false;
     scope->binder->reads_temporary |= found.temporary;
     if (found.table != NULL)
         return bind_table(scope, found.table, name->name, out) && apply_aliases(p, item, &out->names);

@@ -76,7 +76,7 @@ bool lookup_queryable(const Session *session, const AstRelation *name, bool only
     const Catalog *layer = choose_layer(only_stored ? stored : session->catalog, name);
     *out = (Queryable){.temporary = layer != NULL && layer != stored};
     if ((out->source = lookup_input(session, name)) != NULL)
-        return true;
+        return out->open_to_all = true;
     out->table = layer != NULL ? catalog_find_table(layer, name->name) : NULL;
     if (out->table != NULL)
         return true;
@@ -86,6 +86,7 @@ bool lookup_queryable(const Session *session, const AstRelation *name, bool only
     const SystemTable *built_in = system_table_find(session->database, name->schema, name->name);
     if (built_in == NULL)
         return no_such_relation(session, name, err);
+    out->open_to_all = built_in->open_to_all || built_in->sql != NULL; /* What a view reads is checked in turn. */
     if (built_in->sql != NULL)
         return (out->view = parse_query_text(text_of(built_in->sql), arena, err)) != NULL;
     return (out->source = system_table_source(built_in, name->schema, arena, err)) != NULL;

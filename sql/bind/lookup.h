@@ -13,6 +13,7 @@ typedef struct {
     const AstQuery *view;
     AstNames view_columns; /* Names for its first columns. */
     bool temporary;
+    bool open_to_all; /* An INSERT ONLY user may read it. */
 } Queryable;
 
 /* If there is none, the error suggests the nearest name. With `only_stored`, temporary ones are passed over. */

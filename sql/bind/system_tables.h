@@ -10,7 +10,8 @@ typedef struct {
     const Field *fields;
     uint32_t field_count;
     RowLister *list;
-    const char *sql; /* A view's query. */
+    const char *sql;  /* A view's query. */
+    bool open_to_all; /* An INSERT ONLY user may read it. */
 } SystemTable;
 
 #define SYSTEM_FIELDS(array) .fields = (array), .field_count = COUNT_OF(array)

@@ -145,6 +145,18 @@ static bool expand_in_from(Scope *scope, const Ast *call, const Function *functi
     return (out->plan = plan_expansion(p, expansion, make_single_row(p))) != NULL;
 }
 
+/* Whoever may call the function may have what its query gives. */
+static bool bind_function_query(Scope *scope, const Ast *call, const char *sql, Result *out) {
+    const AstQuery *query = parse_query_text(text_of(sql), scope->planner->arena, scope->planner->err);
+    /* Its text stands as its schema, so that only calls with the same query share a plan. */
+    AstRelation name = {.schema = sql, .name = call->call->name, .position = call->position};
+    bool withholds = scope->binder->withholds;
+    scope->binder->withholds = false;
+    bool bound = query != NULL && read_view(scope, &name, query, (AstNames){0}, out);
+    scope->binder->withholds = withholds;
+    return bound;
+}
+
 static bool open_source(Scope *scope, const Ast *call, const Function *function, ExprList args, Result *out) {
     Planner *p = scope->planner;
     SourceArg *values = PLANNER_ARRAY(p, SourceArg, call->args.count);
@@ -163,9 +175,7 @@ static bool open_source(Scope *scope, const Ast *call, const Function *function,
     Source *source = function->table(&(SourceCall){function, values, call->args.count, p->session, p->arena}, p->err);
     if (source == NULL || source->run != NULL)
         return source != NULL && bind_source(p, source, out);
-    const AstQuery *query = parse_query_text(text_of(((QuerySource *)source)->sql), p->arena, p->err);
-    return query != NULL && read_view(scope, &(AstRelation){.name = function->name, .position = call->position}, query,
-                                      (AstNames){0}, out);
+    return bind_function_query(scope, call, ((QuerySource *)source)->sql, out);
 }
 
 static bool bind_scalar(Scope *scope, const Ast *call, Result *out) {

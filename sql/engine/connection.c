@@ -14,6 +14,8 @@ Connection *connection_open(Database *database, const ConnectionOptions *options
     connection->options = *options;
     connection->options.budget = budget;
     connection->options.is_owner |= options->user == NULL;
+    if (options->access == ACCESS_INSERT_ONLY)
+        connection->options.file_access = FILES_NONE;
     char *user_copy = (char *)(connection + 1), *root_copy = stpcpy(user_copy, user) + 1;
     stpcpy(root_copy, root);
     connection->options.user = user_copy;
@@ -23,7 +25,7 @@ Connection *connection_open(Database *database, const ConnectionOptions *options
     defaults->threads = (int64_t)pool_size(database->pool);
     defaults->memory_limit =
         (int64_t)(database->budget.limit > 1 << 26 ? database->budget.limit >> 20 << 20 : database->budget.limit);
-    defaults->default_transaction_read_only = options->read_only;
+    defaults->default_transaction_read_only = options->access == ACCESS_READ_ONLY;
     connection->settings = (SettingsState){*defaults, *defaults};
     connection->committed_settings = *defaults;
     return connection;

@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     const char *user; /* NULL for the database's owner. */
     bool is_owner;    /* For a named user. */
-    bool read_only;
+    AccessMode access;
     bool skips_conflicts; /* An INSERT leaves out a row that differs from one of the same series and time. */
     FileAccess file_access;
     const char *file_root;

@@ -86,8 +86,13 @@ typedef struct {
 } FileReader;
 
 #define IMPORT_OPTIONS "format", "file", "parts", "force"
-#define FILE_READER(function_name, row_noun, recogniser, opener, function_summary, function_example)                 \
-    {function_name, {TYPE_TEXT}, .table = read_files, .summary = (function_summary), .example = (function_example)}, \
+#define FILE_READER(function_name, row_noun, recogniser, opener, function_summary, function_example) \
+    {function_name,                                                                                  \
+     {TYPE_TEXT},                                                                                    \
+     .open_to_all = true,                                                                            \
+     .table = read_files,                                                                            \
+     .summary = (function_summary),                                                                  \
+     .example = (function_example)},                                                                 \
         row_noun, recogniser, opener
 TableFunction read_files;
 

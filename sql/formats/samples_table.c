@@ -20,3 +20,11 @@ const Field lines_fields[LINES_COLUMNS] = {{"input", TYPE_TEXT},       {"functio
 
 const char lines_table_sql[] = "(input TEXT, function TEXT, file TEXT, line INTEGER, event TEXT,"
                                " value DOUBLE PRECISION, recording BIGINT, run INTEGER)";
+
+const char system_table_sql[] =
+    "(recording BIGINT, host TEXT, name TEXT, run INTEGER, ts TIMESTAMP, elapsed DOUBLE PRECISION, scope TEXT,"
+    " cpu INTEGER, metric TEXT, unit TEXT, counter BIGINT CUMULATIVE, gauge BIGINT)"
+    " WITH (series = 'recording, host, name, run, metric, scope, cpu, unit', time = 'ts')";
+
+const char regions_table_sql[] = "(ts TIMESTAMP, region TEXT, thread INTEGER, depth INTEGER, duration DOUBLE PRECISION,"
+                                 " event TEXT, value BIGINT, running_pct DOUBLE PRECISION, note TEXT)";

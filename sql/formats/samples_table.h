@@ -53,3 +53,8 @@ typedef enum {
 
 extern const Field lines_fields[LINES_COLUMNS];
 extern const char lines_table_sql[];
+
+/* The table system_samples, for the recorder's figures from /proc; and `regions`, for those that a program marks. */
+extern const char system_table_sql[], regions_table_sql[];
+/* For a table that 0.1.0 made. */
+#define REGIONS_UPGRADE_SQL "ALTER TABLE regions ADD COLUMN IF NOT EXISTS note TEXT"

@@ -73,8 +73,9 @@ struct Function {
     bool per_row;    /* Gives another value at each call. */
     /* Gives a row for each element of its first argument. The binder supplies its last: the element's place. */
     bool per_element;
-    bool unnested; /* It computes an array, and the binder gives a row for each element. */
-    bool hidden;   /* Only the planner calls it. */
+    bool unnested;    /* It computes an array, and the binder gives a row for each element. */
+    bool hidden;      /* Only the planner calls it. */
+    bool open_to_all; /* An INSERT ONLY user may call it. On the first overload; see sql/bind/withheld.c. */
     Computation computes;
     /* Exactly one of these is set. An aggregate serves as a window function too. */
     RowFunction *row;

@@ -200,6 +200,8 @@ static void parse_user(Parser *p, AstStatement *s, StatementKind kind) {
             s->access = ACCESS_READ_ONLY;
         else if (take_phrase(p, "read write"))
             s->access = ACCESS_READ_WRITE;
+        else if (take_phrase(p, "insert only"))
+            s->access = ACCESS_INSERT_ONLY;
         else if (!take(p, "login"))
             return;
     }

@@ -1,6 +1,7 @@
 /* The tree of a whole statement. What ast.h says of its trees holds here too. */
 #pragma once
 #include "sql/parse/ast.h"
+#include "sql/session/access.h"
 
 typedef struct AstStatement AstStatement;
 
@@ -141,8 +142,6 @@ typedef enum {
     STATEMENT_DROP_USER,
     STATEMENT_KIND_COUNT
 } StatementKind;
-
-typedef enum { ACCESS_UNSTATED, ACCESS_READ_ONLY, ACCESS_READ_WRITE } AccessMode;
 
 /* Each kind uses the fields that its syntax has, and the rest are zero. */
 struct AstStatement {

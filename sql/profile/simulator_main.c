@@ -256,7 +256,7 @@ static bool replay(Error *err) {
                *root = take_string(&at);
     DatabaseOptions options = {.threads = 1, .memory_limit = job->memory_limit, .open_store = import_tables};
     ConnectionOptions as_user = {.user = user,
-                                 .read_only = true,
+                                 .access = ACCESS_READ_ONLY,
                                  .file_access = job->file_access,
                                  .file_root = *root != '\0' ? root : NULL,
                                  .fixed_time = job->now};

@@ -221,7 +221,8 @@ static bool mixes_recordings(const Schema *schema) {
 }
 
 /* The logs count too, so that a deleted recording's number is passed over. Whoever takes the number must already have
- * the turn to write. */
+ * the turn to write. A recorder whose commit got no answer also gives the number that it tried, and its `logged` in
+ * microseconds: if that commit did happen, the number stands. */
 Source *next_recording_source(const SourceCall *call, Error *err) {
     const char *name = arena_string(call->arena, call->args[0].value.as.text, err);
     if (name == NULL)
@@ -230,7 +231,14 @@ Source *next_recording_source(const SourceCall *call, Error *err) {
     SqlWriter sql = sql_writer(call->session, err);
     SQL_WRITE(&sql, "WITH logs AS (SELECT ");
     write_last_logged(call->session->catalog, name, &sql);
-    SQL_WRITE(&sql, " AS last) SELECT greatest(last");
+    SQL_WRITE(&sql, " AS last) SELECT coalesce(");
+    if (call->arg_count == 3 && recordings_have_log(call->session->catalog, RUN_LOG)) {
+        SQL_WRITE(&sql, "(SELECT max(recording) FROM " RUN_LOG " WHERE table_name = ");
+        sql_write_quoted(&sql, name, '\'');
+        SQL_WRITE(&sql, " AND recording = %lld AND logged = TIMESTAMP '1970-01-01' + INTERVAL '%lld microseconds'), ",
+                  (long long)call->args[1].value.as.i, (long long)call->args[2].value.as.i);
+    }
+    SQL_WRITE(&sql, "greatest(last");
     if (table != NULL && has_column(table, (Field){"recording"})) {
         SQL_WRITE(&sql, ", (SELECT max(recording)::bigint FROM ");
         sql_write_quoted(&sql, name, '"');
@@ -238,6 +246,6 @@ Source *next_recording_source(const SourceCall *call, Error *err) {
                   mixes_recordings(table_schema(table)) ? "(SELECT last FROM logs) = 0 AND recording IS NOT NULL"
                                                         : "recording::bigint > (SELECT last FROM logs)");
     }
-    SQL_WRITE(&sql, ") + 1 AS recording FROM logs");
+    SQL_WRITE(&sql, ") + 1) AS recording FROM logs");
     return query_source(call, sql_finish(&sql, call->arena), err);
 }

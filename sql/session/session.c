@@ -6,9 +6,21 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+bool session_refuse(const Session *session, Error *err, const char *format, ...) {
+    char action[sizeof err->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(action, sizeof action, format, arguments);
+    va_end(arguments);
+    return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE,
+                     "permission denied: user \"%s\" is insert-only, and cannot %s", session->user, action);
+}
+
 static const char *refuse_path(const Session *session, const char *path, Error *err) {
     error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied for file \"%s\"", path);
-    if (session->file_access == FILES_NONE)
+    if (session->access == ACCESS_INSERT_ONLY)
+        error_hint(err, "An insert-only user cannot use the server's files. Use \\copy or \\import for your own.");
+    else if (session->file_access == FILES_NONE)
         error_hint(err, "The server was started without --file-root. Use \\copy or \\import for your own files.");
     else
         error_hint(err, "Only files under the server's --file-root can be used.");

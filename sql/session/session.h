@@ -1,6 +1,7 @@
 /* What binding, functions, sources and system tables may see of the statement that is running. Nothing in it changes
  * while a query runs, so every worker may read it. */
 #pragma once
+#include "sql/session/access.h"
 #include "sql/session/settings.h"
 #include "storage/base/cancel.h"
 #include "storage/base/pool.h"
@@ -41,8 +42,8 @@ struct Session {
     Connection *connection;
     int64_t connection_id;
     const char *user;
-    bool is_owner;  /* May see every user's queries and profiles. */
-    bool read_only; /* The user is. */
+    bool is_owner;     /* May see every user's queries and profiles. */
+    AccessMode access; /* The user's. */
     const Settings *settings;
 
     const Catalog *catalog;                     /* The snapshot, with the transaction's own earlier changes. */
@@ -65,6 +66,9 @@ Budget *database_budget(Database *database);
 /* Has `cleanup` called when the statement ends, however it does, and before its arena goes. If this fails, it has been
  * called already. Only on the statement's own thread. */
 MUST_USE bool session_defer(const Session *session, void (*cleanup)(void *data), void *data, Error *err);
+
+/* Fails with "permission denied". The format says what an INSERT ONLY user cannot do, as in "read %s". */
+PRINTF_LIKE(3, 4) bool session_refuse(const Session *session, Error *err, const char *format, ...);
 
 /* The path to open in place of one that a user gave, which need not exist yet; or an error if it is out of bounds.
  * Under a root, a relative path starts there, and links are followed before the check. For a glob, expand what

@@ -185,6 +185,7 @@ static bool bind_over_excluded(const Upsert *upsert, SqlWriter *sql, QueryPlan *
     query->ctes = cte;
     query->cte_count = 1;
     BindContext context = bind_context(x);
+    context.trusted = true;
     return bind_query(&context, query, plan, err);
 }
 

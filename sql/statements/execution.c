@@ -28,12 +28,13 @@ static bool execute_user(Execution *x, Error *err) {
 
 enum {
     WRITES = 1,
-    COUNTS = 2,    /* Its tag ends in the number of rows. */
-    BINDS = 4,     /* Its handler serves every mode. The others only run. */
-    CONTROLS = 8,  /* It takes no snapshot. */
-    RECOVERS = 16, /* It is allowed in a failed transaction. */
-    READS = 32,    /* It gives way to writes, unless its transaction is the one that writes. */
-    HAS_INPUT = 64 /* Its handler takes the turn to write, once it need not wait for that input. */
+    COUNTS = 2,     /* Its tag ends in the number of rows. */
+    BINDS = 4,      /* Its handler serves every mode. The others only run. */
+    CONTROLS = 8,   /* It takes no snapshot. */
+    RECOVERS = 16,  /* It is allowed in a failed transaction. */
+    READS = 32,     /* It gives way to writes, unless its transaction is the one that writes. */
+    HAS_INPUT = 64, /* Its handler takes the turn to write, once it need not wait for that input. */
+    OPEN = 128      /* An INSERT ONLY user may run it. The binder sees to what it reads. */
 };
 
 static const struct {
@@ -41,16 +42,16 @@ static const struct {
     Handler *handler;
     unsigned traits;
 } kinds[STATEMENT_KIND_COUNT] = {
-    [STATEMENT_EMPTY] = {"", execute_nothing, CONTROLS | RECOVERS},
-    [STATEMENT_QUERY] = {"SELECT", execute_query, READS | COUNTS | BINDS},
+    [STATEMENT_EMPTY] = {"", execute_nothing, CONTROLS | RECOVERS | OPEN},
+    [STATEMENT_QUERY] = {"SELECT", execute_query, READS | COUNTS | BINDS | OPEN},
     [STATEMENT_WRITING_QUERY] = {"SELECT", execute_query, WRITES | COUNTS | BINDS},
-    [STATEMENT_INSERT] = {"INSERT 0", execute_insert, WRITES | COUNTS | BINDS},
+    [STATEMENT_INSERT] = {"INSERT 0", execute_insert, WRITES | COUNTS | BINDS | OPEN},
     [STATEMENT_UPDATE] = {"UPDATE", execute_change, WRITES | COUNTS | BINDS},
     [STATEMENT_DELETE] = {"DELETE", execute_change, WRITES | COUNTS | BINDS},
     [STATEMENT_TRUNCATE] = {"TRUNCATE TABLE", execute_truncate, WRITES},
-    [STATEMENT_COPY_FROM] = {"COPY", execute_copy_from, WRITES | HAS_INPUT | COUNTS | BINDS},
-    [STATEMENT_COPY_TO] = {"COPY", execute_copy_to, READS | COUNTS | BINDS},
-    [STATEMENT_IMPORT] = {"IMPORT", execute_import, WRITES | HAS_INPUT | COUNTS},
+    [STATEMENT_COPY_FROM] = {"COPY", execute_copy_from, WRITES | HAS_INPUT | COUNTS | BINDS | OPEN},
+    [STATEMENT_COPY_TO] = {"COPY", execute_copy_to, READS | COUNTS | BINDS | OPEN},
+    [STATEMENT_IMPORT] = {"IMPORT", execute_import, WRITES | HAS_INPUT | COUNTS | OPEN},
     [STATEMENT_CREATE_TABLE] = {"CREATE TABLE", execute_create_table, WRITES},
     [STATEMENT_CREATE_TABLE_AS] = {"SELECT", execute_create_table, WRITES | COUNTS | BINDS},
     [STATEMENT_CREATE_VIEW] = {"CREATE VIEW", execute_create_view, WRITES},
@@ -61,25 +62,25 @@ static const struct {
     [STATEMENT_DROP_VIEW] = {"DROP VIEW", execute_drop, WRITES},
     [STATEMENT_DROP_INDEX] = {"DROP INDEX", execute_drop_index, WRITES},
     [STATEMENT_DROP_METRIC] = {"DROP METRIC", execute_drop_metric, WRITES},
-    [STATEMENT_BEGIN] = {"BEGIN", execute_begin, CONTROLS},
-    [STATEMENT_SET_TRANSACTION] = {"SET", execute_set_transaction, CONTROLS},
-    [STATEMENT_COMMIT] = {"COMMIT", execute_commit, CONTROLS | RECOVERS},
-    [STATEMENT_ROLLBACK] = {"ROLLBACK", execute_rollback, CONTROLS | RECOVERS},
-    [STATEMENT_SAVEPOINT] = {"SAVEPOINT", execute_savepoint, CONTROLS},
-    [STATEMENT_RELEASE] = {"RELEASE", execute_release, CONTROLS},
-    [STATEMENT_ROLLBACK_TO] = {"ROLLBACK", execute_rollback_to, CONTROLS | RECOVERS},
-    [STATEMENT_SET] = {"SET", execute_set, CONTROLS},
-    [STATEMENT_RESET] = {"RESET", execute_set, CONTROLS},
-    [STATEMENT_SHOW] = {"SHOW", execute_show, BINDS},
-    [STATEMENT_PREPARE] = {"PREPARE", execute_prepare},
-    [STATEMENT_EXECUTE] = {"EXECUTE", execute_prepared, BINDS},
-    [STATEMENT_DEALLOCATE] = {"DEALLOCATE", execute_deallocate, CONTROLS},
-    [STATEMENT_DISCARD] = {"DISCARD ALL", execute_discard, CONTROLS},
-    [STATEMENT_UNLISTEN] = {"UNLISTEN", execute_nothing, CONTROLS},
-    [STATEMENT_DISCARD_TEMPORARY] = {"DISCARD TEMP", execute_discard_temporary, CONTROLS},
+    [STATEMENT_BEGIN] = {"BEGIN", execute_begin, CONTROLS | OPEN},
+    [STATEMENT_SET_TRANSACTION] = {"SET", execute_set_transaction, CONTROLS | OPEN},
+    [STATEMENT_COMMIT] = {"COMMIT", execute_commit, CONTROLS | RECOVERS | OPEN},
+    [STATEMENT_ROLLBACK] = {"ROLLBACK", execute_rollback, CONTROLS | RECOVERS | OPEN},
+    [STATEMENT_SAVEPOINT] = {"SAVEPOINT", execute_savepoint, CONTROLS | OPEN},
+    [STATEMENT_RELEASE] = {"RELEASE", execute_release, CONTROLS | OPEN},
+    [STATEMENT_ROLLBACK_TO] = {"ROLLBACK", execute_rollback_to, CONTROLS | RECOVERS | OPEN},
+    [STATEMENT_SET] = {"SET", execute_set, CONTROLS | OPEN},
+    [STATEMENT_RESET] = {"RESET", execute_set, CONTROLS | OPEN},
+    [STATEMENT_SHOW] = {"SHOW", execute_show, BINDS | OPEN},
+    [STATEMENT_PREPARE] = {"PREPARE", execute_prepare, OPEN},
+    [STATEMENT_EXECUTE] = {"EXECUTE", execute_prepared, BINDS | OPEN},
+    [STATEMENT_DEALLOCATE] = {"DEALLOCATE", execute_deallocate, CONTROLS | OPEN},
+    [STATEMENT_DISCARD] = {"DISCARD ALL", execute_discard, CONTROLS | OPEN},
+    [STATEMENT_UNLISTEN] = {"UNLISTEN", execute_nothing, CONTROLS | OPEN},
+    [STATEMENT_DISCARD_TEMPORARY] = {"DISCARD TEMP", execute_discard_temporary, CONTROLS | OPEN},
     [STATEMENT_DECLARE] = {"DECLARE CURSOR", execute_declare, READS | BINDS},
     [STATEMENT_FETCH] = {"FETCH", execute_fetch, READS | COUNTS | BINDS},
-    [STATEMENT_CLOSE] = {"CLOSE CURSOR", execute_close, CONTROLS},
+    [STATEMENT_CLOSE] = {"CLOSE CURSOR", execute_close, CONTROLS | OPEN},
     [STATEMENT_EXPLAIN] = {"EXPLAIN", execute_explain, BINDS},
     [STATEMENT_VACUUM] = {"VACUUM", execute_vacuum},
     [STATEMENT_CHECKPOINT] = {"CHECKPOINT", execute_checkpoint, CONTROLS},
@@ -92,12 +93,20 @@ static const struct {
 static bool has_trait(const Execution *x, unsigned trait) { return (kinds[x->ast->kind].traits & trait) != 0; }
 
 bool execution_may_write(const Execution *x, Error *err) {
-    if (x->session->read_only)
+    if (x->session->access == ACCESS_READ_ONLY)
         return error_set(err, SQLSTATE_INSUFFICIENT_PRIVILEGE, "permission denied: user \"%s\" is read-only",
                          x->session->user);
     if (x->session->settings->transaction_read_only)
         return error_set(err, SQLSTATE_READ_ONLY_TRANSACTION, "cannot write in a read-only transaction");
     return true;
+}
+
+static bool check_access(Execution *x, Error *err) {
+    if (!execution_only_inserts(x) || has_trait(x, OPEN))
+        return true;
+    if (x->ast->kind == STATEMENT_CREATE_TABLE || x->ast->kind == STATEMENT_ALTER_TABLE)
+        return x->trusted = check_collector_definition(x, err);
+    return session_refuse(x->session, err, "run this statement");
 }
 
 /* Then it needs no turn to write. */
@@ -128,6 +137,8 @@ bool execution_admit(Execution *x, Error *err) {
                   "current transaction is aborted, commands ignored until end of transaction block");
         return error_hint(err, "An earlier statement failed. End the transaction with ROLLBACK.");
     }
+    if (!check_access(x, err))
+        return false;
     if (has_trait(x, WRITES) && execution_runs(x))
         return execution_may_write(x, err) && (has_trait(x, HAS_INPUT) || execution_start_writing(x, err));
     if (has_trait(x, READS) && execution_writes(x) == NULL)
@@ -151,7 +162,8 @@ static bool execute_changes(const Execution *x, Error *err) {
         part.ast = change->statement;
         part.receiver = &rows->receiver;
         part.mode = x->mode == MODE_PROFILE ? MODE_RUN : x->mode;
-        if (!kinds[part.ast->kind].handler(&part, err) || !add_input(x, &rows->source, err))
+        if (!check_access(&part, err) || !kinds[part.ast->kind].handler(&part, err) ||
+            !add_input(x, &rows->source, err))
             return false;
         x->scope->session.catalog = before;
     }
@@ -170,8 +182,9 @@ bool execute(Execution *x, Error *err) {
 
 bool execute_sql(const Execution *x, const char *sql, const Parameters *parameters, Sink *sink, Error *err) {
     size_t offset = 0;
-    Execution inner = {x->scope, x->session, x->connection, x->arena,
-                       parse_statement(text_of(sql), &offset, x->arena, err)};
+    Execution inner = {
+        x->scope,       x->session, x->connection, x->arena, parse_statement(text_of(sql), &offset, x->arena, err),
+        .trusted = true};
     inner.parameters = parameters != NULL ? *parameters : (Parameters){.values = &(Value){.null = true}};
     QueryPlan plan;
     BindContext context = bind_context(&inner);

@@ -52,6 +52,7 @@ typedef struct {
     Buffer *explanation;
     int64_t width;   /* Of a profile; 0 for the usual. */
     bool temporary;  /* What it writes to is. */
+    bool trusted;    /* It is the engine's own step, which the user's access does not limit. */
     Spool *returned; /* For RETURNING: where the rows that it writes are kept. Or NULL. */
     /* The outcome. */
     const char *tag;
@@ -91,7 +92,10 @@ MUST_USE const char *target_sql(const Execution *x, const char *table, Error *er
 
 static inline bool execution_runs(const Execution *x) { return x->mode == MODE_RUN || x->mode == MODE_PROFILE; }
 static inline BindContext bind_context(const Execution *x) {
-    return (BindContext){x->session, x->arena, x->parameters};
+    return (BindContext){x->session, x->arena, x->parameters, x->trusted};
+}
+static inline bool execution_only_inserts(const Execution *x) {
+    return x->session->access == ACCESS_INSERT_ONLY && !x->trusted;
 }
 static inline Transaction *execution_writes(const Execution *x) {
     return x->temporary ? x->connection->block.temporary_writes : x->connection->block.writes;
@@ -119,6 +123,9 @@ Handler execute_query, execute_explain;
 MUST_USE bool insert_source(Execution *x, const Table *table, const Source *source, Error *err);
 MUST_USE bool insert_batches(Execution *x, const Table *table, Batch *batches, size_t batch_count, Error *err);
 Handler execute_insert, execute_change, execute_truncate;
+
+/* collector.c. Fails unless an INSERT ONLY user may run this CREATE TABLE or ALTER TABLE. */
+MUST_USE bool check_collector_definition(const Execution *x, Error *err);
 
 /* files.c */
 Handler execute_copy_from, execute_copy_to, execute_import, execute_checkpoint, execute_backup;

@@ -62,7 +62,7 @@ bool execute_copy_from(Execution *x, Error *err) {
 
 /* A read-only transaction may write a file, as in PostgreSQL; a read-only user may not. */
 static bool may_write_files(const Execution *x, Error *err) {
-    return !x->session->read_only || execution_may_write(x, err);
+    return x->session->access != ACCESS_READ_ONLY || execution_may_write(x, err);
 }
 
 bool execute_copy_to(Execution *x, Error *err) {

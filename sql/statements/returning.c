@@ -18,6 +18,8 @@ bool returning_begin(Returning *returning, const Execution *x, const Schema *sch
 bool returning_bind(Returning *returning, Execution *x, Error *err) {
     if (x->ast->returning_count == 0)
         return true;
+    if (execution_only_inserts(x))
+        return session_refuse(x->session, err, "use RETURNING");
     ReturnedColumns columns = returning->columns;
     Field *fields = ARENA_ARRAY(x->arena, Field, columns.count, err);
     if (fields == NULL || (x->returned = spool_create(x, "written rows", err)) == NULL)

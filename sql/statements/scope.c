@@ -31,7 +31,7 @@ void scope_begin(Scope *scope, Connection *connection, int64_t now) {
                                .connection_id = connection->id,
                                .user = options->user,
                                .is_owner = options->is_owner,
-                               .read_only = options->read_only,
+                               .access = options->access,
                                .settings = settings,
                                .statement_start = now,
                                .transaction_start = connection->block.started,

@@ -88,6 +88,12 @@ static bool check_row_ids(const Write *write, const Table *table, Error *err) {
     return error_hint(err, "Use two statements in one transaction.");
 }
 
+static ConflictAction conflict_action(const ConnectionOptions *options) {
+    return options->skips_conflicts                ? CONFLICT_SKIP
+           : options->access == ACCESS_INSERT_ONLY ? CONFLICT_FAIL_WITHOUT_VALUES
+                                                   : CONFLICT_FAIL;
+}
+
 bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode, Error *err) {
     static const char *const names[] = {
         [WRITE_INSERT] = "Insert", [WRITE_DELETE] = "Delete", [WRITE_UPDATE] = "Update"};
@@ -105,8 +111,8 @@ bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode,
     write->writer = writer_create(execution_writes(x), write->schema->name, mode, x->session->cancel, err);
     if (write->writer != NULL && !use_optimization(x->session, OPTIMIZE_HEAD_APPEND))
         writer_always_merge(write->writer);
-    if (write->writer != NULL && mode == WRITE_INSERT && x->connection->options.skips_conflicts)
-        writer_skip_conflicts(write->writer);
+    if (write->writer != NULL && mode == WRITE_INSERT)
+        writer_on_conflict(write->writer, conflict_action(&x->connection->options));
     return write->writer != NULL;
 }
 

@@ -233,9 +233,11 @@ static const Field function_fields[] = {{"name", TYPE_TEXT},   {"kind", TYPE_TEX
 
 const SystemTable catalog_tables[] = {
     {"tables", "Each table and view.", SYSTEM_FIELDS(table_fields), .list = list_tables},
-    {"columns", "Each column of each table and view.", SYSTEM_FIELDS(column_fields), .list = list_columns},
+    {"columns", "Each column of each table and view.", SYSTEM_FIELDS(column_fields), .list = list_columns,
+     .open_to_all = true},
     {"storage", "The bytes and codecs of each column.", SYSTEM_FIELDS(storage_fields), .list = list_storage},
-    {"settings", "This connection's settings.", SYSTEM_FIELDS(setting_fields), .list = list_settings},
+    {"settings", "This connection's settings.", SYSTEM_FIELDS(setting_fields), .list = list_settings,
+     .open_to_all = true},
     {"optimizations", "Each fast path, and whether this connection has used it.", SYSTEM_FIELDS(optimization_fields),
      .list = list_optimizations},
     {"functions", "Each overload of each function and operator.", SYSTEM_FIELDS(function_fields),

@@ -140,7 +140,7 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
     for (size_t pack = 0; pack < MAX_PACKS && task + 1 < round->count; pack++)
         pack_prefetch(round->pages[task + 1].packs[pack]);
     merger->pool = round->inner_pool;
-    merger->skips_conflicts = round->edit->skips_conflicts;
+    merger->on_conflict = round->edit->on_conflict;
     merger->saves_memory = round->edit->memory_is_short;
     if (!staged_runs_gather(job.runs, job.run_count, merger->pool, merger->cancel, &merger->incoming, starts, err) ||
         (round->edit->has_steps && !add_up_steps(merger, old, starts, err)))

@@ -1,6 +1,7 @@
 /* Applies staged rows and deletions to the draft of a table, its pages in parallel. */
 #pragma once
 #include "storage/write/staging.h"
+#include "storage/write/writer.h"
 
 typedef struct {
     Table *draft;
@@ -10,8 +11,8 @@ typedef struct {
     uint32_t old_series_count;
     bool memory_is_short; /* When it began. */
     bool only_merges;     /* Turns off the fast path of append.h. */
-    bool skips_conflicts; /* A row that differs from one of the same series and time is left out. */
-    bool has_steps;       /* The staged rows are appended, and hold steps in place of values. See steps.h. */
+    ConflictAction on_conflict;
+    bool has_steps; /* The staged rows are appended, and hold steps in place of values. See steps.h. */
     Stage *stages;
     Merger **mergers; /* Like `makers`, made when first needed. */
     ChunkMaker **makers;

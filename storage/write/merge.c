@@ -65,7 +65,7 @@ static bool skip_repeat(Merge *merge, size_t earlier, size_t later, Error *err) 
     const Table *table = merge->merger->table;
     const ColumnBuffer *buffer = &merge->merger->incoming;
     int32_t field = has_time(merge) ? column_buffer_compare(buffer, earlier, later) : NO_COLUMN;
-    if (field == NO_COLUMN || merge->merger->skips_conflicts) {
+    if (field == NO_COLUMN || merge->merger->on_conflict == CONFLICT_SKIP) {
         merge->merger->repeats++;
         merge->merger->conflicts += field != NO_COLUMN;
         return true;
@@ -76,6 +76,9 @@ static bool skip_repeat(Merge *merge, size_t earlier, size_t later, Error *err) 
     describe_series(table, merge->series, series, sizeof series);
     Text time =
         datum_format(schema->columns[schema->time].type, (Datum){.i = column_buffer_order(buffer)[later]}, buffers[0]);
+    if (merge->merger->on_conflict == CONFLICT_FAIL_WITHOUT_VALUES)
+        return error_set(err, SQLSTATE_UNIQUE_VIOLATION, "%stable \"%s\" has two different rows at %.*s", series,
+                         schema->name, TEXT_ARGS(time));
     Text one = describe(column->type, column_buffer_field_value(buffer, (size_t)field, earlier), buffers[1]);
     Text other = describe(column->type, column_buffer_field_value(buffer, (size_t)field, later), buffers[2]);
     error_set(err, SQLSTATE_UNIQUE_VIOLATION, "%stable \"%s\" has two different rows at %.*s: \"%s\" is %.*s and %.*s",

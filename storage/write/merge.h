@@ -5,6 +5,7 @@
 #include "storage/table/table_parts.h"
 #include "storage/write/fragment_cache.h"
 #include "storage/write/page_builder.h"
+#include "storage/write/writer.h"
 
 /* In a table without time, the order of a row that goes at the end of its series. */
 #define ORDER_LAST INT64_MAX
@@ -35,7 +36,7 @@ typedef struct {
     FragmentCache old_fragments;
     uint64_t repeats, reopened; /* Rows that were skipped, and old rows that were encoded again. */
     uint64_t conflicts;         /* Those of the skipped rows that differed. */
-    bool skips_conflicts;
+    ConflictAction on_conflict;
     bool saves_memory;  /* Starts a new chunk rather than copy a large one to extend it. */
     bool folds_heads;   /* Of the current page's long series, even those that have room. */
     bool only_appended; /* To the current page. */

@@ -13,6 +13,13 @@ typedef enum {
     WRITE_UPDATE  /* The table's, then the id of the row that they replace. Without a time column it keeps its place. */
 } WriteMode;
 
+/* What becomes of a row that differs from an earlier one of its series and time. */
+typedef enum {
+    CONFLICT_FAIL,
+    CONFLICT_FAIL_WITHOUT_VALUES, /* The error shows nothing of the stored row. */
+    CONFLICT_SKIP                 /* It is left out, and counted. */
+} ConflictAction;
+
 /* The transaction must make no other change to the table until the writer is done. `cancel` may be NULL. */
 MUST_USE Writer *writer_create(Transaction *transaction, const char *table, WriteMode mode, const Cancel *cancel,
                                Error *err);
@@ -21,8 +28,7 @@ void writer_destroy(Writer *writer);
 
 /* Turns off the fast path for rows that only extend their series. */
 void writer_always_merge(Writer *writer);
-/* Has a row that differs from an earlier one of its series and time left out and counted, instead of refused. */
-void writer_skip_conflicts(Writer *writer);
+void writer_on_conflict(Writer *writer, ConflictAction action);
 uint64_t writer_conflicts(const Writer *writer);
 
 /* Copies the rows, which may have any shape. Many threads may call it at once, each with its own `worker` below the

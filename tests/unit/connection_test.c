@@ -144,7 +144,7 @@ Test(connection, appends_only_batches_that_fit_the_table) {
 }
 
 Test(connection, keeps_a_read_only_user_from_writing_and_from_others_queries) {
-    ConnectionOptions options = {.user = "reader", .read_only = true, .file_access = FILES_ANY};
+    ConnectionOptions options = {.user = "reader", .access = ACCESS_READ_ONLY, .file_access = FILES_ANY};
     Connection *reader = connection_open(database, &options, &err);
     run(reader, "SET default_transaction_read_only = off");
     static const char *const writes[] = {"INSERT INTO t VALUES (1)",

@@ -90,9 +90,10 @@ static const Topic TOPICS[] = {
     {"BACKUP", "Copies the database to a new directory, while others read and write.", "BACKUP TO 'directory'",
      "BACKUP TO 'monday';"},
     {"CREATE USER", "On a server: lets someone connect with a password.",
-     "CREATE USER name PASSWORD 'text' [READ ONLY]", "CREATE USER grafana PASSWORD 'choose one' READ ONLY;"},
+     "CREATE USER name PASSWORD 'text' [READ ONLY | INSERT ONLY]",
+     "CREATE USER grafana PASSWORD 'choose one' READ ONLY;"},
     {"ALTER USER", "On a server: changes a user's password or rights.",
-     "ALTER USER name [PASSWORD 'text'] [READ ONLY | READ WRITE]", "ALTER USER grafana READ WRITE;"},
+     "ALTER USER name [PASSWORD 'text'] [READ ONLY | INSERT ONLY | READ WRITE]", "ALTER USER grafana READ WRITE;"},
     {"DROP USER", "On a server: removes a user.", "DROP USER [IF EXISTS] name", "DROP USER grafana;"},
 };
 

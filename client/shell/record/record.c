@@ -277,10 +277,18 @@ static bool record(Shell *shell, Recording *recording) {
     return ok;
 }
 
+/* An INSERT ONLY user can record, but not read what it recorded. */
+static bool may_read(Shell *shell) {
+    counterdb_error error;
+    return counterdb_execute(shell->db, "SELECT * FROM sys.tables LIMIT 0", &error) ||
+           strcmp(error.sqlstate, "42501") != 0;
+}
+
 static bool show_summary(Shell *shell, const Recording *recording) {
     SCOPED String number = {0};
     string_printf(&number, "%" PRId64, recording->written.recording);
     return recording->quiet || recording->written.recording == 0 || strcmp(recording->table, "samples") != 0 ||
+           !may_read(shell) ||
            (command_summary(shell, number.data) && (!recording->topdown || show_topdown(shell, number.data, false)) &&
             (!recording->simulates || command_hotspots(shell, number.data)));
 }

@@ -134,6 +134,7 @@ const Function series_functions[] = {
     {"generate_series",
      {TYPE_BIGINT, TYPE_BIGINT},
      TYPE_BIGINT,
+     .open_to_all = true,
      .table = generate_series,
      .summary = "A row for each number or time from the first to the second, by an optional step.",
      .example = "SELECT sum(n) FROM generate_series(1, 10, 3) AS n"},
