@@ -25,7 +25,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define COUNTERDB_VERSION "0.1.0"
+#define COUNTERDB_VERSION "0.2.0"
 
 typedef struct counterdb counterdb;                     /* A connection. counterdb_close */
 typedef struct counterdb_statement counterdb_statement; /* counterdb_statement_free */
