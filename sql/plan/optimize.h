@@ -57,7 +57,7 @@ MUST_USE bool plan_series_match(Planner *p, Plan *node);
 int64_t window_rank_limit(const WindowPlan *window, const Expr *filter, bool dense);
 bool window_call_spans_partition(const WindowPlan *window, const WindowCall *call);
 /* For a window whose input has its properties. The second changes it in place. */
-bool window_suits_join(const Planner *p, Plan *node);
+bool window_suits_join(Planner *p, Plan *node);
 MUST_USE bool window_to_join(Planner *p, Plan *node);
 
 typedef enum { STAGE_LOGICAL, STAGE_PRUNED, STAGE_PHYSICAL } PlanStage;

@@ -102,8 +102,9 @@ Method join_general_method(const JoinPlan *join) {
     return join->asof != NULL ? METHOD_ASOF : join->key_count > 0 ? METHOD_HASH : METHOD_NESTED_LOOP;
 }
 
-/* The key that equates two series' times, if all the others go by the right table's series; else -1. */
-static int find_time_key(const Plan *node) {
+/* The key that equates two series' times, or fields that rise with them, if all the others go by the right table's
+ * series; else -1. */
+static int find_time_key(Planner *p, const Plan *node) {
     const JoinPlan *join = &node->join;
     const ScanPlan *scan = &node->children[1]->scan;
     if (node->children[1]->kind != PLAN_SCAN || join->asof != NULL || join_tracks_right(join->kind) ||
@@ -112,19 +113,23 @@ static int find_time_key(const Plan *node) {
         return -1;
     int time_key = -1;
     for (uint32_t i = 0; i < join->key_count; i++) {
-        const Expr *left = join->keys[i].left, *right = join->keys[i].right;
-        if (time_key < 0 && right->kind == EXPR_COLUMN && scan_gives_time(scan, right->column) &&
-            left->kind == EXPR_COLUMN && plan_gives_time(node->children[0], left->column))
-            time_key = (int)i;
-        else if (!scan_fixes_by_series(scan, right))
+        if (scan_fixes_by_series(scan, join->keys[i].right))
+            continue;
+        if (time_key >= 0)
             return -1;
+        time_key = (int)i;
     }
-    return time_key;
+    const JoinKey *key = time_key >= 0 ? &join->keys[time_key] : NULL;
+    bool in_step = key != NULL && key->left->kind == EXPR_COLUMN && key->right->kind == EXPR_COLUMN &&
+                   type_layout(key->right->type) != LAYOUT_UINT &&
+                   plan_follows_time(p, node->children[1], key->right->column) &&
+                   plan_follows_time(p, node->children[0], key->left->column);
+    return in_step ? time_key : -1;
 }
 
-static Method choose_join(const Planner *p, Plan *node) {
-    int time_key = find_time_key(node);
-    if (time_key < 0 || !optimization_enabled(p->session, OPTIMIZE_SERIES_JOIN))
+static Method choose_join(Planner *p, Plan *node) {
+    int time_key = optimization_enabled(p->session, OPTIMIZE_SERIES_JOIN) ? find_time_key(p, node) : -1;
+    if (time_key < 0)
         return join_general_method(&node->join);
     node->join.time_key = (uint32_t)time_key;
     return METHOD_SERIES_JOIN;
@@ -140,13 +145,13 @@ static bool has_too_few_series(const Plan *scan, size_t threads) {
            scan->estimated_rows < length * (double)threads * 0.75;
 }
 
-static Method choose_window(const Planner *p, Plan *node, size_t threads) {
+static Method choose_window(Planner *p, Plan *node, size_t threads) {
     WindowPlan *window = &node->window;
     if (window->partition.count + window->order_count == 0 && window->call_count == 1 &&
         window->calls[0].function->computes == COMPUTES_ROW_NUMBER &&
         use_optimization(p->session, OPTIMIZE_WINDOW_NUMBERING))
         return METHOD_NUMBERING;
-    SeriesOrder order = window_series_order(node->children[0], window);
+    SeriesOrder order = window_series_order(p, node->children[0], window);
     if (order == SERIES_ORDER_NONE || has_too_few_series(node->children[0]->properties.scan, threads) ||
         !use_optimization(p->session, OPTIMIZE_WINDOW_STREAMING))
         return METHOD_SORTED;

@@ -37,6 +37,11 @@ typedef struct {
     PlanList subqueries;   /* The plans of finished EXPR_SUBQUERYs. */
     PlanList shared;       /* The plans of PLAN_SHARED nodes, each after those that it reads. */
     PlanList readers;      /* Those nodes. */
+    struct {
+        const Table *table;
+        int32_t column;
+        bool rises;
+    } last_field; /* That `plan_follows_time` had to look at. */
 } Planner;
 
 #define PLANNER_ARRAY(p, T, count) ARENA_ARRAY((p)->arena, T, count, (p)->err)

@@ -1,7 +1,8 @@
 #include "sql/plan/properties.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/node.h"
-#include "storage/table/table.h"
+#include "sql/session/optimizations.h"
+#include "storage/read/lining_up.h"
 
 int32_t scan_stored_column(const ScanPlan *scan, ColumnId id) {
     int i = column_list_find(scan->ids, id);
@@ -37,7 +38,7 @@ static bool note_copy(Planner *p, Plan *node, ColumnId copy, ColumnId of) {
     Properties *properties = &node->properties;
     ColumnId original = original_of(node, of);
     uint32_t count = properties->copies.count;
-    if (!scan_gives_key(&properties->scan->scan, original) && !scan_gives_time(&properties->scan->scan, original))
+    if (scan_stored_column(&properties->scan->scan, original) == NO_COLUMN)
         return true;
     return ARENA_PUSH(p->arena, properties->originals, count, original, p->err) &&
            push_column(p, &properties->copies, copy);
@@ -64,6 +65,25 @@ bool derive_properties(Planner *p, Plan *node) {
 
 bool plan_gives_time(const Plan *node, ColumnId id) {
     return node->properties.order != ORDER_NONE && scan_gives_time(&node->properties.scan->scan, original_of(node, id));
+}
+
+bool plan_follows_time(Planner *p, const Plan *node, ColumnId id) {
+    enum { EFFORT_PER_ROW = 16 }; /* A row takes longer than that to sort or to hash. */
+    if (node->properties.order == ORDER_NONE || plan_gives_time(node, id))
+        return node->properties.order != ORDER_NONE;
+    const Plan *scan = node->properties.scan;
+    const Table *table = scan->scan.table;
+    int32_t column = scan_stored_column(&scan->scan, original_of(node, id));
+    if (column == NO_COLUMN || table_schema(table)->time == NO_COLUMN ||
+        !optimization_enabled(p->session, OPTIMIZE_RISING_FIELDS))
+        return false;
+    if (p->last_field.table != table || p->last_field.column != column) {
+        int64_t effort = (int64_t)scan->estimated_rows * (int64_t)threshold(p->session, EFFORT_PER_ROW, BATCH_ROWS);
+        p->last_field.table = table;
+        p->last_field.column = column;
+        p->last_field.rises = table_field_rises(table, (uint32_t)column, effort);
+    }
+    return p->last_field.rises && use_optimization(p->session, OPTIMIZE_RISING_FIELDS);
 }
 
 uint64_t plan_key_bit(const Plan *node, ColumnId id) {
@@ -105,34 +125,56 @@ static bool fixes(const ScanPlan *scan, const Expr *condition, uint32_t column) 
     }
 }
 
-/* They are if every partition column is a key column, and an equality fixes every other key column. */
-bool partitions_are_series(const Plan *input, ColumnList partition) {
+/* Finds the key columns, by their bits, in which the rows of one partition agree: its own, and those that an equality
+ * fixes. False if a partition may hold only a part of a series. */
+static bool find_settled_keys(const Plan *input, ColumnList partition, uint64_t *keys, bool *all) {
     const ScanPlan *scan = &input->properties.scan->scan;
     const Schema *schema = table_schema(scan->table);
     for (uint32_t i = 0; i < partition.count; i++)
         if (!scan_gives_key(scan, original_of(input, partition.ids[i])))
             return false;
+    *keys = 0;
+    *all = true;
     for (uint32_t k = 0; k < schema->key_count; k++) {
         uint32_t column = schema->keys[k];
-        bool covered = scan->filter != NULL && fixes(scan, scan->filter, column);
-        for (uint32_t i = 0; i < partition.count && !covered; i++)
-            covered = scan_stored_column(scan, original_of(input, partition.ids[i])) == (int32_t)column;
+        bool settled = scan->filter != NULL && fixes(scan, scan->filter, column);
+        for (uint32_t i = 0; i < partition.count && !settled; i++)
+            settled = scan_stored_column(scan, original_of(input, partition.ids[i])) == (int32_t)column;
         /* Values such as 0 and -0 are equal without being the same. */
         Layout layout = type_layout(schema->columns[column].type);
-        if (!covered || layout == LAYOUT_FLOAT || layout == LAYOUT_INTERVAL)
-            return false;
+        settled &= layout != LAYOUT_FLOAT && layout != LAYOUT_INTERVAL;
+        *keys |= settled && k < 64 ? UINT64_C(1) << k : 0;
+        *all &= settled;
     }
     return true;
 }
 
+bool partitions_are_series(const Plan *input, ColumnList partition) {
+    uint64_t keys;
+    bool all;
+    return find_settled_keys(input, partition, &keys, &all) && all;
+}
+
+/* Most of a wide key, such as that of `samples`, tends to be the same in all series, or to follow from the rest. */
+static bool partitions_turn_out_series(const Planner *p, const Plan *input, ColumnList partition) {
+    const Plan *scan = input->properties.scan;
+    uint64_t keys;
+    bool all;
+    if (!find_settled_keys(input, partition, &keys, &all))
+        return false;
+    return all ||
+           (scan->estimated_rows >= table_series_count(scan->scan.table) &&
+            table_keys_tell_apart(scan->scan.table, keys) && use_optimization(p->session, OPTIMIZE_IMPLIED_KEYS));
+}
+
 /* Key columns are constant within a series, so they add nothing to an order; and times are unique within one, so
  * nothing after the time does. */
-SeriesOrder window_series_order(const Plan *input, const WindowPlan *window) {
-    if (input->properties.order != ORDER_SERIES || !partitions_are_series(input, window->partition))
+SeriesOrder window_series_order(Planner *p, const Plan *input, const WindowPlan *window) {
+    if (input->properties.order != ORDER_SERIES || !partitions_turn_out_series(p, input, window->partition))
         return SERIES_ORDER_NONE;
     for (uint32_t i = 0; i < window->order_count; i++) {
         SortKey key = window->order[i];
-        if (plan_gives_time(input, key.column))
+        if (plan_follows_time(p, input, key.column))
             return key.descending ? SERIES_ORDER_BACKWARD : SERIES_ORDER_FORWARD;
         if (!scan_gives_key(&input->properties.scan->scan, original_of(input, key.column)))
             return SERIES_ORDER_NONE;

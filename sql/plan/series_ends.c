@@ -62,11 +62,11 @@ static SeriesEnds one_end(bool last, uint64_t rows) {
     return (SeriesEnds){.first = last ? 0 : (uint32_t)rows, .last = last ? (uint32_t)rows : 0};
 }
 
-/* The key that orders a series' rows, if that is its time; else NULL. */
-static const SortKey *time_key(const Planner *p, const Plan *input, const SortKey *keys, uint32_t count) {
+/* The key that orders a series' rows; or NULL. */
+static const SortKey *leading_key(const Planner *p, const SortKey *keys, uint32_t count) {
     for (const SortKey *key = keys; key < keys + count; key++)
         if (column_varies(p, key->column))
-            return plan_gives_time(input, key->column) ? key : NULL;
+            return key;
     return NULL;
 }
 
@@ -129,7 +129,7 @@ static bool equates_with_time(const Plan *input, const Expr *condition, ColumnId
 }
 
 /* No rows are asked for if the filter may keep any. */
-static SeriesEnds ends_of_window(const Planner *p, const Plan *node, const Expr *filter) {
+static SeriesEnds ends_of_window(Planner *p, const Plan *node, const Expr *filter) {
     const WindowPlan *window = &node->window;
     const WindowCall *call = window->calls;
     const Plan *input = node->children[0];
@@ -138,9 +138,11 @@ static SeriesEnds ends_of_window(const Planner *p, const Plan *node, const Expr 
         window_call_spans_partition(window, call) && plan_gives_time(input, call->args.ids[0]) &&
         equates_with_time(input, filter, call->id))
         return one_end(computes == COMPUTES_MAX, 1);
-    const SortKey *key = time_key(p, input, window->order, window->order_count);
+    const SortKey *key = leading_key(p, window->order, window->order_count);
     int64_t rows = window_rank_limit(window, filter, true);
-    return key != NULL && rows <= UINT32_MAX ? one_end(key->descending, (uint64_t)rows) : (SeriesEnds){0};
+    return key != NULL && rows <= UINT32_MAX && plan_follows_time(p, input, key->column)
+               ? one_end(key->descending, (uint64_t)rows)
+               : (SeriesEnds){0};
 }
 
 static bool is_no_field(const Expr *expr, void *scan) {
@@ -187,8 +189,8 @@ static void plan_for_buckets(const Planner *p, const SortPlan *sort, const Plan 
 static void plan_for_sort(Planner *p, Plan *node) {
     const SortPlan *sort = &node->sort;
     Plan *input = node->children[0], *scan = scan_of_series(p, input);
-    const SortKey *key = scan != NULL ? time_key(p, input, sort->keys, sort->key_count) : NULL;
-    if (key != NULL)
+    const SortKey *key = scan != NULL ? leading_key(p, sort->keys, sort->key_count) : NULL;
+    if (key != NULL && plan_gives_time(input, key->column))
         (void)ask_for_ends(p, scan, one_end(key->descending, sort->limit));
     else if (input->kind == PLAN_AGGREGATE && sort->key_count > 0)
         plan_for_buckets(p, sort, input);

@@ -26,13 +26,13 @@ bool window_call_spans_partition(const WindowPlan *window, const WindowCall *cal
            (call->end.kind == BOUND_UNBOUNDED || (call->end.kind == BOUND_CURRENT && all_are_peers));
 }
 
-bool window_suits_join(const Planner *p, Plan *node) {
+bool window_suits_join(Planner *p, Plan *node) {
     for (uint32_t i = 0; i < node->window.call_count; i++)
         if (!window_call_spans_partition(&node->window, &node->window.calls[i]))
             return false;
     return node->children[0]->estimated_rows > (double)threshold(p->session, ROWS_WORTH_REREADING, 4) &&
            can_reread(node->children[0]) &&
-           window_series_order(node->children[0], &node->window) == SERIES_ORDER_NONE &&
+           window_series_order(p, node->children[0], &node->window) == SERIES_ORDER_NONE &&
            use_optimization(p->session, OPTIMIZE_WINDOW_AS_JOIN);
 }
 

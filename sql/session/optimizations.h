@@ -32,6 +32,10 @@
     X(OPTIMIZE_END_BUCKETS, "end_buckets", "Reads only the buckets of time that a LIMIT above an aggregate keeps.") \
     X(OPTIMIZE_JOIN_CHOOSES_SERIES, "join_chooses_series", \
       "Reads only the series, and the times of each, that can match in a join above.") \
+    X(OPTIMIZE_RISING_FIELDS, "rising_fields", \
+      "Lets a field that rises in every series, such as `elapsed`, stand for the time in a join or a window.") \
+    X(OPTIMIZE_IMPLIED_KEYS, "implied_keys", \
+      "Takes a window's partitions for series if the key columns that it leaves out tell none apart.") \
     X(OPTIMIZE_SCAN_TILES, "scan_tiles", "Reads blocks of the same time from many series together.") \
     X(OPTIMIZE_SERIES_CLUSTERING, "series_clustering", \
       "Reads series that are likely to share a group one after another.") \

@@ -2,7 +2,9 @@
  *
  * Only the right table's series keys are indexed. For each segment, a run of left rows with one key and rising times,
  * the matching right series are read over the same time; short ones are read many at once. If both sides have the same
- * times the rows pair up as they lie; otherwise the times are merged. */
+ * times the rows pair up as they lie; otherwise the times are merged.
+ *
+ * A field that rises in every series may take the place of the time. The "times" are then the ranks of its values. */
 #pragma once
 #include "sql/exec/join/join.h"
 #include "sql/exec/scan/scan.h"

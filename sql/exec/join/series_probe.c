@@ -1,7 +1,9 @@
 /* Pairs a left batch with the right series' rows at the same times. */
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/join/series_join.h"
+#include "sql/functions/aggregates/reduce_kernels.h"
 #include "storage/base/compare_kernels.h"
+#include "storage/read/lining_up.h"
 
 /* Left rows of one key, whose times do not go down, and the right series that they are to meet. */
 typedef struct {
@@ -22,6 +24,20 @@ typedef struct {
     uint16_t left[BATCH_ROWS + 1], right[BATCH_ROWS + 1];
     uint32_t count;
 } RowPairs;
+
+/* A flat vector of integers that are ordered as `time` is. It keeps the identity. */
+static bool flatten_times(Vector *time, uint32_t rows, Arena *scratch, Vector *out, Error *err) {
+    if (!vector_flatten(time, rows, scratch, out, err))
+        return false;
+    if (type_layout(out->type) != LAYOUT_FLOAT)
+        return true;
+    int64_t *ranks = arena_alloc(scratch, (rows + KERNEL_SLACK) * sizeof *ranks, err);
+    if (ranks == NULL)
+        return false;
+    reduce_kernels()->rank_doubles(out->values, rows, ranks);
+    *out = (Vector){TYPE_BIGINT, .size = rows, .values = ranks, .nulls = out->nulls, .identity = time->identity};
+    return true;
+}
 
 /* Pairs equal times, and moves the segment's start past those that no later right batch can have. */
 static void merge_times(Segment *segment, const int64_t *left, const int64_t *right, uint32_t other, uint32_t end,
@@ -59,7 +75,7 @@ static bool pair_by_merging(Pass *pass, SeriesRuns runs, Vector *time, Rows *rig
     Vector left_time, right_time, *vectors = arena_alloc(scratch, ids.count * sizeof *vectors, err);
     RowPairs *pairs = vectors != NULL ? arena_alloc(scratch, sizeof *pairs, err) : NULL;
     if (pairs == NULL || !vector_flatten(pass->time, probe->left->count, scratch, &left_time, err) ||
-        !vector_flatten(time, right->count, scratch, &right_time, err))
+        !flatten_times(time, right->count, scratch, &right_time, err))
         return false;
     pairs->count = 0;
     for (uint32_t run = 0, begin = 0; run < runs.count; begin = runs.ends[run++])
@@ -136,11 +152,19 @@ static bool run_pass(Pass pass, TimeRange range, Error *err) {
     return true;
 }
 
-static TimeRange range_of(const Vector *time, Segment segment) {
-    if (time->deferred != NULL || time->shape != SHAPE_FLAT)
-        return (TimeRange){time->min, time->max};
-    return (TimeRange){((const int64_t *)time->values)[segment.begin],
-                       ((const int64_t *)time->values)[segment.end - 1]};
+/* The times that must be read of a pass's only series. */
+static TimeRange range_of(const Pass *pass) {
+    const Join *join = pass->probe->join;
+    const ScanPlan *scan = join->series->scan;
+    const Vector *time = pass->time;
+    TimeRange range = {time->min, time->max};
+    if (time->deferred == NULL && time->shape == SHAPE_FLAT)
+        range = (TimeRange){((const int64_t *)time->values)[pass->segments->begin],
+                            ((const int64_t *)time->values)[pass->segments->end - 1]};
+    int32_t column = scan_stored_column(scan, join->plan->keys[join->plan->time_key].right->column);
+    return column == table_schema(scan->table)->time
+               ? range
+               : table_times_around(scan->table, *pass->series, (uint32_t)column, range.min, range.max);
 }
 
 /* Pairs each segment with its first match, then each with its second, and so on. */
@@ -160,7 +184,7 @@ static bool pair_segments(Probe *probe, Vector *time, const Segment *all, uint32
             series[together.count] = matches_in(&probe->join->index, segment->bucket).rows[match];
             if (count > 1 && table_series_is_short(table, *alone.series))
                 together.count++;
-            else if (!run_pass(alone, range_of(time, *segment), err))
+            else if (!run_pass(alone, range_of(&alone), err))
                 return false;
         }
         if (!run_pass(together, ALL_TIME, err))
@@ -198,7 +222,7 @@ static bool pair_rows(Probe *probe, Vector *time, const BatchKeys *keys, const B
         return pair_segments(probe, time, &(Segment){0, rows, buckets}, 1, err);
     Vector flat;
     Segment *segments = arena_alloc(&probe->worker->scratch, rows * sizeof *segments, err);
-    return segments != NULL && vector_flatten(time, rows, &probe->worker->scratch, &flat, err) &&
+    return segments != NULL && flatten_times(time, rows, &probe->worker->scratch, &flat, err) &&
            pair_segments(probe, &flat, segments, find_segments(&flat, keys, buckets, segments), err);
 }
 

@@ -119,3 +119,14 @@ SELECT ts, sum(x) FROM trips GROUP BY ts ORDER BY ts DESC LIMIT 9;
 SELECT a.host, a.cpu, count(*), sum(a.v - b.v) FROM s a JOIN (SELECT host, ts, max(v) AS v FROM s WHERE v % 3 > 0 GROUP BY 1, 2) b
 USING (host, ts) GROUP BY 1, 2;
 SELECT host, count(*), sum(v) FROM s WHERE ts IN (SELECT ts FROM s WHERE v < 20) GROUP BY host;
+
+-- Fields that rise with the time, and keys that follow from others
+CREATE TABLE laps (ts BIGINT, car INTEGER, team TEXT, km DOUBLE, lap BIGINT, v BIGINT) WITH (series = 'team, car', time = 'ts');
+INSERT INTO laps SELECT n, car, 't' || car % 3, (n - 40) * (1 + car % 2) / 8.0, n * 2 + car % 3, n * 7919 % 101
+FROM generate_series(0, 8) car, generate_series(0, 3099) n WHERE n < 3100 / (1 + car * car) AND (n + car) % 97 > 0;
+SELECT a.car, b.car, count(*), sum(a.v * b.v) FROM laps a JOIN laps b USING (team, km) GROUP BY 1, 2;
+SELECT a.car, a.ts, b.ts FROM laps a LEFT JOIN laps b ON b.car = 0 AND b.lap = a.ts AND b.v > 9 WHERE a.v % 5 = 0;
+SELECT car, ts FROM laps a WHERE NOT EXISTS (SELECT FROM laps b WHERE b.car = a.car + 1 AND b.km = a.km AND b.ts < 1200);
+SELECT car, ts, lag(v) OVER (PARTITION BY car ORDER BY km DESC),
+  sum(v) OVER (PARTITION BY car ORDER BY km RANGE BETWEEN 1.5 PRECEDING AND 0.25 FOLLOWING) FROM laps;
+SELECT * FROM (SELECT *, rank() OVER (PARTITION BY team ORDER BY km DESC) AS n FROM laps WHERE v > 20) WHERE n <= 3;
