@@ -90,14 +90,25 @@ static bool groups_are_within_series(const Plan *node) {
     return partitions_are_series(node->children[0], keys);
 }
 
+/* The column that a call of `rate` is about, if it is one of this scan's; else NULL. */
+static const ColumnSchema *counter_of(const Aggregate *call, const ScanPlan *scan) {
+    const Expr *covered = call->args[RATE_COVERED];
+    int index = covered->kind == EXPR_COLUMN ? column_list_find(scan->ids, covered->column) : -1;
+    return index >= 0 ? &table_schema(scan->table)->columns[scan->columns[index].column] : NULL;
+}
+
 void choose_rate_methods(const Planner *p, Plan *node) {
+    static const Value has_over[] = {{.as.i = false}, {.as.i = true}};
     const Plan *input = node->children[0];
     if (input->properties.order != ORDER_SERIES || !input->properties.row_wise)
         return;
     for (uint32_t i = 0; i < node->aggregate.aggregate_count; i++) {
         Aggregate *call = &node->aggregate.aggregates[i];
-        if (call->function->computes != COMPUTES_RATE)
+        const ColumnSchema *counter =
+            call->function->computes == COMPUTES_RATE ? counter_of(call, &input->properties.scan->scan) : NULL;
+        if (counter == NULL)
             continue;
+        call->direct = &has_over[counter->over != NO_COLUMN];
         const Expr *time = call->args[RATE_TIME];
         const char *name;
         if (groups_are_within_series(node) && use_optimization(p->session, OPTIMIZE_RATE_OF_ONE_SERIES))

@@ -29,4 +29,11 @@ static bool durations(const double *restrict seconds, size_t count, double *rest
     return valid == count;
 }
 
-const CounterKernels KERNELS(counter_kernels) = {gaps, durations};
+static uint64_t longest_gap(const int64_t *times, size_t count) {
+    uint64_t longest = 0;
+    for (size_t i = 0; i < count; i++)
+        longest = MAX(longest, (uint64_t)times[i + 1] - (uint64_t)times[i]);
+    return longest;
+}
+
+const CounterKernels KERNELS(counter_kernels) = {gaps, durations, longest_gap};

@@ -7,6 +7,8 @@ typedef struct {
     void (*gaps)(const int64_t *times, size_t count, int64_t unit, double *out);
     /* False unless all are above zero and below 2^62 microseconds. */
     bool (*durations)(const double *seconds, size_t count, double *out);
+    /* Among the same gaps, in steps. */
+    uint64_t (*longest_gap)(const int64_t *times, size_t count);
 } CounterKernels;
 
 DECLARE_KERNELS(CounterKernels, counter_kernels)

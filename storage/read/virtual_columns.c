@@ -1,5 +1,6 @@
 #include "storage/read/virtual_columns.h"
 #include "storage/base/value_range.h"
+#include "storage/read/continues.h"
 #include "storage/read/counter_kernels.h"
 #include <math.h>
 
@@ -31,7 +32,9 @@ VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, Bloc
     reader->virtual_kind = column.virtual_kind;
     reader->times = times;
     reader->out = arena_alloc(arena, BATCH_ROWS * type_width(scan_column_type(schema, column)), err);
-    bool over = column.virtual_kind == VIRTUAL_COVERED && reader->column->over != NO_COLUMN;
+    reader->unit = schema->time != NO_COLUMN ? schema_time_unit(schema) : 0;
+    bool over = reader->column->over != NO_COLUMN &&
+                (column.virtual_kind == VIRTUAL_COVERED || column.virtual_kind == VIRTUAL_CONTINUES);
     bool ok = reader->out != NULL && block_cache_init(&reader->values, reader->column->type, arena, err) &&
               (!over || block_cache_init(&reader->over, schema->columns[reader->column->over].type, arena, err));
     return ok ? reader : NULL;
@@ -259,12 +262,6 @@ static bool read_simple_chunk(VirtualReader *reader, const Slice *slice, const C
 
 /* The time covered */
 
-static double micros_between(int64_t from, int64_t to, int64_t unit) {
-    double steps = (double)((uint64_t)to - (uint64_t)from);
-    int64_t micros_per_step = unit / 1000;
-    return unit == 1 ? steps / 1000 : steps * (double)micros_per_step;
-}
-
 static void store_covered(VirtualReader *reader, size_t at, double micros, bool known) {
     values_store(TYPE_DOUBLE, reader->out, reader->nulls, at, (Value){{.f = micros}, !known});
 }
@@ -272,7 +269,7 @@ static void store_covered(VirtualReader *reader, size_t at, double micros, bool 
 static void fill_gaps(VirtualReader *reader, const Slice *slice, size_t at) {
     Previous previous = find_previous(reader, slice);
     const int64_t *times = cached_times(reader->times, slice->fragment);
-    int64_t unit = schema_time_unit(table_schema(reader->table));
+    int64_t unit = reader->unit;
     if (is_complete(reader, chunk_field(slice->fragment.chunk, reader->field))) {
         store_covered(reader, at, micros_between(previous.time, times[slice->begin], unit), previous.known);
         counter_kernels()->gaps(times + slice->begin, slice_rows(slice) - 1, unit, (double *)reader->out + at + 1);
@@ -285,13 +282,6 @@ static void fill_gaps(VirtualReader *reader, const Slice *slice, size_t at) {
             previous = (Previous){true, .time = times[row]};
     }
 }
-
-static double duration_micros(Type type, Datum seconds) {
-    return MICROS_PER_SECOND *
-           (type_layout(type) == LAYOUT_FLOAT ? seconds.f : (double)datum_to_integer(type, seconds));
-}
-
-static bool is_duration(double micros) { return micros > 0 && micros < 0x1p62; }
 
 static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at) {
     const Table *table = reader->table;
@@ -333,7 +323,7 @@ static void sum_up_gaps(VirtualReader *reader, const Slice *slice, Deferred *out
     const int64_t *times = slice_is_chunk(slice) ? NULL : cached_times(reader->times, slice->fragment);
     int64_t first = times == NULL ? block->first : times[slice->begin];
     int64_t last = times == NULL ? block->last : times[slice->end - 1];
-    int64_t start = previous.known ? previous.time : first, unit = schema_time_unit(table_schema(reader->table));
+    int64_t start = previous.known ? previous.time : first, unit = reader->unit;
     out->summed = true;
     out->present = slice_rows(slice) - !previous.known;
     out->first.f = micros_between(start, first, unit);
@@ -363,11 +353,10 @@ static uint64_t identify_durations(const VirtualReader *reader, const Slice *sli
 }
 
 /* It is `summed`, and has its `first`, only for one slice in which no row but the first is NULL. */
-static Vector defer_covered(VirtualReader *reader, const Slice *slices, size_t count) {
-    reader->slices = slices;
-    reader->slice_count = count;
+static Vector defer_covered(VirtualReader *reader) {
+    const Slice *slices = reader->slices;
     reader->deferred = (Deferred){load_covered};
-    if (count == 1 && is_complete(reader, chunk_field(slices->fragment.chunk, reader->field))) {
+    if (reader->slice_count == 1 && is_complete(reader, chunk_field(slices->fragment.chunk, reader->field))) {
         if (reader->column->over != NO_COLUMN)
             sum_up_durations(reader, slices, &reader->deferred);
         else if (slices->fragment.chunk->time != NULL)
@@ -378,34 +367,12 @@ static Vector defer_covered(VirtualReader *reader, const Slice *slices, size_t c
                     .deferred = &reader->deferred};
 }
 
-static bool ends_series(const Slice *slice) {
-    return slice->end == slice->fragment.end &&
-           slice->index + 1 == page_fragment_count(slice->page, slice->series % PAGE_SERIES);
-}
-
-/* Runs: true but for each series' very last row. */
-static Vector read_continues(VirtualReader *reader, const Slice *slices, size_t count) {
-    static const Value no = {.as.i = false}, yes = {.as.i = true};
-    if (reader->column->over != NO_COLUMN || (count == 1 && !ends_series(slices)))
-        return vector_constant(TYPE_BOOLEAN, reader->column->over != NO_COLUMN ? &no : &yes);
-    int64_t *values = reader->out;
-    uint32_t runs = 0, rows = 0;
-    for (const Slice *slice = slices; slice < slices + count; slice++) {
-        rows += slice_rows(slice);
-        if (slice_rows(slice) > 1) {
-            values[runs] = true;
-            reader->run_ends[runs++] = (uint16_t)(rows - 1);
-        }
-        values[runs] = !ends_series(slice);
-        reader->run_ends[runs++] = (uint16_t)rows;
-    }
-    return (Vector){TYPE_BOOLEAN, SHAPE_RUNS, .size = runs, .values = values, .map = reader->run_ends};
-}
-
 bool virtual_read(VirtualReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out,
                   Error *err) {
     if (reader->virtual_kind == VIRTUAL_COVERED || reader->virtual_kind == VIRTUAL_CONTINUES) {
-        *out = (reader->virtual_kind == VIRTUAL_COVERED ? defer_covered : read_continues)(reader, slices, count);
+        reader->slices = slices;
+        reader->slice_count = count;
+        *out = reader->virtual_kind == VIRTUAL_COVERED ? defer_covered(reader) : defer_continues(reader);
         return true;
     }
     if (count == 1 && slice_is_chunk(slices) && read_simple_chunk(reader, slices, next, out))

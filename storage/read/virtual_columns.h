@@ -1,5 +1,6 @@
 /* Increments, the time that they cover, and resets: what a counter's rows mean, given the rows before them. */
 #pragma once
+#include "storage/base/value_range.h"
 #include "storage/read/reader.h"
 #include "storage/read/slice.h"
 
@@ -9,18 +10,32 @@ typedef struct {
     const ColumnSchema *column;
     uint32_t field;
     VirtualKind virtual_kind;
+    int64_t unit; /* Of the table's time, in nanoseconds. */
     BlockCache values, over, *times;
     void *out;
     uint64_t nulls[MASK_WORDS];
-    uint16_t run_ends[BATCH_ROWS];
     /* For deferred increments: the block to take differences of, and the value for its first row. */
     const Block *source, *next;
     Value first;
     bool holds_result; /* Whether `out` has that already. */
-    /* For the time covered, which is always deferred. */
+    /* For the time covered and whether a series continues, which are always deferred. */
     const Slice *slices;
     size_t slice_count;
 } VirtualReader;
+
+static inline double micros_between(int64_t from, int64_t to, int64_t unit) {
+    double steps = (double)((uint64_t)to - (uint64_t)from);
+    int64_t micros_per_step = unit / 1000;
+    return unit == 1 ? steps / 1000 : steps * (double)micros_per_step;
+}
+
+/* Of a value in the column that OVER names. */
+static inline double duration_micros(Type type, Datum seconds) {
+    return MICROS_PER_SECOND *
+           (type_layout(type) == LAYOUT_FLOAT ? seconds.f : (double)datum_to_integer(type, seconds));
+}
+
+static inline bool is_duration(double micros) { return micros > 0 && micros < 0x1p62; }
 
 MUST_USE VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena,
                                               Error *err);

@@ -78,7 +78,7 @@ typedef enum __attribute__((packed)) {
     VIRTUAL_NONE,
     VIRTUAL_INCREMENT, /* Of a counter column: BIGINT for signed integers, else the column's type. */
     VIRTUAL_COVERED,   /* DOUBLE: the microseconds that the increment covers, above 0; NULL if either is unknown. */
-    VIRTUAL_CONTINUES, /* BOOLEAN: whether a later increment begins at this row. Never with DELTA OVER. */
+    VIRTUAL_CONTINUES, /* BOOLEAN: whether the series is still being measured after this row. */
     VIRTUAL_RESET,     /* BIGINT: 1 where a CUMULATIVE column went down, else 0. */
     VIRTUAL_SERIES,    /* BIGINT: the series' id. It needs no column. */
     VIRTUAL_ROW        /* BIGINT: names the row within its snapshot, for UPDATE and DELETE. It needs no column. */

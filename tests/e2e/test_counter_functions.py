@@ -34,7 +34,13 @@ def increments(kind, samples):
             before = second, value
 
 
-def rate(by_series, last_samples):
+def stop(samples, now):
+    """The time of the one row after which a series does not continue, if there is one."""
+    awaited = len(samples) > 2 and now - samples[-1][0] < samples[-1][0] - samples[-2][0]
+    return None if awaited else samples[-1][0]
+
+
+def rate(by_series, stops):
     """The four steps of docs/counters.md. Both arguments go by the series' number."""
     extents = {number: (rows[0][0] - rows[0][2], rows[-1][0]) for number, rows in by_series.items()}
     first_row = min(rows[0][0] for rows in by_series.values())
@@ -44,7 +50,7 @@ def rate(by_series, last_samples):
     for number, rows in by_series.items():
         start, end = extents[number]
         covered = sum(row[2] for row in rows)
-        goes_on = end < last_samples[number] or any(s < end < e for s, e in extents.values())
+        goes_on = end != stops[number] or any(s < end < e for s, e in extents.values())
         if goes_on and (last_row - end) * len(rows) <= 2 * covered:
             end = last_row
         seconds = range(max(start, group_start), end)
@@ -55,7 +61,7 @@ def rate(by_series, last_samples):
 
 @pytest.fixture(params=[(kind, seed) for kind in KINDS for seed in (1, 2)], ids=str)
 def loaded(request, shell):
-    """A generator, each series' increments and last time, and the commands that load the samples, some of them late."""
+    """A generator, each series' increments and stop, and the commands that load the samples, some of them late."""
     kind, seed = request.param
     rng = random.Random(seed)
     series = [make_series(rng) for _ in range(12)]
@@ -69,7 +75,8 @@ def loaded(request, shell):
     for name, lines in files.items():
         (shell.folder / name).write_text("\n".join(lines) + "\n")
         commands.append(f"COPY t FROM '{name}' (FORMAT csv, HEADER false)")
-    return rng, [list(increments(kind, samples)) for samples in series], [s[-1][0] for s in series], commands
+    stops = [stop(samples, max(other[-1][0] for other in series)) for samples in series]
+    return rng, [list(increments(kind, samples)) for samples in series], stops, commands
 
 
 def test_the_parts_of_any_split_add_up_to_the_whole(loaded, shell):
@@ -87,7 +94,7 @@ def test_the_parts_of_any_split_add_up_to_the_whole(loaded, shell):
 
 
 def test_each_bucket_has_the_rate_of_the_definition(loaded, shell):
-    rng, series, last_samples, commands = loaded
+    rng, series, stops, commands = loaded
     width = rng.choice([5, 60, 600])
     buckets = defaultdict(lambda: defaultdict(list))
     for number, rows in enumerate(series):
@@ -95,5 +102,5 @@ def test_each_bucket_has_the_rate_of_the_definition(loaded, shell):
             if row[2] is not None:
                 buckets[row[0] // width * width][number].append(row)
     rows = shell.rows(*commands, f"SELECT extract(epoch FROM time_bucket('{width} s', ts)), rate(v) FROM t GROUP BY 1")
-    expected = {start: rate(by_series, last_samples) for start, by_series in buckets.items()}
+    expected = {start: rate(by_series, stops) for start, by_series in buckets.items()}
     assert {int(start): float(value) for start, value in rows if value} == pytest.approx(expected, rel=1e-12)

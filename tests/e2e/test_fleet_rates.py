@@ -5,7 +5,7 @@ go unread for a while. In a bucket, only the hosts that do one of those things n
 """
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 
@@ -18,13 +18,13 @@ class Host:
     pace: int  # A millisecond.
     interval: int
     times: list
-    events: list  # Stretches of time in which it starts, is away or ends.
+    events: list  # Stretches of time in which it starts, ends or is away.
 
     def is_steady(self, begin, end):
         return all(last + 2 * self.interval < begin or first - self.interval >= end for first, last in self.events)
 
     def is_alive(self, time):
-        return self.times[0] <= time <= self.times[-1]
+        return self.events[0][0] <= time <= self.events[1][0]
 
 
 def make_host(rng, aligned, lasts):
@@ -32,12 +32,23 @@ def make_host(rng, aligned, lasts):
     born, dies = (0, SECONDS * 1000) if lasts else sorted(rng.sample(range(0, SECONDS * 1000, 60000), 2))
     phase, jitter = (0, 0) if aligned and lasts else (rng.randrange(interval), rng.choice([0, interval // 10]))
     times = [time + rng.randint(0, jitter) for time in range(born + phase, dies + interval, interval)]
-    events = [(times[0], times[0]), (times[-1], times[-1])]
+    events = [(times[0], times[0]), (2 * dies, 2 * dies) if aligned and lasts else (times[-1], times[-1])]
     if not lasts and len(times) > 4 and rng.random() < 0.5:
         left, back = sorted(rng.sample(range(len(times)), 2))
         events.append((times[left], times[back]))
         times = times[:left + 1] + times[back:]
     return Host(rng.choice([0, 1, 1, 2, 50]), interval, times, events)
+
+
+def idle_newcomer(born):
+    times = list(range(born, born + 60000, 1000))
+    return Host(0, 1000, times, [(times[0], times[0]), (times[-1], times[-1])])
+
+
+def cut_off(hosts, now):
+    """The hosts as they are known at that time. Those that go on are not affected by it."""
+    known = [replace(host, times=[time for time in host.times if time <= now]) for host in hosts]
+    return [host for host in known if host.times]
 
 
 def load(hosts, shell):
@@ -66,13 +77,14 @@ def test_each_bucket_is_within_the_affected_hosts_share_of_the_truth(seed, shell
     rng = random.Random(seed)
     aligned = seed % 4 == 0
     hosts = [make_host(rng, aligned, lasts) for lasts in [True] * 20 + [False] * rng.choice([2, 6, 25])]
+    if aligned:  # Newcomers begin after the fleet's last row in a bucket, and the table ends in such a bucket.
+        hosts += [idle_newcomer(1000 * (end - rng.randint(6, 14))) for end in range(900, SECONDS + 1, 900)]
+        hosts = cut_off(hosts, SECONDS * 1000 - 1000)
     rng.shuffle(hosts)
     width = rng.choice([45000, 60000, 100000])
-    # With OVER, nothing says that hosts which are all read at once go on past a newcomer's first rows.
-    columns = [name for name in COLUMNS if not (aligned and name == "timed")]
     buckets = f"SELECT ts / {width} * {width}, ts / {width} * {width} + {width}, " + ", ".join(
-        f"rate({name})" for name in columns)
-    frames = f"SELECT DISTINCT ts - {width}, ts + 1, " + ", ".join(f"rate({name}) OVER w" for name in columns)
+        f"rate({name})" for name in COLUMNS)
+    frames = f"SELECT DISTINCT ts - {width}, ts + 1, " + ", ".join(f"rate({name}) OVER w" for name in COLUMNS)
     rows = shell.rows(*load(hosts, shell), f"""
         SELECT * FROM (
           {buckets} FROM t GROUP BY 1, 2

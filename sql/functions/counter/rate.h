@@ -6,6 +6,9 @@
 /* Their arguments. The time is in the table's own unit, and the last is a constant: that unit in nanoseconds. */
 enum { RATE_INCREMENT, RATE_COVERED, RATE_TIME, RATE_SERIES, RATE_CONTINUES, RATE_UNIT };
 
+/* What the planner tells `rate_of_scan` and `rate_of_visits` of the counter's column, as a direct argument. */
+enum { RATE_HAS_OVER };
+
 /* For groups of one series each. It reads only the first two arguments. */
 extern const AggregateClass rate_of_one_series;
 /* For rows straight from a scan, in groups that each hold one stretch of time. */

@@ -24,7 +24,7 @@ typedef struct {
     uint64_t samples;
     double increase, micros;
     int64_t start, first, end; /* The start of the first increment, the first row, and the last. */
-    bool continues;            /* A stored increment begins at the last row. */
+    bool continues;            /* VIRTUAL_CONTINUES of the last row. */
 } SeriesTally;
 
 /* Neither is empty. */

@@ -151,7 +151,7 @@ static bool runs_line_up(const Samples *s, Run a, Run b) {
     size_t size = (a.end - a.begin) * sizeof(int64_t);
     return groups_are_stretches(s->in) && a.end - a.begin == b.end - b.begin &&
            s->times[a.begin] == s->times[b.begin] && s->in->groups[a.slice] == s->in->groups[b.slice] &&
-           s->continues[a.end - 1] == s->continues[b.end - 1] &&
+           memcmp(s->continues + a.begin, s->continues + b.begin, size) == 0 &&
            memcmp(s->times + a.begin, s->times + b.begin, size) == 0 &&
            memcmp(s->micros + a.begin, s->micros + b.begin, size) == 0;
 }
@@ -194,6 +194,12 @@ static bool is_regular(const Slices *in) {
     return covered != NULL && covered->summed && in->rows > 1 && vector_is_constant(&in->args[RATE_SERIES]);
 }
 
+/* For a regular batch. */
+static bool continues_after(const Slices *in) {
+    Vector *continues = &in->args[RATE_CONTINUES];
+    return continues->deferred != NULL ? continues->deferred->last.i : vector_row(continues, in->rows - 1).as.i;
+}
+
 /* Gives false unless summaries hold all that it needs. */
 static bool sum_up_block(const Slices *in, double *increase, double *micros) {
     Vector *args = in->args;
@@ -226,7 +232,7 @@ static bool tally_block(const Slices *in, SeriesTally *out) {
     out->first = (first_is_known ? times->min : vector_row(times, 1).as.i) * ticks.per_unit;
     out->start = first_is_known ? increment_start(out->first, covered->first.f, ticks) : times->min * ticks.per_unit;
     out->end = times->max * ticks.per_unit;
-    out->continues = vector_row(&args[RATE_CONTINUES], in->rows - 1).as.i != 0;
+    out->continues = continues_after(in);
     return true;
 }
 
@@ -280,13 +286,12 @@ static bool has_identity(const Vector *vector, uint64_t identity) {
     return identity != 0 && vector->identity == identity;
 }
 
-/* Whether the batch has the same times and, but for its first row, covers the same. Where increments run from row to
- * row, the one follows from the other. */
+/* Whether the batch has the same times and, but for its first row, covers the same. Without OVER, the one follows from
+ * the other. */
 static bool covers_the_same(const Slices *in, const Folded *folded) {
     if (!groups_are_stretches(in) && !has_identity(&in->args[RATE_TIME], folded->time_identity))
         return false;
-    if (vector_row(&in->args[RATE_CONTINUES], 0).as.i ||
-        has_identity(&in->args[RATE_COVERED], folded->covered_identity))
+    if (!in->call->direct[RATE_HAS_OVER].as.i || has_identity(&in->args[RATE_COVERED], folded->covered_identity))
         return true;
     const double *micros = vector_load(&in->args[RATE_COVERED])->values;
     return memcmp(micros + 1, folded->micros + 1, (in->rows - 1) * sizeof *micros) == 0;
@@ -332,7 +337,7 @@ static bool fold_batch(const Slices *in, Folded *folded, double first_micros, Er
         return false;
     folded->micros[0] = first_micros;
     s.has_unknowns = folded->micros[0] == 0;
-    folded->continues[in->rows - 1] = vector_row(&args[RATE_CONTINUES], in->rows - 1).as.i;
+    folded->continues[in->rows - 1] = continues_after(in);
     folded->head.series = folded->tail.series = argument_word(&args[RATE_SERIES], 0);
     folded->any = true;
     return log_visit(&s, folded->head, err) && (folded->tail.begin == in->rows || log_visit(&s, folded->tail, err));
