@@ -167,7 +167,11 @@ static bool decimal_to_double(Int128 digits, int scale, Datum *out, Error *err) 
     char text[2 * DATUM_TEXT_MAX];
     char *end = text + datum_format(TYPE_NUMERIC, (Datum){.wide = digits}, text).size;
     end = write_integer(stpcpy(end, "e"), -scale);
-    return datum_parse(TYPE_DOUBLE, text_written(text, end), out, err);
+    if (!datum_parse(TYPE_DOUBLE, text_written(text, end), out, err))
+        return false;
+    return double_keeps_digits(out->f, text_written(text, end)) ||
+           error_set(err, SQLSTATE_OUT_OF_RANGE, "the decimal has more digits than type double precision can hold") ||
+           error_hint(err, "Cast the column to float64 to round it, or to a string to keep every digit.");
 }
 
 static bool read_decimal(const ArrowColumn *column, const void *buffer, int64_t at, Datum *out, Error *err) {

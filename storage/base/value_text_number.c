@@ -1,9 +1,10 @@
 /* Numbers to and from text. Floating point is converted exactly in 128-bit integers for the magnitudes that
- * measurements have, and by the C library, which is many times slower, beyond them. The library is never shown or
- * asked for a decimal point, so the locale cannot matter. */
+ * measurements have, and by the C library, which is many times slower, beyond them. The library is never shown a
+ * decimal point, and its own is ignored, so the locale cannot matter. */
 #include "storage/base/text_scan.h"
 #include "storage/base/value_range.h"
 #include "storage/base/value_text_parts.h"
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -349,4 +350,26 @@ ParseStatus parse_float(Type type, Text text, Datum *out) {
     if (negative)
         out->f = -out->f;
     return status;
+}
+
+enum { MOST_DOUBLE_DIGITS = 400 };
+
+/* Those before any exponent, without zeros at either end. */
+static Text significant_digits(Text number, char out[MOST_DOUBLE_DIGITS]) {
+    size_t count = 0, significant = 0;
+    for (const char *at = number.data; at < number.data + number.size && *at != 'e' && count < MOST_DOUBLE_DIGITS; at++)
+        if (*at >= (count > 0 ? '0' : '1') && *at <= '9') {
+            out[count++] = *at;
+            significant = *at != '0' ? count : significant;
+        }
+    return (Text){out, significant};
+}
+
+bool double_keeps_digits(double value, Text number) {
+    char given[MOST_DOUBLE_DIGITS], kept[MOST_DOUBLE_DIGITS], printed[MOST_DOUBLE_DIGITS + 32];
+    Text digits = significant_digits(number, given);
+    if (digits.size <= DBL_DIG)
+        return true;
+    snprintf(printed, sizeof printed, "%.*e", (int)digits.size - 1, value);
+    return text_equal(digits, significant_digits(text_of(printed), kept));
 }

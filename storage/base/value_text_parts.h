@@ -8,6 +8,10 @@ ParseFunction parse_boolean, parse_integer, parse_float, parse_datetime, parse_i
 FormatFunction format_boolean, format_integer, format_float, format_text, format_datetime, format_interval,
     format_array_briefly;
 
+/* Whether `value`, which was read from the decimal `number`, gives back all its digits. 0.1 does, and 2^53 + 1 does
+ * not. */
+bool double_keeps_digits(double value, Text number);
+
 static inline Text text_written(const char *start, const char *end) { return (Text){start, (size_t)(end - start)}; }
 
 /* The eight digits of a value below 10^8, first in the lowest byte. Each step halves every field at once. */

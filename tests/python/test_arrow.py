@@ -83,6 +83,15 @@ def test_a_decimal_for_a_column_of_integers_is_exact(db):
     assert db.sql("TABLE t").fetchall() == [(9007199254740993,)]
 
 
+@pytest.mark.parametrize("digits", ["9007199254740993.00", "0.33333333333333333333", "-1234567890123456.78"])
+def test_a_decimal_becomes_a_double_only_if_that_keeps_its_digits(db, digits):
+    kept = ["0.1", "-0.30000000000000004", "1152921504606846976.00", "0.00"]
+    db.append("t", pyarrow.table({"v": list(map(Decimal, kept))}))
+    with pytest.raises(counterdb.DataError, match='row 1: column "v".*more digits'):
+        db.append("t", pyarrow.table({"v": [Decimal("1.5"), Decimal(digits)]}))
+    assert [value for value, in db.sql("TABLE t")] == list(map(float, kept))
+
+
 @pytest.mark.parametrize("column, words", [
     ([b"a"], 'column "v": Arrow\'s type binary'), ([{"a": 1}], "struct"), ([[[1]]], 'column "v"'),
     (pyarrow.array([0, 2**62], pyarrow.timestamp("s")), 'row 1: column "v"'),

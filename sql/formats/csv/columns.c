@@ -75,6 +75,13 @@ static bool fits(Type type, int64_t min, int64_t max) {
     }
 }
 
+static bool has_large_double(const double *values, uint32_t count) {
+    uint64_t found = 0;
+    for (uint32_t i = 0; i < count; i++)
+        found |= fabs(values[i]) >= (double)MAX_EXACT_DOUBLE;
+    return found != 0;
+}
+
 static char kernel_decimal(const Spelling *spelling) {
     return (char)(spelling->decimal != '\0' ? spelling->decimal : spelling->point_is_safe ? '.' : '\0');
 }
@@ -110,6 +117,8 @@ static bool read_numbers(ColumnJob *job, Vector *out, Error *err) {
     uint32_t missed;
     if (out->type == TYPE_DOUBLE) {
         missed = csv_kernels()->doubles(cells, kernel_decimal(&job->column->spelling), job->values, misses);
+        if (job->column->spelling.keeps_integers && has_large_double(job->values, cells->rows))
+            missed = miss_all(cells, misses);
     } else {
         missed = csv_kernels()->integers(cells, job->values, misses);
         vector_kernels()->bounds(job->values, cells->rows, &out->min, &out->max);

@@ -149,11 +149,13 @@ static bool type_fields(Guess *guess, CsvTarget known, Error *err) {
     for (uint32_t i = 0; i < count; i++) {
         Field *field = &guess->fields[i];
         Spelling spelling = csv_settle_spelling(source->settings.spelling, guess->delimiter, guess->clues, count, i);
+        bool is_given = field->type != TYPE_NULL;
         for (uint32_t j = 0; j < known.count; j++)
             if (text_is(text_of(field->name), known.fields[j].name))
                 *field = known.fields[j];
         if (field->type == TYPE_NULL)
             field->type = type_of_clues(field->name, guess->clues[i], &spelling);
+        spelling.keeps_integers = field->type == TYPE_DOUBLE && !is_given;
         columns[i] = (CsvColumn){field->type, spelling, .allows_missing = true, .unit = source->traits[i].unit};
     }
     source->columns = columns;

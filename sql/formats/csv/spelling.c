@@ -1,6 +1,6 @@
 #include "sql/formats/csv/spelling.h"
 #include "sql/formats/csv/date_spelling.h"
-#include "storage/base/value_text.h"
+#include "storage/base/value_text_parts.h"
 #include <math.h>
 
 enum { NUMBER_MAX = 400, NUMERIC_DIGITS = 38 };
@@ -225,6 +225,15 @@ static bool settle_number(Text text, const Spelling *spelling, PlainNumber *out,
     return true;
 }
 
+static bool check_integer_is_kept(Text text, PlainNumber *number, double value, Error *err) {
+    if (fabs(value) < (double)MAX_EXACT_DOUBLE || text_holds(plain_text(number), "e") ||
+        (number->fraction && !make_whole(number)) || double_keeps_digits(value, plain_text(number)))
+        return true;
+    error_set(err, SQLSTATE_OUT_OF_RANGE, "%.*s would be rounded: the column's other values make it double precision",
+              TEXT_ARGS(text));
+    return error_hint(err, "In the option types, make the column double precision to round it, or text to keep it.");
+}
+
 static bool parse_number(Type type, Text text, const Spelling *spelling, Datum *out, Error *err) {
     PlainNumber number;
     if (!settle_number(text, spelling, &number, err))
@@ -237,7 +246,8 @@ static bool parse_number(Type type, Text text, const Spelling *spelling, Datum *
     bool could_be_thousands = spelling->decimal == '\0' && text_ends(plain_text(&number), ".000");
     if ((type_is_integer(type) || type == TYPE_NUMERIC) && number.fraction && !could_be_thousands)
         make_whole(&number);
-    return datum_parse(type, plain_text(&number), out, err);
+    return datum_parse(type, plain_text(&number), out, err) &&
+           (!spelling->keeps_integers || check_integer_is_kept(text, &number, out->f, err));
 }
 
 static bool parse_epoch(Text text, const PlainNumber *number, const Spelling *spelling, int64_t *out, Error *err) {

@@ -8,8 +8,9 @@
 typedef enum { ORDER_UNKNOWN, ORDER_DMY, ORDER_MDY } DateOrder;
 
 typedef struct {
-    char decimal;       /* The decimal mark; NUL while it is not settled. */
-    bool point_is_safe; /* While it is not: whether 1.234 can be taken to have a fraction. */
+    char decimal;        /* The decimal mark; NUL while it is not settled. */
+    bool point_is_safe;  /* While it is not: whether 1.234 can be taken to have a fraction. */
+    bool keeps_integers; /* Refuses one that a double would round. */
     DateOrder order;
     int64_t epoch_ns; /* The unit of a number that stands for a time; 0 to tell it from the number's size. */
 } Spelling;
