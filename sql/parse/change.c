@@ -29,6 +29,8 @@ static void parse_assignment(Parser *p, AstStatement *s) {
     AstName single = {0};
     bool is_list = at(p, "(");
     AstNames columns = is_list ? parse_name_list(p) : (single = parse_name(p), (AstNames){&single, 1});
+    if (at(p, "["))
+        unsupported(p, "assignment to part of an array", "Replace it whole, as in SET a = a[:1] || ARRAY[7] || a[3:].");
     expect(p, "=");
     Ast *value = parse_expression(p);
     if (p->failed)
