@@ -8,27 +8,25 @@ bool holds_tool_samples(const Table *table) {
     return schema_find_column(table_schema(table), "since_boot") != NO_COLUMN;
 }
 
-/* pidstat, and iostat with -z, leave out a task or a device while it is idle, so its rates are zero in those reports.
- * Gives `gaps`, the number of such reports. Without times, the series that is printed most often counts them.
+/* pidstat, and iostat and sar with -z, leave out a task or a device while it is idle, so its rates are zero in those
+ * reports. Gives `gaps`, the number of such reports.
  * `is_share` marks likwid's rates and amounts, which add up over CPUs: a socket's are all given to one of them. */
 static void write_series(const Analysis *self, SqlWriter *sql) {
     SQL_WRITE(sql,
               "(SELECT *, bool_and(since_boot) OVER (PARTITION BY side, section, metric) AS only_since_boot,"
               "  bool_or(cpu IS NULL) OVER (PARTITION BY run_id, section, metric) AS has_total,"
-              "  CASE WHEN format IN ('pidstat', 'iostat') AND NOT since_boot AND readings > 0"
-              "   AND (metric LIKE '%%/s' OR metric ~ '^(tps|%%(usr|system|guest|wait|CPU|util))$')"
-              "  THEN greatest(coalesce(reports, max(readings) OVER (PARTITION BY run_id, since_boot)) - readings, 0)"
+              "  CASE WHEN (format IN ('pidstat', 'iostat') OR format = 'sar' AND section IN ('DEV', 'IFACE', 'INTR'))"
+              "   AND NOT since_boot AND readings > 0"
+              "   AND (metric LIKE '%%/s' OR metric ~ '^(tps|%%(usr|system|guest|wait|CPU|util|ifutil))$')"
+              "  THEN greatest(max(last_report) OVER same_run - max(since_boot::integer) OVER same_run - readings, 0)"
               "  ELSE 0 END AS gaps,"
-              "  format = 'likwid' AND (unit LIKE '%%/s' OR unit IN ('GBytes', 'J', 'W')) AS is_share FROM ");
+              "  format = 'likwid' AND coalesce(unit, metric) ~ '/s$|^([MG]Bytes?|J|W)$' AS is_share FROM ");
     analysis_write_groups(self,
                           &(Grouping){"format, section, scope, cpu, metric, unit, is_count, since_boot",
                                       ", sum(value) AS total, count(value) AS readings, min(value) AS minimum,"
-                                      " max(value) AS maximum, min(line) AS line"},
+                                      " max(value) AS maximum, min(line) AS line, max(report) AS last_report"},
                           sql);
-    SQL_WRITE(sql, " LEFT JOIN (SELECT DISTINCT run_id AS timed_run, reports FROM ");
-    analysis_write_groups(
-        self, &(Grouping){"since_boot", ", count(DISTINCT elapsed) FILTER (WHERE format = 'pidstat') AS reports"}, sql);
-    SQL_WRITE(sql, " WHERE reports > 0 AND NOT since_boot) AS timed_runs ON timed_run = run_id) AS each_scope");
+    SQL_WRITE(sql, " WINDOW same_run AS (PARTITION BY run_id)) AS each_scope");
 }
 
 /* Reports since boot count only where there is nothing else, and they are never added up. Single CPUs count only where
@@ -45,7 +43,7 @@ void tools_write_runs(const Analysis *self, SqlWriter *sql) {
         "   AS minimum, CASE WHEN is_share THEN sum(maximum) ELSE max(maximum) END AS maximum,"
         "  min(line) AS line FROM ");
     write_series(self, sql);
-    SQL_WRITE(sql, " WHERE since_boot = only_since_boot AND (cpu IS NULL OR NOT has_total)"
+    SQL_WRITE(sql, " WHERE metric IS NOT NULL AND since_boot = only_since_boot AND (cpu IS NULL OR NOT has_total)"
                    " GROUP BY 1, 2, 3, 4, 5, 6, 7, is_share) AS each_run");
 }
 
@@ -122,6 +120,8 @@ void tools_write_intervals(const char *table, const Formulas *formulas, size_t i
               "  CASE WHEN format <> 'likwid' AND elapsed IS NULL THEN line END AS undated FROM ",
               keys);
     sql_write_quoted(sql, table, '"');
-    SQL_WRITE(sql, " WHERE NOT since_boot) AS tools GROUP BY %s, metric, is_count) AS each_metric GROUP BY %s", keys,
-              keys);
+    SQL_WRITE(sql,
+              " WHERE metric IS NOT NULL AND NOT since_boot) AS tools GROUP BY %s, metric, is_count) AS each_metric "
+              "GROUP BY %s",
+              keys, keys);
 }

@@ -109,6 +109,17 @@ def test_vmstat_agrees_with_proc(shell, run, locale):
     assert 100 * before[3] / sum(after) - 1 <= float(idle) <= 100 * after[3] / sum(before) + 1
 
 
+def test_iostat_without_its_first_report_has_none_since_boot(shell, run):
+    assert read(shell, run("C", "iostat", "-cy", 1, 1), "since_boot", "metric = '%idle'") == [["f"]]
+
+
+@pytest.mark.parametrize("pages, firsts", [([20, 21, 2], []), ([20, 3], []), ([21, 21], ["0"]), ([20, 20], ["0", "0"])])
+def test_a_short_first_page_of_vmstat_shows_that_it_left_out_a_row(shell, pages, firsts):
+    heading = "--procs-- memory\n r b swpd cs\n"
+    text = "".join(heading + "".join(f" 1 0 0 {row}\n" for row in range(rows)) for rows in pages)
+    assert sum(read(shell, text, "value", "metric = 'cs' AND since_boot"), []) == firsts
+
+
 DELIMITED = {
     "pcm": "System,System,System,Socket 0\nDate,Time,EXEC,IPC\n2026-03-14,10:00:00,1.5,2\n2026-03-14,10:00:01,3,4.25\n",
     "sadf": "# hostname;interval;timestamp;tps;rtps\n"

@@ -3,6 +3,8 @@
 #include "storage/base/error.h"
 #include "storage/base/text_scan.h"
 
+/* Takes the next line, without its break and padding. */
+Text line_take(Text *text, char newline);
 /* Takes the next cell and its separator. The cell has no padding or quotes. */
 Text cell_take(Text *line, char separator);
 

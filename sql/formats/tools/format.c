@@ -94,12 +94,23 @@ static bool blame_line(const ToolReader *reader, Error *err) {
     return error_prefix(err, "%s, line %lld", reader->values.file->name, (long long)reader->line);
 }
 
+static bool look_ahead(ToolReader *reader, Input *input, Error *err) {
+    reader->has_looked_ahead = true;
+    reader->boot = reader->tool->boot;
+    if (reader->tool->look_ahead == NULL)
+        return true;
+    if (input_window(input).size < INPUT_HEAD / 2 && !input_fill(input, INPUT_HEAD, err))
+        return false;
+    reader->tool->look_ahead(reader, input_window(input), input_newline(input));
+    return true;
+}
+
 /* A tool that is killed leaves half a line, and that should not cost the user the rest. */
 static bool read_lines(ToolReader *reader, Input *input, bool *dropped_last, Error *err) {
     bool (*read_line)(ToolReader *, Text, Error *) = reader->tool->read_line ?: tool_read_line;
     bool ok = true;
     for (Text line; ok && operator_is_wanted(reader->values.op);) {
-        if (!input_line(input, &line, err))
+        if ((!reader->has_looked_ahead && !look_ahead(reader, input, err)) || !input_line(input, &line, err))
             return false;
         if (line.data == NULL) {
             ok = tool_finish(reader, err);
@@ -157,8 +168,6 @@ static bool read_file(FileSource *source, const File *file, Input *input, Operat
     }
     if (reader.separator == ' ')
         judge_locale(input_window(input), &reader.clock);
-    if (reader.tool->look_ahead != NULL)
-        reader.tool->look_ahead(&reader, input_window(input), input_newline(input));
     reader.decimal = (char)(reader.separator == ',' ? '.' : '\0');
     reader.values =
         (ToolValues){source, file, op, reader.tool->name, reader.tool->upper == UPPER_SCOPES, {.budget = budget}};
@@ -200,7 +209,7 @@ static const char *remark_sql(const Recording *recording) {
 static const char table_sql[] =
     "(file TEXT, format TEXT, host TEXT, ts TIMESTAMP, elapsed DOUBLE PRECISION, since_boot BOOLEAN, section TEXT,"
     " scope TEXT, cpu INTEGER, metric TEXT, unit TEXT, value DOUBLE PRECISION, is_count BOOLEAN, recording BIGINT,"
-    " name TEXT, run INTEGER, line BIGINT)"
+    " name TEXT, run INTEGER, line BIGINT, report BIGINT)"
     " WITH (series = 'recording, name, file, format, host, section, metric, unit, is_count, scope, cpu', time = "
     "'line')";
 

@@ -1,12 +1,24 @@
 /* Tells whether each line is a row, a heading or a note. Rows are by far the most, so that is tried first. */
 #include "sql/formats/tools/tool.h"
+#include <math.h>
 #include <stdio.h>
 
 void tool_begin_run(ToolReader *reader, const PrintedDate *day) {
     reader->run += reader->headings != NULL;
     reader->heading = NULL;
-    reader->has_time = false;
+    reader->has_time = reader->has_looked_ahead = false;
     clock_begin_run(&reader->clock, day);
+}
+
+bool tool_end_run(ToolReader *reader, Error *err) {
+    if (!reader->tool->omits_idle || reader->heading == NULL || reader->rows_below_heading > 0 ||
+        reader->values.total == 0 || reader->values.source->request.recording == NULL)
+        return true;
+    ToolRow row = {.scope.cpu = -1, .ts.null = true, .elapsed.null = true, .line = reader->line, .run = reader->run};
+    row.host = text_of(reader->host);
+    row.report = reader->heading->reports;
+    ToolValue none = {ARENA_NEW(&reader->values.arena, ToolColumn, err), NAN};
+    return none.column != NULL && tool_values_add(&reader->values, row, &none, 1, err);
 }
 
 void tool_set_host(ToolReader *reader, Text host) {
@@ -139,7 +151,7 @@ static bool read_unknown(ToolReader *reader, Text line, Error *err) {
 
 bool tool_finish(ToolReader *reader, Error *err) {
     if (!error_is_set(&reader->fault))
-        return true;
+        return tool_end_run(reader, err);
     *err = reader->fault;
     reader->is_cut &= reader->line == reader->fault_line;
     reader->line = reader->fault_line;

@@ -165,7 +165,7 @@ static bool place_in_time(ToolReader *reader, const Labels *labels, ToolRow *row
 
 static bool covers_boot(const ToolReader *reader) {
     const Heading *heading = reader->heading;
-    switch (reader->tool->boot) {
+    switch (reader->boot) {
     case BOOT_FIRST_ROW: return heading->rows == 0 || heading->is_since_boot;
     case BOOT_FIRST_REPORT: return heading->reports == 1;
     case BOOT_AT_HEADINGS_TIME:
@@ -196,6 +196,7 @@ bool row_read(ToolReader *reader, Text line, Error *err) {
     if (reader->tool->starts_with_time)
         drop_denied(reader->row_values, count);
     row.host = labels.host;
+    row.report = reader->heading->reports;
     row.scope = (ToolScope){buffer_text(&reader->scope), labels.cpu};
     row.since_boot = covers_boot(reader);
     if (reader->starts_with_total && reader->rows_below_heading == 0)

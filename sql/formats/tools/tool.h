@@ -30,7 +30,7 @@ typedef struct {
     bool (*read_note)(ToolReader *reader, Text line, bool *is_note, Error *err);
     /* Optional: reads every line in place of the common reader. */
     bool (*read_line)(ToolReader *reader, Text line, Error *err);
-    /* Optional: learns from the start of the file, before any line is read. */
+    /* Optional: learns from the start of the file or of a run, before its lines are read. */
     void (*look_ahead)(ToolReader *reader, Text head, char newline);
     const char *noise;  /* Lines that hold no values. */
     const char *advice; /* For a report that is known only so that it can be refused by name. */
@@ -39,9 +39,10 @@ typedef struct {
     bool starts_with_time;  /* Each row does. If white space separates the cells, any row may. */
     bool has_sections;      /* With different headings. */
     bool has_short_rows;    /* That lack their last cells. */
+    bool omits_idle;        /* Tasks or devices, so that a report may have no rows. */
     bool has_words;         /* In columns without a unit. They are no values. */
     UpperHeading upper;
-    BootRule boot;
+    BootRule boot; /* Unless `look_ahead` finds otherwise. */
 
     const char *brackets; /* That open a unit at the end of a name. */
     const char *key;      /* A column that names the scope by itself. If it is called CPU, it holds a CPU's number. */
@@ -78,6 +79,8 @@ struct ToolReader {
     const Tool *tool;
     char separator, decimal;
     bool has_zone_option;
+    bool has_looked_ahead; /* In this run. */
+    BootRule boot;
     bool starts_with_total; /* The first row below each heading is the total, though no cell says so. */
     Clock clock;
     Arena arena; /* For the file. */
@@ -105,10 +108,13 @@ struct ToolReader {
 
     /* likwid's. */
     Buffer section;
-    int64_t rows_due; /* By the title of a CSV table. */
-    uint64_t values_before_run;
+    bool has_new_title; /* No table has followed it yet. */
+    int64_t rows_due;   /* By the title of a CSV table. */
+    struct LikwidTimeline *timeline;
 
+    /* perf's. */
     PerfMetrics *perf_metrics;
+    uint64_t values_before_run;
 };
 
 /* reader.c */
@@ -117,6 +123,8 @@ MUST_USE bool tool_read_line(ToolReader *reader, Text line, Error *err);
 MUST_USE bool tool_finish(ToolReader *reader, Error *err);
 /* The tool was started again. `day` may be NULL. */
 void tool_begin_run(ToolReader *reader, const PrintedDate *day);
+/* If the last report was empty, an import gets a row with no metric, or it could not tell how many there were. */
+MUST_USE bool tool_end_run(ToolReader *reader, Error *err);
 void tool_set_host(ToolReader *reader, Text host);
 /* From the abbreviation that the file gives, if that is known and the user named no zone. */
 void tool_set_zone(ToolReader *reader, Text name);
@@ -140,6 +148,12 @@ MUST_USE bool perf_metrics_read_line(ToolReader *reader, Text line, Error *err);
 /* format.c: whether the text starts with that output. */
 bool starts_with_perf_metrics(Text text, char newline);
 
+/* first_report.c */
+enum { VMSTAT_PAGE = 21 }; /* The rows below each heading, if it writes to a file. */
+void iostat_look_ahead(ToolReader *reader, Text head, char newline);
+void vmstat_look_ahead(ToolReader *reader, Text head, char newline);
+void pidstat_look_ahead(ToolReader *reader, Text head, char newline);
+
 /* turbostat.c */
 bool turbostat_is_heading(const ToolReader *reader, Text line);
 void turbostat_look_ahead(ToolReader *reader, Text head, char newline);
@@ -147,3 +161,9 @@ void turbostat_look_ahead(ToolReader *reader, Text head, char newline);
 /* likwid.c */
 bool likwid_is_heading(const ToolReader *reader, Text line);
 MUST_USE bool likwid_read_line(ToolReader *reader, Text line, Error *err);
+/* What a name such as "Clock [MHz]" stands for. `counter` is empty for a derived metric. */
+ToolColumn likwid_column(Text section, Text name, Text counter);
+
+/* likwid_timeline.c: the first says whether the second should read the line. */
+bool likwid_timeline_has(const ToolReader *reader, Text line);
+MUST_USE bool likwid_timeline_read(ToolReader *reader, Text line, Error *err);

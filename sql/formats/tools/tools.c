@@ -15,7 +15,7 @@ static bool is_sysstat_heading(const ToolReader *reader, Text line) {
 }
 
 static bool is_iostat_heading(const ToolReader *reader, Text line) {
-    return has_names(reader, line, "avg-cpu:|Device|Device:") && is_sysstat_heading(reader, line);
+    return has_names(reader, line, "avg-cpu:|Device|Device:|Filesystem:") && is_sysstat_heading(reader, line);
 }
 
 /* Linux 6.1.0 (node7)  03/14/26  _x86_64_  (2 CPU) */
@@ -40,6 +40,8 @@ static bool is_average(const ToolReader *reader, Text line) {
 static bool read_sysstat_note(ToolReader *reader, Text line, bool *is_note, Error *err) {
     *is_note = true;
     if (name_matches("Linux * (*)*", line)) {
+        if (!tool_end_run(reader, err))
+            return false;
         read_banner(reader, line);
     } else if (text_starts(line, "LINUX RESTART") && reader->has_time) {
         Moment moment = reader->clock.latest;
@@ -60,24 +62,25 @@ static bool is_sadf_heading(const ToolReader *reader, Text line) {
 #define SYSSTAT_IGNORED "CORE|SOCK|manufact|product|status"
 #define SYSSTAT_TEXT                                                                                                  \
     .is_heading = is_sysstat_heading, .read_note = read_sysstat_note, .starts_with_time = true, .has_sections = true, \
-    .boot = BOOT_AT_HEADINGS_TIME
+    .omits_idle = true, .boot = BOOT_AT_HEADINGS_TIME
 
 /* ---- The others ---- */
 
 static bool is_vmstat_heading(const ToolReader *reader, Text line) { return has_names(reader, line, "swpd|cs|cur"); }
 
-/* To a file, vmstat repeats its heading after 21 rows or so. Any sooner, it was started again. */
+/* A heading that comes before the page is full means that it was started again. */
 static bool read_vmstat_note(ToolReader *reader, Text line, bool *is_note, Error *err) {
-    enum { ROWS_PER_PAGE = 20 };
-    if (text_starts(line, "procs ") && reader->rows_below_heading < ROWS_PER_PAGE)
+    bool lacks_first_row = reader->boot == BOOT_NEVER && reader->heading != NULL && reader->heading->reports == 1;
+    if (text_holds(line, "procs") && reader->rows_below_heading + lacks_first_row < VMSTAT_PAGE)
         tool_begin_run(reader, NULL);
     return true;
 }
 
-/* Its plug-ins may print any names, so the heading is known as the second of two lines without numbers. */
+/* Its plug-ins may print any names, so the heading is known as the second of two lines that start with a name. */
 static bool is_dstat_heading(const ToolReader *reader, Text line) {
     return reader->upper.size > 0 && !any_cell_is_number(buffer_text(&reader->upper), reader->separator) &&
-           !any_cell_is_number(cell_take(&line, reader->separator), reader->separator) && reader->heading == NULL;
+           reader->heading == NULL &&
+           (text_starts(line, "\"") || !any_cell_is_number(cell_take(&line, reader->separator), reader->separator));
 }
 
 /* pcp-dstat has no rates yet for its first row. Some versions leave out their cells, which shifts the other values. */
@@ -98,9 +101,9 @@ static bool read_dstat_note(ToolReader *reader, Text line, bool *is_note, Error 
     }
     Text first = cell_take(&line, reader->separator);
     *is_note = name_matches("Author:|Host:|Cmdline:|* CSV *utput*", first);
-    if (name_matches("* CSV *utput*", first))
+    if (name_matches("Host:|* CSV *utput*", first) && reader->heading != NULL) /* It appends without a banner. */
         tool_begin_run(reader, NULL);
-    else if (text_is(first, "Host:"))
+    if (text_is(first, "Host:"))
         tool_set_host(reader, cell_take(&line, reader->separator));
     while (*is_note && line.size > 0) {
         if (!text_is(cell_take(&line, reader->separator), "Date:"))
@@ -158,22 +161,23 @@ const Tool tools[] = {
      NOT_READ("Use vmstat's usual report, or that of -d.")},
     {"dstat on a terminal", "*usr sys idl *", NOT_READ("Run it with --output FILE.")},
     {"nvidia-smi dmon or pmon", "* gpu *sm mem enc dec*", NOT_READ("Use nvidia-smi --query-gpu=... --format=csv.")},
-    {"pidstat", "* PID *Command|* TID *Command", SYSSTAT_TEXT, .scopes = "PID|TGID|TID|Command",
-     .ignored = "UID|USER|policy", .counts = "*-ms|m*flt-nr"},
+    {"pidstat", "* PID *Command|* TID *Command", SYSSTAT_TEXT, .look_ahead = pidstat_look_ahead,
+     .scopes = "PID|TGID|TID|Command", .ignored = "UID|USER|policy", .counts = "*-ms|m*flt-nr"},
     {"mpstat", "*%iowait %irq*|*CPU intr/s|*CPU #/s*|*CPU HI/s*|*CPU NMI/s*", SYSSTAT_TEXT, .key = "CPU",
      .scopes = "NODE", .ignored = SYSSTAT_IGNORED},
-    {"iostat", "*Device*|*avg-cpu: *", .is_heading = is_iostat_heading, .read_note = read_sysstat_note,
-     .has_sections = true, .boot = BOOT_FIRST_REPORT, .key = "Device|Device:", .counts = "*_read|*_wrtn|*_dscd|*_w+d"},
+    {"iostat", "*Device*|*avg-cpu: *|*Filesystem: *", .is_heading = is_iostat_heading, .read_note = read_sysstat_note,
+     .look_ahead = iostat_look_ahead, .has_sections = true, .omits_idle = true, .boot = BOOT_FIRST_REPORT,
+     .key = "Device|Device:|Filesystem:", .counts = "*_read|*_wrtn|*_dscd|*_w+d"},
     {"sar", "*", SYSSTAT_TEXT, .noise = "COM *|LINUX RESTART*", .key = "CPU", .scopes = SYSSTAT_SCOPES,
      .ignored = SYSSTAT_IGNORED},
     {"sadf", "*hostname interval timestamp *", .is_heading = is_sadf_heading, .separators = ";,\t",
      .has_sections = true, .noise = "*LINUX-RESTART*|*;COM *", .key = "CPU", .scopes = SYSSTAT_SCOPES,
      .times = "timestamp", .ignored = "interval|" SYSSTAT_IGNORED},
     {"vmstat", "*r b *swpd *|*r b * in cs us sy *|* ms * ms cur *", .is_heading = is_vmstat_heading,
-     .read_note = read_vmstat_note, .upper = UPPER_SECTIONS, .boot = BOOT_FIRST_ROW},
+     .read_note = read_vmstat_note, .look_ahead = vmstat_look_ahead, .upper = UPPER_SECTIONS, .boot = BOOT_FIRST_ROW},
     {"dstat", "*usr sys idl*", "* CSV *utput*", is_dstat_heading, read_dstat_note, .separators = ",;\t",
      .upper = UPPER_SCOPES, .boot = BOOT_FIRST_ROW, .times = "epoch|time|date/time|*:time|*:epoch",
-     .ignored = "most *|highest *|top *|top-*"},
+     .ignored = "most *|highest *|top *|top-*|out of memory|plugin title"},
     {"turbostat", "*_MHz*|*Busy%*|*PkgWatt*|*%c0 GHz*|*CoreTmp*|*PkgTmp*|*Pkg_J*|*CorWatt*",
      .is_heading = turbostat_is_heading, .look_ahead = turbostat_look_ahead, .has_short_rows = true,
      .noise = "#.# sec|turbostat*|cpu#: *|CPUID*|RAPL: *", .key = "CPU",
@@ -181,8 +185,9 @@ const Tool tools[] = {
      .counts = "IRQ|SMI|NMI|POLL|C#|C#E|C#S|C#P|C#ACPI|C#_ACPI|*_J"},
     {"pcm", "Date Time EXEC *|Date Time *IPC*", PCM_CSV, .counts = "L#MISS|INST|ACYC|READ|WRITE|* Energy"},
     {"pcm-memory", "Date Time *Read*|Date Time *Write*", PCM_CSV},
-    {"likwid", "Event Counter *|Event core #*|Metric *ore #*|Metric HWThread #*|Region Info *", "CPU type: *",
-     likwid_is_heading, .read_line = likwid_read_line, .separators = "|,;\t", .upper = UPPER_SCOPES},
+    {"likwid", "Event Counter *|Event core #*|Metric *ore #*|Metric HWThread #*|Metric GPU #*|Region Info *",
+     "CPU type: *|*GID *Count CpuCount *", likwid_is_heading, .read_line = likwid_read_line, .separators = "|,;\t",
+     .upper = UPPER_SCOPES},
     {"nvidia-smi", "*.*|*memory [*", .is_heading = is_nvidia_heading, .separators = ",;\t", .has_words = true,
      .brackets = "[", .key = "index", .scopes = "*name|*bus_id|*uuid|pid", .times = "timestamp",
      .ignored = "*version*|*serial|pci.*|inforom.*|count"},

@@ -9,12 +9,6 @@ bool turbostat_is_heading(const ToolReader *reader, Text line) {
                             line, ' ');
 }
 
-static Text take_line(Text *text, char newline) {
-    Text line = {text->data, text_search(*text, (char[]){newline, '\0'})};
-    *text = text_from(*text, MIN(line.size + 1, text->size));
-    return text_trim(line);
-}
-
 /* 0 in a row that is too short for it. */
 static double value_at(Text line, size_t column) {
     double value;
@@ -25,9 +19,9 @@ static double value_at(Text line, size_t column) {
 
 /* Of the rows up to the next heading. Watts and joules are printed to a hundredth. */
 static bool first_is_sum_of_others(const ToolReader *reader, Text rows, char newline, size_t column) {
-    double rest = value_at(take_line(&rows, newline), column);
+    double rest = value_at(line_take(&rows, newline), column);
     size_t others = 0;
-    for (Text row; rows.size > 0 && !turbostat_is_heading(reader, row = take_line(&rows, newline));) {
+    for (Text row; rows.size > 0 && !turbostat_is_heading(reader, row = line_take(&rows, newline));) {
         rest -= value_at(row, column);
         others += row.size > 0;
     }
@@ -40,10 +34,10 @@ void turbostat_look_ahead(ToolReader *reader, Text head, char newline) {
     const Tool *tool = reader->tool;
     Text names = {0};
     while (head.size > 0 && !turbostat_is_heading(reader, names))
-        names = take_line(&head, newline);
+        names = line_take(&head, newline);
     if (any_cell_matches(tool->key, names, ' ') || any_cell_matches(tool->scopes, names, ' '))
         return;
-    Text rest = head, first = take_line(&rest, newline);
+    Text rest = head, first = line_take(&rest, newline);
     bool any_sum = false;
     for (size_t column = 0; names.size > 0 && column < MOST_COLUMNS; column++) {
         Text name = cell_take(&names, ' ');

@@ -20,7 +20,8 @@ typedef enum {
     FIELD_RECORDING,
     FIELD_NAME,
     FIELD_RUN,
-    FIELD_LINE
+    FIELD_LINE,
+    FIELD_REPORT
 } ToolField;
 
 const Field tool_fields[TOOL_IMPORT_FIELDS] = {
@@ -28,7 +29,7 @@ const Field tool_fields[TOOL_IMPORT_FIELDS] = {
     {"elapsed", TYPE_DOUBLE},   {"since_boot", TYPE_BOOLEAN}, {"section", TYPE_TEXT}, {"scope", TYPE_TEXT},
     {"cpu", TYPE_INTEGER},      {"metric", TYPE_TEXT},        {"unit", TYPE_TEXT},    {"value", TYPE_DOUBLE},
     {"is_count", TYPE_BOOLEAN}, {"recording", TYPE_BIGINT},   {"name", TYPE_TEXT},    {"run", TYPE_INTEGER},
-    {"line", TYPE_BIGINT}};
+    {"line", TYPE_BIGINT},      {"report", TYPE_BIGINT}};
 
 typedef struct ToolBatch {
     uint32_t size, row_count, column_count;
@@ -108,7 +109,8 @@ static ALWAYS_INLINE Value field_value(const ToolValues *self, ToolField field, 
     case FIELD_NAME:
         return text_or_null(text_of(recording->name != NULL ? recording->name : file_base_name(self->file->name)));
     case FIELD_RUN: return (Value){.as.i = row->run};
-    default: return (Value){.as.i = row->line};
+    case FIELD_LINE: return (Value){.as.i = row->line};
+    default: return (Value){.as.i = row->report, .null = row->report == 0};
     }
 }
 

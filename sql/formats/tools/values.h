@@ -20,7 +20,7 @@ typedef struct {
     Text host;
     ToolScope scope;
     Value ts, elapsed;
-    int64_t line, run;
+    int64_t line, run, report;
     bool since_boot;
 } ToolRow;
 
@@ -44,7 +44,7 @@ typedef struct {
 } ToolValues;
 
 /* Those of `read_tool` come first, then those that an import adds. */
-enum { TOOL_FUNCTION_FIELDS = 12, TOOL_IMPORT_FIELDS = 17 };
+enum { TOOL_FUNCTION_FIELDS = 12, TOOL_IMPORT_FIELDS = 18 };
 extern const Field tool_fields[TOOL_IMPORT_FIELDS];
 
 /* A copy in `arena` that is valid UTF-8. Its data is NULL on failure. */
