@@ -1,7 +1,7 @@
 /* A counter's first sample has no increment, since nothing says where it started. But a sample `X_created` gives the
  * time at which the series of the family X were zero. If that was lately, they get a row of zero there. */
 #pragma once
-#include "storage/base/arena.h"
+#include "sql/formats/text_trie.h"
 
 typedef struct CountedSeries {
     Text name, labels, type;
@@ -11,7 +11,7 @@ typedef struct CountedSeries {
 /* The running totals seen so far. Start from `(CountedSet){arena}`. */
 typedef struct {
     Arena *arena;
-    struct CountedGroup *root;
+    TrieNode *root;
 } CountedSet;
 
 /* Whether the sample says that its family was created in the hour before it. `*zero_time` is then just before the

@@ -15,27 +15,38 @@ static bool malformed(const char *expected, Text rest, Error *err) {
     return error_set(err, SQLSTATE_BAD_FILE_FORMAT, "expected %s at: %.*s", expected, TEXT_ARGS(rest));
 }
 
-static bool take_sign(Text *text, const char *sign) {
-    *text = text_trim(*text);
-    return text_take(text, sign);
+/* Stored labels have no spaces between their parts, and `label` reads those of every series. */
+static ALWAYS_INLINE void skip_spaces(Text *text) {
+    if (text->size > 0 && UNLIKELY((uint8_t)text->data[0] <= ' '))
+        *text = text_trim(*text);
 }
 
-static bool take_quoted(Text *text, Text *inside) {
-    Text rest = *text;
-    if (!take_sign(&rest, "\""))
+static ALWAYS_INLINE bool take_sign(Text *text, char sign) {
+    skip_spaces(text);
+    if (text->size == 0 || text->data[0] != sign)
         return false;
-    size_t size = 0;
-    while (size < rest.size && rest.data[size] != '"')
-        size += 1 + (rest.data[size] == '\\');
-    if (size >= rest.size)
-        return false;
-    *inside = (Text){rest.data, size};
-    *text = text_from(rest, size + 1);
+    *text = (Text){text->data + 1, text->size - 1};
     return true;
 }
 
+static ALWAYS_INLINE bool take_quoted(Text *text, Text *inside) {
+    Text rest = *text;
+    if (!take_sign(&rest, '"'))
+        return false;
+    for (size_t size = 0; size < rest.size; size++) {
+        if (rest.data[size] == '"') {
+            *inside = (Text){rest.data, size};
+            *text = text_from(rest, size + 1);
+            return true;
+        }
+        if (UNLIKELY(rest.data[size] == '\\'))
+            size++;
+    }
+    return false;
+}
+
 /* How much of the text is a name that needs no quotes. */
-static size_t bare_name_size(Text text) {
+static ALWAYS_INLINE size_t bare_name_size(Text text) {
     size_t size = 0;
     for (; size < text.size; size++) {
         char c = text.data[size];
@@ -45,8 +56,8 @@ static size_t bare_name_size(Text text) {
     return size;
 }
 
-Text prometheus_take_name(Text *text) {
-    *text = text_trim(*text);
+static ALWAYS_INLINE Text take_name(Text *text) {
+    skip_spaces(text);
     Text name = {text->data, 0};
     if (take_quoted(text, &name))
         return name;
@@ -55,33 +66,41 @@ Text prometheus_take_name(Text *text) {
     return name;
 }
 
-static bool at_list_end(Text text) { return text_trim(text).size == 0 || take_sign(&text, "}"); }
+Text prometheus_take_name(Text *text) { return take_name(text); }
+
+static ALWAYS_INLINE bool at_list_end(Text text) { return take_sign(&text, '}') || text.size == 0; }
 
 /* A quoted name alone is the metric's; its value is then NULL. */
-static bool take_label(Text *text, Label *out, Error *err) {
-    *text = text_trim(*text);
+static ALWAYS_INLINE bool take_label(Text *text, Label *out, Error *err) {
+    skip_spaces(text);
     const char *start = text->data;
-    *out = (Label){prometheus_take_name(text)};
+    *out = (Label){take_name(text)};
     out->written_name = (Text){start, (size_t)(text->data - start)};
     if (out->name.size == 0)
         return malformed("a label's name", *text, err);
-    if (take_sign(text, "=") ? !take_quoted(text, &out->value) : *start != '"')
+    if (take_sign(text, '=') ? !take_quoted(text, &out->value) : *start != '"')
         return malformed("= and a value in double quotes", *text, err);
-    return take_sign(text, ",") || at_list_end(*text) || malformed("a comma or }", *text, err);
+    return take_sign(text, ',') || at_list_end(*text) || malformed("a comma or }", *text, err);
 }
 
 static int compare_labels(const void *a, const void *b) {
     return text_compare(((const Label *)a)->name, ((const Label *)b)->name);
 }
 
-static bool join_labels(Label *labels, size_t count, size_t room, Arena *arena, Text *out, Error *err) {
+static bool join_labels(Label *labels, size_t count, Arena *arena, Text *out, Error *err) {
+    size_t room = 0;
+    bool sorted = true;
+    for (size_t i = 0; i < count; i++) {
+        room += labels[i].written_name.size + labels[i].value.size + strlen(",=\"\"");
+        sorted = sorted && (i == 0 || compare_labels(&labels[i - 1], &labels[i]) < 0);
+    }
     char *start = arena_alloc(arena, room, err), *end = start;
     if (start == NULL)
         return false;
-    if (count > 1)
+    if (!sorted)
         qsort(labels, count, sizeof *labels, compare_labels);
     for (size_t i = 0; i < count; i++) {
-        if (i > 0 && text_equal(labels[i].name, labels[i - 1].name))
+        if (!sorted && i > 0 && text_equal(labels[i].name, labels[i - 1].name))
             return error_set(err, SQLSTATE_BAD_FILE_FORMAT, "label \"%.*s\" is given twice", TEXT_ARGS(labels[i].name));
         if (labels[i].value.size == 0) /* To Prometheus, the same series as one without it. */
             continue;
@@ -97,7 +116,7 @@ static bool join_labels(Label *labels, size_t count, size_t room, Arena *arena, 
 
 static bool take_labels(Text *text, Arena *arena, PrometheusSample *out, Error *err) {
     Label *labels = NULL, label;
-    size_t count = 0, room = text->size + 1;
+    size_t count = 0;
     while (!at_list_end(*text)) {
         if (!take_label(text, &label, err))
             return false;
@@ -108,8 +127,7 @@ static bool take_labels(Text *text, Arena *arena, PrometheusSample *out, Error *
         else if (!ARENA_PUSH(arena, labels, count, label, err))
             return false;
     }
-    return (take_sign(text, "}") || malformed("}", *text, err)) &&
-           join_labels(labels, count, room, arena, &out->labels, err);
+    return (take_sign(text, '}') || malformed("}", *text, err)) && join_labels(labels, count, arena, &out->labels, err);
 }
 
 static Text take_word(Text *text) {
@@ -125,7 +143,7 @@ bool prometheus_read_sample(Text line, Arena *arena, PrometheusSample *out, Erro
     if (text_valid_prefix(line) != line.size)
         return error_set(err, SQLSTATE_INVALID_ENCODING, "the text is not UTF-8");
     *out = (PrometheusSample){prometheus_take_name(&line), text_of("")};
-    bool spaced = line.size > 0 && (line.data[0] == ' ' || line.data[0] == '\t'), labelled = take_sign(&line, "{");
+    bool spaced = line.size > 0 && (line.data[0] == ' ' || line.data[0] == '\t'), labelled = take_sign(&line, '{');
     if (labelled && !take_labels(&line, arena, out, err))
         return false;
     if (out->name.size == 0)
@@ -135,62 +153,56 @@ bool prometheus_read_sample(Text line, Arena *arena, PrometheusSample *out, Erro
     if (!(spaced || labelled) || !datum_parse(TYPE_DOUBLE, value, &number, err))
         return malformed("a number", text_trim(rest), err);
     out->value = number.f;
-    if (!take_sign(&line, "#")) {
+    if (!take_sign(&line, '#')) {
         out->time = take_word(&line);
-        if (!take_sign(&line, "#") && line.size > 0)
+        if (!take_sign(&line, '#') && line.size > 0)
             return malformed("the end of the line", line, err);
     }
     out->name.data = arena_string(arena, out->name, err);
     return out->name.data != NULL;
 }
 
-static char *put_quoted(char *out, Text text) {
-    *out++ = '"';
-    for (size_t i = 0; i < text.size; i++) {
-        char c = text.data[i];
-        if (UNLIKELY(c == '"' || c == '\\' || c == '\n'))
-            *out++ = '\\';
-        *out++ = (char)(c == '\n' ? 'n' : c);
+static bool needs_escape(char c) { return c == '"' || c == '\\' || c == '\n'; }
+
+/* The text as it is written between quotes, which lie on either side of the result. */
+static bool escape(Text text, Arena *arena, Text *out, Error *err) {
+    char *start = arena_alloc(arena, 2 * text.size + 2, err), *end = start;
+    if (start == NULL)
+        return false;
+    *end++ = '"';
+    for (const char *c = text.data; c < text.data + text.size; c++) {
+        if (needs_escape(*c))
+            *end++ = '\\';
+        *end++ = (char)(*c == '\n' ? 'n' : *c);
     }
-    *out++ = '"';
-    return out;
-}
-
-static int compare_plain_labels(const void *a, const void *b) {
-    return text_compare(((const PlainLabel *)a)->name, ((const PlainLabel *)b)->name);
-}
-
-static bool names_rise(const PlainLabel *labels, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (labels[i].name.size == 0 || (i > 0 && compare_plain_labels(&labels[i - 1], &labels[i]) >= 0))
-            return false;
+    *end = '"';
+    *out = (Text){start + 1, (size_t)(end - start) - 1};
     return true;
 }
 
-bool labels_spell(PlainLabel *labels, size_t count, Arena *arena, Text *out, Error *err) {
-    if (!names_rise(labels, count)) {
-        qsort(labels, count, sizeof *labels, compare_plain_labels);
-        if (!names_rise(labels, count))
-            return error_set(err, SQLSTATE_DATA_EXCEPTION, "a label has no name, or is given twice");
+static bool write_label(PlainLabel plain, Arena *arena, Label *out, Error *err) {
+    *out = (Label){plain.name, plain.name, plain.value};
+    if (plain.name.size == 0)
+        return error_set(err, SQLSTATE_DATA_EXCEPTION, "a label has no name");
+    if (bare_name_size(plain.name) < plain.name.size) {
+        if (!escape(plain.name, arena, &out->name, err))
+            return false;
+        out->written_name = (Text){out->name.data - 1, out->name.size + 2};
     }
-    size_t room = 0;
+    for (size_t i = 0; i < plain.value.size; i++)
+        if (needs_escape(plain.value.data[i]))
+            return escape(plain.value, arena, &out->value, err);
+    return true;
+}
+
+bool labels_spell(const PlainLabel *plain, size_t count, Arena *arena, Text *out, Error *err) {
+    Label labels[MAX_PLAIN_LABELS];
+    ASSERT(count <= MAX_PLAIN_LABELS);
     for (size_t i = 0; i < count; i++)
-        room += 2 * (labels[i].name.size + labels[i].value.size) + strlen(",\"\"=\"\"");
-    char *start = arena_alloc(arena, room, err), *end = start;
-    if (start == NULL)
-        return false;
-    for (const PlainLabel *label = labels; label < labels + count; label++) {
-        if (label->value.size == 0)
-            continue;
-        if (end > start)
-            *end++ = ',';
-        end = bare_name_size(label->name) == label->name.size ? mempcpy(end, label->name.data, label->name.size)
-                                                              : put_quoted(end, label->name);
-        *end++ = '=';
-        end = put_quoted(end, label->value);
-    }
-    *out = (Text){start, (size_t)(end - start)};
-    return text_valid_prefix(*out) == out->size || error_set(err, SQLSTATE_INVALID_ENCODING, "a label is not UTF-8");
+        if (!write_label(plain[i], arena, &labels[i], err))
+            return false;
+    return join_labels(labels, count, arena, out, err) &&
+           (text_valid_prefix(*out) == out->size || error_set(err, SQLSTATE_INVALID_ENCODING, "a label is not UTF-8"));
 }
 
 bool labels_without(Text labels, const char *name, Arena *arena, Text *out, Error *err) {
@@ -208,7 +220,7 @@ bool labels_without(Text labels, const char *name, Arena *arena, Text *out, Erro
 
 static bool unescape(Text text, Arena *arena, Text *out, Error *err) {
     *out = text;
-    if (!text_holds(text, "\\"))
+    if (memchr(text.data, '\\', text.size) == NULL)
         return true;
     char *plain = arena_alloc(arena, text.size, err);
     *out = (Text){plain, 0};
@@ -222,7 +234,7 @@ static bool unescape(Text text, Arena *arena, Text *out, Error *err) {
 
 static bool find_label(Call *call, const Value *args, Value *out, Error *err) {
     Text labels = args[0].as.text;
-    take_sign(&labels, "{");
+    take_sign(&labels, '{');
     for (Label label; !at_list_end(labels);) {
         if (!take_label(&labels, &label, err))
             return error_prefix(err, "invalid list of labels");

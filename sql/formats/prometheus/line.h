@@ -19,7 +19,9 @@ typedef struct {
     Text name, value;
 } PlainLabel;
 
-/* Spells labels as a sample's are. It may sort them. */
-MUST_USE bool labels_spell(PlainLabel *labels, size_t count, Arena *arena, Text *out, Error *err);
+enum { MAX_PLAIN_LABELS = 128 };
+
+/* Spells up to so many labels as a sample's are. */
+MUST_USE bool labels_spell(const PlainLabel *plain, size_t count, Arena *arena, Text *out, Error *err);
 /* A sample's labels, less the one of that name. */
 MUST_USE bool labels_without(Text labels, const char *name, Arena *arena, Text *out, Error *err);

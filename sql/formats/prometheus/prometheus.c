@@ -3,7 +3,6 @@
 #include "sql/formats/prometheus/line.h"
 #include "sql/formats/prometheus/table.h"
 #include "storage/base/calendar.h"
-#include "storage/base/hash.h"
 #include "storage/base/value_text.h"
 #include <math.h>
 
@@ -19,11 +18,9 @@ const Field prometheus_fields[PROMETHEUS_COLUMNS] = {
 const AddedColumn prometheus_value_column = {"value", "DOUBLE PRECISION CUMULATIVE", "gauge",
                                              "coalesce(counter, gauge)"};
 
-/* A node of a hash trie: two more bits of the name's hash choose the child at each level. */
-typedef struct Family {
-    Text name;
+typedef struct {
+    TrieNode node; /* By name. */
     const char *type;
-    struct Family *children[4];
 } Family;
 
 typedef enum { DIALECT_UNKNOWN, DIALECT_PROMETHEUS, DIALECT_OPENMETRICS } Dialect;
@@ -35,16 +32,12 @@ typedef struct {
     Arena arena;
     const char *sender; /* For the first column. */
     Dialect dialect;
-    Family *families;
+    TrieNode *families;
     CountedSet counted;
 } Scrape;
 
-/* Where the family is, or would be. */
-static Family **find_family(Scrape *scrape, Text name) {
-    Family **place = &scrape->families;
-    for (uint64_t hash = hash_text(name); *place != NULL && !text_equal((*place)->name, name); hash >>= 2)
-        place = &(*place)->children[hash & 3];
-    return place;
+static const Family *find_family(const Scrape *scrape, Text name) {
+    return trie_find(scrape->families, name, text_of(""));
 }
 
 static bool read_comment(Scrape *scrape, Text text, Error *err) {
@@ -59,23 +52,21 @@ static bool read_comment(Scrape *scrape, Text text, Error *err) {
         type++;
     if (type == COUNT_OF(types))
         return error_set(err, SQLSTATE_BAD_FILE_FORMAT, "unknown metric type \"%.*s\"", TEXT_ARGS(text_trim(text)));
-    Family **family = find_family(scrape, name);
-    if (*family == NULL && ((name.data = arena_string(&scrape->arena, name, err)) == NULL ||
-                            (*family = arena_copy(&scrape->arena, &(Family){name}, sizeof **family, err)) == NULL))
-        return false;
-    (*family)->type = types[type];
-    return true;
+    Family *family = trie_find_or_add(&scrape->families, name, text_of(""), sizeof *family, &scrape->arena, err);
+    if (family != NULL)
+        family->type = types[type];
+    return family != NULL;
 }
 
 /* A histogram's buckets, and the sum and count of a histogram or a summary, are running totals too. */
 static const char *type_of(Scrape *scrape, Text name, bool *cumulative) {
     static const char *const parts[] = {"_total", "_bucket", "_sum", "_count", "_created", "_gsum", "_gcount", "_info"};
     enum { CUMULATIVE_PARTS = 4 };
-    const Family *family = *find_family(scrape, name);
+    const Family *family = find_family(scrape, name);
     *cumulative = family != NULL && strcmp(family->type, "counter") == 0;
     for (size_t i = 0; family == NULL && i < COUNT_OF(parts); i++) {
         if (!text_ends(name, parts[i]) ||
-            (family = *find_family(scrape, (Text){name.data, name.size - strlen(parts[i])})) == NULL)
+            (family = find_family(scrape, (Text){name.data, name.size - strlen(parts[i])})) == NULL)
             continue;
         bool distribution = strcmp(family->type, "histogram") == 0 || strcmp(family->type, "summary") == 0;
         *cumulative = i == 0 ? strcmp(family->type, "counter") == 0 : i < CUMULATIVE_PARTS && distribution;
