@@ -94,6 +94,7 @@ def check_query(server, port, query, sql, first, last):
     return ours
 
 
+@pytest.mark.measured
 def test_every_sample_arrives_once_and_the_pages_queries_agree_with_promql(tmp_path):
     port, node_port = free_port(), free_port()
     options = ["--http-port", free_port(), tmp_path / "db"]
