@@ -59,14 +59,12 @@ static const char *chosen_recordings(const IntervalSource *self, Operator *op, c
     ArenaMark mark = arena_mark(scratch);
     RecordingRange range = {INT64_MAX, -INT64_MAX};
     for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++) {
-        uint32_t first = (uint32_t)(page - target->pages) * BATCH_ROWS;
         Vector numbers;
-        if (page->count > 0 &&
-            !table_series_keys(table, self->columns[KEY_RECORDING].column, first,
-                               MIN(table_series_count(table) - first, BATCH_ROWS), scratch, &numbers, err))
+        if (page->count > 0 && !table_series_keys(table, self->columns[KEY_RECORDING].column, page->series, page->count,
+                                                  scratch, &numbers, err))
             return NULL;
         for (uint32_t i = 0; i < page->count; i++) {
-            int64_t number = vector_row(&numbers, page->series[i] - first).as.i;
+            int64_t number = vector_row(&numbers, i).as.i;
             range = (RecordingRange){MIN(range.first, number), MAX(range.last, number)};
         }
         arena_rewind(scratch, mark);

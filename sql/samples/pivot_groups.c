@@ -35,13 +35,12 @@ static int compare_members(const void *a, const void *b) {
     return one->slot != other->slot ? THREE_WAY(other->slot, one->slot) : THREE_WAY(one->series, other->series);
 }
 
-/* The chosen series among BATCH_ROWS that follow one another. */
+/* The keys of a page of chosen series. */
 typedef struct {
     const Table *table;
     const SeriesPage *page;
-    uint32_t first, count;
     Vector vectors[SERIES_KEYS], *keys[SERIES_KEYS];
-    RoleList *roles; /* For each chosen series, as are the slots. */
+    RoleList *roles; /* For each series, as are the slots. */
     uint32_t *slots;
 } KeyPage;
 
@@ -49,9 +48,9 @@ typedef struct {
 static bool add_members(PivotGroups *self, Operator *op, KeyPage *keys, size_t place, Error *err) {
     Arena *scratch = &op->query->workers->scratch;
     const SeriesPage *page = keys->page;
-    Text *texts = ARENA_ARRAY(scratch, Text, 2 * (size_t)keys->count, err);
+    Text *texts = ARENA_ARRAY(scratch, Text, 2 * (size_t)page->count, err);
     uint64_t nulls[2][MASK_WORDS] = {0};
-    uint32_t numbers[BATCH_ROWS];
+    uint32_t numbers[BATCH_ROWS], rows_of_members[BATCH_ROWS];
     size_t known = self->member_count;
     if (texts == NULL || !ARRAY_RESERVE(&op->budget, self->members, self->member_room, known + page->count, err))
         return false;
@@ -61,17 +60,18 @@ static bool add_members(PivotGroups *self, Operator *op, KeyPage *keys, size_t p
         const Role *role = &keys->roles[i].items[place];
         Text lane[] = {role->lane.pmu, text_of(role->lane.mode.letters)};
         for (size_t j = 0; j < COUNT_OF(lane); j++)
-            values_store(TYPE_TEXT, texts + j * keys->count, nulls[j], page->series[i] - keys->first,
+            values_store(TYPE_TEXT, texts + j * page->count, nulls[j], i,
                          lane[j].size > 0 ? (Value){.as.text = lane[j]} : (Value){.null = true});
+        rows_of_members[self->member_count - known] = i;
         self->members[self->member_count++] =
             (Member){0, role->input, keys->slots[i], role->rank, page->series[i], .is_guest = role->is_guest};
     }
-    keys->vectors[PIVOT_GROUP_PMU] = vector_flat(TYPE_TEXT, texts, nulls[0], keys->count);
-    keys->vectors[PIVOT_GROUP_MODE] = vector_flat(TYPE_TEXT, texts + keys->count, nulls[1], keys->count);
-    if (!key_table_add_rows(&self->keys, keys->keys, keys->count, scratch, numbers, err))
+    keys->vectors[PIVOT_GROUP_PMU] = vector_flat(TYPE_TEXT, texts, nulls[0], page->count);
+    keys->vectors[PIVOT_GROUP_MODE] = vector_flat(TYPE_TEXT, texts + page->count, nulls[1], page->count);
+    if (!key_table_add_rows(&self->keys, keys->keys, page->count, scratch, numbers, err))
         return false;
     for (Member *member = self->members + known; member < self->members + self->member_count; member++) {
-        member->group = numbers[member->series - keys->first];
+        member->group = numbers[rows_of_members[member - self->members - known]];
         Tally *tally = tally_of(self, member->group);
         uint64_t rows = member->is_guest ? 0 : table_series_rows(keys->table, &member->series, 1);
         tally->samples += rows;
@@ -83,22 +83,19 @@ static bool add_members(PivotGroups *self, Operator *op, KeyPage *keys, size_t p
 static bool add_page(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
                      const SeriesPage *page, const Roles *roles, Error *err) {
     Arena *scratch = &op->query->workers->scratch;
-    KeyPage keys = {table, page, page->series[0] / BATCH_ROWS * BATCH_ROWS};
-    keys.count = MIN(table_series_count(table) - keys.first, BATCH_ROWS);
+    KeyPage keys = {table, page};
     if ((keys.roles = ARENA_ARRAY(scratch, RoleList, page->count, err)) == NULL ||
         (keys.slots = ARENA_ARRAY(scratch, uint32_t, page->count, err)) == NULL)
         return false;
     for (size_t i = 0; i < SERIES_KEYS; i++) {
-        if (!table_series_keys(table, columns[i].column, keys.first, keys.count, scratch, &keys.vectors[i], err))
+        if (!table_series_keys(table, columns[i].column, page->series, page->count, scratch, &keys.vectors[i], err))
             return false;
         keys.keys[i] = vector_load(&keys.vectors[i]);
     }
     size_t most_roles = 0;
     for (uint32_t i = 0; i < page->count; i++) {
-        uint32_t row = page->series[i] - keys.first;
-        keys.roles[i] =
-            roles_of(roles, vector_row(keys.keys[KEY_RECORDING], row), vector_row(keys.keys[KEY_EVENT], row));
-        keys.slots[i] = (uint32_t)vector_row(keys.keys[KEY_SLOT], row).as.i;
+        keys.roles[i] = roles_of(roles, vector_row(keys.keys[KEY_RECORDING], i), vector_row(keys.keys[KEY_EVENT], i));
+        keys.slots[i] = (uint32_t)vector_row(keys.keys[KEY_SLOT], i).as.i;
         most_roles = MAX(most_roles, keys.roles[i].count);
     }
     for (size_t place = 0; place < most_roles; place++)

@@ -24,6 +24,7 @@
     X(OPTIMIZE_PIVOT_IN_STEP, "pivot_in_step", \
       "Passes on, still encoded, the blocks of the events that `metrics` puts side by side.") \
     X(OPTIMIZE_KEY_FILTER, "key_filter", "Tests conditions on the series key once a series.") \
+    X(OPTIMIZE_KEY_SIEVE, "key_sieve", "Tests conditions on one column of the series key once for each of its values.") \
     X(OPTIMIZE_TIME_RANGE, "time_range", "Finds a range of time by binary search.") \
     X(OPTIMIZE_ZONE_MAPS, "zone_maps", "Skips the blocks whose bounds fail a scan's filter.") \
     X(OPTIMIZE_RUNTIME_FILTERS, "runtime_filters", \

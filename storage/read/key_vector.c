@@ -28,6 +28,14 @@ static void look_up(KeyVector *room, const uint32_t *codes, uint32_t count, Shap
     out->map = count == 1 ? NULL : map;
 }
 
+static void look_up_range(KeyVector *room, uint32_t first, uint32_t count, Shape shape, const uint16_t *map,
+                          Vector *out) {
+    uint32_t codes[BATCH_ROWS];
+    for (uint32_t i = 0; i < count; i++)
+        codes[i] = first + i;
+    look_up(room, codes, count, shape, map, out);
+}
+
 /* The series' dictionary codes. Those of consecutive series usually lie end to end already, and need no copy. */
 static const uint32_t *find_codes(const KeyVector *room, uint32_t *copy) {
     if (room->series == NULL && stable_segment(room->first) == stable_segment(room->first + room->count - 1))
@@ -47,9 +55,7 @@ static void load(Deferred *self, Vector *out) {
         look_up(room, codes, room->count, room->run_ends != NULL ? SHAPE_RUNS : SHAPE_FLAT, room->run_ends, out);
         return;
     }
-    for (uint32_t code = low; code <= high; code++)
-        copy[code - low] = code;
-    look_up(room, copy, high - low + 1, SHAPE_DICTIONARY, room->map, out);
+    look_up_range(room, low, high - low + 1, SHAPE_DICTIONARY, room->map, out);
 }
 
 Vector key_vector_of_list(KeyVector *room, const Keys *keys, uint32_t key, const uint32_t *series, uint32_t count,
@@ -66,4 +72,12 @@ Vector key_vector_of_list(KeyVector *room, const Keys *keys, uint32_t key, const
 Vector key_vector_of_range(KeyVector *room, const Keys *keys, uint32_t key, uint32_t first, uint32_t count) {
     room->first = first;
     return key_vector_of_list(room, keys, key, NULL, count, NULL);
+}
+
+Vector key_vector_of_codes(KeyVector *room, const Keys *keys, uint32_t key, uint32_t first, uint32_t count) {
+    Vector values = {.type = keys->columns[key].type};
+    room->keys = keys;
+    room->key = key;
+    look_up_range(room, first, count, SHAPE_FLAT, NULL, &values);
+    return values;
 }

@@ -18,3 +18,5 @@ typedef struct {
 Vector key_vector_of_range(KeyVector *room, const Keys *keys, uint32_t key, uint32_t first, uint32_t count);
 Vector key_vector_of_list(KeyVector *room, const Keys *keys, uint32_t key, const uint32_t *series, uint32_t count,
                           const uint16_t *run_ends);
+/* The key's own values, from the code `first` on. It is loaded. */
+Vector key_vector_of_codes(KeyVector *room, const Keys *keys, uint32_t key, uint32_t first, uint32_t count);

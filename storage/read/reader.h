@@ -42,10 +42,18 @@ typedef struct {
 Partitioning table_partitioning(const Table *table, uint64_t keys);
 void table_partition(const Table *table, const Partitioning *by, const uint32_t *series, size_t count, uint16_t *out);
 
-/* One key column of `count` series from `first` on, a row for each. `first` is a multiple of BATCH_ROWS, and `count`
- * at most that. Deferred. */
-MUST_USE bool table_series_keys(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena,
-                                Vector *out, Error *err);
+/* One key column of up to BATCH_ROWS series, a row for each. `series` is in ascending order. Deferred. */
+MUST_USE bool table_series_keys(const Table *table, uint32_t column, const uint32_t *series, uint32_t count,
+                                Arena *arena, Vector *out, Error *err);
+
+/* Each value of a key column has a code, from 0 up to this count. A value may be one that no series has, such as NULL.
+ */
+uint32_t table_key_value_count(const Table *table, uint32_t column);
+/* The values of up to BATCH_ROWS codes from `first` on. */
+MUST_USE bool table_key_values(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena,
+                               Vector *out, Error *err);
+/* The codes of the series from `first` on, as many as lie end to end. */
+const uint32_t *table_key_codes(const Table *table, uint32_t column, uint32_t first, uint32_t *count);
 
 static inline Type increment_type(Type counter) { return type_layout(counter) == LAYOUT_INT ? TYPE_BIGINT : counter; }
 Type scan_column_type(const Schema *schema, ScanColumn column);

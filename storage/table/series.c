@@ -1,4 +1,5 @@
 /* What a scan can learn of a table's series before it reads them. */
+#include "storage/codec/codec_kernels.h"
 #include "storage/read/key_vector.h"
 #include "storage/read/reader.h"
 #include "storage/read/slice.h"
@@ -54,10 +55,39 @@ void table_partition(const Table *table, const Partitioning *by, const uint32_t 
     }
 }
 
-bool table_series_keys(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena, Vector *out,
-                       Error *err) {
+bool table_series_keys(const Table *table, uint32_t column, const uint32_t *series, uint32_t count, Arena *arena,
+                       Vector *out, Error *err) {
+    KeyVector *room = arena_alloc(arena, sizeof *room, err);
+    uint32_t key = table->definition->places[column];
+    if (room != NULL)
+        *out = series[count - 1] - series[0] == count - 1
+                   ? key_vector_of_range(room, table->keys, key, series[0], count)
+                   : key_vector_of_list(room, table->keys, key, series, count, NULL);
+    return room != NULL;
+}
+
+const uint32_t *table_key_codes(const Table *table, uint32_t column, uint32_t first, uint32_t *count) {
+    *count = (uint32_t)MIN(stable_segment_start(stable_segment(first) + 1), table->series_count) - first;
+    return keys_code(table->keys, table->definition->places[column], first);
+}
+
+/* The dictionary's own count includes the values that a writer is adding, and may yet take back. */
+uint32_t table_key_value_count(const Table *table, uint32_t column) {
+    uint32_t most = table->keys->columns[table->definition->places[column]].count, found = NULL_CODE + 1;
+    for (uint32_t first = 0, count = 0; found < most && first < table->series_count; first += count) {
+        uint16_t offsets[BATCH_ROWS];
+        uint32_t low = 0, high = 0;
+        const uint32_t *codes = table_key_codes(table, column, first, &count);
+        codec_kernels()->code_offsets(codes, count = MIN(count, BATCH_ROWS), &low, &high, offsets);
+        found = MAX(found, high + 1);
+    }
+    return found;
+}
+
+bool table_key_values(const Table *table, uint32_t column, uint32_t first, uint32_t count, Arena *arena, Vector *out,
+                      Error *err) {
     KeyVector *room = arena_alloc(arena, sizeof *room, err);
     if (room != NULL)
-        *out = key_vector_of_range(room, table->keys, table->definition->places[column], first, count);
+        *out = key_vector_of_codes(room, table->keys, table->definition->places[column], first, count);
     return room != NULL;
 }

@@ -147,6 +147,8 @@ static bool count_by_hashing(Build *build, Worker *worker, Partition *partition,
         uint32_t count = pick_rows(build, partition->number, first, rows);
         for (size_t i = 0; i < count; i++)
             words_copy(keys + i * words, build->input.keys + rows[i] * words, words);
+        for (size_t i = 0; build->input.ids != NULL && i < count; i++)
+            rows[i] = build->input.ids[rows[i]];
         if (!cancel_check(worker->query->cancel, err) || !key_table_add(table, keys, count, numbers, err))
             return false;
         partition->buckets = key_table_payload(table, 0);

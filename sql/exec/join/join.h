@@ -28,6 +28,7 @@ typedef struct {
     const uint32_t *order; /* The `count` rows to take, in the order that lists should have; NULL for all. */
     uint32_t count;
     const JoinKey *rules; /* For each key column: under EQUAL, a row with a NULL there is left out. */
+    const uint32_t *ids;  /* What the lists call each row; NULL for its number. */
 } IndexInput;
 
 /* index.c. Set `layout` beforehand. Only from the operator's `run`. */

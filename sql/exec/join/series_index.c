@@ -6,34 +6,25 @@
 /* Beyond this, reading series by series costs more than a hash table of rows. */
 enum { MAX_SERIES_PER_KEY = 8 };
 
-/* Encodes the join keys of one page's chosen series, each in the place of its id. */
-static bool encode_page(Join *join, size_t index, uint64_t *keys, Error *err) {
+static bool encode_page(Join *join, const SeriesPage *page, uint64_t *keys, Error *err) {
     const SeriesJoin *series = join->series;
-    const SeriesPage *page = &series->target->pages[index];
     const KeyLayout *layout = &join->index.layout;
     Worker *worker = join->base.query->workers;
     Vector **columns = arena_alloc(&worker->scratch, layout->count * sizeof(Vector *), err);
-    uint64_t chosen[MASK_WORDS] = {0};
     Rows rows;
-    if (columns == NULL || !scan_page_keys(series->scan, series->scan->ids, index, worker, &rows, err))
+    if (columns == NULL || !scan_page_keys(series->scan, series->scan->ids, page, worker, &rows, err))
         return false;
-    for (uint32_t i = 0; i < page->count; i++)
-        mask_set(chosen, page->series[i] % BATCH_ROWS);
     for (uint32_t i = 0; i < layout->count; i++)
-        if ((columns[i] = evaluate_some(series->keys[i].right, worker, &rows, chosen, err)) == NULL)
+        if ((columns[i] = evaluate(series->keys[i].right, worker, &rows, err)) == NULL)
             return false;
-    if (!keys_encode(layout, columns, rows.count, &worker->scratch, keys + index * BATCH_ROWS * layout->words, err))
-        return false;
-    for (uint32_t i = 0; i < page->count; i++)
-        if (!keys_keep(layout, keys + (size_t)page->series[i] * layout->words, 0, 1, &join->base.arena, err))
-            return false;
-    return true;
+    return keys_encode(layout, columns, rows.count, &worker->scratch, keys, err) &&
+           keys_keep(layout, keys, layout->words, rows.count, &join->base.arena, err);
 }
 
 static bool index_series(Join *join, Error *err) {
     Operator *self = &join->base;
     SeriesJoin *series = join->series;
-    uint32_t key_count = join->plan->key_count - 1, total = table_series_count(series->scan->table), count = 0;
+    uint32_t key_count = join->plan->key_count - 1, total = series->target->series_count, count = 0;
     Type *types = ARENA_ARRAY(&self->arena, Type, key_count, err);
     if (types == NULL || (series->keys = ARENA_ARRAY(&self->arena, JoinKey, key_count, err)) == NULL)
         return false;
@@ -48,14 +39,14 @@ static bool index_series(Join *join, Error *err) {
     ArenaMark mark = arena_mark(scratch);
     for (size_t i = 0; keys != NULL && ids != NULL && i < series->target->page_count; i++) {
         const SeriesPage *page = &series->target->pages[i];
-        if (page->count > 0 && !encode_page(join, i, keys, err))
+        if (page->count > 0 && !encode_page(join, page, keys + (size_t)count * join->index.layout.words, err))
             return false;
         memcpy(ids + count, page->series, page->count * sizeof *ids);
         count += page->count;
         arena_rewind(scratch, mark);
     }
     return keys != NULL && ids != NULL &&
-           join_index_build(&join->index, self, (IndexInput){keys, ids, count, series->keys}, err);
+           join_index_build(&join->index, self, (IndexInput){keys, NULL, count, series->keys, ids}, err);
 }
 
 bool series_join_prepare(Join *join, Error *err) {

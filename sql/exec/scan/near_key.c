@@ -39,13 +39,12 @@ static void offer_key(KeySearch *search, Text key) {
 }
 
 static bool search_keys(Worker *worker, const Table *table, uint32_t column, KeySearch *search, Error *err) {
-    uint32_t series = table_series_count(table);
+    uint32_t count = table_key_value_count(table, column);
     ArenaMark mark = arena_mark(&worker->scratch);
-    for (uint32_t first = 0; first < series && !search->exists; first += BATCH_ROWS) {
+    for (uint32_t first = 0; first < count && !search->exists; first += BATCH_ROWS) {
         Vector keys;
-        if (!table_series_keys(table, column, first, MIN(series - first, BATCH_ROWS), &worker->scratch, &keys, err))
+        if (!table_key_values(table, column, first, MIN(count - first, BATCH_ROWS), &worker->scratch, &keys, err))
             return false;
-        vector_load(&keys);
         for (uint32_t i = 0; i < keys.size; i++)
             if (!vector_is_null(&keys, i))
                 offer_key(search, vector_value(&keys, i).as.text);

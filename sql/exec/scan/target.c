@@ -1,29 +1,21 @@
 #include "sql/exec/scan/target.h"
 #include "sql/exec/expr/evaluate.h"
 #include "sql/exec/scan/near_key.h"
+#include "sql/exec/scan/sieve.h"
 #include "sql/session/optimizations.h"
 
-static bool defer_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out,
-                            Error *err) {
-    uint32_t first = (uint32_t)page * BATCH_ROWS, count = MIN(table_series_count(scan->table) - first, BATCH_ROWS);
+bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, const SeriesPage *page, Worker *worker, Rows *out,
+                    Error *err) {
     Vector *vectors = arena_alloc(&worker->scratch, scan->ids.count * sizeof *vectors, err);
-    if (vectors == NULL || !rows_create(worker, count, out, err))
+    if (vectors == NULL || !rows_create(worker, page->count, out, err))
         return false;
     for (uint32_t i = 0; i < scan->ids.count; i++) {
         out->columns[scan->ids.ids[i]] = &vectors[i];
         if (column_list_find(wanted, scan->ids.ids[i]) >= 0 && scan_gives_key(scan, scan->ids.ids[i]) &&
-            !table_series_keys(scan->table, scan->columns[i].column, first, count, &worker->scratch, &vectors[i], err))
+            !table_series_keys(scan->table, scan->columns[i].column, page->series, page->count, &worker->scratch,
+                               &vectors[i], err))
             return false;
     }
-    return true;
-}
-
-bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out, Error *err) {
-    if (!defer_page_keys(scan, wanted, page, worker, out, err))
-        return false;
-    for (uint32_t i = 0; i < wanted.count; i++)
-        if (scan_gives_key(scan, wanted.ids[i]))
-            vector_load(out->columns[wanted.ids[i]]);
     return true;
 }
 
@@ -56,72 +48,104 @@ static bool find_bound(const Expr *conjunct, Worker *worker, ZoneFilter *out) {
 
 typedef struct {
     const ScanPlan *scan;
-    const Expr *by_series;
-    ColumnList used;
     const SeriesChooser *choosers, *sets_ranges;
     ScanTarget *target;
+    uint32_t *sieved; /* The candidates, or NULL if those are all series. */
+    uint32_t candidate_count;
+    Expr *by_series; /* What they have yet to meet; or NULL. */
+    ColumnList used;
+    size_t pages_per_task;
     uint32_t *series; /* Room for all, given out from the front so that little of it need be touched. */
     atomic_size_t chosen;
     atomic_bool undecided, any_passed;
 } Choice;
 
-enum { PAGES_PER_TASK = 16 };
+static bool test_keys(Choice *choice, Worker *worker, const SeriesPage *candidates, uint64_t *mask, Error *err) {
+    Rows keys;
+    if (choice->by_series == NULL || (scan_page_keys(choice->scan, choice->used, candidates, worker, &keys, err) &&
+                                      evaluate_condition(choice->by_series, worker, &keys, mask, err)))
+        return true;
+    if (!error_is_about_data(err))
+        return false;
+    /* The series at fault may have no row that gets this far in the filter. Its rows will tell. */
+    error_clear(err);
+    mask_fill(mask, candidates->count);
+    atomic_store(&choice->undecided, true);
+    return true;
+}
 
-static bool ask_choosers(const Choice *choice, Worker *worker, size_t index, uint64_t *mask, Error *err) {
-    for (const SeriesChooser *chooser = choice->choosers; chooser != NULL; chooser = chooser->next) {
-        TimeRange *ranges = chooser == choice->sets_ranges ? choice->target->series_ranges + index * BATCH_ROWS : NULL;
+static bool ask_choosers(const Choice *choice, Worker *worker, const SeriesPage *candidates, uint64_t *mask,
+                         Error *err) {
+    for (const SeriesChooser *chooser = choice->choosers; chooser != NULL && mask_any(mask, candidates->count);
+         chooser = chooser->next) {
+        TimeRange room[BATCH_ROWS], *ranges = chooser == choice->sets_ranges ? room : NULL;
         Rows keys;
-        if (!defer_page_keys(choice->scan, chooser->used, index, worker, &keys, err) ||
-            (mask_any(mask, keys.count) && !chooser->choose(chooser, worker, &keys, mask, ranges, err)))
+        if (!scan_page_keys(choice->scan, chooser->used, candidates, worker, &keys, err) ||
+            !chooser->choose(chooser, worker, &keys, mask, ranges, err))
             return false;
+        if (ranges != NULL)
+            FOR_MASK (row, mask, candidates->count)
+                choice->target->series_ranges[candidates->series[row]] = ranges[row];
     }
     return true;
 }
 
 static bool choose_in_page(Choice *choice, Worker *worker, size_t index, Error *err) {
-    const Table *table = choice->scan->table;
-    SeriesPage *page = &choice->target->pages[index];
-    uint32_t first = (uint32_t)index * BATCH_ROWS, count = MIN(table_series_count(table) - first, BATCH_ROWS);
+    uint32_t first = (uint32_t)index * BATCH_ROWS, consecutive[BATCH_ROWS];
+    SeriesPage candidates = {choice->sieved != NULL ? choice->sieved + first : consecutive,
+                             MIN(choice->candidate_count - first, BATCH_ROWS)};
+    if (choice->sieved == NULL)
+        for (uint32_t i = 0; i < BATCH_ROWS; i++)
+            consecutive[i] = first + i;
     uint64_t mask[MASK_WORDS];
-    Rows keys;
-    mask_fill(mask, count);
-    if (choice->by_series != NULL && (!defer_page_keys(choice->scan, choice->used, index, worker, &keys, err) ||
-                                      !evaluate_condition(choice->by_series, worker, &keys, mask, err))) {
-        if (!error_is_about_data(err))
-            return false;
-        /* The series at fault may have no row that gets this far in the filter. Its rows will tell. */
-        error_clear(err);
-        mask_fill(mask, count);
-        atomic_store(&choice->undecided, true);
-    }
-    if (mask_any(mask, count))
+    mask_fill(mask, candidates.count);
+    if (!test_keys(choice, worker, &candidates, mask, err))
+        return false;
+    if (mask_any(mask, candidates.count))
         atomic_store_explicit(&choice->any_passed, true, memory_order_relaxed);
-    if (!ask_choosers(choice, worker, index, mask, err))
+    if (!ask_choosers(choice, worker, &candidates, mask, err))
         return false;
     uint16_t chosen[BATCH_ROWS];
-    page->count = vector_kernels()->positions(mask, count, chosen);
-    uint32_t *series = page->series = choice->series + atomic_fetch_add(&choice->chosen, page->count);
-    if (page->count == BATCH_ROWS) { /* This loop is vectorised. */
-        for (uint32_t i = 0; i < BATCH_ROWS; i++)
-            series[i] = first + i;
-    } else {
-        for (uint32_t i = 0, end = page->count; i < end; i++)
-            series[i] = first + chosen[i];
-    }
-    page->rows = table_series_rows(table, series, page->count);
+    uint32_t count = vector_kernels()->positions(mask, candidates.count, chosen);
+    uint32_t *series = choice->series + atomic_fetch_add(&choice->chosen, count);
+    if (count == candidates.count)
+        memcpy(series, candidates.series, count * sizeof *series);
+    else
+        for (uint32_t i = 0; i < count; i++)
+            series[i] = candidates.series[chosen[i]];
+    choice->target->pages[index] = (SeriesPage){series, count, table_series_rows(choice->scan->table, series, count)};
     return true;
 }
 
-static bool choose_series(void *context, Worker *worker, size_t task, Error *err) {
+static bool choose_in_pages(void *context, Worker *worker, size_t task, Error *err) {
     Choice *choice = context;
     ArenaMark mark = arena_mark(&worker->scratch);
-    for (size_t page = task * PAGES_PER_TASK; page < MIN((task + 1) * PAGES_PER_TASK, choice->target->page_count);
-         page++) {
+    size_t first = task * choice->pages_per_task;
+    for (size_t page = first; page < MIN(first + choice->pages_per_task, choice->target->page_count); page++) {
         if (!choose_in_page(choice, worker, page, err))
             return false;
         arena_rewind(&worker->scratch, mark);
     }
     return true;
+}
+
+static bool choose_series(Operator *op, Choice *choice, ExprList on_keys, Error *err) {
+    enum { PAGES_PER_TASK = 16 };
+    ScanTarget *target = choice->target;
+    uint32_t total = choice->candidate_count =
+        target->range.min <= target->range.max ? table_series_count(choice->scan->table) : 0;
+    if (!scan_sieve(op, choice->scan, &on_keys, &choice->sieved, &choice->candidate_count, err) ||
+        !expr_join_conjuncts(&op->arena, on_keys, &choice->by_series, err) ||
+        (choice->by_series != NULL && !expr_collect_columns(&op->arena, choice->by_series, &choice->used, err)))
+        return false;
+    /* The keys of sieved series lie far apart, so a page of them is enough work for a thread. */
+    choice->pages_per_task = choice->sieved != NULL && choice->by_series != NULL ? 1 : PAGES_PER_TASK;
+    target->page_count = divide_up(choice->candidate_count, BATCH_ROWS);
+    return (target->pages = ARENA_ARRAY(&op->arena, SeriesPage, target->page_count, err)) != NULL &&
+           (choice->series = arena_alloc(&op->arena, choice->candidate_count * sizeof(uint32_t), err)) != NULL &&
+           (choice->sets_ranges == NULL ||
+            (target->series_ranges = arena_alloc(&op->arena, total * sizeof(TimeRange), err)) != NULL) &&
+           operator_tasks(op, divide_up(target->page_count, choice->pages_per_task), choose_in_pages, choice, err);
 }
 
 /* A test of a column against constants. It cannot fail, so it may go before any other. */
@@ -141,14 +165,14 @@ static void put_plain_tests_first(ExprList list) {
     }
 }
 
-static bool split_filter(Operator *op, const ScanPlan *scan, Expr **by_series, ScanTarget *target, Error *err) {
+static bool split_filter(Operator *op, const ScanPlan *scan, ExprList *on_keys, ScanTarget *target, Error *err) {
     const Session *session = op->query->session;
-    ExprList all = {0}, on_keys = {0}, rest = {0};
+    ExprList all = {0}, rest = {0};
     if (!expr_split_conjuncts(&op->arena, scan->filter, &all, err))
         return false;
     for (uint32_t i = 0; i < all.count; i++) {
         ExprList *list = scan_fixes_by_series(scan, all.items[i]) && use_optimization(session, OPTIMIZE_KEY_FILTER)
-                             ? &on_keys
+                             ? on_keys
                              : &rest;
         ZoneFilter bound;
         bool bounded = list == &rest && find_bound(all.items[i], op->query->workers, &bound);
@@ -161,38 +185,24 @@ static bool split_filter(Operator *op, const ScanPlan *scan, Expr **by_series, S
         }
     }
     put_plain_tests_first(rest);
-    return expr_join_conjuncts(&op->arena, on_keys, by_series, err) &&
-           expr_join_conjuncts(&op->arena, rest, &target->rest, err);
+    return expr_join_conjuncts(&op->arena, rest, &target->rest, err);
 }
 
 bool scan_target(Operator *op, const ScanPlan *scan, const SeriesChooser *choosers, ScanTarget *out, Error *err) {
     *out = (ScanTarget){.range = ALL_TIME};
-    Expr *by_series = NULL;
-    ColumnList used = {0};
-    if (!split_filter(op, scan, &by_series, out, err) ||
-        (by_series != NULL && !expr_collect_columns(&op->arena, by_series, &used, err)))
-        return false;
-    uint32_t series_count = out->range.min <= out->range.max ? table_series_count(scan->table) : 0;
-    out->page_count = divide_up(series_count, BATCH_ROWS);
-    out->pages = ARENA_ARRAY(&op->arena, SeriesPage, out->page_count, err);
-    uint32_t *series = arena_alloc(&op->arena, series_count * sizeof *series, err);
-    if (out->pages == NULL || series == NULL)
-        return false;
-    Choice choice = {scan, by_series, used, choosers, choosers, out, series};
+    ExprList on_keys = {0};
+    Choice choice = {scan, choosers, choosers, out};
     while (choice.sets_ranges != NULL && !choice.sets_ranges->sets_ranges)
         choice.sets_ranges = choice.sets_ranges->next;
     out->one_instant = choice.sets_ranges != NULL && choice.sets_ranges->one_instant;
-    if (choice.sets_ranges != NULL &&
-        (out->series_ranges = arena_alloc(&op->arena, series_count * sizeof(TimeRange), err)) == NULL)
-        return false;
-    if (!operator_tasks(op, divide_up(out->page_count, PAGES_PER_TASK), choose_series, &choice, err))
+    if (!split_filter(op, scan, &on_keys, out, err) || !choose_series(op, &choice, on_keys, err))
         return false;
     out->series_count = (uint32_t)atomic_load(&choice.chosen);
     if (atomic_load(&choice.undecided))
         out->rest = scan->filter;
     for (size_t i = 0; i < out->page_count; i++)
         out->rows += out->pages[i].rows;
-    bool may_find_none = by_series != NULL
+    bool may_find_none = on_keys.count > 0
                              ? !atomic_load(&choice.any_passed)
                              : scan->filter != NULL && !optimization_enabled(op->query->session, OPTIMIZE_KEY_FILTER);
     /* A subquery for each row runs on any thread, and would repeat its notice. */

@@ -4,7 +4,7 @@
 #include "sql/plan/properties.h"
 #include "storage/read/reader.h"
 
-/* The chosen series among BATCH_ROWS consecutive ids. */
+/* Up to BATCH_ROWS of the chosen series, in ascending order. */
 typedef struct {
     uint32_t *series;
     uint32_t count;
@@ -47,6 +47,7 @@ MUST_USE bool scan_add_zone_filters(const ScanPlan *scan, Reader *reader, const 
 MUST_USE bool scan_batch_rows(const ScanPlan *scan, const Expr *filter, Worker *worker, const Batch *batch, Rows *out,
                               uint64_t *mask, Error *err);
 
-/* Rows that hold the `wanted` key columns of one page's series, chosen or not, in the worker's scratch space. */
-MUST_USE bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, size_t page, Worker *worker, Rows *out,
+/* Rows that hold the `wanted` key columns of a page's series, deferred, in the worker's scratch space. The page is not
+ * empty. */
+MUST_USE bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, const SeriesPage *page, Worker *worker, Rows *out,
                              Error *err);

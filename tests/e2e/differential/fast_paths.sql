@@ -130,3 +130,15 @@ SELECT car, ts FROM laps a WHERE NOT EXISTS (SELECT FROM laps b WHERE b.car = a.
 SELECT car, ts, lag(v) OVER (PARTITION BY car ORDER BY km DESC),
   sum(v) OVER (PARTITION BY car ORDER BY km RANGE BETWEEN 1.5 PRECEDING AND 0.25 FOLLOWING) FROM laps;
 SELECT * FROM (SELECT *, rank() OVER (PARTITION BY team ORDER BY km DESC) AS n FROM laps WHERE v > 20) WHERE n <= 3;
+
+-- A fleet, whose hosts share the names of their metrics. The last hosts bring new ones.
+CREATE TABLE scrapes (ts BIGINT, name TEXT, labels TEXT, value DOUBLE CUMULATIVE) WITH (series = 'name, labels', time = 'ts');
+INSERT INTO scrapes SELECT n * 15 + h, nullif('m' || m, 'm7'), 'cpu="' || c || '",host="' || h || '"', n * (m + c + h)
+FROM generate_series(0, 11) h, generate_series(0, 119) m, generate_series(0, 2) c, generate_series(0, 5) n
+WHERE c <= m % 3 AND (m < 100 OR h > 9) ORDER BY h, m;
+SELECT label(labels, 'host'), increase(value) FROM scrapes WHERE name = 'm5' GROUP BY 1;
+SELECT name, count(*) FROM scrapes WHERE label(labels, 'cpu') = '1' AND name ~ '^m1' AND name <> 'm11' GROUP BY 1;
+SELECT name, labels, max(value) FROM scrapes WHERE name IS NULL OR name IN ('m0', 'm119', 'none') GROUP BY 1, 2;
+SELECT count(*) FROM scrapes WHERE name < 'm';
+SELECT count(*) FROM scrapes WHERE name || labels NOT LIKE 'm0%' AND 100 / substr(name, 2)::int = 1;
+SELECT labels, sum(a.value - b.value) FROM scrapes a JOIN scrapes b USING (labels, ts) WHERE a.name = 'm8' AND b.name = 'm2' GROUP BY 1;
