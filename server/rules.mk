@@ -18,7 +18,8 @@ INSTALLED_DATA += $(SYSTEMD_UNIT):$(PREFIX)/lib/systemd/system server/counterdb-
                   client/spark/counterdb_spark.py:$(DATADIR)/doc/counterdb/examples
 
 $(BUILD)/tests/fuzz/remote_write_fuzz: $(BUILD)/tests/fuzz/remote_write_fuzz.o $(BUILD)/server/remote_write/request.o \
-                                       $(BUILD)/server/remote_write/ingest.o $(BUILD)/internal.a
+                                       $(BUILD)/server/remote_write/ingest.o \
+                                       $(BUILD)/server/remote_write/series_cache.o $(BUILD)/internal.a
 	$(LINK) -fsanitize=fuzzer $(LIBS)
 $(BUILD)/tests/fuzz/protocol_fuzz: $(BUILD)/tests/fuzz/protocol_fuzz.o $(SERVER_OBJECTS) $(BUILD)/internal.a
 	$(LINK) -fsanitize=fuzzer $(SERVER_LIBS) $(LIBS)

@@ -35,6 +35,7 @@ struct Http {
     Server *server;
     struct MHD_Daemon *daemon;
     char *certificate, *key;
+    SeriesCache known_series;
     pthread_mutex_t lock; /* Guards the rest. */
     Sender *senders;
     uint64_t requests, refused;
@@ -191,12 +192,12 @@ static bool connect_to_database(Sender *sender, Error *err) {
 }
 
 static unsigned store(Sender *sender, WriteRequest *request, Text message, SampleCounts *counts, Error *err) {
-    if (!write_request_decode(request, message, err))
-        return strcmp(err->sqlstate, SQLSTATE_PROTOCOL_VIOLATION) == 0 ? MHD_HTTP_BAD_REQUEST
-                                                                       : MHD_HTTP_SERVICE_UNAVAILABLE;
-    bool ok = connect_to_database(sender, err) &&
-              ingest_request(sender->http->server->database, sender->connection, request, counts, err);
-    return ok ? 0 : MHD_HTTP_SERVICE_UNAVAILABLE;
+    Http *http = sender->http;
+    if (connect_to_database(sender, err) &&
+        ingest_message(http->server->database, sender->connection, &http->known_series, message, request, counts, err))
+        return 0;
+    return strcmp(err->sqlstate, SQLSTATE_PROTOCOL_VIOLATION) == 0 ? MHD_HTTP_BAD_REQUEST
+                                                                   : MHD_HTTP_SERVICE_UNAVAILABLE;
 }
 
 /* The specification asks for a 400 if any sample was left out, and lets the others be stored. */
@@ -330,6 +331,7 @@ bool http_open(Server *server, const char *certificate, const char *key, Error *
     if (http == NULL)
         return false;
     *http = (Http){server, .lock = PTHREAD_MUTEX_INITIALIZER};
+    series_cache_init(&http->known_series, database_budget(server->database));
     if (certificate != NULL && !(read_pem(certificate, &http->certificate, err) && read_pem(key, &http->key, err)))
         return false;
     struct MHD_OptionItem tls[] = {
@@ -357,6 +359,7 @@ void http_close(Http *http) {
     pthread_mutex_unlock(&http->lock);
     if (http->daemon != NULL)
         MHD_stop_daemon(http->daemon);
+    series_cache_clear(&http->known_series);
     free(http->certificate);
     free(http->key);
     memory_free(http);

@@ -1,11 +1,13 @@
 #include "server/remote_write/ingest.h"
 #include "sql/formats/prometheus/table.h"
-#include "storage/catalog/catalog.h"
+#include "storage/write/writer.h"
 
 #define SOURCE "remote_write"
 
 typedef struct {
+    Store *store;
     Connection *connection;
+    SeriesCache *cache;
     WriteRequest *request;
     SampleCounts *counts;
 } Ingest;
@@ -31,26 +33,53 @@ static void drop_expired(const Ingest *ingest, const Table *table) {
     request->sample_count = kept;
 }
 
-/* What one batch's vectors point to. Names and labels come in runs, so that a series is looked up only once. */
+/* What the vectors of a batch's keys point to. They come in runs, so that a series is looked up only once. */
 typedef struct {
     Text names[BATCH_ROWS], labels[BATCH_ROWS];
+    uint16_t run_ends[BATCH_ROWS];
+} KeyRoom;
+
+static Vector key_vector(const Text *texts, const KeyRoom *room, uint32_t runs, uint32_t rows) {
+    return runs == rows ? vector_flat(TYPE_TEXT, texts, NULL, rows)
+                        : (Vector){TYPE_TEXT, SHAPE_RUNS, .size = runs, .values = texts, .map = room->run_ends};
+}
+
+static bool fill_keys(WriteRequest *request, const RemoteSample *samples, const int32_t *places, Batch *batch,
+                      Error *err) {
+    KeyRoom *room = arena_alloc(&request->arena, sizeof *room, err);
+    if (room == NULL)
+        return false;
+    uint32_t runs = 0;
+    for (uint32_t row = 0; row < batch->rows; row++) {
+        if (row == 0 || samples[row].series != samples[row - 1].series) {
+            room->names[runs] = request->series[samples[row].series].name;
+            room->labels[runs++] = request->series[samples[row].series].labels;
+        }
+        room->run_ends[runs - 1] = (uint16_t)(row + 1);
+    }
+    batch->columns[places[PROMETHEUS_NAME]] = key_vector(room->names, room, runs, batch->rows);
+    batch->columns[places[PROMETHEUS_LABELS]] = key_vector(room->labels, room, runs, batch->rows);
+    return true;
+}
+
+typedef struct {
     int64_t times[BATCH_ROWS];
     double values[BATCH_ROWS];
     uint64_t no_value[MASK_WORDS], no_gauge[MASK_WORDS];
-    uint16_t run_ends[BATCH_ROWS];
-} BatchRoom;
+} SampleRoom;
 
-static uint32_t fill_room(BatchRoom *room, const WriteRequest *request, const RemoteSample *samples, uint32_t rows) {
-    uint32_t runs = 0;
+static Vector double_vector(const double *values, const uint64_t *nulls, uint32_t rows) {
+    return vector_flat(TYPE_DOUBLE, values, mask_any(nulls, rows) ? nulls : NULL, rows);
+}
+
+static bool fill_samples(Arena *arena, const RemoteSample *samples, const int32_t *places, Batch *batch, Error *err) {
+    SampleRoom *room = arena_alloc(arena, sizeof *room, err);
+    if (room == NULL)
+        return false;
     memset(room->no_value, 0, sizeof room->no_value);
     memset(room->no_gauge, 0, sizeof room->no_gauge);
-    for (uint32_t row = 0; row < rows; row++) {
+    for (uint32_t row = 0; row < batch->rows; row++) {
         RemoteSample sample = samples[row];
-        if (row == 0 || sample.series != samples[row - 1].series) {
-            room->names[runs] = request->series[sample.series].name;
-            room->labels[runs++] = request->series[sample.series].labels;
-        }
-        room->run_ends[runs - 1] = (uint16_t)(row + 1);
         room->times[row] = sample.time;
         room->values[row] = sample.kind == SAMPLE_SCRAPED ? sample.value : 0;
         if (sample.kind != SAMPLE_SCRAPED)
@@ -58,16 +87,10 @@ static uint32_t fill_room(BatchRoom *room, const WriteRequest *request, const Re
         if (sample.kind == SAMPLE_STALE)
             mask_set(room->no_value, row);
     }
-    return runs;
-}
-
-static Vector key_vector(const Text *texts, const BatchRoom *room, uint32_t runs, uint32_t rows) {
-    return runs == rows ? vector_flat(TYPE_TEXT, texts, NULL, rows)
-                        : (Vector){TYPE_TEXT, SHAPE_RUNS, .size = runs, .values = texts, .map = room->run_ends};
-}
-
-static Vector double_vector(const double *values, const uint64_t *nulls, uint32_t rows) {
-    return vector_flat(TYPE_DOUBLE, values, mask_any(nulls, rows) ? nulls : NULL, rows);
+    batch->columns[places[PROMETHEUS_TS]] = vector_flat(TYPE_TIMESTAMP, room->times, NULL, batch->rows);
+    batch->columns[places[PROMETHEUS_GAUGE]] = double_vector(room->values, room->no_gauge, batch->rows);
+    batch->columns[places[PROMETHEUS_VALUE]] = double_vector(room->values, room->no_value, batch->rows);
+    return true;
 }
 
 /* The protocol sends no type with a sample. Columns that a user has added are left NULL. */
@@ -75,23 +98,16 @@ static bool make_batch(WriteRequest *request, size_t first, const Schema *schema
                        Error *err) {
     static const Value null = {.null = true}, source = {.as.text = {SOURCE, sizeof SOURCE - 1}};
     static const Value untyped = {.as.text = {"untyped", sizeof "untyped" - 1}};
-    uint32_t rows = (uint32_t)MIN(request->sample_count - first, BATCH_ROWS);
-    BatchRoom *room = arena_alloc(&request->arena, sizeof *room, err);
-    Vector *columns = room != NULL ? ARENA_ARRAY(&request->arena, Vector, schema->column_count, err) : NULL;
+    Vector *columns = ARENA_ARRAY(&request->arena, Vector, schema->column_count, err);
     if (columns == NULL)
         return false;
-    uint32_t runs = fill_room(room, request, request->samples + first, rows);
     for (uint32_t i = 0; i < schema->column_count; i++)
         columns[i] = vector_constant(schema->columns[i].type, &null);
     columns[places[PROMETHEUS_SOURCE]] = vector_constant(TYPE_TEXT, &source);
-    columns[places[PROMETHEUS_NAME]] = key_vector(room->names, room, runs, rows);
-    columns[places[PROMETHEUS_LABELS]] = key_vector(room->labels, room, runs, rows);
     columns[places[PROMETHEUS_TYPE]] = vector_constant(TYPE_TEXT, &untyped);
-    columns[places[PROMETHEUS_TS]] = vector_flat(TYPE_TIMESTAMP, room->times, NULL, rows);
-    columns[places[PROMETHEUS_GAUGE]] = double_vector(room->values, room->no_gauge, rows);
-    columns[places[PROMETHEUS_VALUE]] = double_vector(room->values, room->no_value, rows);
-    *out = (Batch){rows, schema->column_count, columns};
-    return true;
+    *out = (Batch){(uint32_t)MIN(request->sample_count - first, BATCH_ROWS), schema->column_count, columns};
+    return fill_samples(&request->arena, request->samples + first, places, out, err) &&
+           (request->numbering != 0 || fill_keys(request, request->samples + first, places, out, err));
 }
 
 static bool find_columns(const Schema *schema, int32_t *places, Error *err) {
@@ -107,23 +123,62 @@ static bool find_columns(const Schema *schema, int32_t *places, Error *err) {
            error_set(err, SQLSTATE_INVALID_TABLE_DEFINITION, "the time of table \"%s\" is not \"ts\"", schema->name);
 }
 
-static bool append(const Ingest *ingest, const Table *table, Error *err) {
+/* Whether a name and labels always give one series, and serve for nothing else. A user may have made the table. */
+static bool has_usual_key(const Schema *schema, const int32_t *places) {
+    bool usual = schema->unique_count == 0 && schema->key_count > PROMETHEUS_LABELS - PROMETHEUS_SOURCE &&
+                 schema->key_count <= PROMETHEUS_TS - PROMETHEUS_SOURCE;
+    for (size_t key = 0; usual && key < schema->key_count; key++)
+        usual = (int32_t)schema->keys[key] == places[PROMETHEUS_SOURCE + key];
+    return usual;
+}
+
+static void remember_series(SeriesCache *cache, const WriteRequest *request, SeriesIds ids) {
+    bool has_room = true;
+    pthread_rwlock_wrlock(&cache->lock);
+    for (size_t i = 0; has_room && i < request->sample_count; i++) {
+        SentLabels sent = request->series[request->samples[i].series].sent;
+        if (sent.named.size > 0 && (i == 0 || ids.series[i] != ids.series[i - 1]))
+            has_room = series_cache_add(cache, ids.numbering, sent, ids.series[i]);
+    }
+    pthread_rwlock_unlock(&cache->lock);
+}
+
+/* `ids` is as for `connection_append_series`. */
+static bool append_samples(const Ingest *ingest, const Schema *schema, const int32_t *places, SeriesIds *ids,
+                           Error *err) {
     WriteRequest *request = ingest->request;
-    int32_t places[PROMETHEUS_COLUMNS];
-    if (!find_columns(table_schema(table), places, err))
-        return false;
-    drop_expired(ingest, table);
     size_t count = divide_up(request->sample_count, BATCH_ROWS);
     Batch *batches = ARENA_ARRAY(&request->arena, Batch, count, err);
     for (size_t i = 0; batches != NULL && i < count; i++)
-        if (!make_batch(request, i * BATCH_ROWS, table_schema(table), places, &batches[i], err))
+        if (!make_batch(request, i * BATCH_ROWS, schema, places, &batches[i], err))
             return false;
     Outcome outcome;
-    if (batches == NULL || !connection_append(ingest->connection, PROMETHEUS_TABLE, batches, count, &outcome, err))
+    if (batches == NULL ||
+        !connection_append_series(ingest->connection, PROMETHEUS_TABLE, batches, count, ids, &outcome, err))
         return false;
     ingest->counts->stored = outcome.rows;
     ingest->counts->conflicting = outcome.conflicts;
     ingest->counts->repeated = request->sample_count - outcome.rows - outcome.conflicts;
+    return true;
+}
+
+static bool append(const Ingest *ingest, const Table *table, Error *err) {
+    WriteRequest *request = ingest->request;
+    const Schema *schema = table_schema(table);
+    int32_t places[PROMETHEUS_COLUMNS];
+    if (!find_columns(schema, places, err))
+        return false;
+    drop_expired(ingest, table);
+    if (ingest->cache == NULL || !has_usual_key(schema, places))
+        return request->numbering == 0 ? append_samples(ingest, schema, places, NULL, err)
+                                       : error_set(err, SQLSTATE_SERIALIZATION_FAILURE, "the table's key has changed");
+    SeriesIds ids = {request->numbering, arena_alloc(&request->arena, request->sample_count * sizeof(uint32_t), err)};
+    for (size_t i = 0; ids.series != NULL && i < request->sample_count; i++)
+        ids.series[i] = request->samples[i].series;
+    if (ids.series == NULL || !append_samples(ingest, schema, places, &ids, err))
+        return false;
+    if (request->numbering == 0)
+        remember_series(ingest->cache, request, ids);
     return true;
 }
 
@@ -132,13 +187,13 @@ static bool is_ready(const Table *table) {
 }
 
 /* The first statement takes the turn to write, so that the table is looked at by one sender at a time. */
-static bool prepare_table(const Ingest *ingest, Store *store, Error *err) {
+static bool prepare_table(const Ingest *ingest, Error *err) {
     Connection *connection = ingest->connection;
     Arena *arena = &ingest->request->arena;
     connection_begin_group(connection);
     bool ok =
         connection_run(connection, "CREATE TABLE IF NOT EXISTS " PROMETHEUS_TABLE PROMETHEUS_TABLE_SQL, NULL, err);
-    const Catalog *catalog = store_snapshot(store);
+    const Catalog *catalog = store_snapshot(ingest->store);
     const Table *table = catalog_find_table(catalog, PROMETHEUS_TABLE);
     for (size_t step = 0; ok && table != NULL && !is_ready(table) && step < ADD_COLUMN_STEPS; step++) {
         const char *sql = add_column_sql(&prometheus_value_column, PROMETHEUS_TABLE, step, arena, err);
@@ -150,19 +205,30 @@ static bool prepare_table(const Ingest *ingest, Store *store, Error *err) {
     return connection_end_group(connection, ok ? err : &(Error){0}) && ok;
 }
 
-bool ingest_request(Database *database, Connection *connection, WriteRequest *request, SampleCounts *counts,
-                    Error *err) {
-    Ingest ingest = {connection, request, counts};
-    Store *store = database_store(database);
-    *counts = (SampleCounts){.invalid = request->invalid};
-    for (bool done = request->sample_count == 0; !done;) {
-        const Catalog *catalog = store_snapshot(store);
+static bool store_request(const Ingest *ingest, Error *err) {
+    *ingest->counts = (SampleCounts){.invalid = ingest->request->invalid};
+    for (bool done = ingest->request->sample_count == 0; !done;) {
+        const Catalog *catalog = store_snapshot(ingest->store);
         const Table *table = catalog_find_table(catalog, PROMETHEUS_TABLE);
         done = is_ready(table);
-        bool ok = done ? append(&ingest, table, err) : prepare_table(&ingest, store, err);
+        bool ok = done ? append(ingest, table, err) : prepare_table(ingest, err);
         catalog_release(catalog);
         if (!ok)
             return false;
     }
     return true;
+}
+
+bool ingest_message(Database *database, Connection *connection, SeriesCache *cache, Text message, WriteRequest *request,
+                    SampleCounts *counts, Error *err) {
+    Ingest ingest = {database_store(database), connection, cache, request, counts};
+    if (cache != NULL && write_request_recognise(request, message, cache)) {
+        if (store_request(&ingest, err))
+            return true;
+        series_cache_clear(cache); /* Its ids may be out of date, or its memory needed. */
+        if (strcmp(err->sqlstate, SQLSTATE_SERIALIZATION_FAILURE) != 0)
+            return false;
+        error_clear(err);
+    }
+    return write_request_decode(request, message, err) && store_request(&ingest, err);
 }

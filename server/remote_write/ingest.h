@@ -8,7 +8,8 @@ typedef struct {
     uint64_t stored, repeated, expired, conflicting, invalid;
 } SampleCounts;
 
-/* Creates the table if need be, and commits what is neither expired nor at odds with a stored sample. The connection
- * must have been opened with `skips_conflicts`. */
-MUST_USE bool ingest_request(Database *database, Connection *connection, WriteRequest *request, SampleCounts *counts,
-                             Error *err);
+/* Decodes the message into `request`, which must be empty. Then it creates the table if need be, and commits what is
+ * neither expired nor at odds with a stored sample. The connection must have been opened with `skips_conflicts`.
+ * A NULL `cache` turns off the fast path for known series. */
+MUST_USE bool ingest_message(Database *database, Connection *connection, SeriesCache *cache, Text message,
+                             WriteRequest *request, SampleCounts *counts, Error *err);

@@ -97,7 +97,7 @@ static ALWAYS_INLINE bool read_label(Text in, SeriesDraft *draft) {
     return true;
 }
 
-static bool add_sample(WriteRequest *request, RemoteSample sample, Error *err) {
+static ALWAYS_INLINE bool add_sample(WriteRequest *request, RemoteSample sample, Error *err) {
     if (!ARRAY_RESERVE(request->arena.budget, request->samples, request->sample_capacity, request->sample_count + 1,
                        err))
         return false;
@@ -122,20 +122,27 @@ static void reject(WriteRequest *request, size_t samples, const Error *why, Text
     request->invalid += samples;
 }
 
-static bool read_sample(WriteRequest *request, Text in, const SeriesDraft *draft, Error *err) {
+/* Its time is left in milliseconds. */
+static ALWAYS_INLINE bool take_sample(Text in, uint32_t series, RemoteSample *out) {
     uint64_t bits = 0, milliseconds = 0;
     for (ProtoField field = {0}; in.size > 0;) {
         if (!take_field(&in, &field))
-            return malformed(err);
+            return false;
         if (field.tag == SAMPLE_VALUE)
             memcpy(&bits, field.bytes.data, sizeof bits);
         else if (field.tag == SAMPLE_TIME)
             milliseconds = field.number;
     }
-    RemoteSample sample = {.value = (Datum){.u = bits}.f,
-                           .series = (uint32_t)request->series_count,
-                           .kind = bits == STALE_BITS ? SAMPLE_STALE : SAMPLE_SCRAPED};
-    if (timestamp_check((Int128)(int64_t)milliseconds * 1000, &sample.time, err))
+    *out = (RemoteSample){(int64_t)milliseconds, (Datum){.u = bits}.f, series,
+                          bits == STALE_BITS ? SAMPLE_STALE : SAMPLE_SCRAPED};
+    return true;
+}
+
+static bool read_sample(WriteRequest *request, Text in, const SeriesDraft *draft, Error *err) {
+    RemoteSample sample;
+    if (!take_sample(in, (uint32_t)request->series_count, &sample))
+        return malformed(err);
+    if (timestamp_check((Int128)sample.time * 1000, &sample.time, err))
         return add_sample(request, sample, err);
     reject(request, 1, err, draft->name);
     error_clear(err);
@@ -178,6 +185,23 @@ static bool read_fields(WriteRequest *request, Text in, SeriesDraft *draft, Text
     return true;
 }
 
+/* The labels that come before any other field. */
+static Text leading_labels(Text series) {
+    Text in = series, after = series;
+    for (ProtoField field = {0}; take_field(&in, &field) && field.tag == SERIES_LABEL;)
+        after = in;
+    return (Text){series.data, series.size - after.size};
+}
+
+/* `end` is that of the series' last label. */
+static SentLabels sent_labels(Text series, Text name, const char *end) {
+    Text labels = leading_labels(series);
+    if (labels.data + labels.size != end || labels.size > 2 * (size_t)MAX_LABELS_SIZE)
+        return (SentLabels){0};
+    size_t named = (size_t)(name.data + name.size - labels.data);
+    return (SentLabels){{labels.data, named}, text_from(labels, named)};
+}
+
 static bool read_series(WriteRequest *request, KnownLabels *known, Text in, Error *err) {
     SeriesDraft draft;
     draft.name = (Text){0};
@@ -203,6 +227,7 @@ static bool read_series(WriteRequest *request, KnownLabels *known, Text in, Erro
         (is_known || labels_spell(draft.labels, draft.count, &request->arena, &series.labels, err))) {
         if (known != NULL)
             *known = (KnownLabels){later, series.labels, draft.count, draft.size - first_size};
+        series.sent = sent_labels(in, draft.name, later.data + later.size);
         return add_series(request, series, err);
     }
     if (!error_is_about_data(err))
@@ -245,6 +270,7 @@ static bool add_zeroes(WriteRequest *request, Error *err) {
 }
 
 bool write_request_decode(WriteRequest *request, Text message, Error *err) {
+    request->sample_count = request->numbering = 0;
     KnownLabels *known = ARENA_ARRAY(&request->arena, KnownLabels, KNOWN_LABELS, err);
     if (known == NULL)
         return false;
@@ -255,6 +281,51 @@ bool write_request_decode(WriteRequest *request, Text message, Error *err) {
             return false;
     }
     return add_zeroes(request, err);
+}
+
+/* Known series */
+
+/* A sender keeps to its order, so the series that followed `previous` last time is tried before the hash table. */
+static ALWAYS_INLINE CachedSeries *find_known(const SeriesCache *cache, CachedSeries *previous, Text in) {
+    CachedSeries *series = previous != NULL ? atomic_load_explicit(&previous->next, memory_order_relaxed) : NULL;
+    if (series != NULL && cached_series_starts(series, in) && in.size > cached_series_size(series) &&
+        in.data[cached_series_size(series)] == SERIES_SAMPLE)
+        return series;
+    series = series_cache_find(cache, leading_labels(in));
+    if (previous != NULL && series != NULL)
+        atomic_store_explicit(&previous->next, series, memory_order_relaxed);
+    return series;
+}
+
+/* `in` is what follows the series' labels. */
+static ALWAYS_INLINE bool take_known_samples(WriteRequest *request, const CachedSeries *series, Text in, Error *err) {
+    for (ProtoField field = {0}; in.size > 0;) {
+        RemoteSample sample;
+        if (!take_field(&in, &field) || field.tag == SERIES_LABEL || field.tag == SERIES_HISTOGRAM)
+            return false;
+        if (field.tag == SERIES_SAMPLE &&
+            !(take_sample(field.bytes, series->id, &sample) &&
+              timestamp_check((Int128)sample.time * 1000, &sample.time, err) &&
+              !is_recent_creation(cached_part(series->named), sample.time, sample.value, &(int64_t){0}) &&
+              add_sample(request, sample, err)))
+            return false;
+    }
+    return true;
+}
+
+bool write_request_recognise(WriteRequest *request, Text message, SeriesCache *cache) {
+    CachedSeries *series = NULL;
+    Error err;
+    bool known = true;
+    pthread_rwlock_rdlock(&cache->lock);
+    for (ProtoField field = {0}; known && message.size > 0;)
+        known = take_field(&message, &field) && field.tag == REQUEST_SERIES &&
+                (series = find_known(cache, series, field.bytes)) != NULL &&
+                take_known_samples(request, series, text_from(field.bytes, cached_series_size(series)), &err);
+    request->numbering = known ? cache->numbering : 0;
+    pthread_rwlock_unlock(&cache->lock);
+    request->sample_count = known ? request->sample_count : 0;
+    return known;
 }
 
 void write_request_free(WriteRequest *request) {

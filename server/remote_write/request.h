@@ -5,20 +5,21 @@
  *     Label         1 name       2 value
  *     Sample        1 value      2 milliseconds */
 #pragma once
-#include "storage/base/arena.h"
+#include "server/remote_write/series_cache.h"
 
 enum { MAX_LABELS = 128, MAX_LABELS_SIZE = 16 << 10 };
 
 typedef struct {
     int64_t time;
     double value;
-    uint32_t series;
+    uint32_t series; /* Its place in the request's list; or, if the request was recognised, its id in the table. */
     enum { SAMPLE_SCRAPED, SAMPLE_STALE, SAMPLE_ZERO /* Where a counter was created. */ } kind;
 } RemoteSample;
 
 /* Labels are spelt as in a scrape that was imported. */
 typedef struct {
     Text name, labels;
+    SentLabels sent; /* Empty if they cannot be cached. */
 } RemoteSeries;
 
 /* Start from `(WriteRequest){{budget}}`. */
@@ -27,10 +28,14 @@ typedef struct {
     RemoteSeries *series;
     RemoteSample *samples;
     size_t series_count, series_capacity, sample_count, sample_capacity;
-    uint64_t invalid; /* Samples that were left out. */
+    uint64_t numbering; /* If it was recognised: that of the ids. Otherwise 0. */
+    uint64_t invalid;   /* Samples that were left out. */
     Error first_invalid;
 } WriteRequest;
 
 /* It fails only if the bytes are no such message, or for want of memory. Names borrow from `message`. */
 MUST_USE bool write_request_decode(WriteRequest *request, Text message, Error *err);
+/* The fast path, `known_series`: for a message that has only valid samples, all of series that the cache knows. It
+ * lists no series. For any other it gives false, and leaves the request empty. */
+bool write_request_recognise(WriteRequest *request, Text message, SeriesCache *cache);
 void write_request_free(WriteRequest *request);

@@ -17,6 +17,7 @@
 #define SQLSTATE_WRONG_STATE "55000"
 #define SQLSTATE_LOCK_NOT_AVAILABLE "55P03"
 
+typedef struct SeriesIds SeriesIds;
 typedef struct Statement Statement;
 typedef struct Transaction Transaction;
 
@@ -136,3 +137,6 @@ MUST_USE bool connection_run(Connection *connection, const char *sql, Receiver *
 /* One INSERT of rows that are at hand, which needs no plan. They have all the table's columns, in its types. */
 MUST_USE bool connection_append(Connection *connection, const char *table, Batch *batches, size_t batch_count,
                                 Outcome *outcome, Error *err);
+/* The same, with the rows' series ids going in or coming out, as for `writer_use_ids`. `ids` may be NULL. */
+MUST_USE bool connection_append_series(Connection *connection, const char *table, Batch *batches, size_t batch_count,
+                                       SeriesIds *ids, Outcome *outcome, Error *err);

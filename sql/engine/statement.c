@@ -219,16 +219,22 @@ bool connection_run(Connection *connection, const char *sql, Receiver *receiver,
 typedef struct {
     Batch *batches;
     size_t count;
+    SeriesIds *ids;
 } Append;
 
 static bool run_append(Execution *x, const void *context, Error *err) {
     const Append *append = context;
     const Table *table = execution_admit(x, err) ? lookup_table(x->session, &x->ast->table, err) : NULL;
-    return table != NULL && insert_batches(x, table, append->batches, append->count, err);
+    return table != NULL && insert_batches(x, table, append->batches, append->count, append->ids, err);
+}
+
+bool connection_append_series(Connection *connection, const char *table, Batch *batches, size_t batch_count,
+                              SeriesIds *ids, Outcome *outcome, Error *err) {
+    AstStatement ast = {STATEMENT_INSERT, .table = {.name = table}};
+    return run_statement(connection, &ast, run_append, &(Append){batches, batch_count, ids}, outcome, err);
 }
 
 bool connection_append(Connection *connection, const char *table, Batch *batches, size_t batch_count, Outcome *outcome,
                        Error *err) {
-    AstStatement ast = {STATEMENT_INSERT, .table = {.name = table}};
-    return run_statement(connection, &ast, run_append, &(Append){batches, batch_count}, outcome, err);
+    return connection_append_series(connection, table, batches, batch_count, NULL, outcome, err);
 }

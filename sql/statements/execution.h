@@ -121,7 +121,8 @@ Handler execute_query, execute_explain;
 /* insert.c and change.c */
 /* Into the columns that the source's fields name. */
 MUST_USE bool insert_source(Execution *x, const Table *table, const Source *source, Error *err);
-MUST_USE bool insert_batches(Execution *x, const Table *table, Batch *batches, size_t batch_count, Error *err);
+MUST_USE bool insert_batches(Execution *x, const Table *table, Batch *batches, size_t batch_count, SeriesIds *ids,
+                             Error *err);
 Handler execute_insert, execute_change, execute_truncate;
 
 /* collector.c. Fails unless an INSERT ONLY user may run this CREATE TABLE or ALTER TABLE. */

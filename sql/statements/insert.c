@@ -93,18 +93,17 @@ static bool check_batch(const Schema *schema, const Batch *batch, Error *err) {
                              "the rows do not have the columns that table \"%s\" now has", schema->name);
 }
 
-bool insert_batches(Execution *x, const Table *table, Batch *batches, size_t batch_count, Error *err) {
+bool insert_batches(Execution *x, const Table *table, Batch *batches, size_t batch_count, SeriesIds *ids, Error *err) {
     Write write;
     if (!write_begin(&write, x, table, WRITE_INSERT, err))
         return false;
-    for (size_t i = 0; i < batch_count; i++) {
-        if (!check_batch(write.schema, &batches[i], err) ||
-            (batches[i].rows > 0 && !write_batch(&write, &batches[i], err))) {
-            write_abandon(&write);
-            return false;
-        }
-    }
-    return write_finish(&write, NULL, err);
+    bool ok = ids == NULL || writer_use_ids(write.writer, ids, err);
+    for (size_t i = 0; ok && i < batch_count; i++)
+        ok = check_batch(write.schema, &batches[i], err) &&
+             (batches[i].rows == 0 || write_batch(&write, &batches[i], err));
+    if (!ok)
+        write_abandon(&write);
+    return ok && write_finish(&write, NULL, err);
 }
 
 bool execute_insert(Execution *x, Error *err) {

@@ -69,11 +69,13 @@ static bool dictionary_init(KeyDictionary *dictionary, Type type, Budget *budget
 }
 
 Keys *keys_create(const Schema *schema, Budget *budget, Error *err) {
+    static _Atomic uint64_t last_numbering;
     Keys *keys = memory_zeroed(budget, 1, sizeof *keys + schema->key_count * sizeof *keys->columns, err);
     if (keys == NULL)
         return NULL;
     keys->references = (References){1};
     keys->budget = keys->text.budget = budget;
+    keys->numbering = ++last_numbering;
     keys->column_count = schema->key_count;
     bool ok = index_make_room(&keys->index, 0, 0, hash_series, keys, budget, err);
     for (size_t key = 0; ok && key < keys->column_count; key++)

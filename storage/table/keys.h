@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     References references;
     Budget *budget;
+    uint64_t numbering;           /* Never 0, and no other in the process has it. */
     uint32_t count, marked_count; /* Of series; the writer's alone. */
     KeyIndex index;
     Arena text;

@@ -124,20 +124,23 @@ size_t stage_most_bytes(const Budget *budget, size_t wanted) {
     return wanted;
 }
 
-bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order, uint32_t rows,
-                Error *err) {
+bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order,
+                const uint32_t *series, uint32_t rows, Error *err) {
     static const Value last = {.as.i = ORDER_LAST};
     const Definition *definition = table->definition;
     const Schema *schema = &definition->schema;
     for (uint32_t column = 0; column < schema->column_count; column++)
-        if (!constraints_check(schema, column, &columns[column], rows, err))
+        if (!(series != NULL && schema->columns[column].in_key) &&
+            !constraints_check(schema, column, &columns[column], rows, err))
             return false;
     arena_rewind(&stage->scratch, (ArenaMark){0});
     StagedBatch *batch = alloc_batch(stage, definition, morsel, rows, err);
     if (batch == NULL)
         return false;
     Vector at_end = vector_constant(TYPE_BIGINT, &last);
-    if (!find_series(stage, table, columns, batch, err) ||
+    if (series != NULL)
+        memcpy(batch->series, series, rows * sizeof *series);
+    if ((series == NULL && !find_series(stage, table, columns, batch, err)) ||
         !copy_column(stage, order != NULL ? order : &at_end, rows, &batch->columns[0], err))
         return false;
     for (size_t field = 0; field < definition->field_count; field++) {

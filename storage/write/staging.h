@@ -33,9 +33,10 @@ typedef struct {
 
 Stage stage_make(Budget *budget);
 
-/* These are for workers. `order` is the time column, row ids or NULL; `columns` are the table's. */
+/* These are for workers. `order` is the time column, row ids or NULL; `columns` are the table's. `series` is NULL, or
+ * has each row's id, in place of the key columns. */
 MUST_USE bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order,
-                         uint32_t rows, Error *err);
+                         const uint32_t *series, uint32_t rows, Error *err);
 MUST_USE bool stage_deletions(Stage *stage, Vector *ids, uint32_t rows, Error *err);
 /* Rows of one fragment. */
 MUST_USE bool stage_delete_range(Stage *stage, int64_t first_id, uint32_t rows, Error *err);

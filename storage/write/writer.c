@@ -15,8 +15,9 @@ struct Writer {
     Budget *budget;
     Edit edit;
     Table *aside;
-    Keys *unfinished;       /* Where it adds its new series, which are taken out again unless it finishes. */
-    atomic_bool may_repeat; /* The Bloom filter could not rule out a duplicate of some staged unique key. */
+    Keys *unfinished;                /* Where it adds its new series, which are taken out again unless it finishes. */
+    uint32_t *known_ids, *found_ids; /* Those of the next rows, to read or to fill in. At most one is set. */
+    atomic_bool may_repeat;          /* The Bloom filter could not rule out a duplicate of some staged unique key. */
 };
 
 Writer *writer_create(Transaction *transaction, const char *name, WriteMode mode, const Cancel *cancel, Error *err) {
@@ -57,6 +58,34 @@ void writer_destroy(Writer *writer) {
     give_memory_back(budget, used);
 }
 
+bool writer_use_ids(Writer *writer, SeriesIds *ids, Error *err) {
+    const Table *draft = writer->edit.draft;
+    bool is_known = ids->numbering != 0;
+    if (is_known && (ids->numbering != draft->keys->numbering || table_schema(draft)->unique_count > 0))
+        return error_set(err, SQLSTATE_SERIALIZATION_FAILURE, "the series of table \"%s\" have changed",
+                         table_schema(draft)->name);
+    ids->numbering = draft->keys->numbering;
+    *(is_known ? &writer->known_ids : &writer->found_ids) = ids->series;
+    return true;
+}
+
+static bool settle(Edit *edit, Error *err) {
+    return stages_settle(edit->stages, edit->worker_count, edit->draft, edit->cancel, err);
+}
+
+/* Moves past the ids of the batch that was just staged. */
+static bool pass_ids(Writer *writer, const Stage *stage, Error *err) {
+    const StagedBatch *batch = stage->batches[stage->batch_count - 1];
+    if (writer->known_ids != NULL)
+        writer->known_ids += batch->rows;
+    if (writer->found_ids == NULL)
+        return true;
+    if (!settle(&writer->edit, err))
+        return false;
+    writer->found_ids = mempcpy(writer->found_ids, batch->series, batch->rows * sizeof *batch->series);
+    return true;
+}
+
 bool writer_stage(Writer *writer, size_t worker, uint64_t morsel, Batch *batch, Error *err) {
     const Table *draft = writer->edit.draft;
     const Schema *schema = table_schema(draft);
@@ -70,7 +99,8 @@ bool writer_stage(Writer *writer, size_t worker, uint64_t morsel, Batch *batch, 
     Vector *ids = writer->mode == WRITE_UPDATE ? &batch->columns[schema->column_count] : NULL;
     Vector *order = schema->time != NO_COLUMN ? &batch->columns[schema->time] : ids;
     return (ids == NULL || stage_deletions(stage, ids, batch->rows, err)) &&
-           stage_rows(stage, draft, morsel, batch->columns, order, batch->rows, err);
+           stage_rows(stage, draft, morsel, batch->columns, order, writer->known_ids, batch->rows, err) &&
+           pass_ids(writer, stage, err);
 }
 
 void writer_always_merge(Writer *writer) { writer->edit.only_merges = true; }
@@ -93,10 +123,6 @@ static bool round_is_due(const Edit *edit) {
     most_bytes /= edit->memory_is_short ? 8 : 1;
     size_t enough = SMALLEST_ROUND_ROWS + 2 * (size_t)BATCH_ROWS * draft->series_count + draft->totals.rows / 128;
     return bytes >= most_bytes || (rows >= enough && edit->reopened <= edit->inserted);
-}
-
-static bool settle(Edit *edit, Error *err) {
-    return stages_settle(edit->stages, edit->worker_count, edit->draft, edit->cancel, err);
 }
 
 bool writer_settle(Writer *writer, Error *err) {

@@ -31,6 +31,18 @@ void writer_always_merge(Writer *writer);
 void writer_on_conflict(Writer *writer, ConflictAction action);
 uint64_t writer_conflicts(const Writer *writer);
 
+/* The series of an insert's rows, one after another. An id stands for its key for as long as the table's series keep
+ * their numbering, which no other table ever has. */
+typedef struct SeriesIds {
+    uint64_t numbering;
+    uint32_t *series;
+} SeriesIds;
+
+/* For a lone caller, before it stages. If `ids->numbering` is 0, the writer fills in both members, which hold once it
+ * has committed. Otherwise it goes by the ids, and ignores the key columns; or, if they are out of date, fails with a
+ * serialization failure. */
+MUST_USE bool writer_use_ids(Writer *writer, SeriesIds *ids, Error *err);
+
 /* Copies the rows, which may have any shape. Many threads may call it at once, each with its own `worker` below the
  * size of the store's pool. Rows arrive in the order of `morsel`, then of the calls; a lone caller may pass 0 and 0. */
 MUST_USE bool writer_stage(Writer *writer, size_t worker, uint64_t morsel, Batch *batch, Error *err);

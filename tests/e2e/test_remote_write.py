@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import http.client
+import random
 import socket
 import ssl
 import struct
@@ -95,6 +96,39 @@ def test_series_that_share_their_labels_are_stored_as_if_each_came_alone(server)
     assert counts(server) == "14|0|0|0|4"
     post(server, *(series(name, [(0, 1)], labels) for name, labels in parts))
     assert counts(server) == "14|14|0|0|8"
+
+
+def scrapes_and_changes(rng):
+    """Requests of series whose labels start alike, in changing orders, between statements that renumber them."""
+    known = [(name, labels) for name in ("a", "ab", "a_total", "a_created") for labels in (
+        {}, {"b": "1"}, {"b": "1", "c": "2"}, {"c": "2", "b": "1"}, {"b": "1", "empty": ""}, {"b": "2"})]
+    changes = ["DELETE FROM prometheus WHERE name <> 'ab'", "DELETE FROM prometheus WHERE labels = ''",
+               "TRUNCATE prometheus", "DROP TABLE prometheus", "UPDATE prometheus SET name = 'was ' || name",
+               "BEGIN; ALTER TABLE prometheus RENAME name TO x; ALTER TABLE prometheus RENAME labels TO name;"
+               " ALTER TABLE prometheus RENAME x TO labels; COMMIT"]
+    for step in range(60):
+        if step % 9 == 8:
+            rng.shuffle(known)
+            yield changes[step // 9]
+        values = [step, step, step, STALE, START / 1000 + step - 5 if step % 4 == 0 else 0]
+        parts = [series(name, [(step - rng.choice([0, 0, 0, 1]), rng.choice(values))], labels)
+                 for name, labels in known if rng.random() < 0.9]
+        if step % 5 == 4:  # A label after the samples makes it another series.
+            parts.append(field(1, series("a", [(step, 1)])[2:] + field(1, field(1, b"late") + field(2, b"1"))))
+        yield parts
+
+
+def test_known_series_are_stored_as_if_they_were_new():
+    rows = "SELECT name, labels, ts, value, gauge FROM prometheus ORDER BY 1, 2, 3"
+    unknown = series("never stored", [])  # It makes a request take the general path.
+    with receiver() as fast, receiver() as general:
+        for step in scrapes_and_changes(random.Random(1)):
+            if isinstance(step, str):
+                assert fast.psql(rows, step) == general.psql(rows, step)
+            else:
+                assert post(fast, *step) == post(general, *step, unknown)
+        assert fast.psql(rows) == general.psql(rows)
+        assert counts(fast) == counts(general)
 
 
 def test_metadata_that_comes_later_does_not_split_a_series(server):
