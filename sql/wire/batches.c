@@ -130,7 +130,8 @@ static bool check_array(Type type, Datum given, Arena *arena, Error *err) {
 static bool check_values(const Vector *column, const Block *block, Arena *arena, Error *err) {
     Type type = column->type;
     if (type_layout(type) == LAYOUT_INT)
-        return block->present == 0 || type_holds(type, (IntegerRange){block->min, block->max}) || malformed(err);
+        return block->present == 0 || type_holds(type, (IntegerRange){block_min(block), block_max(block)}) ||
+               malformed(err);
     for (uint32_t i = 0; (type_is_varlen(type) || type == TYPE_REAL) && i < column->size; i++) {
         Datum value = vector_value(column, i).as;
         if (type_is_array(type) ? !check_array(type, value, arena, err)

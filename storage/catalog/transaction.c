@@ -145,17 +145,17 @@ static const Chunk *reshape_chunk(Reshape *reshape, const Chunk *chunk, Error *e
     return chunk_create(chunk->time, chunk->rows, parts, field_count, err);
 }
 
-static const ChunkList *reshape_list(Reshape *reshape, const ChunkList *old, Error *err) {
+static bool reshape_list(Reshape *reshape, Chunks old, TablePage *page, size_t slot, Error *err) {
     ArenaMark mark = arena_mark(&reshape->arena);
-    const Chunk **chunks = ARENA_ARRAY(&reshape->arena, const Chunk *, old->count, err);
+    const Chunk **chunks = ARENA_ARRAY(&reshape->arena, const Chunk *, old.count, err);
     size_t count = 0;
-    while (chunks != NULL && count < old->count && (chunks[count] = reshape_chunk(reshape, old->chunks[count], err)))
+    while (chunks != NULL && count < old.count && (chunks[count] = reshape_chunk(reshape, old.items[count], err)))
         count++;
-    const ChunkList *list = count == old->count ? chunk_list_create(chunks, count, reshape->arena.budget, err) : NULL;
-    while (list == NULL && count > 0)
+    bool ok = count == old.count && page_set_chunks(page, slot, chunks, count, reshape->arena.budget, err);
+    while (!ok && count > 0)
         chunk_release(chunks[--count]);
     arena_rewind(&reshape->arena, mark);
-    return list;
+    return ok;
 }
 
 static bool reshape_page(Reshape *reshape, Table *draft, size_t index, Error *err) {
@@ -169,14 +169,13 @@ static bool reshape_page(Reshape *reshape, Table *draft, size_t index, Error *er
     memcpy(page->head_rows, old->head_rows, sizeof page->head_rows);
     page_lay_out(page);
     page->totals = old->totals;
-    page->listed = old->listed;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        if (old->lists[slot] != NULL && (page->lists[slot] = reshape_list(reshape, old->lists[slot], err)) == NULL)
+        if (page_has_list(old, slot) && !reshape_list(reshape, page_chunks(old, slot), page, slot, err))
             return false;
     for (size_t pack = 0; pack < MAX_PACKS; pack++)
         if (old->packs[pack] != NULL && (page->packs[pack] = reshape_chunk(reshape, old->packs[pack], err)) == NULL)
             return false;
-    return true;
+    return page_gather_chunks(page, draft->budget, err);
 }
 
 static bool reshape_table(Reshape *reshape, Transaction *transaction, Error *err) {

@@ -6,17 +6,20 @@ static size_t null_bytes(const Block *block) {
     return block->present > 0 && block->present < block->rows ? divide_up(block->rows, 8) : 0;
 }
 
+static int64_t bits_of(double value) { return (Datum){.f = value}.i; }
+
 static void summarise_integers(Block *header, const int64_t *values, bool is_unsigned) {
     int64_t flip = is_unsigned ? INT64_MIN : 0;
     IntegerSummary summary = codec_kernels()->summarise_integers(values, header->present, flip);
     Int128 sum = summary.sum - (Int128)flip * header->present;
     header->ascending = summary.ascending;
-    header->min = summary.min ^ flip;
-    header->max = summary.max ^ flip;
-    header->sum_low = (uint64_t)sum;
+    header->figures[FIGURE_MIN] = summary.min ^ flip;
+    header->figures[FIGURE_MAX] = summary.max ^ flip;
+    header->figures[FIGURE_SUM_LOW] = (int64_t)sum;
     header->sum_high = (int16_t)(sum >> 64);
     if (minus(summary.max, summary.min) >= 0) /* Else a deviation could overflow. */
-        header->spread = codec_kernels()->integer_spread(values, header->present, (int64_t)(sum / header->present));
+        header->figures[FIGURE_SPREAD] =
+            bits_of(codec_kernels()->integer_spread(values, header->present, (int64_t)(sum / header->present)));
 }
 
 static void summarise_doubles(Block *header, const double *values) {
@@ -24,24 +27,57 @@ static void summarise_doubles(Block *header, const double *values) {
     double sum = isnan(summary.sum) ? NAN : summary.sum; /* Processors differ in which NaN they make. */
     double spread = codec_kernels()->double_spread(values, header->present, sum / header->present);
     header->ascending = summary.ascending;
-    header->min = (int64_t)load_word(&summary.min);
-    header->max = (int64_t)load_word(&summary.max);
-    header->sum_low = load_word(&sum);
-    header->spread = isfinite(spread) ? spread : -1;
+    header->figures[FIGURE_MIN] = bits_of(summary.min);
+    header->figures[FIGURE_MAX] = bits_of(summary.max);
+    header->figures[FIGURE_SUM_LOW] = bits_of(sum);
+    header->figures[FIGURE_SPREAD] = bits_of(isfinite(spread) ? spread : -1);
 }
 
 /* The header, but for its size and codec. */
 static Block summarise(Type type, const void *values, uint32_t present, uint32_t rows) {
-    Block header = {.rows = (uint16_t)rows, .present = (uint16_t)present, .spread = -1};
+    Block header = {.rows = (uint16_t)rows, .present = (uint16_t)present, .figures[FIGURE_SPREAD] = bits_of(-1)};
     if (present == 0 || type_width(type) != 8)
         return header;
-    header.first = (int64_t)load_word(values);
-    header.last = (int64_t)load_word((const int64_t *)values + present - 1);
+    header.figures[FIGURE_FIRST] = (int64_t)load_word(values);
+    header.figures[FIGURE_LAST] = (int64_t)load_word((const int64_t *)values + present - 1);
     if (type_layout(type) == LAYOUT_FLOAT)
         summarise_doubles(&header, values);
     else
         summarise_integers(&header, values, type_layout(type) == LAYOUT_UINT);
     return header;
+}
+
+Block block_full_header(const Block *block) {
+    Int128 sum = block_sum(block);
+    return (Block){(uint32_t)(block->size - block_header_size(block) + sizeof *block),
+                   block->rows,
+                   block->present,
+                   block->codec,
+                   block->ascending,
+                   .sum_high = (int16_t)(sum >> 64),
+                   {(int64_t)sum, block_min(block), block_max(block), block_first(block), block_last(block),
+                    bits_of(block_spread(block))}};
+}
+
+/* Its bits that differ from its sign. */
+static uint64_t magnitude(int64_t value) { return (uint64_t)(value ^ value >> 63); }
+
+char *block_copy_narrowed(const Block *block, char *out) {
+    Block header = block_full_header(block);
+    Int128 sum = block_sum(block);
+    uint64_t used = magnitude((int64_t)(sum >> 16));
+    for (Figure figure = FIGURE_MIN; figure <= FIGURE_LAST; figure++)
+        used |= magnitude(header.figures[figure]);
+    size_t size = bit_width(used) / 8 + 1, data_size = header.size - sizeof header;
+    header.spared = (uint8_t)(sizeof(int64_t) - size);
+    header.ends_at_max = block_first(block) == block_min(block) && block_last(block) == block_max(block);
+    header.is_level = header.ends_at_max && header.figures[FIGURE_SPREAD] == 0;
+    header.sum_high = (int16_t)(sum >> 8 * size);
+    header.size = (uint32_t)(block_header_size(&header) + data_size);
+    char *figures = (char *)&header + offsetof(Block, figures);
+    for (Figure figure = FIGURE_MIN; figure < FIGURE_COUNT; figure++) /* Each ends before the next one's old place. */
+        memmove(figures + figure * size, figures + figure * sizeof(int64_t), sizeof(int64_t));
+    return mempcpy(mempcpy(out, &header, block_header_size(&header)), block_data(block), data_size);
 }
 
 /* Packs the other values into `out`, which has room for KERNEL_SLACK more of 8 bytes. */
@@ -110,7 +146,7 @@ bool block_encode_as(Encoder *encoder, Type type, const void *values, const uint
     }
     Block *block = (Block *)(out->data + start);
     block->size = (uint32_t)(out->size - start);
-    block->codec = present > 0 ? block->data[null_bytes(block)] : CODEC_CONSTANT;
+    block->codec = present > 0 ? block_data(block)[null_bytes(block)] : CODEC_CONSTANT;
     return true;
 }
 
@@ -127,7 +163,7 @@ bool block_encode_uniform(Encoder *encoder, Type type, Value value, uint32_t row
 
 /* At the values. */
 static Cursor open_block(const Block *block, const Block *next) {
-    Cursor in = {block->data, (const uint8_t *)block + block->size};
+    Cursor in = {block_data(block), (const uint8_t *)block + block->size};
     in.ahead = next != NULL ? (ptrdiff_t)((uintptr_t)next - (uintptr_t)block) : 0;
     cursor_take(&in, null_bytes(block));
     return in;
@@ -146,7 +182,7 @@ size_t block_characters(const Block *block) {
 }
 
 bool block_is_null(const Block *block, size_t row) {
-    return null_bytes(block) > 0 ? block->data[row / 8] >> row % 8 & 1 : block->present == 0;
+    return null_bytes(block) > 0 ? block_data(block)[row / 8] >> row % 8 & 1 : block->present == 0;
 }
 
 uint32_t block_present_values(const Block *block, void *out) {
@@ -165,7 +201,7 @@ static const uint64_t *read_nulls(const Block *block, uint64_t *mask) {
     if (block->present == 0)
         mask_fill(mask, block->rows);
     else
-        mask_extract(mask, block->data, 0, block->rows);
+        mask_extract(mask, block_data(block), 0, block->rows);
     return mask;
 }
 
@@ -214,7 +250,7 @@ bool block_decode(const Block *block, const BlockRoom *room, Vector *out) {
     out->values = room->values;
     out->map = NULL;
     if (block->present == 0 || (narrow && block->codec == CODEC_CONSTANT && block->present == block->rows)) {
-        memcpy(room->values, &(Datum){.wide = (uint64_t)block->first}, sizeof(Datum));
+        memcpy(room->values, &(Datum){.wide = (uint64_t)block_first(block)}, sizeof(Datum));
         room->nulls[0] = 1;
         out->nulls = block->present == 0 ? room->nulls : NULL;
         out->shape = SHAPE_CONSTANT;
@@ -243,7 +279,7 @@ bool block_decode_flat(const Block *block, const BlockRoom *room, Vector *out) {
         return true;
     Datum *datums = room->values;
     if (type_width(out->type) == 8) {
-        codec_kernels()->stride(room->values, block->rows, 0, block->first);
+        codec_kernels()->stride(room->values, block->rows, 0, block_first(block));
     } else {
         /* Strings are numbered as they first appear, so none lies beyond a row that has it. */
         for (size_t row = block->rows; row-- > 0;)
@@ -264,8 +300,8 @@ Decimals block_decode_digits(const Block *block, const BlockRoom *room) {
     if (out.power != 0) {
         out.digits.type = TYPE_BIGINT;
         out.digits.bounded = true;
-        out.digits.min = llrint((Datum){.i = block->min}.f * out.power);
-        out.digits.max = llrint((Datum){.i = block->max}.f * out.power);
+        out.digits.min = llrint((Datum){.i = block_min(block)}.f * out.power);
+        out.digits.max = llrint((Datum){.i = block_max(block)}.f * out.power);
     }
     return out;
 }
@@ -273,25 +309,26 @@ Decimals block_decode_digits(const Block *block, const BlockRoom *room) {
 void block_describe(const Block *block, Deferred *out) {
     out->summed = out->summarised = true;
     out->block = block;
-    out->null_rows = null_bytes(block) > 0 ? block->data : NULL;
+    out->null_rows = null_bytes(block) > 0 ? block_data(block) : NULL;
     out->present = block->present;
-    out->min.i = block->min;
-    out->max.i = block->max;
-    out->first.i = block->first;
-    out->last.i = block->last;
+    out->min.i = block_min(block);
+    out->max.i = block_max(block);
+    out->first.i = block_first(block);
+    out->last.i = block_last(block);
     out->sum.wide = block_sum(block);
-    out->has_spread = block->spread >= 0;
-    out->spread = block->spread;
+    out->spread = block_spread(block);
+    out->has_spread = out->spread >= 0;
 }
 
 static bool has_valid_nulls(const Block *block) {
     if (block->rows == 0 || block->rows > BATCH_ROWS || block->present > block->rows ||
-        null_bytes(block) > block->size - sizeof *block)
+        null_bytes(block) > block->size - block_header_size(block))
         return false;
     size_t nulls = 0, bytes = null_bytes(block);
     for (size_t i = 0; i < bytes; i++)
-        nulls += (size_t)__builtin_popcount(block->data[i]);
-    return bytes == 0 || (nulls + block->present == block->rows && block->data[bytes - 1] >> (block->rows - 1) % 8 < 2);
+        nulls += (size_t)__builtin_popcount(block_data(block)[i]);
+    return bytes == 0 ||
+           (nulls + block->present == block->rows && block_data(block)[bytes - 1] >> (block->rows - 1) % 8 < 2);
 }
 
 static bool has_valid_texts(const Block *block, Cursor *in, Encoder *encoder, char *characters) {
@@ -317,14 +354,18 @@ static bool has_valid_values(const Block *block, Type type, Encoder *encoder, ch
                               : (type_width(type) == 8 ? numbers_read : read_halves)(&in, block->present, values));
     if (!decodes || in.at != in.end)
         return false;
-    Block expected = summarise(type, values, block->present, block->rows);
-    expected.size = block->size;
+    Block expected = summarise(type, values, block->present, block->rows), full = block_full_header(block);
+    expected.size = full.size;
     expected.codec = codec;
     if (rounded != NULL) {
-        rounded->spread = expected.spread;
-        rounded->sum_low = type_layout(type) == LAYOUT_FLOAT ? expected.sum_low : block->sum_low;
+        rounded->figures[FIGURE_SPREAD] = expected.figures[FIGURE_SPREAD];
+        if (type_layout(type) == LAYOUT_FLOAT)
+            rounded->figures[FIGURE_SUM_LOW] = expected.figures[FIGURE_SUM_LOW];
+    } else if (block->ends_at_max && !block->is_level) {
+        expected.figures[FIGURE_SPREAD] = bits_of(-1);
     }
-    return text_equal((Text){(const char *)&expected, sizeof expected}, (Text){(const char *)block, sizeof expected});
+    const Block *found = rounded != NULL || block_header_size(block) == sizeof *block ? block : &full;
+    return text_equal((Text){(const char *)&expected, sizeof expected}, (Text){(const char *)found, sizeof expected});
 }
 
 static bool verify(const Block *block, Type type, Encoder *encoder, Block *rounded, Budget *budget, Error *err) {

@@ -5,7 +5,7 @@
 enum { SECTION_BYTES = 256 << 10 };
 
 typedef struct {
-    const void *pointer;
+    uint64_t key; /* An address or a fingerprint; 0 in a free slot. */
     size_t number;
 } Numbered;
 
@@ -27,21 +27,21 @@ typedef struct {
     RowDiff *diff;    /* Made when first needed. */
 } ChangeWriter;
 
-static Numbered *slot_for(const Numbering *numbering, const void *pointer) {
-    for (uint64_t probe = hash_word(0, (uintptr_t)pointer);; probe++) {
+static Numbered *slot_for(const Numbering *numbering, uint64_t key) {
+    for (uint64_t probe = hash_word(0, key);; probe++) {
         Numbered *slot = &numbering->slots[probe & (numbering->capacity - 1)];
-        if (slot->pointer == pointer || slot->pointer == NULL)
+        if (slot->key == key || slot->key == 0)
             return slot;
     }
 }
 
 /* SIZE_MAX if it has none. */
-static size_t number_of(const Numbering *numbering, const void *pointer) {
-    const Numbered *slot = numbering->count > 0 ? slot_for(numbering, pointer) : NULL;
-    return slot != NULL && slot->pointer != NULL ? slot->number : SIZE_MAX;
+static size_t number_of(const Numbering *numbering, uint64_t key) {
+    const Numbered *slot = numbering->count > 0 ? slot_for(numbering, key) : NULL;
+    return slot != NULL && slot->key != 0 ? slot->number : SIZE_MAX;
 }
 
-static void give_number(ChangeWriter *writer, Numbering *numbering, const void *pointer, size_t number) {
+static void give_number(ChangeWriter *writer, Numbering *numbering, uint64_t key, size_t number) {
     StreamOut *out = writer->out;
     if (numbering->count >= numbering->capacity / 2) {
         Numbering grown = {NULL, numbering->count, MAX(2 * numbering->capacity, 16)};
@@ -50,12 +50,12 @@ static void give_number(ChangeWriter *writer, Numbering *numbering, const void *
         if (out->failed)
             return;
         for (size_t i = 0; i < numbering->capacity; i++)
-            if (numbering->slots[i].pointer != NULL)
-                *slot_for(&grown, numbering->slots[i].pointer) = numbering->slots[i];
+            if (numbering->slots[i].key != 0)
+                *slot_for(&grown, numbering->slots[i].key) = numbering->slots[i];
         memory_free(numbering->slots);
         *numbering = grown;
     }
-    *slot_for(numbering, pointer) = (Numbered){pointer, number};
+    *slot_for(numbering, key) = (Numbered){key, number};
     numbering->count++;
 }
 
@@ -75,14 +75,17 @@ static void start_change(StreamOut *out, ChangeKind kind) {
 }
 
 static void write_block(ChangeWriter *writer, const Block *block, bool shared) {
-    size_t known = shared ? number_of(&writer->shared, block) : SIZE_MAX;
+    size_t known = shared ? number_of(&writer->shared, (uintptr_t)block) : SIZE_MAX;
     stream_out_number(writer->out, known != SIZE_MAX ? BLOCK_FIRST_REFERENCE + (int64_t)known
                                    : shared          ? BLOCK_SHARED
                                                      : BLOCK_OWN);
-    if (known == SIZE_MAX)
-        stream_out_bytes(writer->out, block, block->size);
-    if (known == SIZE_MAX && shared)
-        give_number(writer, &writer->shared, block, writer->shared.count);
+    if (known != SIZE_MAX)
+        return;
+    Block header = block_full_header(block);
+    stream_out_bytes(writer->out, &header, sizeof header);
+    stream_out_bytes(writer->out, block_data(block), header.size - sizeof header);
+    if (shared)
+        give_number(writer, &writer->shared, (uintptr_t)block, writer->shared.count);
 }
 
 static void write_chunk(ChangeWriter *writer, const Chunk *chunk) {
@@ -104,24 +107,24 @@ static void write_run(StreamOut *out, RowRange *run, uint64_t *passed) {
 }
 
 /* Runs of rows that the old list has, and new chunks between them. */
-static void write_list(ChangeWriter *writer, const ChunkList *old, const ChunkList *list) {
+static void write_list(ChangeWriter *writer, Chunks old, Chunks list) {
     StreamOut *out = writer->out;
     RowRange run = {0};
     uint64_t passed = 0;
-    size_t same = 0, old_count = old != NULL ? old->count : 0;
-    for (; same < MIN(old_count, list->count) && old->chunks[same] == list->chunks[same]; same++)
-        run.count += old->chunks[same]->rows;
-    for (size_t i = same, position = run.count; i < old_count; position += old->chunks[i++]->rows)
-        give_number(writer, &writer->chunks, old->chunks[i], position);
-    for (size_t i = same; i < list->count && !out->failed; i++) {
-        size_t position = number_of(&writer->chunks, list->chunks[i]);
+    size_t same = 0;
+    for (; same < MIN(old.count, list.count) && chunks_are_same(old.items[same], list.items[same]); same++)
+        run.count += old.items[same]->rows;
+    for (size_t i = same, position = run.count; i < old.count; position += old.items[i++]->rows)
+        give_number(writer, &writer->chunks, (uintptr_t)old.items[i], position);
+    for (size_t i = same; i < list.count && !out->failed; i++) {
+        size_t position = number_of(&writer->chunks, (uintptr_t)list.items[i]);
         if (position != run.first + run.count)
             write_run(out, &run, &passed);
         if (position != SIZE_MAX && position >= passed) {
-            run = (RowRange){0, position - run.count, run.count + list->chunks[i]->rows};
+            run = (RowRange){0, position - run.count, run.count + list.items[i]->rows};
         } else {
             stream_out_number(out, RUN_NEW_CHUNK);
-            write_chunk(writer, list->chunks[i]);
+            write_chunk(writer, list.items[i]);
         }
     }
     write_run(out, &run, &passed);
@@ -129,15 +132,15 @@ static void write_list(ChangeWriter *writer, const ChunkList *old, const ChunkLi
     forget_numbers(&writer->chunks);
 }
 
-static const ChunkList *list_of(const Table *table, size_t series) {
-    return table != NULL ? table_page(table, series / PAGE_SERIES)->lists[series % PAGE_SERIES] : NULL;
+static Chunks list_of(const Table *table, size_t series) {
+    return page_chunks(table != NULL ? table_page(table, series / PAGE_SERIES) : &EMPTY_PAGE, series % PAGE_SERIES);
 }
 
 /* Renumbering keeps chunks, so any of them tells which series this one was. One without old chunks may name any. */
-static size_t old_series_of(const ChangeWriter *writer, const ChunkList *list) {
-    for (size_t i = 0; i < list->count; i++)
-        if (number_of(&writer->owners, list->chunks[i]) != SIZE_MAX)
-            return number_of(&writer->owners, list->chunks[i]);
+static size_t old_series_of(const ChangeWriter *writer, Chunks list) {
+    for (size_t i = 0; i < list.count; i++)
+        if (number_of(&writer->owners, chunk_fingerprint(list.items[i])) != SIZE_MAX)
+            return number_of(&writer->owners, chunk_fingerprint(list.items[i]));
     return 0;
 }
 
@@ -157,10 +160,11 @@ static void write_page(ChangeWriter *writer, size_t index) {
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
         if (!page_has_list(page, slot))
             continue;
-        size_t series = writer->is_renumbered ? old_series_of(writer, page->lists[slot]) : index * PAGE_SERIES + slot;
+        size_t series =
+            writer->is_renumbered ? old_series_of(writer, page_chunks(page, slot)) : index * PAGE_SERIES + slot;
         if (writer->is_renumbered)
             stream_out_number(out, (int64_t)series);
-        write_list(writer, list_of(writer->old, series), page->lists[slot]);
+        write_list(writer, list_of(writer->old, series), page_chunks(page, slot));
     }
 }
 
@@ -255,8 +259,8 @@ static TableChange compare_tables(const Table *old, const Table *table) {
 
 static void find_owners(ChangeWriter *writer, const Table *old) {
     for (size_t series = 0; series < old->series_count && !writer->out->failed; series++)
-        for (size_t i = 0; list_of(old, series) != NULL && i < list_of(old, series)->count; i++)
-            give_number(writer, &writer->owners, list_of(old, series)->chunks[i], series);
+        for (size_t i = 0; i < list_of(old, series).count; i++)
+            give_number(writer, &writer->owners, chunk_fingerprint(list_of(old, series).items[i]), series);
 }
 
 static void write_table(ChangeWriter *writer, const Table *old, const Table *table) {

@@ -1,4 +1,4 @@
-/* Reads pages, which hold blocks as they lie in memory. */
+/* Reads pages, which hold blocks much as they lie in memory. */
 #include "storage/disk/change_reader.h"
 #include "storage/table/series_cursor.h"
 
@@ -91,7 +91,7 @@ static bool append_chunk(ChangeReader *reader, const Chunk *chunk, Error *err) {
     const Chunk *before = reader->chunk_count > 0 ? reader->chunks[reader->chunk_count - 1] : NULL;
     reader->chunks[reader->chunk_count++] = chunk;
     return chunk->time == NULL ||
-           (chunk_times(chunk)->ascending && (before == NULL || chunk_times(before)->max < chunk_times(chunk)->min)) ||
+           (chunk_times(chunk)->ascending && (before == NULL || chunk_last_time(before) < chunk_first_time(chunk))) ||
            invalid(reader, "a series is out of order", err);
 }
 
@@ -100,31 +100,30 @@ void release_chunks(ChangeReader *reader) {
         chunk_release(reader->chunks[--reader->chunk_count]);
 }
 
-static bool finish_list(ChangeReader *reader, const ChunkList **list, Error *err) {
+static bool finish_list(ChangeReader *reader, TablePage *page, size_t slot, Error *err) {
     if (reader->chunk_count > MOST_CHUNKS)
         return invalid(reader, "a series is too long", err);
-    if (reader->chunk_count > 0 &&
-        (*list = chunk_list_create(reader->chunks, reader->chunk_count, reader->store->budget, err)) == NULL)
+    if (!page_set_chunks(page, slot, reader->chunks, reader->chunk_count, reader->store->budget, err))
         return false;
     reader->chunk_count = 0;
     return true;
 }
 
-static bool read_format_1_list(ChangeReader *reader, const ChunkList *old, const ChunkList **list, Error *err) {
+static bool read_format_1_list(ChangeReader *reader, Chunks old, Error *err) {
     Cursor *at = &reader->in->at;
     for (size_t left = cursor_count(at, MOST_CHUNKS), unused = 0; left > 0;) {
         size_t kept = cursor_count(at, left), from = kept > 0 ? cursor_count(at, MOST_CHUNKS) : 0;
         left -= MAX(kept, 1);
         if (kept == 0 && !append_chunk(reader, read_chunk(reader, err), err))
             return false;
-        bool exist = old != NULL && from >= unused && from + kept <= old->count;
+        bool exist = from >= unused && from + kept <= old.count;
         if (kept > 0 && !exist && !miss_old_rows(reader, err))
             return false;
         for (size_t i = 0; exist && i < kept; i++, unused = from + i)
-            if (!append_chunk(reader, chunk_retain(old->chunks[from + i]), err))
+            if (!append_chunk(reader, chunk_retain(old.items[from + i]), err))
                 return false;
     }
-    return finish_list(reader, list, err);
+    return true;
 }
 
 static bool append_rows(ChangeReader *reader, ColumnBuffer *rows, Error *err) {
@@ -169,7 +168,7 @@ static bool keep_rows(ChangeReader *reader, SeriesCursor *old, uint64_t count, E
     return ok;
 }
 
-static bool read_list(ChangeReader *reader, uint32_t series, const ChunkList **list, Error *err) {
+static bool read_list(ChangeReader *reader, uint32_t series, Error *err) {
     Cursor *at = &reader->in->at;
     const Table *source = reader->renumbered != NULL ? reader->renumbered : reader->table;
     series = reader->renumbered != NULL ? (uint32_t)cursor_count(at, MAX_SERIES) : series;
@@ -188,7 +187,7 @@ static bool read_list(ChangeReader *reader, uint32_t series, const ChunkList **l
         if (!ok)
             return false;
     }
-    return finish_list(reader, list, err);
+    return true;
 }
 
 static bool read_heads(ChangeReader *reader, ChangeKind kind, const TablePage *old, TablePage *page, Error *err) {
@@ -219,7 +218,7 @@ static bool heads_are_in_order(ChangeReader *reader, const TablePage *page) {
             continue;
         if (head.chunk != decoded)
             block_present_values(chunk_times(decoded = head.chunk), times);
-        bool ordered = chunks == 0 || chunk_times(page->lists[slot]->chunks[chunks - 1])->max < times[head.begin];
+        bool ordered = chunks == 0 || chunk_last_time(page_fragment(page, slot, chunks - 1).chunk) < times[head.begin];
         for (size_t row = head.begin + 1; row < head.end; row++)
             ordered &= times[row - 1] < times[row];
         if (!ordered)
@@ -235,16 +234,19 @@ static bool fill_page(ChangeReader *reader, ChangeKind kind, size_t index, Table
     uint64_t given = (uint64_t)cursor_number(&reader->in->at);
     for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
         uint32_t series = (uint32_t)index * PAGE_SERIES + slot;
-        const ChunkList **list = &page->lists[slot];
         release_chunks(reader);
-        if ((given >> slot & 1) == 0)
-            *list = kind == CHANGE_FORMAT_1_PAGE ? chunk_list_retain(old->lists[slot]) : NULL;
-        else if (!(kind == CHANGE_FORMAT_1_PAGE ? read_format_1_list(reader, old->lists[slot], list, err)
-                                                : read_list(reader, series, list, err)))
+        bool is_given = given >> slot & 1, is_format_1 = kind == CHANGE_FORMAT_1_PAGE;
+        if (!is_given && is_format_1)
+            page_share_chunks(page, slot, old, slot);
+        if (is_given && (!(is_format_1 ? read_format_1_list(reader, page_chunks(old, slot), err)
+                                       : read_list(reader, series, err)) ||
+                         !finish_list(reader, page, slot, err)))
             return false;
-        if ((*list != NULL || page->head_rows[slot] > 0) && series >= reader->table->series_count)
+        if (page_fragment_count(page, slot) > 0 && series >= reader->table->series_count)
             return invalid(reader, "a series has no key", err);
     }
+    if (!page_gather_chunks(page, reader->store->budget, err))
+        return false;
     page_add_up(page);
     return reader->mode == READ_TRUSTING || heads_are_in_order(reader, page) ||
            invalid(reader, "a series is out of order", err);

@@ -113,7 +113,7 @@ typedef struct {
     size_t start_count;
 } Growth;
 
-static int64_t last_value(const Block *block) { return block_is_null(block, block->rows - 1U) ? 0 : block->last; }
+static int64_t last_value(const Block *block) { return block_is_null(block, block->rows - 1U) ? 0 : block_last(block); }
 
 static void pick_steps(const Growth *growth, size_t field, const BufferedColumn *from, int64_t *steps) {
     const int64_t *values = (const int64_t *)from->values;
@@ -166,7 +166,8 @@ static size_t list_growth(Growth *growth, size_t index, const TablePage *old, co
         if (old->head_rows[slot] == 0 && page->head_rows[slot] > 0) {
             uint32_t chunks = page_chunk_count(page, slot);
             growth->starts[growth->start_count].row = count;
-            growth->starts[growth->start_count++].before = chunks > 0 ? page->lists[slot]->chunks[chunks - 1] : NULL;
+            growth->starts[growth->start_count++].before =
+                chunks > 0 ? page_chunks(page, slot).items[chunks - 1] : NULL;
         }
         for (size_t row = old->head_rows[slot]; row < page->head_rows[slot]; row++) {
             series[count] = (int64_t)(index * PAGE_SERIES + slot);
@@ -281,7 +282,7 @@ static bool chunk_is_gone(const Comparison *walk) {
     if (!series_cursor_starts_chunk(&walk->old) || !series_cursor_starts_chunk(&walk->new))
         return false;
     if (walk->has_time)
-        return chunk_times(walk->old.fragment.chunk)->max < chunk_times(walk->new.fragment.chunk)->min;
+        return chunk_last_time(walk->old.fragment.chunk) < chunk_first_time(walk->new.fragment.chunk);
     return series_cursor_left(&walk->old) >= series_cursor_left(&walk->new) + walk->old.fragment.end &&
            page_fragment(walk->old.page, walk->old.slot, walk->old.index + 1).chunk == walk->new.fragment.chunk;
 }

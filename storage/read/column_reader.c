@@ -220,8 +220,8 @@ static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *
     *out = (Vector){.type = column->type,
                     .bounded = integer,
                     .ascending = ascending,
-                    .min = block->min,
-                    .max = block->max,
+                    .min = block_min(block),
+                    .max = block_max(block),
                     .identity = is_shared ? identity_of(block, 0) : 0,
                     .deferred = &column->deferred};
     if (type_width(column->type) == 8)
@@ -244,7 +244,8 @@ static bool copy_end(ColumnReader *column, size_t at, const Slice *slice) {
         (slice->begin > 0 && slice->end < slice->fragment.chunk->rows))
         return false;
     const Block *block = block_of(column, slice->fragment.chunk);
-    Value value = {{.i = slice->begin == 0 ? block->first : block->last}, block_is_null(block, slice->begin)};
+    Value value = {{.i = slice->begin == 0 ? block_first(block) : block_last(block)},
+                   block_is_null(block, slice->begin)};
     values_store(column->type, column->values, column->nulls, at, value);
     return true;
 }
@@ -330,8 +331,8 @@ static void defer_slices(ColumnReader *column, Vector *out) {
         whole &= slice_is_chunk(slice) && end == slice + 1;
         all.complete &= block->present == block->rows;
         all.present += block->present;
-        all.min.i = block->present > 0 ? MIN(all.min.i, block->min) : all.min.i;
-        all.max.i = block->present > 0 ? MAX(all.max.i, block->max) : all.max.i;
+        all.min.i = block->present > 0 ? MIN(all.min.i, block_min(block)) : all.min.i;
+        all.max.i = block->present > 0 ? MAX(all.max.i, block_max(block)) : all.max.i;
         all.sum.wide += block_sum(block);
     }
     all.summed = all.summarised = integer && all.present > 0 && whole;

@@ -40,8 +40,8 @@ static Place before_last_of(const Slice *slice) {
 /* The ends of a block are in its summary. Decoding a neighbour would also overwrite the batch's own times. */
 static int64_t time_at(VirtualReader *reader, Place place) {
     const Block *block = chunk_times(place.fragment.chunk);
-    return place.row == 0                 ? block->first
-           : place.row + 1 == block->rows ? block->last
+    return place.row == 0                 ? block_first(block)
+           : place.row + 1 == block->rows ? block_last(block)
                                           : cached_times(reader->times, place.fragment)[place.row];
 }
 
@@ -58,7 +58,7 @@ static double duration_at(VirtualReader *reader, uint32_t series, Place place) {
     const Block *block = chunk_field(place.fragment.chunk, field);
     if (type_width(over->type) == 8 && block->present == block->rows &&
         (place.row == 0 || place.row + 1 == block->rows))
-        return duration_micros(over->type, (Datum){.i = place.row == 0 ? block->first : block->last});
+        return duration_micros(over->type, (Datum){.i = place.row == 0 ? block_first(block) : block_last(block)});
     return duration_micros(over->type, vector_value(cached_field(&reader->over, place.fragment, field), place.row).as);
 }
 
@@ -91,7 +91,7 @@ static bool has_no_breaks(VirtualReader *reader, const Slice *slice, const int64
         return false;
     const Block *block = chunk_field(slice->fragment.chunk, reader->table->definition->places[reader->column->over]);
     int64_t longest = (int64_t)counter_kernels()->longest_gap(times + slice->begin, slice_rows(slice) - 1);
-    return block->present == block->rows && duration_micros(over->type, (Datum){.i = block->min}) >=
+    return block->present == block->rows && duration_micros(over->type, (Datum){.i = block_min(block)}) >=
                                                 LEAST_COVERAGE * micros_between(0, longest, reader->unit);
 }
 

@@ -1,17 +1,16 @@
 #include "storage/read/lining_up.h"
 #include "storage/read/slice.h"
 
-static const ChunkList *list_of(const Table *table, uint32_t series) {
-    const TablePage *page = table_page(table, series / PAGE_SERIES);
-    return page_has_list(page, series % PAGE_SERIES) ? page->lists[series % PAGE_SERIES] : NULL;
+static Chunks chunks_of(const Table *table, uint32_t series) {
+    return page_chunks(table_page(table, series / PAGE_SERIES), series % PAGE_SERIES);
 }
 
 uint32_t table_common_chunks(const Table *table, uint32_t a, uint32_t b) {
-    const ChunkList *one = list_of(table, a), *other = list_of(table, b);
-    if (one == NULL || other == NULL || !definition_has_time(table->definition))
+    Chunks one = chunks_of(table, a), other = chunks_of(table, b);
+    if (!definition_has_time(table->definition))
         return 0;
     uint32_t count = 0;
-    while (count < MIN(one->count, other->count) && one->chunks[count]->time == other->chunks[count]->time)
+    while (count < MIN(one.count, other.count) && one.items[count]->time == other.items[count]->time)
         count++;
     return count;
 }
@@ -19,9 +18,9 @@ uint32_t table_common_chunks(const Table *table, uint32_t a, uint32_t b) {
 /* The first series to have a block keeps it to itself, so this looks at the last. */
 bool table_column_is_shared(const Table *table, uint32_t column) {
     const Schema *schema = table_schema(table);
-    const ChunkList *list = table->series_count > 1 ? list_of(table, table->series_count - 1) : NULL;
-    return list != NULL && !schema->columns[column].in_key && (int32_t)column != schema->time &&
-           chunk_shared_field(list->chunks[0], table->definition->places[column]) != NULL;
+    Chunks chunks = table->series_count > 1 ? chunks_of(table, table->series_count - 1) : (Chunks){0};
+    return chunks.count > 0 && !schema->columns[column].in_key && (int32_t)column != schema->time &&
+           chunk_shared_field(chunks.items[0], table->definition->places[column]) != NULL;
 }
 
 /* One field, on the way through the table. */
@@ -29,8 +28,8 @@ typedef struct {
     size_t place;
     Layout layout;
     bool strictly;
-    int64_t effort;            /* How many more values it may decode. */
-    const ChunkList *previous; /* Of a series that has passed; or NULL. */
+    int64_t effort;  /* How many more values it may decode. */
+    Chunks previous; /* Of a series that has passed; or none. */
     bool has_begun;
     int64_t rank;               /* Of the series' last value so far. */
     const Block *decoded;       /* Or NULL. */
@@ -67,22 +66,21 @@ static bool rows_rise(Climb *self, const Block *block, uint32_t begin, uint32_t 
 }
 
 /* A summary does not tell of ties, so a block is decoded, unless the series before had it too. */
-static bool chunk_rises(Climb *self, const ChunkList *list, uint32_t index) {
-    const Block *block = chunk_field(list->chunks[index], self->place);
-    const ChunkList *previous = self->previous;
-    return block->ascending && block->present == block->rows && climb_past(self, block->first, block->last) &&
-           (!self->strictly ||
-            (previous != NULL && index < previous->count &&
-             chunk_field(previous->chunks[index], self->place) == block) ||
+static bool chunk_rises(Climb *self, Chunks list, uint32_t index) {
+    const Block *block = chunk_field(list.items[index], self->place);
+    Chunks previous = self->previous;
+    return block->ascending && block->present == block->rows &&
+           climb_past(self, block_first(block), block_last(block)) &&
+           (!self->strictly || (index < previous.count && chunk_field(previous.items[index], self->place) == block) ||
             rows_rise(self, block, 0, block->rows));
 }
 
 static bool climb_series(Climb *self, const TablePage *page, size_t slot) {
     self->has_begun = false;
     for (uint32_t i = 0; i < page_chunk_count(page, slot); i++)
-        if (!chunk_rises(self, page->lists[slot], i))
+        if (!chunk_rises(self, page_chunks(page, slot), i))
             return false;
-    self->previous = page_has_list(page, slot) ? page->lists[slot] : self->previous;
+    self->previous = page_has_list(page, slot) ? page_chunks(page, slot) : self->previous;
     if (page->head_rows[slot] == 0)
         return true;
     Fragment head = page_head(page, slot);
@@ -113,11 +111,11 @@ bool table_field_rises(const Table *table, uint32_t column, int64_t effort) {
 }
 
 /* The first of the chunks that ends at or above `rank`; their count if there is none. */
-static uint32_t find_rank(const ChunkList *list, size_t place, Layout layout, int64_t rank) {
-    uint32_t low = 0, high = list->count;
+static uint32_t find_rank(Chunks list, size_t place, Layout layout, int64_t rank) {
+    uint32_t low = 0, high = list.count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
-        if (rank_of(layout, (Datum){.i = chunk_field(list->chunks[middle], place)->last}) < rank)
+        if (rank_of(layout, (Datum){.i = block_last(chunk_field(list.items[middle], place))}) < rank)
             low = middle + 1;
         else
             high = middle;
@@ -126,15 +124,15 @@ static uint32_t find_rank(const ChunkList *list, size_t place, Layout layout, in
 }
 
 TimeRange table_times_around(const Table *table, uint32_t series, uint32_t column, int64_t low, int64_t high) {
-    const ChunkList *list = list_of(table, series);
-    if (list == NULL)
+    Chunks list = chunks_of(table, series);
+    if (list.count == 0)
         return ALL_TIME;
     size_t place = table->definition->places[column];
     Layout layout = type_layout(table_schema(table)->columns[column].type);
     uint32_t first = find_rank(list, place, layout, low), last = find_rank(list, place, layout, high);
-    int64_t end = chunk_times(list->chunks[list->count - 1])->max;
-    return (TimeRange){first < list->count ? chunk_times(list->chunks[first])->min : end + (end < INT64_MAX),
-                       last < list->count ? chunk_times(list->chunks[last])->max : INT64_MAX};
+    int64_t end = chunk_last_time(list.items[list.count - 1]);
+    return (TimeRange){first < list.count ? chunk_first_time(list.items[first]) : end + (end < INT64_MAX),
+                       last < list.count ? chunk_last_time(list.items[last]) : INT64_MAX};
 }
 
 bool table_keys_tell_apart(const Table *table, uint64_t keys) {

@@ -23,8 +23,8 @@ static ALWAYS_INLINE bool is_filtered_out(const Slicer *slicer, const Chunk *chu
         const Block *block = by->of_time ? chunk_times(chunk) : chunk_field(chunk, by->place);
         bool any_null = block->present < block->rows;
         if (!zone_filter_keeps(by->zone_filter, any_null, block->present > 0,
-                               rank_of(by->layout, (Datum){.i = block->min}),
-                               rank_of(by->layout, (Datum){.i = block->max})))
+                               rank_of(by->layout, (Datum){.i = block_min(block)}),
+                               rank_of(by->layout, (Datum){.i = block_max(block)})))
             return true;
     }
     return false;
@@ -43,8 +43,10 @@ static bool key_is_filtered_out(const Slicer *slicer, uint32_t series) {
 
 /* As `page_find_chunk`. Each step of that search misses the cache, so it tries a guess first. */
 static ALWAYS_INLINE uint32_t find_chunk(const TablePage *page, uint32_t slot, int64_t time, uint32_t guess) {
-    const Block *times = guess < page_chunk_count(page, slot) ? chunk_times(page->lists[slot]->chunks[guess]) : NULL;
-    return times != NULL && times->min <= time && time <= times->max ? guess : page_find_chunk(page, slot, time);
+    Chunks chunks = page_chunks(page, slot);
+    const Chunk *chunk = guess < chunks.count ? chunks.items[guess] : NULL;
+    bool is_right = chunk != NULL && chunk_first_time(chunk) <= time && time <= chunk_last_time(chunk);
+    return is_right ? guess : page_find_chunk(page, slot, time);
 }
 
 static ALWAYS_INLINE void enter_series(Slicer *slicer, const TablePage *page) {
@@ -93,19 +95,19 @@ static bool needs_trimming(TimeRange range, const TablePage *page) {
 }
 
 static void trim(Slicer *slicer, Slice *slice) {
-    const Block *block = chunk_times(slice->fragment.chunk);
+    int64_t first = chunk_first_time(slice->fragment.chunk), last = chunk_last_time(slice->fragment.chunk);
     TimeRange range = slicer->current_range;
-    if (!slice->fragment.is_head && (slicer->backward ? block->min <= range.min : block->max >= range.max))
+    if (!slice->fragment.is_head && (slicer->backward ? first <= range.min : last >= range.max))
         slicer_skip_series(slicer);
-    if (block->min > range.max || block->max < range.min) {
+    if (first > range.max || last < range.min) {
         slice->end = slice->begin;
-    } else if (!slice->fragment.is_head && block->max == range.min) {
+    } else if (!slice->fragment.is_head && last == range.min) {
         slice->begin = slice->end - 1;
-    } else if (!slice->fragment.is_head && block->min == range.max) {
+    } else if (!slice->fragment.is_head && first == range.max) {
         slice->end = slice->begin + 1;
-    } else if (block->min < range.min || block->max > range.max) {
+    } else if (first < range.min || last > range.max) {
         const int64_t *times = cached_times(&slicer->times, slice->fragment);
-        if (block->min < range.min)
+        if (first < range.min)
             slice->begin = first_after(times, slice->begin, slice->end, range.min - 1);
         slice->end = first_after(times, slice->begin, slice->end, range.max);
     }
@@ -244,7 +246,7 @@ static bool take_pack(Slicer *slicer, const TablePage *page) {
     bool whole = is_whole_pack(slicer, page);
     fetch_next_pages(slicer, *start / PAGE_SERIES);
     if (pack == NULL || slicer->begin > 0 || slicer->end == 0 || is_filtered_out(slicer, pack) ||
-        (times != NULL && (times->min > slicer->range.max || times->max < slicer->range.min))) {
+        (times != NULL && (block_min(times) > slicer->range.max || block_max(times) < slicer->range.min))) {
         slicer->counts.skipped += pack != NULL && slicer->begin == 0;
         slicer->series += whole ? 1U << shift : 1;
         while (slicer->series < slicer->series_end && *slicer->series >> shift == *start >> shift &&
@@ -273,23 +275,23 @@ static const Chunk *peek(const Slicer *slicer) {
     return index < page_fragment_count(page, slot) ? page_fragment(page, slot, index).chunk : NULL;
 }
 
-static const ChunkList *list_ahead(const Slicer *slicer, ptrdiff_t distance) {
+static Chunks chunks_ahead(const Slicer *slicer, ptrdiff_t distance) {
     if (slicer->series_end - slicer->series <= distance)
-        return NULL;
-    return page_of(slicer, slicer->series[distance])->lists[slicer->series[distance] % PAGE_SERIES];
+        return (Chunks){0};
+    return page_chunks(page_of(slicer, slicer->series[distance]), slicer->series[distance] % PAGE_SERIES);
 }
 
 /* Within a series, each chunk's first summary is fetched so many chunks before its turn. */
 enum { CHUNKS_AHEAD = 8, SERIES_AHEAD = 4, SUMMARY_BYTES = 2 * CACHE_LINE };
 
-static ALWAYS_INLINE uint32_t end_of_likely(const Slicer *slicer, const ChunkList *list) {
-    return list != NULL ? MIN(MIN(slicer->likely.end, slicer->likely.begin + CHUNKS_AHEAD), list->count) : 0;
+static ALWAYS_INLINE uint32_t end_of_likely(const Slicer *slicer, Chunks chunks) {
+    return MIN(MIN(slicer->likely.end, slicer->likely.begin + CHUNKS_AHEAD), chunks.count);
 }
 
 static ALWAYS_INLINE void fetch_likely_chunks(const Slicer *slicer, ptrdiff_t distance) {
-    const ChunkList *list = list_ahead(slicer, distance);
-    for (uint32_t index = slicer->likely.begin, end = end_of_likely(slicer, list); index < end; index++)
-        prefetch_lines(list->chunks[index], SUMMARY_BYTES);
+    Chunks chunks = chunks_ahead(slicer, distance);
+    for (uint32_t index = slicer->likely.begin, end = end_of_likely(slicer, chunks); index < end; index++)
+        prefetch_lines(chunks.items[index], SUMMARY_BYTES);
 }
 
 /* Prefetches in stages, since each pointer needs the one before: the page of a far series, the list of chunks of a
@@ -300,11 +302,14 @@ static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
         __builtin_prefetch(page_of(slicer, series));
         __builtin_prefetch(&page_of(slicer, series)->lists[series % PAGE_SERIES]);
     }
-    prefetch_lines(list_ahead(slicer, 2 * (ptrdiff_t)SERIES_AHEAD), 2 * (size_t)CACHE_LINE);
+    if (slicer->series_end - slicer->series > 2 * (ptrdiff_t)SERIES_AHEAD) {
+        uint32_t series = slicer->series[2 * (size_t)SERIES_AHEAD];
+        prefetch_lines(page_of(slicer, series)->lists[series % PAGE_SERIES].list, 2 * (size_t)CACHE_LINE);
+    }
     fetch_likely_chunks(slicer, SERIES_AHEAD);
-    const ChunkList *list = list_ahead(slicer, 0);
-    for (uint32_t index = slicer->likely.begin, end = end_of_likely(slicer, list); index < end; index++)
-        prefetch_lines(list->chunks[index]->time, SUMMARY_BYTES);
+    Chunks chunks = chunks_ahead(slicer, 0);
+    for (uint32_t index = slicer->likely.begin, end = end_of_likely(slicer, chunks); index < end; index++)
+        prefetch_lines(chunks.items[index]->time, SUMMARY_BYTES);
 }
 
 void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t begin, uint32_t end) {
@@ -320,7 +325,7 @@ void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t 
 static ALWAYS_INLINE void fetch_later_chunk(const Slicer *slicer) {
     uint32_t slot = slicer->current % PAGE_SERIES, index = slicer->next_fragment + CHUNKS_AHEAD;
     if (index < MIN(slicer->end_fragment, page_chunk_count(slicer->page, slot)))
-        prefetch_lines(slicer->page->lists[slot]->chunks[index], SUMMARY_BYTES);
+        prefetch_lines(page_chunks(slicer->page, slot).items[index], SUMMARY_BYTES);
 }
 
 void slicer_next(Slicer *slicer) {

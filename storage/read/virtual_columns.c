@@ -43,7 +43,7 @@ VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, Bloc
 static bool is_cumulative(const VirtualReader *reader) { return reader->column->counter == COUNTER_CUMULATIVE; }
 
 /* A block that holds a NaN has a sum of NaN. */
-static bool may_hold_nan(const Block *block) { return isnan((Datum){.u = block->sum_low}.f); }
+static bool may_hold_nan(const Block *block) { return isnan((Datum){.u = (uint64_t)block_sum(block)}.f); }
 
 bool slices_may_hold_nan(const Slice *slices, size_t count, uint32_t field) {
     for (size_t i = 0; i < count; i++)
@@ -72,13 +72,13 @@ static bool is_missed(VirtualReader *reader, Fragment fragment, size_t row) {
 static Previous sample_at(VirtualReader *reader, Fragment fragment, uint32_t row, bool is_last) {
     const Chunk *chunk = fragment.chunk;
     const Block *block = chunk_field(chunk, reader->field);
-    Previous previous = {.known = true, .value.i = block->last};
+    Previous previous = {.known = true, .value.i = block_last(block)};
     bool in_summary = is_last && type_width(reader->column->type) == 8 && !may_miss_by_nan(reader, block);
     if (is_cumulative(reader) && reader->virtual_kind != VIRTUAL_COVERED && !in_summary)
         previous.value = vector_value(cached_field(&reader->values, fragment, reader->field), row).as;
     if (chunk->time == NULL)
         return previous;
-    previous.time = row + 1 == chunk->rows ? chunk_times(chunk)->last : cached_times(reader->times, fragment)[row];
+    previous.time = row + 1 == chunk->rows ? chunk_last_time(chunk) : cached_times(reader->times, fragment)[row];
     previous.known = previous.time >= reader->table->horizon;
     return previous;
 }
@@ -150,7 +150,7 @@ static ALWAYS_INLINE bool fill_cumulative(VirtualReader *reader, const Slice *sl
 static bool fill_rises(VirtualReader *reader, const Slice *slice, size_t at) {
     const Block *block = chunk_field(slice->fragment.chunk, reader->field);
     if (reader->virtual_kind != VIRTUAL_INCREMENT || type_layout(reader->column->type) > LAYOUT_UINT ||
-        block->present < block->rows || minus(block->max, block->min) < 0)
+        block->present < block->rows || minus(block_max(block), block_min(block)) < 0)
         return false;
     const int64_t *values = cached_field(&reader->values, slice->fragment, reader->field)->values;
     int64_t *out = (int64_t *)reader->out + at, signs = 0;
@@ -221,7 +221,7 @@ static void load_differences(Deferred *self, Vector *vector) {
 
 /* The differences of a block that never falls add up to its last value less its first. */
 static bool defer_differences(VirtualReader *reader, const Block *source, Value first, Vector *out) {
-    int64_t rise = minus(source->last, source->first);
+    int64_t rise = minus(block_last(source), block_first(source));
     if (rise < 0 || first.as.i < 0)
         return false;
     reader->holds_result &=
@@ -245,14 +245,15 @@ static bool read_simple_chunk(VirtualReader *reader, const Slice *slice, const C
         return false;
     Previous previous = find_previous(reader, slice);
     Value first = {.null = !previous.known};
-    Datum value = {.i = block->first};
+    Datum value = {.i = block_first(block)};
     if (!block->ascending || (previous.known && went_down(layout, value, previous.value)))
         return false;
     if (layout == LAYOUT_FLOAT && reader->virtual_kind == VIRTUAL_INCREMENT)
         return false;
     if (previous.known && !increment(reader->column, layout, value, previous.value, &first.as))
         return false;
-    if (reader->virtual_kind == VIRTUAL_RESET || (block->first == block->last && !first.null && first.as.i == 0)) {
+    if (reader->virtual_kind == VIRTUAL_RESET ||
+        (block_first(block) == block_last(block) && !first.null && first.as.i == 0)) {
         *out = vector_constant(out->type, &zero);
         return true;
     }
@@ -321,8 +322,8 @@ static void sum_up_gaps(VirtualReader *reader, const Slice *slice, Deferred *out
     const Block *block = chunk_times(slice->fragment.chunk);
     Previous previous = find_previous(reader, slice);
     const int64_t *times = slice_is_chunk(slice) ? NULL : cached_times(reader->times, slice->fragment);
-    int64_t first = times == NULL ? block->first : times[slice->begin];
-    int64_t last = times == NULL ? block->last : times[slice->end - 1];
+    int64_t first = times == NULL ? block_first(block) : times[slice->begin];
+    int64_t last = times == NULL ? block_last(block) : times[slice->end - 1];
     int64_t start = previous.known ? previous.time : first, unit = reader->unit;
     out->summed = true;
     out->present = slice_rows(slice) - !previous.known;

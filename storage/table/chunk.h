@@ -4,8 +4,12 @@
 #include "storage/table/shared_block.h"
 
 typedef struct {
-    References references;
-    uint16_t rows, field_count;
+    union {
+        References references;
+        uint32_t slab_offset; /* If it lies in a slab, which counts the references. */
+    };
+    uint16_t rows;
+    uint16_t field_count : 15, in_slab : 1;
     const SharedBlock *time; /* NULL if the table has no time column. */
     uint32_t offsets[];      /* From the start of the chunk, with IS_LINK. The blocks and links follow. */
 } Chunk;
@@ -27,6 +31,21 @@ MUST_USE const Chunk *chunk_create(const SharedBlock *time, uint32_t rows, Buffe
 /* Both accept NULL. */
 const Chunk *chunk_retain(const Chunk *chunk);
 void chunk_release(const Chunk *chunk);
+/* With its own blocks. */
+size_t chunk_size(const Chunk *chunk);
+
+/* A slab is one allocation for the chunks of neighbouring short series, whose bookkeeping would otherwise rival their
+ * values. It holds them with narrowed headers, and equal ones, as of idle counters, once. It goes with the last. */
+enum { SLAB_CHUNKS = 64, LARGEST_SLAB_CHUNK = 4096 };
+
+/* Replaces up to SLAB_CHUNKS references by references into a new slab, unless nearly all are into one that has little
+ * else. On failure they are unchanged. */
+MUST_USE bool chunks_gather_in_slab(const Chunk **chunks, size_t count, Budget *budget, Error *err);
+/* Replaces a reference into a slab by one to a copy. */
+MUST_USE bool chunk_leave_slab(const Chunk **chunk, Budget *budget, Error *err);
+/* A chunk keeps its address, except when it moves to a new slab. So there its bytes stand for it. */
+bool chunks_are_same(const Chunk *a, const Chunk *b);
+uint64_t chunk_fingerprint(const Chunk *chunk);
 
 /* NULL if the chunk has the field's block to itself. */
 static inline const SharedBlock *chunk_shared_field(const Chunk *chunk, size_t field) {
@@ -39,3 +58,6 @@ static inline const Block *chunk_field(const Chunk *chunk, size_t field) {
                             : (const Block *)((const char *)chunk + offset);
 }
 static inline const Block *chunk_times(const Chunk *chunk) { return shared_block_values(chunk->time); }
+/* The earliest and the latest. Blocks of times are never narrowed. */
+static inline int64_t chunk_first_time(const Chunk *chunk) { return chunk_times(chunk)->figures[FIGURE_MIN]; }
+static inline int64_t chunk_last_time(const Chunk *chunk) { return chunk_times(chunk)->figures[FIGURE_MAX]; }

@@ -3,13 +3,14 @@
 enum { WIDEST_PACK_SHIFT = 6, NARROWEST_PACK_SHIFT = 4, USUAL_PACK_ROWS = 768 };
 _Static_assert(PAGE_SERIES == 1 << WIDEST_PACK_SHIFT && MAX_PACKS == PAGE_SERIES >> NARROWEST_PACK_SHIFT,
                "even full heads fit the narrowest packs");
+_Static_assert(PAGE_SERIES <= (int)SLAB_CHUNKS, "one slab serves a page");
 
 typedef struct {
     References references;
-    const ChunkList *lists[PAGE_SERIES];
+    ListOrChunk lists[PAGE_SERIES];
 } ListArray;
 
-static const ChunkList *no_lists[PAGE_SERIES]; /* For every page that has none. */
+static ListOrChunk no_lists[PAGE_SERIES]; /* For every page that has none. */
 
 const TablePage EMPTY_PAGE = {
     .pack_shift = WIDEST_PACK_SHIFT, .totals = {.min_time = INT64_MAX, .max_time = INT64_MIN}, .lists = no_lists};
@@ -21,21 +22,17 @@ void totals_add(Totals *totals, Totals more) {
     totals->max_time = MAX(totals->max_time, more.max_time);
 }
 
-const ChunkList *chunk_list_create(const Chunk *const *chunks, size_t count, Budget *budget, Error *err) {
+/* Its chunks leave their slabs, which would else stay for as long as any one series keeps its first rows. */
+static const ChunkList *chunk_list_create(const Chunk **chunks, size_t count, Budget *budget, Error *err) {
+    uint64_t rows = 0;
+    for (size_t i = 0; i < count; rows += chunks[i++]->rows)
+        if (chunks[i]->in_slab && !chunk_leave_slab(&chunks[i], budget, err))
+            return NULL;
     ChunkList *list = memory_alloc(budget, sizeof *list + count * sizeof(Chunk *), err);
     if (list == NULL)
         return NULL;
-    *list = (ChunkList){{1}, (uint32_t)count};
-    for (size_t i = 0; i < count; i++) {
-        list->chunks[i] = chunks[i];
-        list->rows += chunks[i]->rows;
-    }
-    return list;
-}
-
-const ChunkList *chunk_list_retain(const ChunkList *list) {
-    if (list != NULL)
-        references_add(&list->references);
+    *list = (ChunkList){{1}, (uint32_t)count, rows};
+    memcpy(list->chunks, chunks, count * sizeof(Chunk *));
     return list;
 }
 
@@ -51,11 +48,16 @@ static ListArray *list_array_of(const TablePage *page) {
     return page->lists != no_lists ? (ListArray *)((char *)page->lists - offsetof(ListArray, lists)) : NULL;
 }
 
-static void list_array_release(const ListArray *array) {
+static void release_lists(const TablePage *page) {
+    const ListArray *array = list_array_of(page);
     if (array == NULL || !references_drop(&array->references))
         return;
-    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        chunk_list_release(array->lists[slot]);
+    for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
+        if (page_has_sole_chunk(page, slot))
+            chunk_release(array->lists[slot].sole);
+        else
+            chunk_list_release(array->lists[slot].list);
+    }
     memory_free(array);
 }
 
@@ -76,6 +78,46 @@ TablePage *page_create(Budget *budget, Error *err) {
     return page;
 }
 
+bool page_set_chunks(TablePage *page, size_t slot, const Chunk **chunks, size_t count, Budget *budget, Error *err) {
+    ASSERT(!page_has_list(page, slot));
+    if (count == 1)
+        page->lists[slot].sole = chunks[0];
+    else if (count > 1 && (page->lists[slot].list = chunk_list_create(chunks, count, budget, err)) == NULL)
+        return false;
+    page->listed |= (uint64_t)(count > 0) << slot;
+    page->sole |= (uint64_t)(count == 1) << slot;
+    return true;
+}
+
+void page_share_chunks(TablePage *page, size_t slot, const TablePage *from, size_t from_slot) {
+    ASSERT(!page_has_list(page, slot));
+    if (!page_has_list(from, from_slot))
+        return;
+    page->lists[slot] = from->lists[from_slot];
+    page->listed |= UINT64_C(1) << slot;
+    page->sole |= (uint64_t)page_has_sole_chunk(from, from_slot) << slot;
+    if (page_has_sole_chunk(page, slot))
+        chunk_retain(page->lists[slot].sole);
+    else
+        references_add(&page->lists[slot].list->references);
+}
+
+bool page_gather_chunks(TablePage *page, Budget *budget, Error *err) {
+    const Chunk *chunks[PAGE_SERIES];
+    uint8_t slots[PAGE_SERIES];
+    size_t count = 0;
+    FOR_MASK (slot, &page->sole, PAGE_SERIES) {
+        slots[count] = (uint8_t)slot;
+        chunks[count] = page->lists[slot].sole;
+        count += chunks[count]->in_slab || chunk_size(chunks[count]) <= LARGEST_SLAB_CHUNK;
+    }
+    if (!chunks_gather_in_slab(chunks, count, budget, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        page->lists[slots[i]].sole = chunks[i];
+    return true;
+}
+
 TablePage *page_extend(const TablePage *old, Budget *budget, Error *err) {
     TablePage *page = memory_alloc(budget, sizeof *page, err);
     if (page == NULL)
@@ -84,6 +126,7 @@ TablePage *page_extend(const TablePage *old, Budget *budget, Error *err) {
                         .arrivals = old->arrivals,
                         .lineage = old != &EMPTY_PAGE ? old->lineage : new_lineage(),
                         .listed = old->listed,
+                        .sole = old->sole,
                         .totals = old->totals,
                         .lists = old->lists};
     if (list_array_of(page) != NULL)
@@ -100,7 +143,7 @@ const TablePage *page_retain(const TablePage *page) {
 void page_release(const TablePage *page) {
     if (page == NULL || !references_drop(&page->references))
         return;
-    list_array_release(list_array_of(page));
+    release_lists(page);
     for (size_t pack = 0; pack < MAX_PACKS; pack++)
         chunk_release(page->packs[pack]);
     memory_free(page);
@@ -132,7 +175,7 @@ uint32_t page_pack_rows(const TablePage *page, size_t pack) {
 
 static void add_times(Totals *totals, const Chunk *earliest, const Chunk *latest) {
     if (earliest->time != NULL)
-        totals_add(totals, (Totals){.min_time = chunk_times(earliest)->min, .max_time = chunk_times(latest)->max});
+        totals_add(totals, (Totals){.min_time = chunk_first_time(earliest), .max_time = chunk_last_time(latest)});
 }
 
 static void count_series_and_pack_times(TablePage *page) {
@@ -147,15 +190,14 @@ static void count_series_and_pack_times(TablePage *page) {
 void page_add_up(TablePage *page) {
     page->totals = NO_TOTALS;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
-        const ChunkList *list = page->lists[slot];
-        page->listed |= (uint64_t)(list != NULL) << slot;
+        Chunks chunks = page_chunks(page, slot);
         page->totals.rows += page_series_rows(page, slot);
-        if (list != NULL)
-            add_times(&page->totals, list->chunks[0], list->chunks[list->count - 1]);
+        if (chunks.count > 0)
+            add_times(&page->totals, chunks.items[0], chunks.items[chunks.count - 1]);
     }
     count_series_and_pack_times(page);
     if (page->listed == 0) {
-        list_array_release(list_array_of(page));
+        release_lists(page);
         page->lists = no_lists;
     }
 }
@@ -167,10 +209,11 @@ void page_add_heads(TablePage *page, uint32_t rows) {
 }
 
 uint32_t page_find_chunk(const TablePage *page, size_t slot, int64_t time) {
-    uint32_t low = 0, high = page_chunk_count(page, slot);
+    Chunks chunks = page_chunks(page, slot);
+    uint32_t low = 0, high = chunks.count;
     while (low < high) {
         uint32_t middle = (low + high) / 2;
-        if (chunk_times(page->lists[slot]->chunks[middle])->max < time)
+        if (chunk_last_time(chunks.items[middle]) < time)
             low = middle + 1;
         else
             high = middle;

@@ -1,6 +1,7 @@
 /* The rows of 64 series with consecutive ids. A series is a list of chunks in time order, then a head: its latest few
  * rows. The heads of neighbouring series are encoded end to end in a shared chunk, a pack. So a short series costs no
- * allocation of its own, and adding a row re-encodes one pack. Neither a page nor a list changes once it is shared. */
+ * allocation of its own, and adding a row re-encodes one pack. One with a single chunk needs no list, and if that is
+ * small it lies in the page's slab. Neither a page nor a list changes once it is shared. */
 #pragma once
 #include "storage/table/chunk.h"
 
@@ -8,10 +9,22 @@ enum { PAGE_SERIES = 64, HEAD_ROWS = 64, MAX_PACKS = PAGE_SERIES * HEAD_ROWS / B
 
 typedef struct {
     References references;
-    uint32_t count; /* At least 1. */
+    uint32_t count; /* At least 2. */
     uint64_t rows;
     const Chunk *chunks[];
 } ChunkList;
+
+/* What a page has for one series. It is NULL for one that is all head. */
+typedef union {
+    const ChunkList *list;
+    const Chunk *sole;
+} ListOrChunk;
+
+/* A series' chunks, borrowed from their page. */
+typedef struct {
+    const Chunk *const *items;
+    uint32_t count;
+} Chunks;
 
 /* What pages add up to. */
 typedef struct {
@@ -28,13 +41,13 @@ typedef struct {
     bool is_lost;       /* In a salvage: it stands for rows that could not be saved, and stays empty. */
     uint32_t arrivals;  /* Rows that it has been given, wrapping. It times the folding of heads. */
     uint64_t lineage;   /* A page has that of an earlier version only if rows were just appended in between. */
-    uint64_t listed;    /* A bit for each slot that has a list. Short series are read without a look at `lists`. */
+    uint64_t listed;    /* A bit for each slot that has chunks. Short series are read without a look at `lists`. */
+    uint64_t sole;      /* And for each that has just one. */
     Totals totals;
     const Chunk *packs[MAX_PACKS]; /* NULL where it would be empty. */
     uint8_t head_rows[PAGE_SERIES];
     uint16_t head_starts[PAGE_SERIES]; /* Within the pack. */
-    /* For each slot; NULL for a series that is all head. Versions that differ only in their heads share the array. */
-    const ChunkList **lists;
+    ListOrChunk *lists;                /* For each slot. Versions that differ only in their heads share the array. */
 } TablePage;
 
 /* One chunk of a series, or its head. */
@@ -49,15 +62,18 @@ extern const TablePage EMPTY_PAGE;
 
 void totals_add(Totals *totals, Totals more);
 
-/* Takes over the references to the chunks, unless it fails. */
-MUST_USE const ChunkList *chunk_list_create(const Chunk *const *chunks, size_t count, Budget *budget, Error *err);
-/* These three accept NULL. */
-const ChunkList *chunk_list_retain(const ChunkList *list);
+/* Both accept NULL. */
 const TablePage *page_retain(const TablePage *page);
 void page_release(const TablePage *page);
 
-/* An empty page. Fill in `lists` and `head_rows`, call `page_lay_out`, fill in `packs`, and call `page_add_up`. */
+/* An empty page. Give its series their chunks, fill in `head_rows`, call `page_lay_out`, fill in `packs`, and call
+ * `page_gather_chunks` and `page_add_up`. */
 MUST_USE TablePage *page_create(Budget *budget, Error *err);
+/* Takes over the references to the chunks, unless it fails; it may then have exchanged some. */
+MUST_USE bool page_set_chunks(TablePage *page, size_t slot, const Chunk **chunks, size_t count, Budget *budget,
+                              Error *err);
+void page_share_chunks(TablePage *page, size_t slot, const TablePage *from, size_t from_slot);
+MUST_USE bool page_gather_chunks(TablePage *page, Budget *budget, Error *err);
 /* Decides which heads share a pack. Stored files rely on its rule. */
 void page_lay_out(TablePage *page);
 uint32_t page_pack_rows(const TablePage *page, size_t pack);
@@ -68,27 +84,30 @@ void page_add_up(TablePage *page);
 MUST_USE TablePage *page_extend(const TablePage *old, Budget *budget, Error *err);
 void page_add_heads(TablePage *page, uint32_t rows);
 
-/* These need a page that has been added up. */
 static inline bool page_has_list(const TablePage *page, size_t slot) { return page->listed >> slot & 1; }
-static inline uint32_t page_chunk_count(const TablePage *page, size_t slot) {
-    return page_has_list(page, slot) ? page->lists[slot]->count : 0;
+static inline bool page_has_sole_chunk(const TablePage *page, size_t slot) { return page->sole >> slot & 1; }
+static inline Chunks page_chunks(const TablePage *page, size_t slot) {
+    if (((page->listed & ~page->sole) >> slot & 1) == 0)
+        return (Chunks){&page->lists[slot].sole, page_has_sole_chunk(page, slot)};
+    return (Chunks){page->lists[slot].list->chunks, page->lists[slot].list->count};
 }
+static inline uint32_t page_chunk_count(const TablePage *page, size_t slot) { return page_chunks(page, slot).count; }
 static inline uint32_t page_fragment_count(const TablePage *page, size_t slot) {
     return page_chunk_count(page, slot) + (page->head_rows[slot] > 0);
 }
 static inline uint64_t page_series_rows(const TablePage *page, size_t slot) {
-    return (page_has_list(page, slot) ? page->lists[slot]->rows : 0) + page->head_rows[slot];
+    if (!page_has_list(page, slot))
+        return page->head_rows[slot];
+    ListOrChunk own = page->lists[slot];
+    return (page_has_sole_chunk(page, slot) ? own.sole->rows : own.list->rows) + page->head_rows[slot];
 }
 static inline Fragment page_head(const TablePage *page, size_t slot) {
     uint16_t start = page->head_starts[slot];
     return (Fragment){page->packs[slot >> page->pack_shift], start, (uint16_t)(start + page->head_rows[slot]), true};
 }
 static inline Fragment page_fragment(const TablePage *page, size_t slot, size_t index) {
-    if (index < page_chunk_count(page, slot)) {
-        const Chunk *chunk = page->lists[slot]->chunks[index];
-        return (Fragment){chunk, 0, chunk->rows};
-    }
-    return page_head(page, slot);
+    Chunks chunks = page_chunks(page, slot);
+    return index < chunks.count ? (Fragment){chunks.items[index], 0, chunks.items[index]->rows} : page_head(page, slot);
 }
 /* For code that rewrites or compares one page after another. It does not look into the pack, which may be NULL or gone.
  */

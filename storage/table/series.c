@@ -8,7 +8,7 @@ SeriesInfo table_series_info(const Table *table, uint32_t series) {
     const TablePage *page = table_page(table, series / PAGE_SERIES);
     size_t slot = series % PAGE_SERIES;
     SeriesInfo info = {page_series_rows(page, slot), page_fragment_count(page, slot)};
-    info.time_block = info.rows > SHORT_SERIES_ROWS ? page->lists[slot]->chunks[0]->time : NULL;
+    info.time_block = info.rows > SHORT_SERIES_ROWS ? page_chunks(page, slot).items[0]->time : NULL;
     return info;
 }
 

@@ -13,14 +13,25 @@ typedef struct {
 
 static double footprint(const void *memory) { return (double)(memory_size(memory) + ALLOCATION_OVERHEAD); }
 
-static void tally_chunk(Tally *tally, const Chunk *chunk) {
+/* `share` is the part of it that falls to one series. */
+static void tally_chunk(Tally *tally, const Chunk *chunk, double share) {
     const Block *block = tally->is_time ? chunk_times(chunk) : chunk_field(chunk, tally->field);
     const SharedBlock *shared = tally->is_time ? chunk->time : chunk_shared_field(chunk, tally->field);
-    tally->own_bytes += shared != NULL ? footprint(shared) / references_count(&shared->references) : block->size;
-    tally->common_bytes += footprint(chunk);
+    double common = chunk->in_slab ? (double)round_up(chunk_size(chunk), _Alignof(Chunk)) : footprint(chunk);
     for (size_t field = 0; field < chunk->field_count; field++)
-        tally->common_bytes -= chunk_shared_field(chunk, field) == NULL ? chunk_field(chunk, field)->size : 0;
+        common -= chunk_shared_field(chunk, field) == NULL ? chunk_field(chunk, field)->size : 0;
+    tally->own_bytes +=
+        share * (shared != NULL ? footprint(shared) / references_count(&shared->references) : block->size);
+    tally->common_bytes += share * common;
     tally->rows_by_codec[block->codec == CODEC_TEXT ? CODEC_DICTIONARY : block->codec] += block->rows;
+}
+
+/* The series whose sole chunk is that of this one. */
+static unsigned count_twins(const TablePage *page, size_t slot) {
+    unsigned count = 0;
+    for (size_t other = 0; other < PAGE_SERIES; other++)
+        count += page->lists[other].sole == page->lists[slot].sole;
+    return count;
 }
 
 static void tally_page(Tally *tally, const TablePage *page) {
@@ -28,11 +39,12 @@ static void tally_page(Tally *tally, const TablePage *page) {
         footprint(page) + (page->listed != 0 ? PAGE_SERIES * sizeof(ChunkList *) + ALLOCATION_OVERHEAD : 0);
     for (size_t pack = 0; pack < MAX_PACKS; pack++)
         if (page->packs[pack] != NULL)
-            tally_chunk(tally, page->packs[pack]);
+            tally_chunk(tally, page->packs[pack], 1);
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
-        tally->common_bytes += page->lists[slot] != NULL ? footprint(page->lists[slot]) : 0;
-        for (size_t i = 0; i < page_chunk_count(page, slot); i++)
-            tally_chunk(tally, page->lists[slot]->chunks[i]);
+        Chunks chunks = page_chunks(page, slot);
+        tally->common_bytes += chunks.count > 1 ? footprint(page->lists[slot].list) : 0;
+        for (size_t i = 0; i < chunks.count; i++)
+            tally_chunk(tally, chunks.items[i], chunks.count == 1 ? 1.0 / count_twins(page, slot) : 1);
     }
 }
 

@@ -45,21 +45,18 @@ static void verify_order(Verifier *verifier, Fragment fragment) {
         holds(verifier, times[row - 1] < times[row], "a series' times rise");
 }
 
-static void verify_list(Verifier *verifier, const ChunkList *list, const ChunkList *verified) {
-    uint64_t rows = 0;
-    holds(verifier, list->count > 0, "a list has chunks");
-    for (size_t i = 0; i < list->count; i++) {
-        const Chunk *chunk = list->chunks[i];
-        rows += chunk->rows;
-        if (verified == NULL || i >= verified->count || verified->chunks[i] != chunk) {
+static void verify_list(Verifier *verifier, Chunks list, Chunks verified) {
+    for (size_t i = 0; i < list.count; i++) {
+        const Chunk *chunk = list.items[i];
+        holds(verifier, list.count == 1 || !chunk->in_slab, "a slab holds only sole chunks");
+        if (i >= verified.count || verified.items[i] != chunk) {
             verify_chunk(verifier, chunk);
             verify_order(verifier, (Fragment){chunk, 0, chunk->rows});
         }
         if (i > 0 && chunk->time != NULL)
-            holds(verifier, chunk_times(list->chunks[i - 1])->max < chunk_times(chunk)->min,
+            holds(verifier, chunk_last_time(list.items[i - 1]) < chunk_first_time(chunk),
                   "a series' chunks are in order");
     }
-    holds(verifier, rows == list->rows, "a list counts its rows");
 }
 
 static void verify_packs(Verifier *verifier, const TablePage *page, const TablePage *verified) {
@@ -79,21 +76,26 @@ static void verify_packs(Verifier *verifier, const TablePage *page, const TableP
 
 /* Returns the series' totals. `times` are those of its pack. */
 static Totals verify_series(Verifier *verifier, const TablePage *page, size_t slot, const int64_t *times) {
-    const ChunkList *list = page->lists[slot];
+    Chunks list = page_chunks(page, slot);
     Fragment head = page_head(page, slot);
     Totals totals = NO_TOTALS;
-    totals.rows = (list != NULL ? list->rows : 0) + page->head_rows[slot];
+    totals.rows = page->head_rows[slot];
+    for (size_t i = 0; i < list.count; i++)
+        totals.rows += list.items[i]->rows;
     totals.series = totals.rows > 0;
-    holds(verifier, page_has_list(page, slot) == (list != NULL), "a page knows which series have lists");
+    holds(verifier, totals.rows == page_series_rows(page, slot), "a list counts its rows");
+    holds(verifier,
+          (list.count > 0) == (page->lists[slot].list != NULL) && (list.count == 1) == page_has_sole_chunk(page, slot),
+          "a page knows which series have lists");
     holds(verifier, page->head_rows[slot] <= HEAD_ROWS, "a head is short");
     if (!definition_has_time(verifier->table->definition))
         return totals;
-    if (list != NULL) {
-        totals.min_time = chunk_times(list->chunks[0])->min;
-        totals.max_time = chunk_times(list->chunks[list->count - 1])->max;
+    if (list.count > 0) {
+        totals.min_time = chunk_first_time(list.items[0]);
+        totals.max_time = chunk_last_time(list.items[list.count - 1]);
     }
     for (size_t row = head.begin; row < head.end; row++) {
-        holds(verifier, (list == NULL && row == head.begin) || times[row] > totals.max_time,
+        holds(verifier, (list.count == 0 && row == head.begin) || times[row] > totals.max_time,
               "a head's times rise, and follow the series' chunks");
         totals_add(&totals, (Totals){.min_time = times[row], .max_time = times[row]});
     }
@@ -110,8 +112,8 @@ static void verify_page(Verifier *verifier, size_t index, const TablePage *verif
     Totals totals = NO_TOTALS;
     verify_packs(verifier, page, verified);
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        if (page->lists[slot] != NULL && page->lists[slot] != verified->lists[slot])
-            verify_list(verifier, page->lists[slot], verified->lists[slot]);
+        if (page->lists[slot].list != verified->lists[slot].list)
+            verify_list(verifier, page_chunks(page, slot), page_chunks(verified, slot));
     for (size_t slot = 0; slot < PAGE_SERIES && verifier->broken == NULL; slot++) {
         const Chunk *pack = page_head(page, slot).chunk;
         if (slot % (1U << page->pack_shift) == 0 && pack != NULL && pack->time != NULL)

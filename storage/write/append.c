@@ -35,7 +35,7 @@ static bool rows_follow(const Append *job, bool *follow, Error *err) {
             (times = fragment_cache_load_column(&job->merger->old_fragments, decoded = last.chunk, 0, err)) == NULL)
             return false;
         *follow = order[job->starts[slot]] >
-                  (last.is_head ? ((const int64_t *)times->values)[last.end - 1] : chunk_times(last.chunk)->max);
+                  (last.is_head ? ((const int64_t *)times->values)[last.end - 1] : chunk_last_time(last.chunk));
     }
     return true;
 }

@@ -26,7 +26,7 @@ void chunk_maker_destroy(ChunkMaker *maker) {
 }
 
 static bool has_values(const Block *block, const int64_t *values, size_t rows, int64_t *scratch) {
-    return block->rows == rows && block->first == values[0] && block->last == values[rows - 1] &&
+    return block->rows == rows && block_first(block) == values[0] && block_last(block) == values[rows - 1] &&
            block_present_values(block, scratch) == rows && memcmp(scratch, values, rows * sizeof *values) == 0;
 }
 

@@ -31,7 +31,7 @@ typedef struct {
 } DecodedTimes;
 
 static uint32_t count_expired(Fragment fragment, int64_t horizon, DecodedTimes *times) {
-    if (chunk_times(fragment.chunk)->max < horizon)
+    if (chunk_last_time(fragment.chunk) < horizon)
         return fragment.end - fragment.begin;
     if (times->block != fragment.chunk->time)
         block_present_values(chunk_times(fragment.chunk), times->values);

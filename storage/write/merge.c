@@ -168,8 +168,8 @@ static size_t first_row_after(const Merge *merge, int64_t order) {
 }
 
 static int64_t chunk_last_order(const Merge *merge, uint32_t index) {
-    const Chunk *chunk = merge->page->lists[merge->slot]->chunks[index];
-    return has_time(merge) ? chunk_times(chunk)->max : row_id(merge->series, index, chunk->rows - 1U);
+    const Chunk *chunk = page_chunks(merge->page, merge->slot).items[index];
+    return has_time(merge) ? chunk_last_time(chunk) : row_id(merge->series, index, chunk->rows - 1U);
 }
 
 /* Sets `merge->doomed` to a fragment's deleted rows, and returns their number. Fragments must be asked for in order. */
@@ -190,7 +190,8 @@ static bool read_fragment(Merge *merge, uint32_t index, ColumnBuffer *buffer, Er
     int64_t first_id = row_id(merge->series, index, 0);
     if (index == page_chunk_count(merge->page, merge->slot))
         return page_builder_read_head(builder, merge->slot, first_id, buffer, err);
-    return column_buffer_decode(buffer, merge->page->lists[merge->slot]->chunks[index], first_id, &builder->text, err);
+    return column_buffer_decode(buffer, page_chunks(merge->page, merge->slot).items[index], first_id, &builder->text,
+                                err);
 }
 
 /* Moves a fragment's surviving rows to `merged`, and with them the new rows that come before its last. */
@@ -302,7 +303,7 @@ static bool keep_chunk(Merger *merger, const Chunk *chunk, Error *err) {
 
 static bool has_room(const Merger *merger, const Chunk *chunk) {
     enum { LARGE_CHUNK_BYTES = 1024 }; /* Another chunk's headers add about a tenth to that. */
-    return chunk->rows < BATCH_ROWS && !(merger->saves_memory && memory_size(chunk) >= LARGE_CHUNK_BYTES);
+    return chunk->rows < BATCH_ROWS && !(merger->saves_memory && chunk_size(chunk) >= LARGE_CHUNK_BYTES);
 }
 
 /* The first of the last chunks that the head's rows join, or their count if they start a new one. When very many
@@ -311,34 +312,34 @@ static bool has_room(const Merger *merger, const Chunk *chunk) {
 static uint32_t first_to_extend(const Merge *merge) {
     enum { SMALL_CHUNK_ROWS = BATCH_ROWS / 4, FEW_ROWS = 16 };
     const Merger *merger = merge->merger;
-    const ChunkList *list = merge->page->lists[merge->slot];
-    const Chunk *last = list->chunks[list->count - 1], *before = list->count > 1 ? list->chunks[list->count - 2] : NULL;
+    Chunks list = page_chunks(merge->page, merge->slot);
+    const Chunk *last = list.items[list.count - 1], *before = list.count > 1 ? list.items[list.count - 2] : NULL;
     if (!has_room(merger, last))
-        return list->count;
+        return list.count;
     if (!has_many_series(merger->table))
-        return list->count - 1;
+        return list.count - 1;
     size_t rows = last->rows + merge->page->head_rows[merge->slot] + span_rows(merge->rows);
     bool trickles = span_rows(merge->rows) <= FEW_ROWS;
     if (last->rows >= SMALL_CHUNK_ROWS)
-        return trickles && rows < BATCH_ROWS ? list->count : list->count - 1;
+        return trickles && rows < BATCH_ROWS ? list.count : list.count - 1;
     if (before == NULL || !has_room(merger, before))
-        return list->count - 1;
-    return trickles && rows < SMALL_CHUNK_ROWS && before->rows + rows < BATCH_ROWS ? list->count - 1 : list->count - 2;
+        return list.count - 1;
+    return trickles && rows < SMALL_CHUNK_ROWS && before->rows + rows < BATCH_ROWS ? list.count - 1 : list.count - 2;
 }
 
 /* `outgrown` says that the head will go into chunks. */
 static bool merge_chunks(Merge *merge, bool outgrown, Error *err) {
     Merger *merger = merge->merger;
-    const ChunkList *list = merge->page->lists[merge->slot];
+    Chunks list = page_chunks(merge->page, merge->slot);
     size_t carry = span_rows(merge->rows) > 0 ? CARRY_CHUNKS + span_rows(merge->rows) : 0;
-    uint32_t extended = outgrown ? first_to_extend(merge) : list->count;
-    for (uint32_t index = 0; index < list->count; index++) {
-        const Chunk *chunk = list->chunks[index];
+    uint32_t extended = outgrown ? first_to_extend(merge) : list.count;
+    for (uint32_t index = 0; index < list.count; index++) {
+        const Chunk *chunk = list.items[index];
         if (find_deleted(merge, index) == chunk->rows)
             continue;
         bool gains = span_rows(merge->rows) > 0 && has_row_up_to(merge, chunk_last_order(merge, index));
         bool opened = gains || merge->doomed_count > 0 ||
-                      (merger->merged.rows % BATCH_ROWS != 0 && list->count - index <= carry) || index >= extended;
+                      (merger->merged.rows % BATCH_ROWS != 0 && list.count - index <= carry) || index >= extended;
         if (!(opened ? cancel_check(merger->cancel, err) && merge_fragment(merge, index, err)
                      : keep_chunk(merger, chunk, err)) ||
             !encode_surplus(merger, err))
@@ -389,8 +390,9 @@ static bool merge_sorted(Merge *merge, Error *err) {
     if (!as_head && rows * column_buffer_column_count(&merger->merged) > MOST_TAIL_VALUES &&
         !encode_merged(merger, rows, BATCH_ROWS, err))
         return false;
-    const ChunkList *list = same_chunks ? merge->page->lists[merge->slot] : NULL;
-    return page_builder_set(builder, merge->slot, list, &merger->merged, as_head, err);
+    if (same_chunks)
+        page_share_chunks(builder->page, merge->slot, merge->page, merge->slot);
+    return page_builder_set(builder, merge->slot, &merger->merged, as_head, err);
 }
 
 /* An update of an ordinary table keeps every chunk at its size, so row ids stay valid from one round to the next. */
@@ -398,7 +400,7 @@ static bool replace_rows(Merge *merge, Error *err) {
     Merger *merger = merge->merger;
     uint32_t count = page_chunk_count(merge->page, merge->slot);
     for (uint32_t index = 0; index < count; index++) {
-        const Chunk *chunk = merge->page->lists[merge->slot]->chunks[index];
+        const Chunk *chunk = page_chunks(merge->page, merge->slot).items[index];
         size_t replaced = find_deleted(merge, index), begin = merge->rows.begin;
         merge->rows.begin += replaced == chunk->rows ? replaced : 0;
         bool ok = replaced == 0 ? keep_chunk(merger, chunk, err)
@@ -412,7 +414,7 @@ static bool replace_rows(Merge *merge, Error *err) {
     }
     find_deleted(merge, count);
     return (merge->page->head_rows[merge->slot] == 0 || merge_fragment(merge, count, err)) &&
-           page_builder_set(&merger->builder, merge->slot, NULL, &merger->merged, true, err);
+           page_builder_set(&merger->builder, merge->slot, &merger->merged, true, err);
 }
 
 bool merge_series(Merger *merger, uint32_t series, Span rows, RowSet deleted, Error *err) {

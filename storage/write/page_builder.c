@@ -62,13 +62,11 @@ const Chunk **page_builder_add_chunks(PageBuilder *builder, size_t count, Error 
     return memset(builder->chunks + builder->chunk_count - count, 0, count * sizeof(Chunk *));
 }
 
-bool page_builder_set(PageBuilder *builder, size_t slot, const ChunkList *list, const ColumnBuffer *tail, bool as_head,
-                      Error *err) {
+bool page_builder_set(PageBuilder *builder, size_t slot, const ColumnBuffer *tail, bool as_head, Error *err) {
     ASSERT(tail->rows <= (as_head ? HEAD_ROWS : BATCH_ROWS) && !is_changed(builder, slot));
     if (!as_head && tail->rows > 0 && page_builder_add_chunks(builder, 1, err) == NULL)
         return false;
     builder->changed |= UINT64_C(1) << slot;
-    builder->page->lists[slot] = chunk_list_retain(list);
     builder->page->head_rows[slot] = as_head ? (uint8_t)tail->rows : 0;
     builder->new_lists[slot] = (Span){builder->listed_count, builder->chunk_count};
     builder->listed_count = builder->chunk_count;
@@ -86,16 +84,15 @@ static bool build_list(PageBuilder *builder, size_t slot, ChunkMaker *maker, Err
     if (*last == NULL) {
         bool extends =
             page_chunk_count(builder->old, slot) == span_rows(list) && builder->page->lineage == builder->old->lineage;
-        const Chunk *earlier = extends ? builder->old->lists[slot]->chunks[span_rows(list) - 1] : NULL;
+        const Chunk *earlier = extends ? page_chunks(builder->old, slot).items[span_rows(list) - 1] : NULL;
         if ((*last = chunk_make(maker, &builder->rows, *tail, earlier, err)) == NULL)
             return false;
         tail->end = tail->begin;
     }
-    builder->page->lists[slot] =
-        chunk_list_create(builder->chunks + list.begin, span_rows(list), builder->rows.budget, err);
-    if (builder->page->lists[slot] != NULL)
-        memset(builder->chunks + list.begin, 0, span_rows(list) * sizeof(Chunk *));
-    return builder->page->lists[slot] != NULL;
+    if (!page_set_chunks(builder->page, slot, builder->chunks + list.begin, span_rows(list), builder->rows.budget, err))
+        return false;
+    memset(builder->chunks + list.begin, 0, span_rows(list) * sizeof(Chunk *));
+    return true;
 }
 
 static const Chunk *build_pack(PageBuilder *builder, size_t index, ChunkMaker *maker, Error *err) {
@@ -122,7 +119,7 @@ bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const TablePag
     TablePage *page = builder->page;
     for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
         if (!is_changed(builder, slot)) {
-            page->lists[slot] = chunk_list_retain(builder->old->lists[slot]);
+            page_share_chunks(page, slot, builder->old, slot);
             page->head_rows[slot] = builder->old->head_rows[slot];
         } else if (!build_list(builder, slot, maker, err)) {
             return false;
@@ -133,6 +130,8 @@ bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const TablePag
     for (size_t index = 0; index < MAX_PACKS; index++)
         if (page_pack_rows(page, index) > 0 && (page->packs[index] = build_pack(builder, index, maker, err)) == NULL)
             return false;
+    if (!page_gather_chunks(page, builder->rows.budget, err))
+        return false;
     page_add_up(page);
     *out = page->totals.rows > 0 ? page : NULL;
     builder->page = page->totals.rows > 0 ? NULL : page;

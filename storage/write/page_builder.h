@@ -30,9 +30,8 @@ MUST_USE bool page_builder_read_head(PageBuilder *builder, size_t slot, int64_t 
                                      Error *err);
 /* Room for more chunks of the series that will be set next, which the builder then owns. They start out NULL. */
 MUST_USE const Chunk **page_builder_add_chunks(PageBuilder *builder, size_t count, Error *err);
-/* Gives a series the chunks that were just added, or else `list`; and then the rows of `tail`, as its head or as one
- * more chunk. */
-MUST_USE bool page_builder_set(PageBuilder *builder, size_t slot, const ChunkList *list, const ColumnBuffer *tail,
-                               bool as_head, Error *err);
+/* Gives a series the chunks that were just added, unless it was given old ones with `page_share_chunks`; and then the
+ * rows of `tail`, as its head or as one more chunk. */
+MUST_USE bool page_builder_set(PageBuilder *builder, size_t slot, const ColumnBuffer *tail, bool as_head, Error *err);
 /* The caller releases the page, which is NULL if it has no rows. */
 MUST_USE bool page_builder_finish(PageBuilder *builder, ChunkMaker *maker, const TablePage **page, Error *err);

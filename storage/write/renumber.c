@@ -105,9 +105,10 @@ static bool copy_page(void *context, size_t index, size_t worker, Error *err) {
         uint32_t series = job->series[index * PAGE_SERIES + slot], old_slot = series % PAGE_SERIES;
         const TablePage *old = table_page(job->old, series / PAGE_SERIES);
         merger->merged.rows = 0;
+        page_share_chunks(merger->builder.page, slot, old, old_slot);
         if ((old->head_rows[old_slot] > 0 &&
              !copy_head(merger, &sources, page_fragment(old, old_slot, page_chunk_count(old, old_slot)), err)) ||
-            !page_builder_set(&merger->builder, slot, old->lists[old_slot], &merger->merged, true, err))
+            !page_builder_set(&merger->builder, slot, &merger->merged, true, err))
             return false;
     }
     const TablePage *page = NULL;

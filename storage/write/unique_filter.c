@@ -56,14 +56,14 @@ bool unique_filter_add(UniqueFilter *filter, const Schema *schema, Batch *batch)
 /* Whether each unique key has a column that rises, judging by the latest chunk. A table that has none is too small to
  * need a filter. */
 static bool all_keys_rise(const Table *table) {
-    const ChunkList *list = table_page(table, 0)->lists[0];
+    Chunks chunks = page_chunks(table_page(table, 0), 0);
     const Schema *schema = table_schema(table);
-    for (size_t index = 0; list != NULL && index < schema->unique_count; index++) {
+    for (size_t index = 0; chunks.count > 0 && index < schema->unique_count; index++) {
         const UniqueSchema *unique = &schema->uniques[index];
         bool rises = false;
         for (size_t i = 0; i < unique->column_count; i++) {
-            const Block *block = chunk_field(list->chunks[list->count - 1], unique->columns[i]);
-            rises |= block->ascending && block->min != block->max;
+            const Block *block = chunk_field(chunks.items[chunks.count - 1], unique->columns[i]);
+            rises |= block->ascending && block_min(block) != block_max(block);
         }
         if (!rises)
             return false;

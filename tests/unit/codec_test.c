@@ -156,6 +156,26 @@ Test(codec, round_trips_to_the_same_bytes_on_every_instruction_set) {
     cr_assert_eq(codecs_seen, (1U << CODEC_COUNT) - 1);
 }
 
+Test(codec, a_narrowed_header_tells_what_the_full_one_does) {
+    static Column column;
+    unsigned forms_seen = 0;
+    Error err;
+    for (uint64_t seed = 0; seed < test_rounds(3000); seed++) {
+        fill_column(&(Dice){seed << 32}, &column);
+        Block *full = encode(&column), *block = encode(&column);
+        char *end = block_copy_narrowed(full, (char *)block);
+        Block restored = block_full_header(block);
+        forms_seen |= 1U << (block->ends_at_max * 8 + block->spared);
+        cr_assert(end == (char *)block + block->size && block->size <= full->size, "seed %lu", seed);
+        cr_assert(decodes_to(block, &column, false) && block_verify(block, column.type, &encoder, &budget, &err));
+        cr_assert(memcmp(&restored, full, offsetof(Block, figures[FIGURE_SPREAD])) == 0, "seed %lu", seed);
+        cr_assert(block_spread(block) == block_spread(full) || (block->ends_at_max && block_spread(block) < 0));
+        memory_free(block);
+        memory_free(full);
+    }
+    cr_assert_eq(forms_seen, 0xffff);
+}
+
 Test(codec, a_damaged_block_is_refused_or_still_safe_to_read) {
     static Column column;
     size_t refused = 0;
@@ -181,11 +201,11 @@ Test(codec, a_stored_block_may_have_been_added_up_in_any_order) {
     for (size_t row = 0; row < column.rows; row++)
         memcpy((char *)column.values + 8 * row, &(double){1.0 / (double)(row + 1)}, 8);
     Block *expected = encode(&column), *block = encode(&column);
-    block->sum_low++;
-    block->spread *= 1 + 0x1p-50;
+    block->figures[FIGURE_SUM_LOW]++;
+    block->figures[FIGURE_SPREAD] += 4;
     cr_assert_not(block_verify(block, TYPE_DOUBLE, &encoder, &budget, &err));
     cr_assert(block_adopt(block, TYPE_DOUBLE, &encoder, &budget, &err) && memcmp(block, expected, block->size) == 0);
-    block->max++;
+    block->figures[FIGURE_MAX]++;
     cr_assert_not(block_adopt(block, TYPE_DOUBLE, &encoder, &budget, &err));
     memory_free(block);
     memory_free(expected);
@@ -222,6 +242,6 @@ Test(codec, spread_is_accurate_near_1e18) {
     for (int64_t i = 0; i < 1000; i++)
         ((int64_t *)column.values)[i] = 1000000000000000000 + i % 2 * 3;
     Block *block = encode(&column);
-    cr_assert_eq(block->spread, 1000 * 1.5 * 1.5);
+    cr_assert_eq(block_spread(block), 1000 * 1.5 * 1.5);
     memory_free(block);
 }

@@ -272,9 +272,10 @@ Test(log, the_verifier_notices_a_broken_promise) {
     write_record();
     const Table *table = catalog_find_table(logged, "t");
     TablePage *page = (TablePage *)table_page(table, 0);
-    Block *block = (Block *)chunk_field(page->lists[0]->chunks[0], 0);
-    uint8_t *const places[] = {(uint8_t *)&page->totals.max_time, (uint8_t *)&page->lists[1]->rows, &page->head_rows[9],
-                               (uint8_t *)block + offsetof(Block, max), (uint8_t *)&table->totals.series};
+    Block *block = (Block *)chunk_field(page_chunks(page, 0).items[0], 0);
+    uint8_t *const places[] = {(uint8_t *)&page->totals.max_time, (uint8_t *)&page->lists[1].list->rows,
+                               &page->head_rows[9], (uint8_t *)block + offsetof(Block, figures[FIGURE_MAX]),
+                               (uint8_t *)&table->totals.series};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         cr_assert_null(table_verify(table, NULL));
         *places[i] ^= 1;
