@@ -1,4 +1,4 @@
-# `make` builds the programs and libraries into build/. The other targets are listed in README.md.
+# `make` builds the programs and libraries into build/. The other targets are listed in docs/architecture.md.
 
 BUILD ?= build
 CFLAGS ?= -O2 -gdwarf-4
