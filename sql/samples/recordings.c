@@ -46,10 +46,13 @@ static bool holds_recordings(const Table *table) {
            has_column(table, (Field){"elapsed", TYPE_DOUBLE});
 }
 
+static bool has_side_columns(const Table *side) {
+    return has_column(side, run_fields[RUN_RECORDING]) && has_column(side, (Field){"event", TYPE_TEXT});
+}
+
 static bool is_side_of(const Table *side, const Table *table, const char *suffix) {
     Text name = text_of(table_schema(side)->name);
-    return text_take(&name, table_schema(table)->name) && text_equal(name, text_of(suffix)) &&
-           has_column(side, run_fields[RUN_RECORDING]) && has_column(side, (Field){"event", TYPE_TEXT});
+    return text_take(&name, table_schema(table)->name) && text_equal(name, text_of(suffix)) && has_side_columns(side);
 }
 
 const Table *recordings_side_table(const Catalog *catalog, const Table *table, const char *suffix) {
@@ -220,6 +223,23 @@ static bool mixes_recordings(const Schema *schema) {
     return schema->key_count > 0;
 }
 
+/* Their rows outlast the table and its log, and a later recording of the same number would inherit them. */
+static bool write_last_of_side_tables(const SourceCall *call, const char *table, SqlWriter *sql, Error *err) {
+    static const char *const suffixes[] = {LINES_SUFFIX, REGIONS_SUFFIX};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *name = arena_printf(call->arena, err, "%s%s", table, suffixes[i]);
+        if (name == NULL)
+            return false;
+        const Table *side = catalog_find_table(call->session->catalog, name);
+        if (side == NULL || !has_side_columns(side))
+            continue;
+        SQL_WRITE(sql, ", (SELECT max(recording) FROM ");
+        sql_write_quoted(sql, name, '"');
+        SQL_WRITE(sql, " WHERE recording > (SELECT last FROM logs))");
+    }
+    return true;
+}
+
 /* The logs count too, so that a deleted recording's number is passed over. Whoever takes the number must already have
  * the turn to write. A recorder whose commit got no answer also gives the number that it tried, and its `logged` in
  * microseconds: if that commit did happen, the number stands. */
@@ -246,6 +266,8 @@ Source *next_recording_source(const SourceCall *call, Error *err) {
                   mixes_recordings(table_schema(table)) ? "(SELECT last FROM logs) = 0 AND recording IS NOT NULL"
                                                         : "recording::bigint > (SELECT last FROM logs)");
     }
+    bool written = write_last_of_side_tables(call, name, &sql, err);
     SQL_WRITE(&sql, ") + 1) AS recording FROM logs");
-    return query_source(call, sql_finish(&sql, call->arena), err);
+    const char *text = sql_finish(&sql, call->arena);
+    return written ? query_source(call, text, err) : NULL;
 }
