@@ -1,4 +1,5 @@
 #include "sql/io/destination.h"
+#include "storage/disk/file.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -83,7 +84,7 @@ static void sync_folder(const Destination *self) {
     snprintf(folder, sizeof folder, "%.*s.", (int)(file_base_name(self->path) - self->path), self->path);
     int descriptor = file_open(self->session, folder, O_RDONLY | O_DIRECTORY);
     if (descriptor >= 0) {
-        fsync(descriptor);
+        file_calls.sync(descriptor);
         close(descriptor);
     }
 }
@@ -92,7 +93,7 @@ bool destination_finish(Destination *self, Error *err) {
     if (!send_bytes(self, (Text){0}, true, err))
         return false;
     /* Otherwise a crash could leave an empty file in place of the old one. */
-    if (self->draft != NULL && fsync(self->descriptor) != 0)
+    if (self->draft != NULL && file_calls.sync(self->descriptor) != 0)
         return error_set_errno(err, "could not write \"%s\"", self->name);
     if (self->unnamed && !name_draft(self, err))
         return false;

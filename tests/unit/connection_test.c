@@ -1,6 +1,8 @@
 #include "sql/engine/connection.h"
 #include "sql/session/machine_memory.h"
+#include "storage/disk/file.h"
 #include <criterion/criterion.h>
+#include <errno.h>
 #include <ftw.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -160,6 +162,37 @@ Test(connection, keeps_a_read_only_user_from_writing_and_from_others_queries) {
     cr_expect_eq(first_value(reader, "SELECT count(*) FROM sys.queries WHERE user_name <> 'reader'"), 0);
     cr_expect_gt(first_value(connection, "SELECT count(*) FROM sys.queries WHERE user_name = 'reader'"), 0);
     connection_close(reader);
+}
+
+static off_t size_of(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_size : -1;
+}
+
+static struct {
+    bool fails;
+    off_t draft, named_at_draft, named_at_folder; /* The sizes of the draft and of out.csv, when each was synced. */
+} syncs;
+
+static int watch_sync(int file) {
+    struct stat status;
+    fstat(file, &status);
+    *(S_ISDIR(status.st_mode) ? &syncs.named_at_folder : &syncs.named_at_draft) = size_of("out.csv");
+    syncs.draft = S_ISDIR(status.st_mode) ? syncs.draft : status.st_size;
+    errno = EIO;
+    return syncs.fails ? -1 : 0;
+}
+
+Test(connection, syncs_a_copy_before_it_replaces_the_old_file_and_the_folder_after) {
+    Connection *writer = connection_open(database, &(ConnectionOptions){.file_access = FILES_ANY}, &err);
+    run(writer, "COPY (SELECT 1) TO 'out.csv' (HEADER false)");
+    file_calls.sync = watch_sync;
+    run(writer, "COPY (SELECT 1234) TO 'out.csv' (HEADER false)");
+    cr_expect(syncs.draft == 5 && syncs.named_at_draft == 2 && syncs.named_at_folder == 5);
+    syncs.fails = true;
+    expect_failure(writer, "COPY (SELECT 12345678) TO 'out.csv'", SQLSTATE_IO_ERROR);
+    cr_expect_eq(size_of("out.csv"), 5);
+    connection_close(writer);
 }
 
 Test(connection, keeps_files_under_the_root) {
