@@ -15,7 +15,7 @@ static const char USAGE[] =
     "Usage:\n"
     "  counterdb [OPTION]...               a database that lives only in memory\n"
     "  counterdb [OPTION]... FILE...       the same, with files imported: perf stat, CSV, sar, ...\n"
-    "  counterdb [OPTION]... DIRECTORY     a durable database, created if need be\n"
+    "  counterdb [OPTION]... DIRECTORY     a durable database, created by the first write\n"
     "  counterdb [OPTION]... URL           a server, such as postgresql://user@host:5432\n"
     "  counterdb record ...                record counters; see counterdb record --help\n"
     "  counterdb compare ...               fail if a recording is worse; see counterdb compare --help\n"
@@ -129,37 +129,7 @@ static bool names_data(const char *location) {
     return is_data && strstr(location, "://") == NULL;
 }
 
-/* Whether the text is plainly one or more queries, or a command that describes. In doubt it is not. */
-static bool only_reads(const char *text) {
-    static const char *const READING[] = {"select",       "with",      "table",      "values",
-                                          "show",         "explain",   "\\d",        "\\summary",
-                                          "\\recordings", "\\compare", "\\hotspots", "\\history"};
-    static const char *const WRITING[] = {"into", "update", "delete", "create", "copy", "import"};
-    for (size_t i = 0; i < COUNT_OF(WRITING); i++)
-        if (strcasestr(text, WRITING[i]) != NULL)
-            return false;
-    while (*(text += strspn(text, "; \t\r\n(")) != '\0') {
-        bool reads = false;
-        for (size_t i = 0; i < COUNT_OF(READING); i++)
-            reads |= strncasecmp(text, READING[i], strlen(READING[i])) == 0;
-        if (!reads)
-            return false;
-        text += 1 + strcspn(text + 1, *text == '\\' ? ";\\\n" : ";\\");
-    }
-    return true;
-}
-
-/* A name that was mistyped must not leave a new directory behind commands that only read. */
-static bool needs_no_directory(const char *database, Actions actions) {
-    if (actions.count == 0 || *database == '\0' || strstr(database, "://") != NULL || access(database, F_OK) == 0)
-        return false;
-    for (size_t i = 0; i < actions.count; i++)
-        if (actions.items[i].is_file || !only_reads(actions.items[i].text))
-            return false;
-    return true;
-}
-
-static bool open_operands(Shell *shell, char **operands, Actions actions) {
+static bool open_operands(Shell *shell, char **operands) {
     const char *database = NULL;
     for (char **operand = operands; *operand != NULL; operand++) {
         if (names_data(*operand))
@@ -168,9 +138,6 @@ static bool open_operands(Shell *shell, char **operands, Actions actions) {
             return shell_fail(shell, "\"%s\" is not a file: give either one database, or files to import", *operand);
         database = *operand;
     }
-    if (database != NULL && needs_no_directory(database, actions))
-        return shell_fail(shell, "database \"%s\" does not exist, and commands that only read do not create one",
-                          database);
     bool succeeded = shell_connect(shell, database);
     for (char **operand = operands; succeeded && database == NULL && *operand != NULL; operand++)
         succeeded = ends_with(*operand, ".sql") ? shell_fail(shell, "to run \"%s\" as a script, use -f", *operand)
@@ -266,7 +233,7 @@ int main(int argc, char **argv) {
         if (actions.count == 0 && isatty(STDIN_FILENO))
             shell_confirm(&shell, "counterdb %s. Type \\? for help, \\q to quit.%s", counterdb_version(),
                           optind == argc || names_data(argv[optind]) ? " This database lives only in memory." : "");
-        if (open_operands(&shell, argv + optind, actions)) {
+        if (open_operands(&shell, argv + optind)) {
             turn_to_terminal(argv + optind);
             run_actions(&shell, actions);
         }

@@ -2,6 +2,7 @@
 #include "sql/profile/profile.h"
 #include "sql/session/machine_memory.h"
 #include "sql/statements/state.h"
+#include "storage/disk/disk.h"
 #include <stdlib.h>
 
 /* The rest is for the program around us, and for what the allocator wastes. */
@@ -18,8 +19,8 @@ static void set_limits(Budget *budget, size_t limit) {
 static Store *open_store(Database *database, const DatabaseOptions *options, Error *err) {
     if (options->open_store != NULL)
         return options->open_store(options->host, &database->budget, database->pool, err);
-    return (options->exclusive ? store_open_exclusive : store_open)(options->directory, &database->budget,
-                                                                    database->pool, err);
+    return (options->exclusive ? store_open_exclusive : store_open_lazily)(options->directory, &database->budget,
+                                                                           database->pool, err);
 }
 
 Database *database_open(const DatabaseOptions *options, Error *err) {

@@ -67,6 +67,7 @@ Source *read_files(const SourceCall *call, Error *err) {
     bool ok = path != NULL && options_from_call(call, &request.options, err) &&
               options_check(request.options, reader->options, reader->function_options, err) &&
               files_find(call->session, path, call->arena, &request.files, err) &&
+              files_await(call->session, path, streams, &request.files, err) &&
               (streams || files_keep(call->session, &request.files, call->arena, err));
     return ok ? reader->open(&request, err) : NULL;
 }

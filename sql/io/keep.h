@@ -8,3 +8,7 @@ MUST_USE bool files_keep(const Session *session, Files *files, Arena *arena, Err
 /* The same for files that come end to end in the client's stream. `parts` has "SIZE,MODIFIED,LENGTH,NAME" for each,
  * with nothing between: its bytes, its timestamp, and the bytes of its name. The last file takes all that is left. */
 MUST_USE bool files_receive(const Session *session, const char *parts, Arena *arena, Files *out, Error *err);
+/* For a reader function, after `files_find`. A write that would wait for them under the turn fails here, and is run
+ * again once they have been kept; `files` then gets the copies. A reader that `streams` reads nothing until it is run.
+ * The engine supplies this. */
+MUST_USE bool files_await(const Session *session, const char *pattern, bool streams, Files *files, Error *err);

@@ -6,6 +6,7 @@
 #include "sql/plan/explain.h"
 #include "sql/profile/profile.h"
 #include "sql/statements/spool.h"
+#include "storage/disk/disk.h"
 
 static bool execute_nothing(Execution *x, Error *err) { return true; }
 
@@ -34,7 +35,8 @@ enum {
     RECOVERS = 16,  /* It is allowed in a failed transaction. */
     READS = 32,     /* It gives way to writes, unless its transaction is the one that writes. */
     HAS_INPUT = 64, /* Its handler takes the turn to write, once it need not wait for that input. */
-    OPEN = 128      /* An INSERT ONLY user may run it. The binder sees to what it reads. */
+    CREATES = 128,  /* What it names need not exist. */
+    OPEN = 256      /* An INSERT ONLY user may run it. The binder sees to what it reads. */
 };
 
 static const struct {
@@ -51,10 +53,10 @@ static const struct {
     [STATEMENT_TRUNCATE] = {"TRUNCATE TABLE", execute_truncate, WRITES},
     [STATEMENT_COPY_FROM] = {"COPY", execute_copy_from, WRITES | HAS_INPUT | COUNTS | BINDS | OPEN},
     [STATEMENT_COPY_TO] = {"COPY", execute_copy_to, READS | COUNTS | BINDS | OPEN},
-    [STATEMENT_IMPORT] = {"IMPORT", execute_import, WRITES | HAS_INPUT | COUNTS | OPEN},
-    [STATEMENT_CREATE_TABLE] = {"CREATE TABLE", execute_create_table, WRITES},
-    [STATEMENT_CREATE_TABLE_AS] = {"SELECT", execute_create_table, WRITES | COUNTS | BINDS},
-    [STATEMENT_CREATE_VIEW] = {"CREATE VIEW", execute_create_view, WRITES},
+    [STATEMENT_IMPORT] = {"IMPORT", execute_import, WRITES | CREATES | HAS_INPUT | COUNTS | OPEN},
+    [STATEMENT_CREATE_TABLE] = {"CREATE TABLE", execute_create_table, WRITES | CREATES},
+    [STATEMENT_CREATE_TABLE_AS] = {"SELECT", execute_create_table, WRITES | CREATES | COUNTS | BINDS},
+    [STATEMENT_CREATE_VIEW] = {"CREATE VIEW", execute_create_view, WRITES | CREATES},
     [STATEMENT_CREATE_INDEX] = {"CREATE INDEX", execute_create_index, WRITES},
     [STATEMENT_CREATE_METRIC] = {"CREATE METRIC", execute_create_metric, WRITES},
     [STATEMENT_ALTER_TABLE] = {"ALTER TABLE", execute_alter_table, WRITES},
@@ -128,6 +130,38 @@ bool execution_turn_to(Execution *x, const AstRelation *name, Error *err) {
     return !x->temporary || temporary_start_writing(x->connection, err);
 }
 
+static const char *absent_directory(const Execution *x) {
+    return store_absent_directory(x->connection->database->store);
+}
+
+/* Taking the turn would create the database, which a write that is sure to fail must not do. */
+static bool check_target_exists(const Execution *x, Error *err) {
+    const AstRelation *name = x->ast->table.name != NULL ? &x->ast->table : x->ast->relations;
+    if (absent_directory(x) == NULL || name == NULL || x->temporary || x->ast->conditional || has_trait(x, CREATES))
+        return true;
+    return scope_refresh(x->scope, err) && (absent_directory(x) == NULL || lookup_table(x->session, name, err) != NULL);
+}
+
+static bool reads_from_anything(const Execution *x) {
+    const AstQuery *query = x->ast->query;
+    return has_trait(x, READS) && execution_runs(x) &&
+           (query == NULL || query->kind != QUERY_SELECT || query->select.from.count > 0);
+}
+
+/* Its name may have been mistyped. */
+static bool tell_of_absence(const Execution *x, bool succeeded, Error *err) {
+    const char *directory = absent_directory(x);
+    if (directory == NULL || x->session->catalog == NULL) /* With no snapshot, it may have failed to load. */
+        return succeeded;
+    if (!succeeded && strcmp(err->sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0)
+        error_prefix(err, "database \"%s\" does not exist", directory);
+    else if (reads_from_anything(x) && !x->connection->knows_of_absence) {
+        session_notice(x->session, "database \"%s\" does not exist; the first write will create it", directory);
+        x->connection->knows_of_absence = true;
+    }
+    return succeeded;
+}
+
 bool execution_admit(Execution *x, Error *err) {
     x->temporary = has_trait(x, WRITES) && writes_only_temporary(x->connection, x->ast);
     x->tag = kinds[x->ast->kind].tag;
@@ -140,7 +174,8 @@ bool execution_admit(Execution *x, Error *err) {
     if (!check_access(x, err))
         return false;
     if (has_trait(x, WRITES) && execution_runs(x))
-        return execution_may_write(x, err) && (has_trait(x, HAS_INPUT) || execution_start_writing(x, err));
+        return execution_may_write(x, err) && check_target_exists(x, err) &&
+               (has_trait(x, HAS_INPUT) || execution_start_writing(x, err));
     if (has_trait(x, READS) && execution_writes(x) == NULL)
         scope_become_reader(x->scope);
     return has_trait(x, CONTROLS) || scope_refresh(x->scope, err);
@@ -170,14 +205,22 @@ static bool execute_changes(const Execution *x, Error *err) {
     return true;
 }
 
-bool execute(Execution *x, Error *err) {
-    if (x->explanation != NULL && !has_trait(x, BINDS))
-        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s has no plan to explain", kinds[x->ast->kind].tag);
+static bool admit_and_handle(Execution *x, Error *err) {
     if (!execution_admit(x, err))
         return false;
     if (x->mode != MODE_RUN && !has_trait(x, BINDS))
         return true;
     return (x->ast->change_count == 0 || execute_changes(x, err)) && kinds[x->ast->kind].handler(x, err);
+}
+
+bool execute(Execution *x, Error *err) {
+    if (x->explanation != NULL && !has_trait(x, BINDS))
+        return error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "%s has no plan to explain", kinds[x->ast->kind].tag);
+    bool takes_turn = has_trait(x, WRITES) && !has_trait(x, HAS_INPUT) && x->connection->block.writes == NULL;
+    bool ok =
+        takes_turn ? execute_awaiting_input(x, admit_and_handle, has_trait(x, BINDS), err) : admit_and_handle(x, err);
+    bool runs_another = x->ast->inner != NULL || x->ast->kind == STATEMENT_EXECUTE; /* Which has told already. */
+    return runs_another ? ok : tell_of_absence(x, ok, err);
 }
 
 bool execute_sql(const Execution *x, const char *sql, const Parameters *parameters, Sink *sink, Error *err) {

@@ -12,12 +12,20 @@
 
 typedef struct Cleanup Cleanup;
 typedef struct Spool Spool;
+typedef struct AwaitedInput AwaitedInput;
 
 /* Rows that the statement brings with it, which its queries find by name in INPUT_SCHEMA. */
 typedef struct NamedInput {
     const Source *source;
     const struct NamedInput *next;
 } NamedInput;
+
+/* A try at a write that takes the turn, and can give it back to wait for input. */
+typedef struct {
+    const Catalog *temporary; /* As it was before. */
+    bool runs_query;          /* Otherwise it at most binds one, as CREATE VIEW does. */
+    const char *awaited;      /* The pattern of the files for which it stopped; or NULL. */
+} Attempt;
 
 /* What a statement shares with those that it runs on the way. */
 struct Scope {
@@ -28,6 +36,8 @@ struct Scope {
     Cleanup *cleanups;
     int64_t query_id;
     const NamedInput *inputs; /* The latest first. */
+    Attempt *attempt;         /* Or NULL. */
+    AwaitedInput *awaited;
     Scope *next;
 };
 
@@ -65,6 +75,8 @@ typedef bool Handler(Execution *x, Error *err);
 /* scope.c */
 void scope_begin(Scope *scope, Connection *connection, int64_t now);
 void scope_end(Scope *scope);
+/* Runs the cleanups that were deferred after `last_kept`. */
+void scope_clean_up_to(Scope *scope, const Cleanup *last_kept);
 /* From now on the statement gives way to writes. */
 void scope_become_reader(Scope *scope);
 /* Readies the session for a query, on the transaction's latest state. What it saw before stays valid. */
@@ -124,6 +136,9 @@ MUST_USE bool insert_source(Execution *x, const Table *table, const Source *sour
 MUST_USE bool insert_batches(Execution *x, const Table *table, Batch *batches, size_t batch_count, SeriesIds *ids,
                              Error *err);
 Handler execute_insert, execute_change, execute_truncate;
+
+/* awaited_input.c. `run` takes the turn to write, and is called again each time that it has stopped for input. */
+MUST_USE bool execute_awaiting_input(Execution *x, Handler *run, bool runs_query, Error *err);
 
 /* collector.c. Fails unless an INSERT ONLY user may run this CREATE TABLE or ALTER TABLE. */
 MUST_USE bool check_collector_definition(const Execution *x, Error *err);

@@ -59,9 +59,13 @@ void scope_become_reader(Scope *scope) {
     scope->session.connection->reading_scopes = scope;
 }
 
+void scope_clean_up_to(Scope *scope, const Cleanup *last_kept) {
+    for (; scope->cleanups != last_kept; scope->cleanups = scope->cleanups->next)
+        scope->cleanups->run(scope->cleanups->data);
+}
+
 void scope_end(Scope *scope) {
-    for (Cleanup *cleanup = scope->cleanups; cleanup != NULL; cleanup = cleanup->next)
-        cleanup->run(cleanup->data);
+    scope_clean_up_to(scope, NULL);
     arena_reset(&scope->arena);
     if (!scope->reads)
         return;

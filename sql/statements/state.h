@@ -70,6 +70,7 @@ struct Connection {
     Progress progress;
     atomic_bool optimizations_used[MAX_OPTIMIZATIONS];
     bool grouping;
+    bool knows_of_absence; /* It has been told that the database's directory does not exist. */
     TransactionBlock block;
     PinnedSnapshot pinned;
     Scope *reading_scopes; /* Of the query that runs, and of those that are set aside. */
@@ -86,6 +87,8 @@ MUST_USE Statement *statement_parse(Connection *connection, Text sql, size_t *of
 /* transaction.c */
 /* Starts a transaction, unless one is active. */
 void block_enter(Connection *connection, int64_t now);
+/* Undoes all that the transaction has written to the database, and gives up the turn. */
+void block_stop_writing(Connection *connection);
 /* What the next statement sees. The caller releases it. */
 MUST_USE const Catalog *block_snapshot(Connection *connection, Error *err);
 /* Waits for the turn to write. */

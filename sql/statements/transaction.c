@@ -91,6 +91,11 @@ static void drop_writes(TransactionBlock *block) {
     block->writes = NULL;
 }
 
+void block_stop_writing(Connection *connection) {
+    drop_writes(&connection->block);
+    connection->block.rows_written = 0;
+}
+
 bool block_start_writing(Connection *connection, Error *err) {
     TransactionBlock *block = &connection->block;
     if (block->writes != NULL)

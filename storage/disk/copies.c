@@ -1,11 +1,12 @@
 /* Whole copies of a store: backups, exports, and what a check can salvage. */
 #include "storage/disk/disk.h"
 #include "storage/disk/recovery.h"
+#include <fcntl.h>
 #include <stdio.h>
 
 static bool copy_to(const Catalog *catalog, const char *path, const Cancel *cancel, Error *err) {
     HeldDirectory held;
-    bool ok = directory_hold(&held, path, HOLD_EXCLUSIVE, err);
+    bool ok = directory_hold(&held, AT_FDCWD, path, HOLD_EXCLUSIVE, err);
     if (ok && (held.listing.has_snapshot || held.listing.last_log > 0)) {
         ok = error_set(err, SQLSTATE_DUPLICATE_OBJECT, "directory \"%s\" already holds a database", path);
         error_hint(err, "Name a directory that is new or empty.");
@@ -80,7 +81,7 @@ bool store_check(const char *directory, const char *salvage_to, Budget *budget, 
     HeldDirectory held;
     *report = (CheckReport){0};
     Recovery recovery = {.held = &held, .damage = &report->damage, .log.file = NO_FILE};
-    bool ok = directory_hold(&held, directory, HOLD_TO_CHECK, err) &&
+    bool ok = directory_hold(&held, AT_FDCWD, directory, HOLD_TO_CHECK, err) &&
               (recovery.store = store_create(budget, NULL, err)) != NULL &&
               recovery_catch_up(&recovery, REACH_END, err);
     if (ok) {

@@ -108,11 +108,11 @@ static bool create_file(DiskFile *file, const Directory *directory, const char *
     return true;
 }
 
-bool directory_hold(HeldDirectory *held, const char *path, Hold hold, Error *err) {
+bool directory_hold(HeldDirectory *held, int base, const char *path, Hold hold, Error *err) {
     *held = (HeldDirectory){{-1, path}};
-    if (hold != HOLD_TO_CHECK && mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+    if (hold != HOLD_TO_CHECK && mkdirat(base, path, S_IRWXU) != 0 && errno != EEXIST)
         return error_set_errno(err, "could not create directory \"%s\"", path);
-    held->directory.descriptor = open_within(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+    held->directory.descriptor = open_within(base, path, O_RDONLY | O_DIRECTORY);
     if (held->directory.descriptor < 0)
         return error_set_errno(err, "could not open directory \"%s\"", path);
     Listing *listing = &held->listing;

@@ -24,8 +24,8 @@ typedef struct {
 } HeldDirectory;
 
 /* Unless it is to check, creates it if need be, but refuses one that holds other files and no database. `path` is
- * borrowed. Call `directory_release` even after a failure. */
-MUST_USE bool directory_hold(HeldDirectory *held, const char *path, Hold hold, Error *err);
+ * borrowed, and starts at `base`, as in openat. Call `directory_release` even after a failure. */
+MUST_USE bool directory_hold(HeldDirectory *held, int base, const char *path, Hold hold, Error *err);
 void directory_release(HeldDirectory *held);
 /* Brings the listing up to date. */
 MUST_USE bool directory_list(HeldDirectory *held, Error *err);

@@ -2,6 +2,11 @@
 #pragma once
 #include "storage/catalog/catalog.h"
 
+/* As `store_open`, but a directory that does not exist is created only by the first transaction or checkpoint. */
+MUST_USE Store *store_open_lazily(const char *directory, Budget *budget, Pool *pool, Error *err);
+/* The name of that directory, if it was still not there at the store's last read; or else NULL. */
+const char *store_absent_directory(const Store *store);
+
 /* Writes a new snapshot and empties the log; does nothing for a store in memory. Only committed data is written, so
  * the caller may be inside a transaction. `cancel` may be NULL, here and below. */
 MUST_USE bool store_checkpoint(Store *store, const Cancel *cancel, Error *err);

@@ -1,4 +1,4 @@
-/* The insides of a store's link to its directory, for durable.c, sharing.c and checkpoint.c. */
+/* The insides of a store's link to its directory, for durable.c, sharing.c, absent.c and checkpoint.c. */
 #pragma once
 #include "storage/disk/disk.h"
 #include "storage/disk/durable.h"
@@ -7,6 +7,8 @@
 struct Disk {
     Store *store;
     HeldDirectory held;
+    int base;              /* Where a relative `path` starts, even if the program moves to another directory. */
+    atomic_bool is_absent; /* Then nothing is held or loaded. */
 
     pthread_mutex_t lock; /* Guards this group. */
     pthread_cond_t changed;
@@ -34,7 +36,15 @@ StreamOut disk_stream_out(const Disk *disk, uint64_t record, Error *err);
 /* Seals the log, and goes on to the next if it is marked as continued. */
 MUST_USE bool disk_seal(Disk *disk, Error *err);
 
+/* absent.c. Loads a directory that was absent, if it is there by now or is to be created. */
+MUST_USE bool disk_appear(Disk *disk, bool creates, const Cancel *cancel, Error *err);
+
 /* sharing.c */
+/* Sets `store->disk`, with nothing loaded. */
+MUST_USE Disk *disk_create(Store *store, const char *path, Error *err);
+/* Holds the directory, and loads it. Even after a failure, `disk_unload` undoes that. */
+MUST_USE bool disk_load(Disk *disk, Hold hold, Error *err);
+void disk_unload(Disk *disk);
 /* Waits until the process has the turn and has caught up, and counts one more writer. */
 MUST_USE bool disk_join_turn(Disk *disk, const Cancel *cancel, Error *err);
 /* With the lock held, and the log taken or idle: counts fewer writers, and shows other processes what is durable. */

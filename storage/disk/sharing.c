@@ -8,6 +8,8 @@
  * The turn is the process's: it lasts while any of its threads needs it, so that their commits can share a sync. */
 #include "storage/disk/disk_parts.h"
 #include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 static const Locks *locks_of(const Disk *disk) { return &disk->held.locks; }
 static bool is_shared(const Disk *disk) { return locks_of(disk)->hold == HOLD_SHARED; }
@@ -28,6 +30,10 @@ static bool catch_up(Disk *disk, Reach reach, Error *err) {
 }
 
 const Catalog *disk_read(Disk *disk, const Cancel *cancel, Error *err) {
+    if (!disk_appear(disk, false, cancel, err))
+        return NULL;
+    if (disk->is_absent)
+        return store_snapshot(disk->store);
     pthread_mutex_lock(&disk->lock);
     bool ok = wait_while(&disk->catching_up, &disk->changed, &disk->lock, cancel, err);
     int64_t now = ok && !disk->has_turn ? clock_ns() : 0;
@@ -100,6 +106,8 @@ static bool refuse_writing(const Locks *locks, Error *err) {
 }
 
 bool disk_join_turn(Disk *disk, const Cancel *cancel, Error *err) {
+    if (!disk_appear(disk, true, cancel, err))
+        return false;
     if (locks_of(disk)->read_only != 0)
         return refuse_writing(locks_of(disk), err);
     pthread_mutex_lock(&disk->lock);
@@ -134,7 +142,7 @@ void disk_leave_turn(Disk *disk, size_t writers) {
 /* Threads that keep overlapping would never let the process's turn end. */
 static void let_others_in(Disk *disk) {
     pthread_mutex_lock(&disk->lock);
-    if (is_shared(disk) && disk->writers > 0 && locks_marked_by_other(locks_of(disk), MARK_WAITING))
+    if (disk->writers > 0 && is_shared(disk) && locks_marked_by_other(locks_of(disk), MARK_WAITING))
         while (disk->queue != NULL || disk->log_taken)
             pthread_cond_wait(&disk->changed, &disk->lock);
     pthread_mutex_unlock(&disk->lock);
@@ -212,17 +220,37 @@ static bool fits_limit(Budget *budget, Error *err) {
     return probe != NULL;
 }
 
-bool disk_open(Store *store, const char *path, Hold hold, Error *err) {
+static void hold_nothing(Disk *disk) {
+    disk->held = (HeldDirectory){.directory.descriptor = -1};
+    disk->loaded = (Recovery){disk->store, &disk->held, .log.file = NO_FILE};
+}
+
+Disk *disk_create(Store *store, const char *path, Error *err) {
     Disk *disk = store->disk = memory_zeroed(store->budget, 1, sizeof *disk + strlen(path) + 1, err);
     if (disk == NULL)
-        return false;
+        return NULL;
     disk->store = store;
-    disk->loaded = (Recovery){store, &disk->held, .log.file = NO_FILE};
+    disk->base = AT_FDCWD;
+    memcpy(disk->path, path, strlen(path) + 1);
+    hold_nothing(disk);
     pthread_mutex_init(&disk->lock, NULL);
     pthread_cond_init(&disk->changed, NULL);
-    return directory_hold(&disk->held, memcpy(disk->path, path, strlen(path) + 1), hold, err) &&
-           create_if_new(disk, err) && catch_up(disk, REACH_WHOLE, err) && load_last_record(disk, err) &&
-           fits_limit(store->budget, err);
+    return disk;
+}
+
+bool disk_load(Disk *disk, Hold hold, Error *err) {
+    return directory_hold(&disk->held, disk->base, disk->path, hold, err) && create_if_new(disk, err) &&
+           catch_up(disk, REACH_WHOLE, err) && load_last_record(disk, err) && fits_limit(disk->store->budget, err);
+}
+
+void disk_unload(Disk *disk) {
+    disk_file_close(&disk->loaded.log.file);
+    directory_release(&disk->held);
+    hold_nothing(disk);
+}
+
+bool disk_open(Store *store, const char *path, Hold hold, Error *err) {
+    return disk_create(store, path, err) != NULL && disk_load(store->disk, hold, err);
 }
 
 /* Unsealed, the log is just as a crash would leave it. */
@@ -238,8 +266,9 @@ void disk_close(Disk *disk) {
     if (disk == NULL)
         return;
     seal_if_last_writer(disk);
-    disk_file_close(&disk->loaded.log.file);
-    directory_release(&disk->held);
+    disk_unload(disk);
+    if (disk->base >= 0)
+        close(disk->base);
     catalog_release(disk->latest);
     pthread_cond_destroy(&disk->changed);
     pthread_mutex_destroy(&disk->lock);

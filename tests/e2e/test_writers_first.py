@@ -1,6 +1,7 @@
 """No reader, and no client that is slow to send its input, keeps a writer from writing or the owner from looking."""
 
 import getpass
+import os
 import struct
 import subprocess
 import time
@@ -126,7 +127,8 @@ def test_the_idle_timeout_reaches_a_transaction_that_only_reads(server):
     assert reader.answers() == ["25P03"]
 
 
-@pytest.mark.parametrize("statement", ["COPY u FROM STDIN (HEADER)", "IMPORT '-' INTO u WITH (format csv)"])
+@pytest.mark.parametrize("statement", ["COPY u FROM STDIN (HEADER)", "IMPORT '-' INTO u WITH (format csv)",
+                                       "INSERT INTO u SELECT * FROM read_csv('-')"])
 def test_a_client_that_owes_input_holds_up_no_writer(statement):
     with Server("--idle-timeout", "0.01") as server:
         server.psql("CREATE TABLE u (n INTEGER)")
@@ -149,6 +151,41 @@ def test_a_shell_that_waits_for_input_holds_up_no_writer(shell, statement):
         shell.output("SET lock_timeout = '30s'", "INSERT INTO t VALUES (1)", database="db")
     assert loader.returncode == 0
     assert shell.rows("SELECT sum(n) FROM t", database="db") == [["100001"]]
+
+
+@pytest.mark.parametrize("statements", [
+    ["INSERT INTO t SELECT value FROM read_perf('-')"],
+    ["PREPARE p AS INSERT INTO t SELECT value FROM read_perf('/dev/stdin')", "BEGIN", "EXECUTE p", "COMMIT"],
+    ["CREATE VIEW v AS SELECT value FROM read_perf('-')", "EXPLAIN ANALYZE INSERT INTO t TABLE v"],
+    ["CREATE TABLE u AS SELECT * FROM read_perf('-')", "INSERT INTO t SELECT value FROM u"],
+    ["WITH first AS (INSERT INTO t VALUES (1)) INSERT INTO t SELECT value FROM read_perf('-') OFFSET 1"],
+    ["INSERT INTO t VALUES (0)", "UPDATE t SET n = (SELECT count(*) FROM read_csv('-', header => false)) WHERE n = 0"],
+])
+def test_a_reader_function_that_waits_for_input_holds_up_no_writer(shell, statements):
+    shell.output("CREATE TABLE t (n INTEGER)", database="db")
+    commands = [word for statement in statements for word in ("-c", statement)]
+    with subprocess.Popen([shell.path, "-qo", "/dev/null", *commands, shell.folder / "db"],
+                          stdin=subprocess.PIPE) as loader:
+        loader.stdin.write(b"".join(b"%d.000000000,1,,cycles,1000,100.00,,\n" % (second + 1)
+                                    for second in range(10000)))  # More than the pipe holds.
+        loader.stdin.flush()
+        shell.output("SET lock_timeout = '30s'", "INSERT INTO t VALUES (1)", database="db")
+    assert loader.returncode == 0
+    assert shell.rows("SELECT sum(n) FROM t", database="db") == [["10001"]]
+
+
+def test_a_write_waits_for_each_of_its_named_pipes_without_the_turn(shell):
+    shell.output("CREATE TABLE t (n INTEGER)", database="db")
+    for name in "ab":
+        os.mkfifo(shell.folder / name)
+    sql = "INSERT INTO t SELECT * FROM read_csv('a') UNION ALL SELECT * FROM read_csv('b')"
+    with subprocess.Popen([shell.path, "-qc", sql, "db"], cwd=shell.folder) as loader:
+        for name in "ab":
+            with open(shell.folder / name, "w") as pipe:  # It opens once the loader is reading.
+                shell.output("SET lock_timeout = '30s'", "INSERT INTO t VALUES (1)", database="db")
+                pipe.write("n\n10\n")
+    assert loader.returncode == 0
+    assert shell.rows("SELECT sum(n) FROM t", database="db") == [["22"]]
 
 
 def test_a_failed_checkpoint_is_reported(shell):
