@@ -46,8 +46,12 @@ def as_query(kind: str, example: str) -> str:
     return f"SELECT * FROM {example}" if kind == "table" else f"SELECT {example}"
 
 
+def cell(text: str) -> str:
+    return text.replace("|", "\\|")
+
+
 def code(text: str) -> str:
-    return "`" + text.replace("|", "\\|") + "`" if text else ""
+    return f"`{cell(text)}`" if text else ""
 
 
 def reference(shell: Path) -> str:
@@ -59,7 +63,7 @@ def reference(shell: Path) -> str:
         reads_input = kind == "table" or example.endswith("FROM net")
         result = "" if reads_input else "; ".join(", ".join(row) for row in rows)
         tables[kind if name[0].isalpha() else "operator"].append(
-            f"| {code(name)} | {summary} | {code(example)} | {code(result)} |\n")
+            f"| {code(name)} | {cell(summary)} | {code(example)} | {code(result)} |\n")
     header = "| Name | Meaning | Example | Result |\n|---|---|---|---|\n"
     return "".join(f"\n### {HEADINGS[kind]}\n\n{header}{''.join(lines)}" for kind, lines in tables.items())
 

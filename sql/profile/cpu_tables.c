@@ -88,10 +88,10 @@ static bool list_aliases(const Source *source, const Session *session, RowList *
 }
 
 const SystemTable cpu_tables[] = {
-    {"cpus", "The CPUs whose events are built in", SYSTEM_FIELDS(cpu_fields), list_cpus},
-    {"events", "Each CPU's native events", SYSTEM_FIELDS(event_fields), list_events},
-    {"metrics", "The native event that stands for each portable metric", SYSTEM_FIELDS(metric_fields), list_metrics},
-    {"event_aliases", "Other names for native events", SYSTEM_FIELDS(alias_fields), list_aliases},
+    {"cpus", "The CPUs whose events are built in.", SYSTEM_FIELDS(cpu_fields), list_cpus},
+    {"events", "Each CPU's native events.", SYSTEM_FIELDS(event_fields), list_events},
+    {"metrics", "The native event that stands for each portable metric.", SYSTEM_FIELDS(metric_fields), list_metrics},
+    {"event_aliases", "Other names for native events.", SYSTEM_FIELDS(alias_fields), list_aliases},
     {0},
 };
 
@@ -279,19 +279,19 @@ const Function event_functions[] = {
      {TYPE_TEXT, TYPE_TEXT},
      TYPE_BIGINT,
      .row = event_config,
-     .summary = "The raw code of an event, alias or metric on a CPU",
+     .summary = "The raw code of an event, alias or metric on a CPU.",
      .example = "event_config('k7', 'k7-dc-misses')"},
     {"event_name",
      {TYPE_TEXT, TYPE_TEXT},
      TYPE_TEXT,
      .row = event_name_of_text,
-     .summary = "The native name of a raw code on a CPU",
+     .summary = "The native name of a raw code on a CPU.",
      .example = "event_name('skylake', 'r00c5')"},
     {"event_name", {TYPE_TEXT, TYPE_BIGINT}, TYPE_TEXT, .row = event_name_of_number},
     {"event_list",
      {TYPE_TEXT},
      .table = event_list,
-     .summary = "The event names that this machine takes, and whether it can count each; or those of a CPU",
+     .summary = "The event names that this machine takes, and whether it can count each; or those of a CPU.",
      .example = "event_list('tlb')"},
     {"event_list", .table = event_list},
     {0},

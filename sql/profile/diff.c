@@ -283,7 +283,7 @@ const Function profile_functions[] = {
     {"profile_diff",
      {TYPE_BIGINT, TYPE_BIGINT},
      .table = profile_diff,
-     .summary = "Compares two profiles, by default this connection's latest",
+     .summary = "Compares two profiles, by default this connection's latest.",
      .example = "profile_diff()"},
     {"profile_diff", {TYPE_BIGINT}, .table = profile_diff},
     {"profile_diff", .table = profile_diff},

@@ -118,11 +118,11 @@ static bool list_advice(const Source *source, const Session *session, RowList *r
 }
 
 const SystemTable profile_tables[] = {
-    {"profile", "Each operator of each recent profile", SYSTEM_FIELDS(operator_fields), list_profiles},
-    {"last_profile", "Each operator of this connection's latest profile", SYSTEM_FIELDS(operator_fields),
+    {"profile", "Each operator of each recent profile.", SYSTEM_FIELDS(operator_fields), list_profiles},
+    {"last_profile", "Each operator of this connection's latest profile.", SYSTEM_FIELDS(operator_fields),
      list_last_profile},
-    {"profile_events", "Each event of each operator in sys.profile", SYSTEM_FIELDS(event_fields), list_events},
-    {"profile_advice", "Why an operator in sys.profile was slow, and what to do", SYSTEM_FIELDS(advice_fields),
+    {"profile_events", "Each event of each operator in sys.profile.", SYSTEM_FIELDS(event_fields), list_events},
+    {"profile_advice", "Why an operator in sys.profile was slow, and what to do.", SYSTEM_FIELDS(advice_fields),
      list_advice},
     {0},
 };

@@ -68,7 +68,7 @@ static const Setting settings_table[] = {
      .min = -15,
      .max = 3},
     {{"idle_in_transaction_session_timeout",
-      "How long a server's client may idle in a transaction that has written. 0 for the server's limit."},
+      "How long a server's client may idle in a transaction. 0 leaves only the server's limit for writers."},
      SETTING_DURATION,
      HELD_IN(idle_in_transaction_session_timeout)},
     {{"idle_session_timeout", "How long a server's client may idle outside a transaction. 0 for no limit."},

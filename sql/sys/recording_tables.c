@@ -22,8 +22,9 @@ static bool list_formulas(const Source *source, const Session *session, RowList 
     return ok;
 }
 
-const SystemTable recording_tables[] = {
-    {"recordings", "Each run of each recording, with its command, exit status and tags",
-     .sql = "SELECT * FROM recordings()"},
-    {"formulas", "The formulas of the metrics, built-in ones and users'", SYSTEM_FIELDS(formula_fields), list_formulas},
-    {0}};
+const SystemTable recording_tables[] = {{"recordings",
+                                         "Each run of each recording, with its command, exit status and tags.",
+                                         .sql = "SELECT * FROM recordings()"},
+                                        {"formulas", "The formulas of the metrics, built-in ones and users'.",
+                                         SYSTEM_FIELDS(formula_fields), list_formulas},
+                                        {0}};

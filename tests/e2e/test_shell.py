@@ -246,6 +246,13 @@ def test_every_example_in_the_help_runs(shell):
     assert shell.rows("SELECT DISTINCT name FROM sys.functions WHERE kind <> 'operator' AND example IS NULL") == []
 
 
+def test_help_finds_a_clause_or_a_command_by_its_words(shell):
+    for wanted, start in [("on conflict", "INSERT\n"), ("ASOF", "JOIN\n"), ("locf", "GAPS\n"), ("coalesce", "CASE\n"),
+                          ("plot", "  \\plot "), ("\\watch", "  \\watch ")]:
+        assert shell.output(f"\\h {wanted}").startswith(start)
+    assert "no help" in shell.error("\\h conflic")
+
+
 def test_crosstab(shell):
     query = "SELECT cpu, event, sum(value) FROM pmu WHERE cpu = 0 OR event = 'cycles' GROUP BY 1, 2 ORDER BY 1, 2"
     assert last(shell, PMU, f"{query} \\crosstabview", options=["--csv"]) == (

@@ -13,7 +13,7 @@ static const Command COMMANDS[] = {
     {"compare", "BEFORE AFTER", "what changed between two recordings", command_compare, TAKES_RECORDING},
     {"report", "[NAME [NAME]] > FILE", "all that as one HTML page, with charts", command_report, TAKES_RECORDING},
     {"hotspots", "[NAME [AFTER]]", "simulated counts by line, or what changed", command_hotspots, TAKES_RECORDING},
-    {"history", "NAME [EVENT]", "plot a name's recordings; mark lasting changes", command_history, TAKES_RECORDING},
+    {"history", "NAME [EVENT]", "plot an event over the recordings of a name", command_history, TAKES_RECORDING},
     {"events", "[PATTERN|CPU]", "the events that can be counted", command_events},
     {"profile", "[SQL]", "run a query; show what each operator cost", command_profile, TAKES_SQL},
     {"profile", "diff [A B]", "compare two profiles, by default the latest", command_profile, TAKES_SQL},
@@ -30,7 +30,7 @@ static const Command COMMANDS[] = {
 
     {.summary = "Results"},
     {"plot", "[> FILE.svg] [SQL]", "draw lines over time, or bars over text", command_plot, TAKES_SQL},
-    {"plot", "STYLE [title TEXT] ...", "the same as stacked, a heatmap, or panels", command_plot, TAKES_SQL},
+    {"plot", "STYLE [title TEXT] ...", "STYLE is stacked, heatmap or panels", command_plot, TAKES_SQL},
     {"crosstabview", "[COLUMN]...", "pivot the query: down, across, cells", command_crosstab},
     {"watch", "[SECONDS] [c=COUNT]", "repeat the query or the plot until Ctrl-C", command_watch},
     {"x", "[on|off|auto]", "show a record for each row", command_expanded, .choices = "on off auto "},

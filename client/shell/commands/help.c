@@ -11,17 +11,20 @@ static void put_heading(Output *output, const char *text) {
     string_put(&output->pending, "\n");
 }
 
+static void put_command(Output *output, const Command *command) {
+    int room = USAGE_WIDTH - 2 - (int)strlen(command->name);
+    string_printf(&output->pending, "  \\%s %-*s %s\n", command->name, room, command->usage, command->summary);
+}
+
 bool command_help(Shell *shell, const char *arguments) {
     Output *output = &shell->output;
     shell_begin_output(shell);
     const Command *command;
     for (size_t i = 0; (command = command_at(i)) != NULL; i++) {
-        if (command->name == NULL) {
+        if (command->name == NULL)
             put_heading(output, command->summary);
-        } else if (command->summary != NULL) {
-            int room = USAGE_WIDTH - 2 - (int)strlen(command->name);
-            string_printf(&output->pending, "  \\%s %-*s %s\n", command->name, room, command->usage, command->summary);
-        }
+        else if (command->summary != NULL)
+            put_command(output, command);
     }
     return shell_end_output(shell);
 }
@@ -65,6 +68,26 @@ static bool is_about(const Topic *topic, const char *wanted) {
            (second != NULL && strcasecmp(second + 1, wanted) == 0);
 }
 
+static bool has_words(const char *text, const char *words) {
+    for (const char *found = text; (found = strcasestr(found, words)) != NULL; found++)
+        if ((found == text || !is_word_byte(found[-1])) && !is_word_byte(found[strlen(words)]))
+            return true;
+    return false;
+}
+
+/* For what is neither a topic nor a function: a backslash command, or a clause such as ON CONFLICT. */
+static void put_mentions(Output *output, const char *wanted) {
+    const Command *command;
+    for (size_t i = 0; (command = command_at(i)) != NULL; i++)
+        if (command->name != NULL && command->summary != NULL && strcmp(command->name, wanted + (*wanted == '\\')) == 0)
+            put_command(output, command);
+    if (output->pending.size > 0)
+        return;
+    for (size_t i = 0; topic_at(i) != NULL; i++)
+        if (has_words(topic_at(i)->syntax, wanted))
+            put_entry(output, topic_at(i));
+}
+
 bool command_sql_help(Shell *shell, const char *arguments) {
     Output *output = &shell->output;
     SCOPED_WORDS Words function = {0};
@@ -82,6 +105,8 @@ bool command_sql_help(Shell *shell, const char *arguments) {
             put_entry(output, topic_at(i));
     if (function.count == 4)
         put_entry(output, &(Topic){function.items[0], function.items[1], function.items[2], function.items[3]});
+    if (output->pending.size == 0)
+        put_mentions(output, arguments);
     if (output->pending.size == 0)
         return shell_fail(shell, "there is no help for \"%s\"; \\h lists the topics, and \\df the functions",
                           arguments);
