@@ -36,7 +36,7 @@ static const char USAGE[] =
     "  -e, --echo                print each statement before it runs\n"
     "  -q, --quiet               print no confirmations, such as INSERT 0 1\n"
     "      --threads=N           by default, one for each CPU\n"
-    "      --memory-limit=SIZE   such as 4GB; by default, a share of the machine's memory\n"
+    "      --memory-limit=SIZE   such as 4GB; by default, 75% of the machine's memory\n"
     "  -h, --help                show this help\n"
     "  -V, --version             show the version\n"
     "\n"
@@ -202,7 +202,11 @@ static bool check_directory(Shell *shell, int argc, char **argv) {
     return !report.damaged;
 }
 
-static int run_doctor(Shell *shell, int argc) {
+static int run_doctor(Shell *shell, int argc, char **argv) {
+    if (argc == 2 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
+        fputs(USAGE, stdout);
+        return shell_finish(shell);
+    }
     counterdb_doctor_report report = {0};
     counterdb_error error;
     if (argc > 1)
@@ -222,7 +226,7 @@ int main(int argc, char **argv) {
     if (argc > 1 && strcmp(argv[1], "compare") == 0)
         return compare_main(&shell, argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "doctor") == 0)
-        return run_doctor(&shell, argc - 1);
+        return run_doctor(&shell, argc - 1, argv + 1);
     if (argc > 1 && strcmp(argv[1], "check") == 0) {
         check_directory(&shell, argc - 1, argv + 1);
         return shell_finish(&shell);

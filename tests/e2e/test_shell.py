@@ -246,6 +246,12 @@ def test_every_example_in_the_help_runs(shell):
     assert shell.rows("SELECT DISTINCT name FROM sys.functions WHERE kind <> 'operator' AND example IS NULL") == []
 
 
+@pytest.mark.parametrize("command", ["record", "compare", "doctor", "check"])
+def test_each_subcommand_has_help(shell, command):
+    done = shell.run(command, "--help")
+    assert done.returncode == 0 and f"counterdb {command}" in done.stdout
+
+
 def test_help_finds_a_clause_or_a_command_by_its_words(shell):
     for wanted, start in [("on conflict", "INSERT\n"), ("ASOF", "JOIN\n"), ("locf", "GAPS\n"), ("coalesce", "CASE\n"),
                           ("plot", "  \\plot "), ("\\watch", "  \\watch ")]:
