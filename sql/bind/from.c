@@ -86,7 +86,7 @@ static bool bind_named(Scope *scope, const AstFrom *item, Input *out) {
     Queryable found = {0};
     if (cte == NULL && !lookup_queryable(p->session, name, scope->binder->in_stored_view, p->arena, &found, p->err))
         return fail_unknown_relation(scope, name);
-    if (cte == NULL && scope->binder->withholds && !withhold_relation(p->session, name->name, &found, p->arena, p->err))
+    if (cte == NULL && scope->binder->withholds && !withhold_relation(p->session, name, &found, p->arena, p->err))
         return false;
     scope->binder->reads_temporary |= found.temporary;
     if (found.table != NULL)

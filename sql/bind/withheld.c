@@ -10,16 +10,18 @@ bool check_not_withheld(const Session *session, const Source *source, Error *err
     return source->run != refuse_rows || session_refuse(session, err, "read \"%s\"", source->name);
 }
 
-bool withhold_relation(const Session *session, const char *name, Queryable *found, Arena *arena, Error *err) {
+bool withhold_relation(const Session *session, const AstRelation *name, Queryable *found, Arena *arena, Error *err) {
     if (found->table == NULL)
-        return found->open_to_all || session_refuse(session, err, "read \"%s\"", name);
+        return found->open_to_all ||
+               session_refuse(session, err, "read \"%s%s%s\"", name->schema != NULL ? name->schema : "",
+                              name->schema != NULL ? "." : "", name->name);
     const Schema *schema = table_schema(found->table);
     Field *fields = ARENA_ARRAY(arena, Field, schema->column_count, err);
     if (fields == NULL)
         return false;
     for (uint32_t i = 0; i < schema->column_count; i++)
         fields[i] = (Field){schema->columns[i].name, schema->columns[i].type};
-    Source stand_in = {name, fields, schema->column_count, .estimated_rows = 1, .run = refuse_rows};
+    Source stand_in = {name->name, fields, schema->column_count, .estimated_rows = 1, .run = refuse_rows};
     *found = (Queryable){.source = arena_copy(arena, &stand_in, sizeof stand_in, err)};
     return found->source != NULL;
 }

@@ -4,7 +4,8 @@
 #include "sql/bind/lookup.h"
 
 /* Replaces a table with a source that has its columns, and fails if it is run. */
-MUST_USE bool withhold_relation(const Session *session, const char *name, Queryable *found, Arena *arena, Error *err);
+MUST_USE bool withhold_relation(const Session *session, const AstRelation *name, Queryable *found, Arena *arena,
+                                Error *err);
 /* Fails if the source stands for a withheld table. */
 MUST_USE bool check_not_withheld(const Session *session, const Source *source, Error *err);
 /* `function` is the first overload of its name. */

@@ -223,6 +223,12 @@ static bool mixes_recordings(const Schema *schema) {
     return schema->key_count > 0;
 }
 
+/* Text would not do: the error of its cast would show it to a user who may not read it. */
+static bool numbers_recordings(const Schema *schema) {
+    int32_t column = schema_find_column(schema, "recording");
+    return column != NO_COLUMN && type_is_number(schema->columns[column].type);
+}
+
 /* Their rows outlast the table and its log, and a later recording of the same number would inherit them. */
 static bool write_last_of_side_tables(const SourceCall *call, const char *table, SqlWriter *sql, Error *err) {
     static const char *const suffixes[] = {LINES_SUFFIX, REGIONS_SUFFIX};
@@ -259,7 +265,7 @@ Source *next_recording_source(const SourceCall *call, Error *err) {
                   (long long)call->args[1].value.as.i, (long long)call->args[2].value.as.i);
     }
     SQL_WRITE(&sql, "greatest(last");
-    if (table != NULL && has_column(table, (Field){"recording"})) {
+    if (table != NULL && numbers_recordings(table_schema(table))) {
         SQL_WRITE(&sql, ", (SELECT max(recording)::bigint FROM ");
         sql_write_quoted(&sql, name, '"');
         SQL_WRITE(&sql, " WHERE %s)",

@@ -81,6 +81,11 @@ def test_a_conflict_shows_nothing_of_the_stored_row(server, shell):
     assert "two different rows" in message and "424242" not in message
 
 
+def test_the_next_number_shows_no_stored_text(server):
+    server.psql("CREATE TABLE songs AS SELECT 'private' AS recording")
+    assert server.psql("SELECT * FROM next_recording('songs')", url=server.writer) == "1\n"
+
+
 def test_rows_are_added_in_every_way(server):
     server.psql(*STORED)
     server.psql("BEGIN", ROW, "SAVEPOINT s", "INSERT INTO keyed SELECT n, n FROM generate_series(3, 4) n", "COMMIT",
