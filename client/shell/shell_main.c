@@ -141,7 +141,7 @@ static bool open_operands(Shell *shell, char **operands) {
     bool succeeded = shell_connect(shell, database);
     for (char **operand = operands; succeeded && database == NULL && *operand != NULL; operand++)
         succeeded = ends_with(*operand, ".sql") ? shell_fail(shell, "to run \"%s\" as a script, use -f", *operand)
-                                                : shell_import(shell, *operand, NULL);
+                                                : shell_import(shell, *operand, NULL, NULL);
     return succeeded;
 }
 

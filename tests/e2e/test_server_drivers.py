@@ -169,6 +169,16 @@ def test_a_glob_is_one_import_on_both_back_ends(server, shell):
     assert "cut short" in shell.run("-c", short, server.url, input="a\n1\n").stderr
 
 
+@pytest.mark.parametrize("target", ["d.csv", "d.csv d", "d*.csv \"d\""])
+def test_import_takes_the_option_that_its_hint_asks_for_on_both_back_ends(server, shell, target):
+    (shell.folder / "d.csv").write_text("day,v\n03/04/2026,1\n")
+    for database in [{}, {"database": server.url}]:
+        assert "date_order" in shell.error(f"\\import {target}", **database)
+        assert "in quotes" in shell.error(f"\\import {target} my file WITH (force = true)", **database)
+        settled = f"\\import {target} with (date_order = 'dmy', force = true)"
+        assert shell.rows(settled, "SELECT day, file FROM d", **database) == [["2026-04-03", "d.csv"]]
+
+
 def test_a_copy_that_fails_leaves_the_file_as_it_was(server, shell):
     kept = shell.folder / "kept.csv"
     kept.write_text("old\n")

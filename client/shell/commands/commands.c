@@ -5,6 +5,7 @@
 static const Command COMMANDS[] = {
     {.summary = "Counters"},
     {"import", "FILE [TABLE]", "load perf stat, sar, PCM, CSV and other files", command_import, TAKES_FILE},
+    {"import", "... WITH (NAME = VALUE)", "the same with options; \\h import has some", command_import, TAKES_FILE},
     {"record", "[OPTION]... COMMAND", "record counters; \\record --help has the options", command_record},
     {"recordings", "[NAME]", "list recordings, with commands and exit statuses", command_recordings, TAKES_RECORDING},
     {"summary", "[NAME]", "a recording's totals and ratios", command_summary, TAKES_RECORDING},

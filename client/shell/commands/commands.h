@@ -80,8 +80,8 @@ int record_main(Shell *shell, int argc, char **argv);
 int compare_main(Shell *shell, int argc, char **argv);
 /* transfer.c */
 CommandFunction command_copy, command_import;
-/* `table` may be NULL. */
-bool shell_import(Shell *shell, const char *path, const char *table);
+/* `options` is what follows `WITH (`, with its closing parenthesis. It and `table` may be NULL. */
+bool shell_import(Shell *shell, const char *path, const char *table, const char *options);
 /* describe.c */
 CommandFunction command_describe, command_describe_storage, command_functions, command_tables, command_table_sizes,
     command_views;

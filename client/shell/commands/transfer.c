@@ -40,18 +40,18 @@ static bool join_file(Shell *shell, int joined, const char *path, String *parts)
     return succeeded;
 }
 
-static void put_sent_options(String *sql, const char *pattern, const String *parts) {
+static void put_sent_options(String *sql, const char *pattern, const String *parts, const char *options) {
     string_put(sql, " WITH (file = ");
     string_put_literal(sql, pattern);
     string_put(sql, ", parts = ");
     string_put_literal(sql, parts->data);
-    string_put(sql, ")");
+    string_printf(sql, "%s%s", options != NULL ? ", " : ")", options != NULL ? options : "");
 }
 
 static int compare_paths(const void *a, const void *b) { return strverscmp(*(char *const *)a, *(char *const *)b); }
 
 /* One statement takes them all, so that they make one recording, with types that suit every file. */
-static bool send_matches(Shell *shell, String *sql, const char *pattern) {
+static bool send_matches(Shell *shell, String *sql, const char *pattern, const char *options) {
     FILE *joined = tmpfile();
     if (joined == NULL)
         return shell_fail(shell, "could not create a temporary file: %m");
@@ -66,7 +66,7 @@ static bool send_matches(Shell *shell, String *sql, const char *pattern) {
     if (succeeded && parts.data == NULL)
         succeeded = shell_fail(shell, "no file matches \"%s\"", pattern);
     if (succeeded) {
-        put_sent_options(sql, pattern, &parts);
+        put_sent_options(sql, pattern, &parts, options);
         shell->copy_fd = fileno(joined);
         lseek(shell->copy_fd, 0, SEEK_SET);
         succeeded = shell_present(shell, sql->data, NULL, present_result, NULL);
@@ -75,37 +75,44 @@ static bool send_matches(Shell *shell, String *sql, const char *pattern) {
     return succeeded;
 }
 
-bool shell_import(Shell *shell, const char *path, const char *table) {
+bool shell_import(Shell *shell, const char *path, const char *table, const char *options) {
     bool sends = counterdb_is_remote(shell->db) && strcmp(path, "-") != 0;
     SCOPED String sql = {0}, parts = {0};
     string_put(&sql, "IMPORT ");
     string_put_literal(&sql, sends ? "-" : path);
     if (table != NULL)
         string_printf(&sql, " INTO %s", table);
+    if (!sends && options != NULL)
+        string_printf(&sql, " WITH (%s", options);
     if (!sends)
         return shell_run_generated(shell, sql.data);
     struct stat status;
     if (stat(path, &status) != 0)
-        return strpbrk(path, "*?[") != NULL ? send_matches(shell, &sql, path)
+        return strpbrk(path, "*?[") != NULL ? send_matches(shell, &sql, path, options)
                                             : shell_fail(shell, "could not open \"%s\": %m", path);
     if (S_ISDIR(status.st_mode))
         return shell_fail(shell, "\"%s\" is a directory; to read all the files in it, end the path with /*", path);
     put_part(&parts, path, &status, S_ISREG(status.st_mode) ? status.st_size : 0);
-    put_sent_options(&sql, path, &parts);
+    put_sent_options(&sql, path, &parts, options);
     return run_from_file(shell, sql.data, path, present_result);
 }
 
 bool command_import(Shell *shell, const char *arguments) {
-    SCOPED String path = {0};
+    SCOPED String path = {0}, table = {0};
     if (!next_path(&arguments, &path))
         return shell_fail(shell, "\\import needs a file, a glob, or - for standard input");
-    size_t count;
+    size_t count, named = 0;
     Token *tokens = scan_tokens(arguments, &count);
-    bool is_name = count == 1 && (tokens[0].kind == TOKEN_WORD || tokens[0].kind == TOKEN_NAME);
+    while (named < count && !(named + 1 < count && token_is(tokens[named], "with") && token_is(tokens[named + 1], "(")))
+        named++;
+    const char *options = named < count ? tokens[named + 1].text + 1 : NULL;
+    if (named == 1 && (tokens[0].kind == TOKEN_WORD || tokens[0].kind == TOKEN_NAME))
+        string_add(&table, tokens[0].text, tokens[0].size);
     free(tokens);
-    if (count > 0 && !is_name)
-        return shell_fail(shell, "\"%s\" is not a table's name; put a path with spaces in quotes", arguments);
-    return shell_import(shell, path.data, count > 0 ? arguments : NULL);
+    if (named > 0 && table.data == NULL)
+        return shell_fail(shell,
+                          "\\import takes FILE [TABLE] [WITH (option = value, ...)]; put a path with spaces in quotes");
+    return shell_import(shell, path.data, table.data, options);
 }
 
 /* Just past the FROM or TO that is not inside parentheses; or NULL. */
