@@ -1,6 +1,5 @@
 /* From the names in a heading to the role of each column. */
 #include "sql/formats/tools/tool.h"
-#include "storage/base/hash.h"
 
 enum { MAX_HEADING_CELLS = 1 << 17 };
 
@@ -8,16 +7,7 @@ static Text upper_of(const ToolReader *reader) {
     return reader->tool->upper != UPPER_NOTHING ? buffer_text(&reader->upper) : (Text){0};
 }
 
-static Heading **place_of(ToolReader *reader, Text line) {
-    Text upper = upper_of(reader);
-    Heading **place = &reader->headings;
-    for (uint64_t hash = hash_text(line);
-         *place != NULL && !(text_equal((*place)->line, line) && text_equal((*place)->upper, upper)); hash >>= 2)
-        place = &(*place)->children[hash & 3];
-    return place;
-}
-
-Heading *heading_find(ToolReader *reader, Text line) { return *place_of(reader, line); }
+Heading *heading_find(ToolReader *reader, Text line) { return trie_find(reader->headings, line, upper_of(reader)); }
 
 int32_t cpu_in_name(Text name) {
     if (!name_matches("Core#*|Core #|core #|HWThread #|cpu# usage", name))
@@ -134,8 +124,8 @@ bool heading_repeat_last(ToolReader *reader, Heading *heading, Error *err) {
 
 static bool read_names(ToolReader *reader, Heading *heading, Error *err) {
     const Tool *tool = reader->tool;
-    Text line = tool_text_keep(&reader->arena, heading->line, err),
-         upper = tool_text_keep(&reader->arena, heading->upper, err);
+    Text line = tool_text_keep(&reader->arena, heading->node.first, err),
+         upper = tool_text_keep(&reader->arena, heading->node.second, err);
     if (line.data == NULL || upper.data == NULL)
         return false;
     if (text_holds(line, "[...]")) {
@@ -160,13 +150,7 @@ static bool read_names(ToolReader *reader, Heading *heading, Error *err) {
 }
 
 Heading *heading_create(ToolReader *reader, Text line, Error *err) {
-    Text upper = upper_of(reader);
-    Heading *heading = ARENA_NEW(&reader->arena, Heading, err);
-    if (heading == NULL)
-        return NULL;
-    heading->line = (Text){arena_string(&reader->arena, line, err), line.size};
-    heading->upper = (Text){arena_string(&reader->arena, upper, err), upper.size};
-    if (heading->line.data == NULL || heading->upper.data == NULL || !read_names(reader, heading, err))
-        return NULL;
-    return *place_of(reader, line) = heading;
+    Heading *heading =
+        trie_find_or_add(&reader->headings, line, upper_of(reader), sizeof *heading, &reader->arena, err);
+    return heading != NULL && read_names(reader, heading, err) ? heading : NULL;
 }

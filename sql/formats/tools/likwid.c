@@ -79,7 +79,7 @@ ToolColumn likwid_column(Text section, Text name, Text counter) {
 }
 
 static bool read_values(ToolReader *reader, Text line, char separator, size_t *count, Error *err) {
-    Text names = reader->heading->line;
+    Text names = reader->heading->node.first;
     take_separator(reader, &names);
     bool is_event = text_is(cell_take(&names, separator), "Event");
     Text section = tool_text_keep(&reader->values.arena, buffer_text(&reader->section), err),
@@ -110,7 +110,7 @@ static bool read_row(ToolReader *reader, Text line, char separator, Error *err) 
     if (separator == '|' && !text_ends(line, "|"))
         return tool_refuse_line(reader, line, err);
     if (read_values(reader, line, separator, &count, err)) {
-        reader->rows_due -= !text_holds(reader->heading->line, "Region Info");
+        reader->rows_due -= !text_holds(reader->heading->node.first, "Region Info");
         ToolRow row = {.ts.null = true, .elapsed.null = true, .line = reader->line, .run = reader->run};
         return tool_values_add(&reader->values, row, reader->row_values, count, err);
     }
@@ -164,7 +164,7 @@ bool likwid_read_line(ToolReader *reader, Text line, Error *err) {
         return read_heading(reader, line, err);
     reader->has_new_title |= text_starts(line, "CPU type:"); /* Old versions print no other. */
     if (reader->heading != NULL && !text_is(first, "STRUCT") &&
-        (separator == '|') == text_starts(reader->heading->line, "|"))
+        (separator == '|') == text_starts(reader->heading->node.first, "|"))
         return read_row(reader, cells, separator, err);
     reader->heading = NULL;
     return true;

@@ -7,6 +7,7 @@
  *
  * Lines above the first heading are a title. Below it, a line that is none of the three is an error. */
 #pragma once
+#include "sql/formats/text_trie.h"
 #include "sql/formats/tools/cells.h"
 #include "sql/formats/tools/clock.h"
 #include "sql/formats/tools/values.h"
@@ -61,10 +62,9 @@ typedef struct {
     ToolColumn *column;
 } HeadingCell;
 
-/* Made once, however often it is repeated. They form a hash trie: two more bits choose the child at each level. */
-typedef struct Heading {
-    Text line, upper;
-    struct Heading *children[4];
+/* Made once, however often it is repeated. */
+typedef struct {
+    TrieNode node; /* By its line, and the upper heading. */
     HeadingCell *cells;
     uint32_t count;
     bool repeats_last;  /* Column, as often as a row has cells. */
@@ -91,7 +91,8 @@ struct ToolReader {
     int64_t line, run;
     bool is_cut; /* The line is the last, and has no line break. */
     char host[256];
-    Heading *headings, *heading; /* All, and the present one or NULL. */
+    TrieNode *headings;
+    Heading *heading; /* The present one, or NULL. */
     int64_t rows_below_heading;
     size_t row_size; /* Of the last one. */
 

@@ -86,7 +86,7 @@ static bool is_dstat_heading(const ToolReader *reader, Text line) {
 /* pcp-dstat has no rates yet for its first row. Some versions leave out their cells, which shifts the other values. */
 static bool is_shifted_first_row(const ToolReader *reader, Text line) {
     uint32_t cells = 0;
-    if (reader->heading == NULL || reader->heading->rows > 0 || !text_holds(reader->heading->line, ":") ||
+    if (reader->heading == NULL || reader->heading->rows > 0 || !text_holds(reader->heading->node.first, ":") ||
         !any_cell_is_number(line, reader->separator))
         return false;
     for (; line.size > 0; cells++)
