@@ -69,7 +69,7 @@ def create_views(cursor: Any, end_ms: int) -> None:
 def ask_sql(cursor: Any, sql: str) -> tuple[float, list[float]]:
     start = time.perf_counter()
     cursor.execute(sql)
-    return time.perf_counter() - start, sorted(row[-1] for row in cursor.fetchall())
+    return time.perf_counter() - start, sorted(row[-1] for row in cursor.fetchall() if row[-1] is not None)
 
 
 def ask_promql(connection: http.client.HTTPConnection, path: str) -> tuple[float, list[float]]:
@@ -79,7 +79,8 @@ def ask_promql(connection: http.client.HTTPConnection, path: str) -> tuple[float
     select.select([connection.sock], [], [])
     seconds = time.perf_counter() - start
     result = json.load(connection.getresponse())["data"]["result"]
-    return seconds, sorted(float(value) for series in result for _, value in series.get("values") or [series["value"]])
+    values = (float(value) for series in result for _, value in series.get("values") or [series["value"]])
+    return seconds, sorted(filter(math.isfinite, values))  # A division by zero is NULL in SQL.
 
 
 def promql_path(query: str, is_range: bool, end_ms: int) -> str:
