@@ -163,15 +163,19 @@ static bool emit_range(Operator *self, Worker *worker, size_t index, Error *err)
 }
 
 static bool combine_few(Aggregation *aggregation, KeyTable *largest, Error *err) {
+    enum { ROWS_WORTH_THREADS = 8 * BATCH_ROWS };
     Operator *self = &aggregation->base;
+    uint64_t rows = 0;
     for (size_t i = 0; i < self->query->worker_count; i++) {
         const KeyTable *from = &aggregation->locals[i].groups;
+        rows += self->counts[i].rows_in;
         if (from != largest && !merge_groups(aggregation, largest, from->entries, from->count, &self->arena, err))
             return false;
     }
     /* Finishing one holistic group can be most of a query's work. */
     size_t share = largest->count / (8 * self->query->worker_count) + 1;
-    aggregation->groups_per_morsel = aggregation->holistic ? MIN(share, BATCH_ROWS) : 4 * BATCH_ROWS;
+    bool is_costly = aggregation->holistic && rows >= threshold(self->query->session, ROWS_WORTH_THREADS, 1);
+    aggregation->groups_per_morsel = is_costly ? MIN(share, BATCH_ROWS) : 4 * BATCH_ROWS;
     aggregation->finished = largest;
     return operator_produce(self, divide_up(largest->count, aggregation->groups_per_morsel), emit_range, err);
 }
