@@ -123,6 +123,7 @@ static uint32_t add_value(Keys *keys, KeyDictionary *dictionary, Datum datum, ui
     }
     *stored = datum;
     *index_probe(&dictionary->index, hash, 0) = code + 1;
+    dictionary->series_at_growth = keys->count;
     dictionary->count = code + 1;
     return code;
 }

@@ -28,7 +28,8 @@ typedef struct {
     StableArray values; /* Of Datum, by code. */
     StableArray codes;  /* By series. */
     KeyIndex index;
-    atomic_uint count; /* With NULL_CODE. */
+    atomic_uint count;            /* With NULL_CODE. */
+    atomic_uint series_at_growth; /* How many series there were when a value was last added. It is set first. */
     atomic_size_t text_bytes;
     uint32_t marked_count;
     size_t marked_text_bytes;

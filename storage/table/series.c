@@ -71,9 +71,12 @@ const uint32_t *table_key_codes(const Table *table, uint32_t column, uint32_t fi
     return keys_code(table->keys, table->definition->places[column], first);
 }
 
-/* The dictionary's own count includes the values that a writer is adding, and may yet take back. */
+/* The dictionary's own count includes the values that a writer is adding, and may yet take back. But a value is there
+ * to stay once this version knows a series that came after it. */
 uint32_t table_key_value_count(const Table *table, uint32_t column) {
-    uint32_t most = table->keys->columns[table->definition->places[column]].count, found = NULL_CODE + 1;
+    const KeyDictionary *dictionary = &table->keys->columns[table->definition->places[column]];
+    uint32_t most = dictionary->count;
+    uint32_t found = dictionary->series_at_growth < table->series_count ? most : NULL_CODE + 1;
     for (uint32_t first = 0, count = 0; found < most && first < table->series_count; first += count) {
         uint16_t offsets[BATCH_ROWS];
         uint32_t low = 0, high = 0;
