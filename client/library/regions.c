@@ -3,8 +3,9 @@
 #include "counters/perf/counter_set.h"
 #include "counters/perf/thread_usage.h"
 #include "counters/record/region_board.h"
-#include "counters/simulate/guest.h"
+#include "counters/record/region_log.h"
 #include "sql/formats/samples_table.h"
+#include "storage/base/text_scan.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef struct {
     char name[MAX_REGION_NAME + 1];
-    char label[MAX_REGION_NAME + 16]; /* For a simulation: the thread and the name. */
+    char label[MAX_REGION_NAME + 1]; /* For a simulation: the name on one line. */
     int64_t started;
     Reading before;
 } OpenRegion;
@@ -85,8 +86,9 @@ static Regions *regions_of(counterdb *db, Error *err) {
         memory_free(self);
         return NULL;
     }
-    const char *recorder = secure_getenv(REGIONS_VARIABLE);
-    self->is_simulated = recorder != NULL && strcmp(recorder, REGIONS_SIMULATED) == 0;
+    Text recorder = text_of(secure_getenv(REGIONS_VARIABLE) ?: "");
+    if ((self->is_simulated = text_take(&recorder, REGIONS_SIMULATED)))
+        region_log_claim(recorder.data);
     self->board = region_board_join();
     self->arena.budget = db->link->budget;
     return db->regions = self;
@@ -218,18 +220,11 @@ static bool count_this_thread(counterdb *db, Error *err) {
     return self->thread != 0;
 }
 
-/* Without printf, whose instructions would be counted in the region. */
-static void mark_for_simulation(const OpenRegion *region, const char *mark) {
-    char label[sizeof REGION_BEGINS + sizeof region->label];
-    stpcpy(stpcpy(label, mark), region->label);
-    guest_dump_counts(label);
-}
-
-static void begin_simulated(OpenRegion *region, pid_t thread, Text name) {
-    snprintf(region->label, sizeof region->label, " %d %.*s", thread, (int)name.size, name.data);
+static void begin_simulated(OpenRegion *region) {
+    stpcpy(region->label, region->name);
     for (char *newline = region->label; (newline = strchr(newline, '\n')) != NULL;)
         *newline = ' ';
-    mark_for_simulation(region, REGION_BEGINS);
+    region_log_mark(true, region->label);
 }
 
 static bool begin_region(counterdb *db, Text name, Error *err) {
@@ -244,7 +239,7 @@ static bool begin_region(counterdb *db, Text name, Error *err) {
     *region = (OpenRegion){.started = clock_timestamp()}; /* Any page fault that this takes comes before the reading. */
     memcpy(region->name, name.data, name.size);
     if (self->is_simulated) {
-        begin_simulated(region, self->thread, name);
+        begin_simulated(region);
         return true;
     }
     region->before.usage = thread_usage();
@@ -308,8 +303,8 @@ static bool end_region(counterdb *db, Error *err) {
     Regions *self = db->regions;
     if (self == NULL || self->depth == 0)
         return error_set(err, SQLSTATE_WRONG_STATE, "no region is open");
-    if (self->is_simulated)
-        mark_for_simulation(&self->open[self->depth - 1], REGION_ENDS);
+    if (self->is_simulated && !library_is_inherited(db))
+        region_log_mark(false, self->open[self->depth - 1].label);
     Reading after;
     counter_set_read(&self->set, after.counts);
     after.clock_ns = clock_ns();

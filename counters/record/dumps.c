@@ -1,6 +1,5 @@
 #include "counters/record/dumps.h"
 #include "counters/kernel_file.h"
-#include "counters/record/region_board.h"
 #include "storage/base/text_scan.h"
 #include <dirent.h>
 #include <stdio.h>
@@ -8,18 +7,12 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-typedef struct {
-    long thread;
-    size_t region;
-} OpenRegion;
-
 typedef struct SimulatedProcess {
     long pid;
     bool has_log, has_ended;
-    bool expects_exec;     /* Its last dump was for one. */
-    bool has_parents_cost; /* It was forked with no dump first, and has not run another program since. */
-    OpenRegion *open;
-    size_t open_count, open_capacity;
+    bool expects_exec;      /* Its last dump was for one. */
+    bool has_parents_cost;  /* It was forked with no dump first, and has not run another program since. */
+    RegionLog *claimed_log; /* If its present program has regions. */
 } Process;
 
 #define NOT_WHOLE(err, ...) error_set(err, SQLSTATE_DATA_EXCEPTION, __VA_ARGS__)
@@ -35,11 +28,19 @@ bool dumps_open(Dumps *self, Budget *budget, Error *err) {
         return error_set_errno(err, "could not make a directory in %s", parent);
     stpcpy(self->folder, path);
     return ((self->watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) >= 0 &&
-            inotify_add_watch(self->watch, path, IN_CREATE | IN_OPEN | IN_CLOSE_WRITE) >= 0) ||
+            inotify_add_watch(self->watch, path, IN_CREATE | IN_OPEN | IN_CLOSE_WRITE | IN_MOVED_TO) >= 0) ||
            error_set_errno(err, "could not watch %s", path);
 }
 
+static void forget_processes(Dumps *self) {
+    for (size_t i = 0; i < self->process_count; i++)
+        region_log_close(self->processes[i].claimed_log);
+    self->processes = NULL;
+    self->process_count = self->expected_forks = 0;
+}
+
 void dumps_close(Dumps *self) {
+    forget_processes(self);
     DIR *folder = self->folder[0] != '\0' ? opendir(self->folder) : NULL;
     if (folder != NULL) {
         for (const struct dirent *entry; (entry = readdir(folder)) != NULL;)
@@ -52,58 +53,6 @@ void dumps_close(Dumps *self) {
     arena_reset(&self->arena);
     arena_reset(&self->lines.arena);
 }
-
-/* ---- Regions ---- */
-
-static bool is_open(const Process *process, size_t count, size_t region, const long *thread) {
-    for (size_t i = 0; i < count; i++)
-        if (process->open[i].region == region && (thread == NULL || process->open[i].thread == *thread))
-            return true;
-    return false;
-}
-
-/* A dump has all of a process's threads, so it counts once for a region that several of them are in. */
-static void charge_regions(Dumps *self, const Process *process, const SimulatedCost *cost) {
-    for (size_t i = 0; i < process->open_count; i++) {
-        size_t index = process->open[i].region;
-        if (is_open(process, i, index, NULL))
-            continue;
-        simulated_add(&self->regions[index].costs[self->model], 1, cost);
-        for (size_t j = 0; j < process->open_count; j++)
-            self->regions[index].is_mixed |= !is_open(process, process->open_count, index, &process->open[j].thread);
-    }
-}
-
-static bool begin_region(Dumps *self, Process *process, const char *label, Error *err) {
-    char *name;
-    OpenRegion open = {strtol(label, &name, 10)};
-    name += *name == ' ';
-    while (open.region < self->region_count && strcmp(self->regions[open.region].name, name) != 0)
-        open.region++;
-    if (open.region == self->region_count &&
-        ((name = arena_string(&self->arena, text_of(name), err)) == NULL ||
-         !ARENA_PUSH(&self->arena, self->regions, self->region_count, (SimulatedRegion){name}, err)))
-        return false;
-    if (process->open_count == process->open_capacity &&
-        !ARENA_PUSH(&self->arena, process->open, process->open_capacity, open, err))
-        return false;
-    process->open[process->open_count++] = open;
-    return true;
-}
-
-/* The thread's latest with that name. A forked child may end one that its parent began. */
-static void end_region(const Dumps *self, Process *process, const char *label) {
-    char *name;
-    long thread = strtol(label, &name, 10);
-    name += *name == ' ';
-    for (size_t i = process->open_count; i-- > 0;)
-        if (process->open[i].thread == thread && strcmp(self->regions[process->open[i].region].name, name) == 0) {
-            process->open[i] = process->open[--process->open_count];
-            return;
-        }
-}
-
-/* ---- Dumps ---- */
 
 static bool charge_object(Dumps *self, const CostLine *line, Error *err) {
     size_t i = 0;
@@ -150,21 +99,19 @@ static bool end_process(const Dumps *self, Process *process, const CostFile *dum
     snprintf(path, sizeof path, "%s/" LOG_PREFIX "%ld", self->folder, process->pid);
     snprintf(renamed, sizeof renamed, "%s/ended", self->folder);
     process->has_ended = true;
+    if (process->claimed_log != NULL)
+        return region_log_finish(process->claimed_log, err) &&
+               check_log(region_log_messages(process->claimed_log), dump, err);
     return rename(path, renamed) != 0 || (kernel_file_load(renamed, text, err) && check_log(text->data, dump, err));
 }
 
-static bool follow_trigger(Dumps *self, Process *process, const CostFile *dump, Error *err) {
+static bool follow_trigger(Dumps *self, Process *process, const CostFile *dump, int64_t part, Error *err) {
     Text trigger = text_of(dump->trigger != NULL ? dump->trigger : "");
-    charge_regions(self, process, &dump->total);
     if (text_take(&trigger, "--dump-before=")) {
         process->expects_exec = text_holds(trigger, "exec");
         self->expected_forks += !process->expects_exec;
-    } else if (text_take(&trigger, "Client Request: " REGION_ENDS)) {
-        end_region(self, process, trigger.data);
-    } else if (text_take(&trigger, "Client Request: " REGION_BEGINS)) {
-        return begin_region(self, process, trigger.data, err);
     }
-    return true;
+    return process->claimed_log == NULL || region_log_add_dump(process->claimed_log, part, &dump->total, err);
 }
 
 static bool ends_with_totals(Text text) {
@@ -172,8 +119,9 @@ static bool ends_with_totals(Text text) {
     return last != NULL && text_ends(text, "\n") && strncmp(last + 1, "totals:", strlen("totals:")) == 0;
 }
 
-/* A process makes its last dump's file, empty, when it starts. */
-static bool read_dump(Dumps *self, Process *process, const char *name, bool is_last, Error *err) {
+/* A process makes its last dump's file, empty, when it starts. That one's `part` is 0. */
+static bool read_dump(Dumps *self, Process *process, const char *name, int64_t part, Error *err) {
+    bool is_last = part == 0;
     char path[PATH_MAX + NAME_MAX + 1];
     snprintf(path, sizeof path, "%s/%s", self->folder, name);
     Buffer text = {.budget = self->arena.budget};
@@ -181,8 +129,9 @@ static bool read_dump(Dumps *self, Process *process, const char *name, bool is_l
     bool ok = kernel_file_load(path, &text, err);
     if (ok && ends_with_totals(buffer_text(&text))) {
         unlink(path);
-        ok = add_lines(self, &dump, buffer_text(&text), err) &&
-             (is_last ? end_process(self, process, &dump, &text, err) : follow_trigger(self, process, &dump, err));
+        ok =
+            add_lines(self, &dump, buffer_text(&text), err) &&
+            (is_last ? end_process(self, process, &dump, &text, err) : follow_trigger(self, process, &dump, part, err));
     } else if (ok && !is_last) {
         ok = NOT_WHOLE(err, "some counts of process %ld were lost before they could be read", process->pid) ||
              error_hint(err, "Is %s full, or the machine overloaded?", self->folder);
@@ -220,21 +169,40 @@ static bool follow_log(Process *process, Error *err) {
     return !has_lost_cost || report_unseen(process, "lost its counts in an exec", err);
 }
 
+/* A new log is a new process's, unless a running one had claimed its own and has gone on to another program. */
+static bool follow_new_log(Dumps *self, long pid, Error *err) {
+    Process *process = find_process(self, pid);
+    if (process == NULL || process->has_ended || process->claimed_log == NULL)
+        return add_process(self, pid, err);
+    RegionLog *log = process->claimed_log;
+    process->claimed_log = NULL;
+    return region_log_finish(log, err);
+}
+
+static bool follow_claim(Dumps *self, Process *process, const char *name, Error *err) {
+    char path[PATH_MAX + NAME_MAX + 1];
+    snprintf(path, sizeof path, "%s/%s", self->folder, name);
+    region_log_close(process->claimed_log);
+    return (process->claimed_log = region_log_open(path, &self->regions, self->model, &self->arena, err)) != NULL;
+}
+
 static bool handle_event(Dumps *self, const struct inotify_event *event, Error *err) {
     if ((event->mask & IN_Q_OVERFLOW) != 0)
         return NOT_WHOLE(err, "callgrind wrote its counts faster than they could be read");
     Text name = text_of(event->len > 0 ? event->name : "");
-    bool is_log = text_take(&name, LOG_PREFIX);
-    if (!is_log && !text_take(&name, DUMP_PREFIX))
+    bool is_log = text_take(&name, LOG_PREFIX), is_claim = text_take(&name, REGION_LOG_PREFIX);
+    if (!is_log && !is_claim && !text_take(&name, DUMP_PREFIX))
         return true;
     char *end;
     long pid = strtol(name.data, &end, 10);
     if (is_log && (event->mask & IN_CREATE) != 0)
-        return add_process(self, pid, err);
+        return follow_new_log(self, pid, err);
     Process *process = find_process(self, pid);
-    if (process == NULL || (event->mask & (is_log ? IN_OPEN : IN_CLOSE_WRITE)) == 0)
+    if (process == NULL || (event->mask & (is_log ? IN_OPEN : is_claim ? IN_MOVED_TO : IN_CLOSE_WRITE)) == 0)
         return true;
-    return is_log ? follow_log(process, err) : read_dump(self, process, event->name, *end == '\0', err);
+    return is_log     ? follow_log(process, err)
+           : is_claim ? follow_claim(self, process, event->name, err)
+                      : read_dump(self, process, event->name, *end == '.' ? strtoll(end + 1, NULL, 10) : 0, err);
 }
 
 void dumps_collect(Dumps *self) {
@@ -247,13 +215,20 @@ void dumps_collect(Dumps *self) {
                 self->fault = err;
             at += sizeof *event + event->len;
         }
+    for (size_t i = 0; i < self->process_count; i++) {
+        RegionLog *log = self->processes[i].claimed_log;
+        Error err;
+        if (log != NULL && !region_log_read(log, &err) && !error_is_set(&self->fault))
+            self->fault = err;
+    }
 }
 
 /* If valgrind itself gave up, it said why. */
 static bool report_unended(const Dumps *self, const Process *process, Error *err) {
     char log[4096];
     kernel_file_read(log, sizeof log, "%s/" LOG_PREFIX "%ld", self->folder, process->pid);
-    const char *reason = strcasestr(log, "valgrind: ");
+    const char *reason =
+        strcasestr(process->claimed_log != NULL ? region_log_messages(process->claimed_log) : log, "valgrind: ");
     if (reason == NULL)
         return NOT_WHOLE(err, "process %ld was killed, or still ran when the command ended", process->pid) ||
                error_hint(err, "The command must wait for the processes that it starts.");
@@ -270,8 +245,7 @@ bool dumps_end_run(Dumps *self, Error *err) {
             report_unseen(&self->processes[i], "repeats its parent's counts, after a fork", &self->fault);
     if (self->process_count == 0)
         NOT_WHOLE(&self->fault, "valgrind could not start the command");
-    self->processes = NULL;
-    self->process_count = self->expected_forks = 0;
+    forget_processes(self);
     *err = self->fault;
     return !error_is_set(err);
 }

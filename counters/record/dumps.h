@@ -1,22 +1,16 @@
 /* Adds up what callgrind writes while a command runs under it.
  *
  * Each process has a log, and dumps its counts when it ends. It also dumps them before a fork, or the child would
- * report them again; before an exec, which would lose them; and at each end of a region. The program that an exec
+ * report them again, and before an exec, which would lose them. The program that an exec
  * starts takes the same names for its own dumps, so each is read and removed as soon as it is written. */
 #pragma once
+#include "counters/record/region_log.h"
 #include "counters/simulate/line_costs.h"
 #include <limits.h>
 #include <sys/types.h>
 
-/* In the folder, each with a process's id after it. A dump before the last has a dot and its number too. */
+/* In the folder, with a process's id after it. A dump before the last has a dot and its number too. */
 #define DUMP_PREFIX "costs."
-#define LOG_PREFIX "log."
-
-typedef struct {
-    const char *name;
-    SimulatedCost costs[MODEL_COUNT];
-    bool is_mixed; /* Another thread was in another region meanwhile, and callgrind does not tell them apart. */
-} SimulatedRegion;
 
 /* A program or a shared library, and how many instructions ran in it. */
 typedef struct {
@@ -35,9 +29,9 @@ typedef struct {
 
     SimulatedCost totals[MODEL_COUNT];
     LineCosts lines;
-    SimulatedRegion *regions;
+    SimulatedRegions regions;
     SimulatedObject *objects;
-    size_t region_count, object_count;
+    size_t object_count;
 } Dumps;
 
 /* End with `dumps_close`, also after a failure. */

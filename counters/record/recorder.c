@@ -272,7 +272,7 @@ static bool run_model(Recorder *recorder, Model model, Error *err) {
     const char *const *arguments = simulation_begin_run(recorder->simulation, model, err);
     Command *command = &recorder->command;
     if (arguments == NULL ||
-        !command_hold(command, arguments, REGIONS_VARIABLE "=" REGIONS_SIMULATED, &recorder->budget, err) ||
+        !command_hold(command, arguments, simulation_variable(recorder->simulation), &recorder->budget, err) ||
         !command_release(command, arguments[0], err))
         return false;
     while (!wait_for_tick(recorder))

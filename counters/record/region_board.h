@@ -6,11 +6,8 @@
 #include "counters/record/sample.h"
 
 #define REGIONS_VARIABLE "COUNTERDB_REGIONS"
-/* Its value under `--simulate`, where regions are marked by asking callgrind for the counts so far. */
-#define REGIONS_SIMULATED "simulated"
-/* The labels of those requests. The thread's id and the region's name follow, each after a space. */
-#define REGION_BEGINS "counterdb begin"
-#define REGION_ENDS "counterdb end"
+/* Under `--simulate` its value is this and a folder, and the regions go by way of region_log.h. */
+#define REGIONS_SIMULATED "simulated:"
 
 enum { MAX_REGION_NAME = 255, MAX_REGION_TOTALS = 16384 };
 

@@ -1,5 +1,6 @@
 #include "counters/record/simulation.h"
 #include "counters/record/dumps.h"
+#include "counters/record/region_board.h"
 #include "counters/simulate/callgrind.h"
 #include <math.h>
 #include <signal.h>
@@ -13,7 +14,7 @@ static const double SAME_WORK = 0.05;
 struct Simulation {
     Dumps dumps;
     char valgrind[PATH_MAX];
-    const char **command, *note;
+    const char **command, *note, *variable;
     size_t command_size;
     bool with_tlbs, is_whole[MODEL_COUNT];
 };
@@ -32,7 +33,8 @@ static bool prepare(Simulation *self, const char *const *command, Error *err) {
         arena, err, "Simulating under callgrind, without prefetch: %llu KiB L1d (%u-way), %llu KiB LLC (%u-way).%s",
         (unsigned long long)caches.data.size >> 10, caches.data.ways, (unsigned long long)caches.last.size >> 10,
         caches.last.ways, self->with_tlbs ? "\nThe command runs twice, the second time for the TLB." : "");
-    return self->note != NULL;
+    self->variable = arena_printf(arena, err, REGIONS_VARIABLE "=" REGIONS_SIMULATED "%s", self->dumps.folder);
+    return self->note != NULL && self->variable != NULL;
 }
 
 Simulation *simulation_create(const char *const *command, bool with_tlbs, Budget *budget, Error *err) {
@@ -53,6 +55,7 @@ void simulation_destroy(Simulation *self) {
 }
 
 const char *simulation_note(const Simulation *self) { return self->note; }
+const char *simulation_variable(const Simulation *self) { return self->variable; }
 
 const char *const *simulation_begin_run(Simulation *self, Model model, Error *err) {
     Arena *arena = &self->dumps.arena;
@@ -129,9 +132,9 @@ static bool read_metric(const Simulation *self, Metric metric, Samples *totals, 
         Part part = {NULL, at->function, at->file, at->line, event, NULL, count_of(self, at->costs, metric), NAN};
         ok = !(part.value > 0) || parts_add(parts, part, err);
     }
-    for (size_t i = 0; ok && !isnan(total) && i < dumps->region_count; i++) {
-        const SimulatedRegion *region = &dumps->regions[i];
-        double value = region->is_mixed ? NAN : count_of(self, region->costs, metric);
+    for (size_t i = 0; ok && !isnan(total) && i < dumps->regions.count; i++) {
+        const SimulatedRegion *region = &dumps->regions.items[i];
+        double value = region->is_unknown ? NAN : count_of(self, region->costs, metric);
         ok = parts_add(parts, (Part){region->name, .event = event, .value = value, .seconds = NAN}, err);
     }
     return ok;
@@ -158,9 +161,9 @@ bool simulation_read(const Simulation *self, Samples *totals, Parts *parts, Buff
              read_metric(self, recorded_metrics[i], totals, parts, err);
     for (size_t i = 0; ok && self->is_whole[MODEL_CACHES] && i < dumps->object_count; i++)
         ok = warn_of_symbols(self, &dumps->objects[i], warning, err);
-    for (size_t i = 0; ok && i < dumps->region_count; i++)
-        ok = !dumps->regions[i].is_mixed ||
-             buffer_printf(warning, err, "Region \"%s\" is NULL: another thread was in another region meanwhile.\n",
-                           dumps->regions[i].name);
+    for (size_t i = 0; ok && i < dumps->regions.count; i++)
+        ok = !dumps->regions.items[i].is_unknown ||
+             buffer_printf(warning, err, "Region \"%s\" is NULL: a process with threads started another within it.\n",
+                           dumps->regions.items[i].name);
     return ok;
 }

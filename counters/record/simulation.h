@@ -12,6 +12,8 @@ MUST_USE Simulation *simulation_create(const char *const *command, bool with_tlb
 /* Accepts NULL. */
 void simulation_destroy(Simulation *simulation);
 const char *simulation_note(const Simulation *simulation);
+/* NAME=VALUE, for the command's environment. */
+const char *simulation_variable(const Simulation *simulation);
 
 /* Starts a model's run: gives valgrind's arguments, and then NULL. */
 MUST_USE const char *const *simulation_begin_run(Simulation *simulation, Model model, Error *err);

@@ -1,4 +1,5 @@
 #include "counters/simulate/guest.h"
+#include <stdarg.h>
 #ifdef __x86_64__
 #include <asm/prctl.h>
 #include <sys/syscall.h>
@@ -6,9 +7,10 @@
 
 enum {
     CALL_ON_REAL_CPU = 0x1102,
+    MONITOR_COMMAND = 0x1202,
+    PRINT_TO_LOG = 0x1403,
     START_INSTRUMENTATION = 'C' << 24 | 'T' << 16 | 4,
     STOP_INSTRUMENTATION,
-    DUMP_WITH_LABEL = 'C' << 24 | 'T' << 16 | 3,
 };
 
 /* A request to valgrind is a run of instructions that does nothing on a real CPU. It is a stable interface, and
@@ -31,7 +33,24 @@ static void ask_valgrind(uintptr_t request, uintptr_t first, uintptr_t second) {
 
 void guest_start_counting(void) { ask_valgrind(START_INSTRUMENTATION, 0, 0); }
 void guest_stop_counting(void) { ask_valgrind(STOP_INSTRUMENTATION, 0, 0); }
-void guest_dump_counts(const char *label) { ask_valgrind(DUMP_WITH_LABEL, (uintptr_t)label, 0); }
+void guest_log_status(void) { ask_valgrind(MONITOR_COMMAND, (uintptr_t) "status internal", 0); }
+
+void guest_log(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    ask_valgrind(PRINT_TO_LOG, (uintptr_t)format, (uintptr_t)&arguments);
+    va_end(arguments);
+}
+
+__attribute__((no_stack_protector)) static uintptr_t note_thread(uintptr_t thread, unsigned *out) {
+    return *out = (unsigned)thread;
+}
+
+unsigned guest_thread(void) {
+    unsigned thread = 0;
+    ask_valgrind(CALL_ON_REAL_CPU, (uintptr_t)note_thread, (uintptr_t)&thread);
+    return thread;
+}
 
 typedef struct {
     bool (*work)(void *context);

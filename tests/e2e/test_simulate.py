@@ -127,6 +127,20 @@ def test_regions_belong_to_the_recording(shell, root, build):
     assert shell.run("compare", "db", "regions", "regions", "--fail-above", "l1d_mpki@first touch=1%").returncode == 0
 
 
+@pytest.mark.skipif(bool(os.environ.get("SANITIZE")), reason="plain programs cannot load such a build")
+def test_a_simulated_region_has_its_own_threads_counts_alone(shell, root, build):
+    subprocess.run(["cc", "-O1", "-pthread", "-I", root / "client", root / "tests/e2e/programs/threads.c", "-o", "own",
+                    f"-L{build}", f"-Wl,-rpath,{build}", "-lcounterdb"], cwd=shell.folder, check=True)
+    done = simulate(shell, "./own")
+    assert done.returncode == 0 and 'Region "forks among threads" is NULL' in done.stderr, done.stderr
+    counts = dict(shell.rows("SELECT region, total FROM summary() WHERE event = 'instructions' AND region IS NOT NULL",
+                             database="db"))
+    assert counts.pop("forks among threads") == ""
+    unit = float(counts["alone"])
+    assert {region: round(float(total) / unit, 1) for region, total in counts.items()} == {
+        "alone": 1, "forks": 2, "in the child": 1, "waits": 1, "other thread": 3, "after exec": 1}
+
+
 CALLGRIND = """# callgrind format
 cmd: ./app
 part: 1
