@@ -42,30 +42,40 @@ uint32_t word_place(Text list, Text word) {
     return 0;
 }
 
-/* The next row from `at` on that is for the portable metric of this name, after that name; or empty text. */
-static Text find_native_row(const char *at, const char *end, Text metric) {
-    for (; (at = memmem(at, (size_t)(end - at), metric.data, metric.size)) != NULL; at++)
-        if (at[-1] == '\n' && at[metric.size] == '\t')
-            return (Text){at + metric.size + 1, strcspn(at + metric.size + 1, "\n")};
-    return (Text){0};
+/* A cheap hash that ignores letter case. */
+static uint64_t bit_of(Text word) {
+    return word.size == 0 ? 0 : UINT64_C(1) << (word.size * 7 + (size_t)(word.data[word.size - 1] & 31)) % 64;
+}
+
+/* The events of the next row from `*at` on that is for the portable metric of this name. */
+static bool next_natives(const char **at, Text metric, Text *events) {
+    for (; (*at = memmem(*at, (size_t)(natives_tsv_end - *at), metric.data, metric.size)) != NULL; ++*at) {
+        if ((*at)[-1] != '\n' || (*at)[metric.size] != '\t')
+            continue;
+        Text row = {*at, strcspn(*at, "\n")};
+        *at += row.size;
+        take_field(&row, '\t');
+        take_field(&row, '\t');
+        *events = take_field(&row, '\t');
+        return true;
+    }
+    return false;
 }
 
 void named_count_find_natives(NamedCount *count) {
-    Text row = find_native_row(natives_tsv, natives_tsv_end, count->name);
-    count->natives = (Text){row.size > 0 ? row.data - count->name.size - 1 : natives_tsv};
-    for (; row.size > 0; row = find_native_row(row.data + row.size, natives_tsv_end, count->name))
-        count->natives.size = (size_t)(row.data + row.size - count->natives.data);
+    const char *at = natives_tsv;
+    count->natives = 0;
+    for (Text events; next_natives(&at, count->name, &events);)
+        while (events.size > 0)
+            count->natives |= bit_of(take_field(&events, ' '));
 }
 
 /* Whether any CPU has the event for it. */
 static bool is_native_for(NamedCount count, Text base) {
-    const char *at = count.natives.data, *end = at + count.natives.size;
-    for (Text row; (row = find_native_row(at, end, count.name)).size > 0;) {
-        at = row.data + row.size;
-        take_field(&row, '\t');
-        if (word_place(take_field(&row, '\t'), base) > 0)
+    const char *at = natives_tsv;
+    for (Text events; (count.natives & bit_of(base)) != 0 && next_natives(&at, count.name, &events);)
+        if (word_place(events, base) > 0)
             return true;
-    }
     return false;
 }
 

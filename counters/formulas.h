@@ -10,7 +10,7 @@ typedef struct {
 /* A count has one name, whichever of several events stands for it. */
 typedef struct {
     Text name, events;
-    Text natives; /* The part of the CPUs' table that has its rows. */
+    uint64_t natives; /* A Bloom filter of the events that the CPUs' table has for it. */
 } NamedCount;
 
 /* Start `*cursor` at 0. */

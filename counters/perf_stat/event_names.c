@@ -68,9 +68,9 @@ static const char *event_usual_name(Text base) {
         {"stalled-cycles-frontend", "idle-cycles-frontend"},
         {"stalled-cycles-backend", "idle-cycles-backend"},
         {"duration_time"}};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
+    for (size_t i = 0; base.size > 0 && i < COUNT_OF(names); i++)
         for (size_t j = 0; j < MAX_SPELLINGS && names[i][j] != NULL; j++)
-            if (text_is(base, names[i][j]))
+            if (base.data[0] == names[i][j][0] && text_is(base, names[i][j]))
                 return names[i][0];
     return NULL;
 }

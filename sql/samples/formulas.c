@@ -7,7 +7,7 @@ enum { MOST_NESTING = 8, MOST_TERMS = 2000 };
 
 const Formula *formulas_find(const Formulas *self, const char *name) {
     for (size_t i = 0; i < self->count; i++)
-        if (strcmp(self->items[i].name, name) == 0)
+        if (self->items[i].name[0] == name[0] && strcmp(self->items[i].name, name) == 0)
             return &self->items[i];
     return NULL;
 }
@@ -61,7 +61,8 @@ static bool find_input(Formulas *self, Text event, Text cpus, Arena *arena, uint
     FormulaInput input = {
         .kind = event_kind_of(name.base), .pmu = name.pmu, .mode = event_mode_of(name.modifiers), .cpus = cpus};
     for (size_t i = 0; i < self->named_count; i++)
-        if (word_place(self->inputs[i].count.name, name.base) > 0) {
+        if (self->inputs[i].count.name.size == name.base.size &&
+            word_place(self->inputs[i].count.name, name.base) > 0) {
             input.count = self->inputs[i].count;
             input.kind = (Text){0};
         }
@@ -141,6 +142,12 @@ static bool check_size(const Formulas *self, const Formula *formula, Error *err)
            error_set(err, SQLSTATE_LIMIT_EXCEEDED,
                      "metric \"%s\" is defined in terms of itself, nests more than %d deep, or has more than %d terms",
                      formula->name, MOST_NESTING, MOST_TERMS);
+}
+
+bool formulas_copy(const Formulas *self, Arena *arena, Formulas *out, Error *err) {
+    *out = *self;
+    return (out->items = arena_copy(arena, self->items, self->count * sizeof *self->items, err)) != NULL &&
+           (out->inputs = arena_copy(arena, self->inputs, self->input_count * sizeof *self->inputs, err)) != NULL;
 }
 
 bool formulas_load(const Session *session, const Formula *added, Arena *arena, Formulas *out, Error *err) {

@@ -43,6 +43,8 @@ typedef struct {
 
 /* `added`, unless NULL, is a user's formula that takes the place of any of its name. */
 MUST_USE bool formulas_load(const Session *session, const Formula *added, Arena *arena, Formulas *out, Error *err);
+/* A copy for `roles_find` to mark. It borrows the text and the terms. */
+MUST_USE bool formulas_copy(const Formulas *self, Arena *arena, Formulas *out, Error *err);
 /* A metric's first formula, or NULL. */
 const Formula *formulas_find(const Formulas *self, const char *name);
 

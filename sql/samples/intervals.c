@@ -8,6 +8,7 @@
 #include "sql/samples/samples.h"
 #include "sql/samples/tools.h"
 #include "storage/catalog/catalog.h"
+#include "storage/read/key_codes.h"
 
 /* The table's columns that matter: its keys, as pivot_groups.h lists them, and then those that pivot.h reads. */
 static const SamplesColumn stored[SERIES_KEYS + READ_COLUMNS] = {
@@ -18,6 +19,7 @@ static const SamplesColumn stored[SERIES_KEYS + READ_COLUMNS] = {
 typedef struct {
     Source source;
     ScanColumn columns[COUNT_OF(stored)];
+    Formulas formulas;
 } IntervalSource;
 
 /* One of those before the inputs. The lane takes the place of the event and the slot. */
@@ -55,19 +57,16 @@ static bool choose_series(const IntervalSource *self, Operator *op, ScanTarget *
 /* A condition that the recordings of the chosen series meet. An event's roles depend on all others in its recording. */
 static const char *chosen_recordings(const IntervalSource *self, Operator *op, const ScanTarget *target, Error *err) {
     const Table *table = self->source.table;
-    Arena *scratch = &op->query->workers->scratch;
-    ArenaMark mark = arena_mark(scratch);
+    uint32_t column = self->columns[KEY_RECORDING].column, codes[BATCH_ROWS];
     RecordingRange range = {INT64_MAX, -INT64_MAX};
     for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++) {
-        Vector numbers;
-        if (page->count > 0 && !table_series_keys(table, self->columns[KEY_RECORDING].column, page->series, page->count,
-                                                  scratch, &numbers, err))
-            return NULL;
+        table_series_codes(table, column, page->series, page->count, codes);
         for (uint32_t i = 0; i < page->count; i++) {
-            int64_t number = vector_row(&numbers, i).as.i;
+            if (i > 0 && codes[i] == codes[i - 1])
+                continue;
+            int64_t number = table_series_key(table, column, page->series[i]).as.i;
             range = (RecordingRange){MIN(range.first, number), MAX(range.last, number)};
         }
-        arena_rewind(scratch, mark);
     }
     SqlWriter sql = sql_writer(op->query->session, err);
     recording_range_write(range, &sql);
@@ -80,20 +79,17 @@ static bool find_groups(const IntervalSource *self, Operator *op, Pivot *pivot, 
     Roles roles;
     ScanTarget target;
     const char *condition = choose_series(self, op, &target, err) ? chosen_recordings(self, op, &target, err) : NULL;
-    if (condition == NULL || !formulas_load(op->query->session, NULL, &op->arena, &formulas, err) ||
+    if (condition == NULL || !formulas_copy(&self->formulas, &op->arena, &formulas, err) ||
         !roles_find(op, table, condition, &formulas, &roles, err))
         return false;
     pivot->range = target.range;
-    return pivot_groups_find(&pivot->groups, op, table, self->columns, &target, &roles, err);
+    return pivot_groups_find(&pivot->groups, op, &target, &roles, err);
 }
 
 static bool run_source(const Source *source, Operator *op, Error *err) {
     const IntervalSource *self = (const IntervalSource *)source;
     size_t reader_count = op->query->worker_count * source->field_count;
-    Type types[PIVOT_GROUP_KEYS];
-    for (size_t i = 0; i < PIVOT_GROUP_KEYS; i++)
-        types[i] = source->fields[i].type;
-    Pivot run = {pivot_groups_make(types, &op->budget), self->columns + SERIES_KEYS,
+    Pivot run = {pivot_groups_make(source->table, self->columns, &op->budget), self->columns + SERIES_KEYS,
                  .readers = (Reader **)arena_zeroed(&op->arena, reader_count, sizeof(Reader *), err)};
     source_set_state(op, &run);
     bool ok = run.readers != NULL && find_groups(self, op, &run, err) && pivot_cut_tiles(op, &run, err) &&
@@ -142,16 +138,16 @@ static Source *tool_intervals_source(const SourceCall *call, const char *table, 
     return query_source(call, sql_finish(&sql, call->arena), err);
 }
 
-static bool list_fields(const SourceCall *call, Source *source, Error *err) {
-    Formulas formulas;
+static bool list_fields(const SourceCall *call, IntervalSource *self, Error *err) {
+    Source *source = &self->source;
     size_t count;
-    if (!load_inputs(call, &formulas, &count, err))
+    if (!load_inputs(call, &self->formulas, &count, err))
         return false;
     source->field_count = FIELD_FIRST_INPUT + (uint32_t)count;
     Field *fields = ARENA_ARRAY(call->arena, Field, source->field_count, err);
     for (size_t i = 0; fields != NULL && i < source->field_count; i++)
         fields[i] = i < FIELD_FIRST_INPUT ? leading_field(i)
-                                          : (Field){formulas.inputs[i - FIELD_FIRST_INPUT].column, TYPE_DOUBLE};
+                                          : (Field){self->formulas.inputs[i - FIELD_FIRST_INPUT].column, TYPE_DOUBLE};
     return (source->fields = fields) != NULL;
 }
 
@@ -169,7 +165,7 @@ Source *interval_counts_source(const SourceCall *call, Error *err) {
                             .repeatable = true,
                             .table = table,
                             .run = run_source};
-    return list_fields(call, &self->source, err) ? &self->source : NULL;
+    return list_fields(call, self, err) ? &self->source : NULL;
 }
 
 /* Users' metrics come last, so that a new one moves no column. */

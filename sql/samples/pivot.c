@@ -251,15 +251,21 @@ static bool field_vector(const Intervals *self, size_t field, size_t first, uint
 
 bool pivot_key_columns(const Operator *op, const PivotGroupMorsel *morsel, const uint16_t *groups, Arena *arena,
                        Vector *columns, Error *err) {
-    const KeyTable *keys = &((const Pivot *)source_state(op))->groups.keys;
-    const uint64_t *entries = key_table_entry(keys, morsel->first_group);
-    for (uint32_t i = 0; i < PIVOT_GROUP_KEYS; i++) {
-        if (!source_needs(op, i))
+    const PivotGroups *all = &((const Pivot *)source_state(op))->groups;
+    uint32_t count = morsel->group_count;
+    for (uint32_t key = 0; key < PIVOT_GROUP_KEYS; key++) {
+        if (!source_needs(op, key))
             continue;
-        if (!keys_decode(&keys->layout, i, entries, keys->stride, morsel->group_count, arena, &columns[i], err))
+        Type type = op->plan->source.source->fields[key].type;
+        void *values = arena_alloc(arena, (count + KERNEL_SLACK) * type_width(type), err);
+        uint64_t *nulls = values != NULL ? ARENA_ARRAY(arena, uint64_t, MASK_WORDS, err) : NULL;
+        if (nulls == NULL)
             return false;
-        columns[i].shape = morsel->group_count == 1 ? SHAPE_CONSTANT : SHAPE_DICTIONARY;
-        columns[i].map = morsel->group_count == 1 ? NULL : groups;
+        for (uint32_t i = 0; i < count; i++)
+            values_store(type, values, nulls, i, pivot_group_key(all, morsel->first_group + i, key));
+        columns[key] = vector_flat(type, values, mask_any(nulls, count) ? nulls : NULL, count);
+        columns[key].shape = count == 1 ? SHAPE_CONSTANT : SHAPE_DICTIONARY;
+        columns[key].map = count == 1 ? NULL : groups;
     }
     return true;
 }

@@ -1,18 +1,25 @@
 #include "sql/samples/pivot_groups.h"
 #include "sql/session/optimizations.h"
+#include "storage/read/key_codes.h"
 #include <stdlib.h>
 
 enum { MORSEL_SAMPLES = 16 * BATCH_ROWS };
 /* A series this long has a chunk of its own, so its group gets a morsel to itself and may be read in step. */
 enum { LONG_SERIES = BATCH_ROWS / 16 + 1 };
 
+/* A pivot group is found by the codes of its place, two to a word, and by the number of its lane. */
+enum { LANE_WORD = PLACE_KEYS / 2, GROUP_WORDS };
+
 /* Kept with each pivot group's key. */
 typedef struct {
-    uint64_t samples, longest_series, morsel;
+    uint64_t samples, longest_series;
+    uint32_t morsel;
+    uint32_t series, lane; /* Any of its series has its place. */
 } Tally;
 
-PivotGroups pivot_groups_make(const Type *types, Budget *budget) {
-    return (PivotGroups){key_table(key_layout(types, PIVOT_GROUP_KEYS), sizeof(Tally), budget)};
+PivotGroups pivot_groups_make(const Table *table, const ScanColumn *columns, Budget *budget) {
+    static const Type types[GROUP_WORDS] = {TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT, TYPE_BIGINT};
+    return (PivotGroups){table, columns, key_table(key_layout(types, GROUP_WORDS), sizeof(Tally), budget)};
 }
 
 void pivot_groups_reset(PivotGroups *self) {
@@ -22,87 +29,107 @@ void pivot_groups_reset(PivotGroups *self) {
 
 static Tally *tally_of(const PivotGroups *self, uint32_t group) { return key_table_payload(&self->keys, group); }
 
-/* An event's first listing is better than its second. Series that tie stay in the table's order, which reads short
- * ones fastest. */
-static int compare_members(const void *a, const void *b) {
-    const Member *one = a, *other = b;
-    if (one->morsel != other->morsel)
-        return THREE_WAY(one->morsel, other->morsel);
-    if (one->input != other->input)
-        return THREE_WAY(one->input, other->input);
-    if (one->rank != other->rank)
-        return THREE_WAY(other->rank, one->rank);
-    return one->slot != other->slot ? THREE_WAY(other->slot, one->slot) : THREE_WAY(one->series, other->series);
+static Value text_or_null(Text text) { return text.size > 0 ? (Value){.as.text = text} : (Value){.null = true}; }
+
+Value pivot_group_key(const PivotGroups *self, uint32_t group, uint32_t key) {
+    const Tally *tally = tally_of(self, group);
+    if (key < PLACE_KEYS)
+        return table_series_key(self->table, self->columns[key].column, tally->series);
+    const Lane *lane = &self->lanes[tally->lane];
+    return text_or_null(key == PIVOT_GROUP_PMU ? lane->pmu : text_of(lane->mode.letters));
 }
 
-/* The keys of a page of chosen series. */
+/* ---- Finding the members ---- */
+
+/* The latest members, which have no group yet. */
 typedef struct {
-    const Table *table;
-    const SeriesPage *page;
-    Vector vectors[SERIES_KEYS], *keys[SERIES_KEYS];
-    RoleList *roles; /* For each series, as are the slots. */
-    uint32_t *slots;
-} KeyPage;
+    uint32_t count, series[BATCH_ROWS];
+    uint64_t rows[BATCH_ROWS], words[GROUP_WORDS][BATCH_ROWS];
+} Newcomers;
 
-/* Adds a member for each series that has a role at this place in its list. */
-static bool add_members(PivotGroups *self, Operator *op, KeyPage *keys, size_t place, Error *err) {
-    Arena *scratch = &op->query->workers->scratch;
-    const SeriesPage *page = keys->page;
-    Text *texts = ARENA_ARRAY(scratch, Text, 2 * (size_t)page->count, err);
-    uint64_t nulls[2][MASK_WORDS] = {0};
-    uint32_t numbers[BATCH_ROWS], rows_of_members[BATCH_ROWS];
-    size_t known = self->member_count;
-    if (texts == NULL || !ARRAY_RESERVE(&op->budget, self->members, self->member_room, known + page->count, err))
+static bool find_their_groups(PivotGroups *self, Newcomers *new, Arena *scratch, Error *err) {
+    uint32_t count = new->count, codes[2][BATCH_ROWS], groups[BATCH_ROWS];
+    Vector vectors[GROUP_WORDS], *keys[GROUP_WORDS];
+    for (size_t word = 0; word < LANE_WORD; word++) {
+        for (size_t half = 0; half < 2; half++)
+            table_series_codes(self->table, self->columns[2 * word + half].column, new->series, count, codes[half]);
+        for (size_t i = 0; i < count; i++)
+            new->words[word][i] = (uint64_t)codes[0][i] << 32 | codes[1][i];
+    }
+    for (size_t word = 0; word < GROUP_WORDS; word++)
+        *(keys[word] = &vectors[word]) = vector_flat(TYPE_BIGINT, new->words[word], NULL, count);
+    ArenaMark mark = arena_mark(scratch);
+    if (count > 0 && !key_table_add_rows(&self->keys, keys, count, scratch, groups, err))
         return false;
-    for (uint32_t i = 0; i < page->count; i++) {
-        if (place >= keys->roles[i].count || table_series_rows(keys->table, &page->series[i], 1) == 0)
-            continue;
-        const Role *role = &keys->roles[i].items[place];
-        Text lane[] = {role->lane.pmu, text_of(role->lane.mode.letters)};
-        for (size_t j = 0; j < COUNT_OF(lane); j++)
-            values_store(TYPE_TEXT, texts + j * page->count, nulls[j], i,
-                         lane[j].size > 0 ? (Value){.as.text = lane[j]} : (Value){.null = true});
-        rows_of_members[self->member_count - known] = i;
+    arena_rewind(scratch, mark);
+    for (size_t i = 0; i < count; i++) {
+        Tally *tally = tally_of(self, self->members[self->member_count - count + i].group = groups[i]);
+        *tally = (Tally){tally->samples + new->rows[i], MAX(tally->longest_series, new->rows[i]),
+                         .series = new->series[i], .lane = (uint32_t) new->words[LANE_WORD][i]};
+    }
+    new->count = 0;
+    return true;
+}
+
+static bool add_series(PivotGroups *self, Operator *op, uint32_t series, uint32_t slot, RoleList roles, Newcomers *new,
+                       Error *err) {
+    uint64_t rows = roles.count > 0 ? table_series_rows(self->table, &series, 1) : 0;
+    if (!ARRAY_RESERVE(&op->budget, self->members, self->member_room, self->member_count + roles.count, err))
+        return false;
+    for (size_t i = 0; rows > 0 && i < roles.count; i++) {
+        const Role *role = &roles.items[i];
+        if (new->count == BATCH_ROWS && !find_their_groups(self, new, &op->query->workers->scratch, err))
+            return false;
+        new->series[new->count] = series;
+        new->rows[new->count] = role->is_guest ? 0 : rows;
+        new->words[LANE_WORD][new->count++] = role->lane_number;
         self->members[self->member_count++] =
-            (Member){0, role->input, keys->slots[i], role->rank, page->series[i], .is_guest = role->is_guest};
-    }
-    keys->vectors[PIVOT_GROUP_PMU] = vector_flat(TYPE_TEXT, texts, nulls[0], page->count);
-    keys->vectors[PIVOT_GROUP_MODE] = vector_flat(TYPE_TEXT, texts + page->count, nulls[1], page->count);
-    if (!key_table_add_rows(&self->keys, keys->keys, page->count, scratch, numbers, err))
-        return false;
-    for (Member *member = self->members + known; member < self->members + self->member_count; member++) {
-        member->group = numbers[rows_of_members[member - self->members - known]];
-        Tally *tally = tally_of(self, member->group);
-        uint64_t rows = member->is_guest ? 0 : table_series_rows(keys->table, &member->series, 1);
-        tally->samples += rows;
-        tally->longest_series = MAX(tally->longest_series, rows);
+            (Member){role->input, slot, role->rank, series, .is_guest = role->is_guest};
     }
     return true;
 }
 
-static bool add_page(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
-                     const SeriesPage *page, const Roles *roles, Error *err) {
-    Arena *scratch = &op->query->workers->scratch;
-    KeyPage keys = {table, page};
-    if ((keys.roles = ARENA_ARRAY(scratch, RoleList, page->count, err)) == NULL ||
-        (keys.slots = ARENA_ARRAY(scratch, uint32_t, page->count, err)) == NULL)
-        return false;
-    for (size_t i = 0; i < SERIES_KEYS; i++) {
-        if (!table_series_keys(table, columns[i].column, page->series, page->count, scratch, &keys.vectors[i], err))
-            return false;
-        keys.keys[i] = vector_load(&keys.vectors[i]);
-    }
-    size_t most_roles = 0;
+/* Neighbouring series mostly count the same event, and then have the same roles. */
+static bool add_page(PivotGroups *self, Operator *op, const SeriesPage *page, const Roles *roles, Newcomers *new,
+                     Error *err) {
+    static const size_t deciding[] = {KEY_RECORDING, KEY_EVENT, KEY_SLOT};
+    uint32_t codes[COUNT_OF(deciding)][BATCH_ROWS];
+    Value values[SERIES_KEYS];
+    RoleList list = {0};
+    for (size_t k = 0; k < COUNT_OF(deciding); k++)
+        table_series_codes(self->table, self->columns[deciding[k]].column, page->series, page->count, codes[k]);
     for (uint32_t i = 0; i < page->count; i++) {
-        keys.roles[i] = roles_of(roles, vector_row(keys.keys[KEY_RECORDING], i), vector_row(keys.keys[KEY_EVENT], i));
-        keys.slots[i] = (uint32_t)vector_row(keys.keys[KEY_SLOT], i).as.i;
-        most_roles = MAX(most_roles, keys.roles[i].count);
-    }
-    for (size_t place = 0; place < most_roles; place++)
-        if (!add_members(self, op, &keys, place, err))
+        bool changed = false;
+        for (size_t k = 0; k < COUNT_OF(deciding); k++) {
+            if (i > 0 && codes[k][i] == codes[k][i - 1])
+                continue;
+            values[deciding[k]] = table_series_key(self->table, self->columns[deciding[k]].column, page->series[i]);
+            changed = true;
+        }
+        if (changed)
+            list = roles_of(roles, values[KEY_RECORDING], values[KEY_EVENT]);
+        if (!add_series(self, op, page->series[i], (uint32_t)values[KEY_SLOT].as.i, list, new, err))
             return false;
+    }
     return true;
 }
+
+static bool find_members(PivotGroups *self, Operator *op, const ScanTarget *target, const Roles *roles, Error *err) {
+    Arena *scratch = &op->query->workers->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    Newcomers *new = arena_alloc(scratch, sizeof *new, err);
+    if (new == NULL)
+        return false;
+    new->count = 0;
+    for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++)
+        if (page->rows > 0 && !(cancel_check(op->query->cancel, err) && add_page(self, op, page, roles, new, err)))
+            return false;
+    bool found = find_their_groups(self, new, scratch, err);
+    arena_rewind(scratch, mark);
+    return found;
+}
+
+/* ---- Morsels ---- */
 
 static bool cut_morsels(PivotGroups *self, uint64_t long_series, Arena *arena, Error *err) {
     uint64_t samples = 0;
@@ -117,37 +144,65 @@ static bool cut_morsels(PivotGroups *self, uint64_t long_series, Arena *arena, E
                 return false;
             samples = share;
         }
-        PivotGroupMorsel *morsel = &self->morsels[tally->morsel = self->morsel_count - 1];
+        PivotGroupMorsel *morsel = &self->morsels[tally->morsel = (uint32_t)self->morsel_count - 1];
         morsel->group_count = group + 1 - morsel->first_group;
     }
     return true;
 }
 
-bool pivot_groups_find(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
-                       const ScanTarget *target, const Roles *roles, Error *err) {
-    Arena *scratch = &op->query->workers->scratch;
-    ArenaMark mark = arena_mark(scratch);
-    for (const SeriesPage *page = target->pages; page < target->pages + target->page_count; page++) {
-        if (page->rows > 0 &&
-            !(cancel_check(op->query->cancel, err) && add_page(self, op, table, columns, page, roles, err)))
-            return false;
-        arena_rewind(scratch, mark);
+/* An event's first listing is better than its second. Series that tie stay in the table's order, which reads short
+ * ones fastest. */
+static int compare_members(const void *a, const void *b) {
+    const Member *one = a, *other = b;
+    if (one->input != other->input)
+        return THREE_WAY(one->input, other->input);
+    if (one->rank != other->rank)
+        return THREE_WAY(other->rank, one->rank);
+    return one->slot != other->slot ? THREE_WAY(other->slot, one->slot) : THREE_WAY(one->series, other->series);
+}
+
+static void sort_members(const PivotGroupMorsel *morsel) {
+    enum { FEW = 32 }; /* So many are sorted in less time than qsort takes to start. */
+    Member *members = morsel->members;
+    if (morsel->member_count > FEW) {
+        qsort(members, morsel->member_count, sizeof *members, compare_members);
+        return;
     }
-    if (!cut_morsels(self, threshold(op->query->session, LONG_SERIES, 1), &op->arena, err))
+    for (size_t i = 1, at; i < morsel->member_count; i++) {
+        Member member = members[i];
+        for (at = i; at > 0 && compare_members(&members[at - 1], &member) > 0; at--)
+            members[at] = members[at - 1];
+        members[at] = member;
+    }
+}
+
+/* Guests alone make no group. */
+static bool deal_members(PivotGroups *self, Arena *arena, Error *err) {
+    const Member *end = self->members + self->member_count;
+    Member *dealt = arena_alloc(arena, self->member_count * sizeof *dealt, err);
+    if (dealt == NULL)
         return false;
-    size_t kept = 0;
-    for (Member *member = self->members; member < self->members + self->member_count; member++) {
+    for (const Member *member = self->members; member < end; member++)
+        if (tally_of(self, member->group)->samples > 0)
+            self->morsels[tally_of(self, member->group)->morsel].member_count++;
+    for (PivotGroupMorsel *morsel = self->morsels; morsel < self->morsels + self->morsel_count; morsel++) {
+        morsel->members = dealt;
+        dealt += morsel->member_count;
+        morsel->member_count = 0;
+    }
+    for (const Member *member = self->members; member < end; member++) {
         const Tally *tally = tally_of(self, member->group);
-        member->morsel = (uint32_t)tally->morsel;
-        if (tally->samples > 0) /* Guests alone make no group. */
-            self->members[kept++] = *member;
+        if (tally->samples > 0)
+            self->morsels[tally->morsel].members[self->morsels[tally->morsel].member_count++] = *member;
     }
-    self->member_count = kept;
-    if (self->member_count > 0)
-        qsort(self->members, self->member_count, sizeof *self->members, compare_members);
-    for (size_t i = self->member_count; i-- > 0;) {
-        self->morsels[self->members[i].morsel].members = &self->members[i];
-        self->morsels[self->members[i].morsel].member_count++;
-    }
+    for (size_t i = 0; i < self->morsel_count; i++)
+        sort_members(&self->morsels[i]);
     return true;
+}
+
+bool pivot_groups_find(PivotGroups *self, Operator *op, const ScanTarget *target, const Roles *roles, Error *err) {
+    self->lanes = roles->lanes;
+    return find_members(self, op, target, roles, err) &&
+           cut_morsels(self, threshold(op->query->session, LONG_SERIES, 1), &op->arena, err) &&
+           (self->morsel_count == 0 || deal_members(self, &op->arena, err));
 }

@@ -12,29 +12,32 @@ enum { PIVOT_GROUP_PMU = PLACE_KEYS, PIVOT_GROUP_MODE, PIVOT_GROUP_KEYS };
 
 /* A series in one of its roles. */
 typedef struct {
-    uint32_t morsel, input, slot, rank, series, group;
+    uint32_t input, slot, rank, series, group;
     bool is_guest;
 } Member;
 
 /* One long pivot group, or up to BATCH_ROWS short ones with numbers that follow each other. */
 typedef struct {
     uint32_t first_group, group_count;
-    const Member *members; /* Of those for one input, the best comes last. */
+    Member *members; /* Of those for one input, the best comes last. */
     size_t member_count;
 } PivotGroupMorsel;
 
 typedef struct {
-    KeyTable keys; /* Numbers the pivot groups. */
-    Member *members;
+    const Table *table;
+    const ScanColumn *columns; /* The table's for a series' key. */
+    KeyTable keys;             /* Numbers the pivot groups. */
+    const Lane *lanes;
+    Member *members; /* In the table's order. The morsels have copies. */
     size_t member_count, member_room;
     PivotGroupMorsel *morsels;
     size_t morsel_count;
 } PivotGroups;
 
-/* `types` are those of a pivot group's key. */
-PivotGroups pivot_groups_make(const Type *types, Budget *budget);
+PivotGroups pivot_groups_make(const Table *table, const ScanColumn *columns, Budget *budget);
 void pivot_groups_reset(PivotGroups *self);
-/* From the `run` of `op`: of the series that `target` chose, those whose event has a role.
- * `columns` are the table's for a series' key. */
-MUST_USE bool pivot_groups_find(PivotGroups *self, Operator *op, const Table *table, const ScanColumn *columns,
-                                const ScanTarget *target, const Roles *roles, Error *err);
+/* From the `run` of `op`: of the series that `target` chose, those whose event has a role. */
+MUST_USE bool pivot_groups_find(PivotGroups *self, Operator *op, const ScanTarget *target, const Roles *roles,
+                                Error *err);
+/* One of the PIVOT_GROUP_KEYS. */
+Value pivot_group_key(const PivotGroups *self, uint32_t group, uint32_t key);

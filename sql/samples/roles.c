@@ -159,6 +159,17 @@ static bool same_events(Value *const *a, Value *const *b, size_t count) {
     return same;
 }
 
+static bool number_lanes(Roles *self, RoleList roles, Arena *arena, Error *err) {
+    for (size_t i = 0; i < roles.count; i++) {
+        Role *role = &roles.items[i];
+        while (role->lane_number < self->lane_count && !same_lane(self->lanes[role->lane_number], role->lane))
+            role->lane_number++;
+        if (role->lane_number == self->lane_count && !ARENA_PUSH(arena, self->lanes, self->lane_count, role->lane, err))
+            return false;
+    }
+    return true;
+}
+
 /* Most recordings have the events of the one before, and share its roles. */
 static bool assign_roles(Roles *self, Formulas *formulas, Arena *arena, Error *err) {
     Value *const *events = self->events.rows;
@@ -179,11 +190,15 @@ static bool assign_roles(Roles *self, Formulas *formulas, Arena *arena, Error *e
         merge_user_mode(&matches);
         if (!give_roles(&matches, err))
             return false;
+        for (size_t i = begin; i < end; i++)
+            if (!number_lanes(self, self->lists[i], arena, err))
+                return false;
     }
     return true;
 }
 
 bool roles_find(Operator *op, const Table *table, const char *condition, Formulas *formulas, Roles *out, Error *err) {
+    *out = (Roles){0};
     SqlWriter sql = sql_writer(op->query->session, err);
     SQL_WRITE(&sql, "SELECT recording, event, coalesce(cpu_type, '') FROM (SELECT DISTINCT recording, event FROM ");
     sql_write_quoted(&sql, table_schema(table)->name, '"');

@@ -14,7 +14,8 @@ typedef struct {
 typedef struct {
     uint32_t input, rank; /* Of several events for one input, the lowest rank that was counted wins. */
     Lane lane;
-    bool is_guest; /* It fills in rows, but makes none. */
+    bool is_guest;        /* It fills in rows, but makes none. */
+    uint32_t lane_number; /* Among the `lanes` of all roles. */
 } Role;
 
 typedef struct {
@@ -25,6 +26,8 @@ typedef struct {
 typedef struct {
     Collector events; /* In the order of recording and event. */
     RoleList *lists;  /* For each of those. */
+    Lane *lanes;
+    size_t lane_count;
 } Roles;
 
 /* For the samples of `table` that meet the SQL `condition`. Also marks the formulas that are computable. */
