@@ -1,4 +1,5 @@
 #include "storage/read/column_reader.h"
+#include "storage/read/digit_reader.h"
 #include "storage/read/key_vector.h"
 #include "storage/read/virtual_columns.h"
 
@@ -23,11 +24,7 @@ struct ColumnReader {
     uint32_t constant_series; /* One more than the series that it is of; or 0. */
     char *values;             /* Where several slices are joined. */
     uint64_t nulls[MASK_WORDS];
-    struct {
-        const Block *block; /* Or NULL. */
-        BlockRoom room;
-        Decimals all, wanted; /* Its rows, and those of the batch. */
-    } digits;                 /* The last block of decimals that was decoded. */
+    DigitReader *digits; /* For a field of doubles. */
     struct {
         uint32_t rows;
         uint64_t identity;
@@ -63,6 +60,7 @@ static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, A
     column->type = scan_column_type(schema, scan);
     column->cache = column->role == FROM_TIME ? &slicer->times : &column->own;
     slicer->keeps_apart |= column->role == FROM_VIRTUAL || column->role == FROM_ROW_ID;
+    slicer->reads_blocks |= column->role != FROM_KEY;
     if (column->role == FROM_KEY || column->role == FROM_FIELD)
         column->place = slicer->table->definition->places[scan.column];
     bool may_be_nan = scan.virtual_kind == VIRTUAL_INCREMENT && type_layout(column->type) == LAYOUT_FLOAT;
@@ -75,12 +73,9 @@ static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, A
         return (column->key = arena_alloc(arena, sizeof *column->key, err)) != NULL;
     if (column->role == FROM_TIME && (column->shared = arena_alloc(arena, sizeof(SharedTimes), err)) == NULL)
         return false;
-    if (column->role == FROM_FIELD && column->type == TYPE_DOUBLE) {
-        Decoded spare;
-        if (!decoded_init(&spare, TYPE_DOUBLE, arena, err))
-            return false;
-        column->digits.room = spare.room;
-    }
+    if (column->role == FROM_FIELD && column->type == TYPE_DOUBLE &&
+        (column->digits = digit_reader_create(slicer, column->place, arena, err)) == NULL)
+        return false;
     column->values = arena_alloc(arena, BATCH_ROWS * type_width(column->type) + CACHE_LINE, err);
     return column->values != NULL &&
            (column->role != FROM_FIELD || block_cache_init(&column->own, column->type, arena, err));
@@ -117,48 +112,26 @@ static void load_field(Deferred *self, Vector *vector) {
     block_decode(chunk_field(slicer->slices->fragment.chunk, column->place), &decoded->room, vector);
 }
 
-/* The rows of the batch's only slice, from among those of its block. */
-static Vector slice_of(ColumnReader *column, Vector all) {
-    const Slice *slice = column->slicer->slices;
-    if (slice_rows(slice) == all.size)
-        return all;
-    all.values = (const char *)all.values + slice->begin * type_width(all.type);
-    all.size = slice_rows(slice);
-    if (all.nulls != NULL) {
-        mask_extract(column->nulls, all.nulls, slice->begin, all.size);
-        all.nulls = mask_any(column->nulls, all.size) ? column->nulls : NULL;
-    }
-    return all;
+static Decimals *decode_decimals(Deferred *self) {
+    Decimals *decimals = digit_reader_read(((ColumnReader *)self)->digits);
+    return decimals->power != 0 ? decimals : NULL;
 }
 
-static Decimals *decode_decimals(Deferred *self) {
-    ColumnReader *column = (ColumnReader *)self;
-    const Slicer *slicer = column->slicer;
-    const Block *block = chunk_field(slicer->slices->fragment.chunk, column->place);
-    if (column->digits.block != block) {
-        column->digits.block = block;
-        column->digits.room.next = slicer->next != NULL ? chunk_field(slicer->next, column->place) : NULL;
-        column->digits.all = block_decode_digits(block, &column->digits.room);
-    }
-    column->digits.wanted = (Decimals){slice_of(column, column->digits.all.digits), column->digits.all.power};
-    return column->digits.wanted.power != 0 ? &column->digits.wanted : NULL;
-}
+static void load_slices(Deferred *self, Vector *vector);
 
 static void load_decimals(Deferred *self, Vector *vector) {
     ColumnReader *column = (ColumnReader *)self;
-    if (decode_decimals(self) != NULL)
-        decimals_load(&column->digits.wanted, column->values, vector);
+    const Decimals *decimals = digit_reader_read(column->digits);
+    if (decimals->power != 0)
+        decimals_load(decimals, column->values, vector);
+    else if (decimals->digits.size > 0)
+        *vector = decimals->digits;
     else
-        *vector = column->digits.wanted.digits;
+        load_slices(self, vector);
 }
 
-/* A head of a long series is left out, as its pack would be decoded again for each. */
 static void offer_decimals(ColumnReader *column) {
-    const Slicer *slicer = column->slicer;
-    const Fragment *fragment = &slicer->slices->fragment;
-    bool offers = slicer->offers_decimals && column->type == TYPE_DOUBLE && column->role == FROM_FIELD &&
-                  slicer->slice_count == 1 && (!fragment->is_head || slicer->run_count > 1) &&
-                  block_of(column, fragment->chunk)->codec == CODEC_DECIMAL;
+    bool offers = column->digits != NULL && column->slicer->offers_decimals && digit_reader_start(column->digits);
     column->deferred.decimals = offers ? decode_decimals : NULL;
     column->deferred.load = offers ? load_decimals : column->deferred.load;
 }
@@ -230,14 +203,6 @@ static bool defer_chunk(ColumnReader *column, Arena *arena, Vector *out, Error *
     return make_room_for_text(column, column->slicer->slices->fragment, arena, err);
 }
 
-/* The end of the slices that lie in the same chunk as this one. */
-static const Slice *end_of_chunk(const Slicer *slicer, const Slice *slice) {
-    const Slice *end = slice + 1;
-    while (end < slicer->slices + slicer->slice_count && end->fragment.chunk == slice->fragment.chunk)
-        end++;
-    return end;
-}
-
 /* Appends a slice that is only its block's first or last row, from the summary. False if it is any other. */
 static bool copy_end(ColumnReader *column, size_t at, const Slice *slice) {
     if (slice_rows(slice) > 1 || type_width(column->type) != 8 ||
@@ -259,16 +224,7 @@ static size_t copy_slices(ColumnReader *column, size_t at, const Slice *slice, c
     Decoded *decoded = cache_for(column->cache, slice->fragment);
     decoded->room.next = next != NULL && column->role == FROM_FIELD ? block_of(column, next) : NULL;
     const Vector *from = decoded_get(decoded, block_of(column, slice->fragment.chunk));
-    const uint64_t *nulls = from->nulls;
-    for (size_t width = type_width(column->type); slice < end; at += slice_rows(slice++)) {
-        const char *source = (const char *)from->values + slice->begin * width;
-        char *target = column->values + at * width;
-        for (size_t offset = 0, size = slice_rows(slice) * width; offset < size; offset += CACHE_LINE)
-            memcpy(target + offset, source + offset, CACHE_LINE);
-        for (size_t row = slice->begin; nulls != NULL && (row = mask_next(nulls, row, slice->end)) < slice->end; row++)
-            mask_set(column->nulls, at + row - slice->begin);
-    }
-    return at;
+    return slices_copy(slice, end, from, column->values, column->nulls, at);
 }
 
 /* `arena` is needed only for text. */
@@ -279,7 +235,7 @@ static bool join_slices(ColumnReader *column, Arena *arena, Vector *out, Error *
     for (const Slice *slice = slicer->slices, *end = NULL; rows < slicer->rows; slice = end) {
         if (!make_room_for_text(column, slice->fragment, arena, err))
             return false;
-        rows = copy_slices(column, rows, slice, end = end_of_chunk(slicer, slice));
+        rows = copy_slices(column, rows, slice, end = slicer_end_of_chunk(slicer, slice));
     }
     out->shape = SHAPE_FLAT;
     out->size = slicer->rows;
@@ -320,22 +276,34 @@ static void describe_times(ColumnReader *column, Vector *out) {
     out->identity = column->slicer->slice_count == 1 ? identify_times(column, times) : 0;
 }
 
+/* Widens the summary of some blocks of integers or doubles by one more, which has values. */
+static ALWAYS_INLINE void add_summary(Layout layout, const Block *block, Deferred *all) {
+    Datum min = {.i = block_min(block)}, max = {.i = block_max(block)}, sum = {.wide = block_sum(block)};
+    all->min = all->present == 0 || rank_of(layout, min) < rank_of(layout, all->min) ? min : all->min;
+    all->max = all->present == 0 || rank_of(layout, max) > rank_of(layout, all->max) ? max : all->max;
+    if (layout == LAYOUT_FLOAT)
+        all->sum.f += sum.f;
+    else
+        all->sum.wide += sum.wide;
+    all->present += block->present;
+}
+
 static void defer_slices(ColumnReader *column, Vector *out) {
     const Slicer *slicer = column->slicer;
-    bool integer = type_layout(column->type) == LAYOUT_INT;
-    Deferred all = {load_slices, .complete = true, .min.i = INT64_MAX, .max.i = INT64_MIN};
-    bool whole = true;
+    Layout layout = type_layout(column->type);
+    bool integer = layout == LAYOUT_INT, whole = integer || layout == LAYOUT_FLOAT;
+    Deferred all = {load_slices, .complete = true};
     for (const Slice *slice = slicer->slices, *end = NULL; slice < slicer->slices + slicer->slice_count; slice = end) {
         const Block *block = block_of(column, slice->fragment.chunk);
-        end = end_of_chunk(slicer, slice);
+        end = slicer_end_of_chunk(slicer, slice);
         whole &= slice_is_chunk(slice) && end == slice + 1;
         all.complete &= block->present == block->rows;
-        all.present += block->present;
-        all.min.i = block->present > 0 ? MIN(all.min.i, block_min(block)) : all.min.i;
-        all.max.i = block->present > 0 ? MAX(all.max.i, block_max(block)) : all.max.i;
-        all.sum.wide += block_sum(block);
+        if (block->present > 0 && integer)
+            add_summary(LAYOUT_INT, block, &all);
+        else if (block->present > 0 && whole)
+            add_summary(LAYOUT_FLOAT, block, &all);
     }
-    all.summed = all.summarised = integer && all.present > 0 && whole;
+    all.summed = all.summarised = whole && (all.present > 0 || !integer);
     column->deferred = all;
     offer_decimals(column);
     *out = (Vector){column->type, .bounded = integer && all.present > 0, .min = all.min.i, .max = all.max.i,
@@ -361,13 +329,13 @@ static Vector read_runs(ColumnReader *column) {
     const Slicer *slicer = column->slicer;
     const Keys *keys = slicer->table->keys;
     if (slicer->run_count == 1) {
-        uint32_t series = slicer->slices->series;
+        uint32_t series = slicer->run_series[0];
         column->constant = column->role == FROM_KEY ? keys_value(keys, column->place, series) : (Value){.as.i = series};
         return vector_constant(column->type, &column->constant);
     }
     if (column->role == FROM_KEY)
         return key_vector_of_list(column->key, keys, column->place, slicer->run_series, slicer->run_count,
-                                  slicer->run_ends);
+                                  slicer->slice_count > 0 ? slicer->run_ends : NULL);
     for (size_t run = 0; run < slicer->run_count; run++)
         ((int64_t *)column->values)[run] = slicer->run_series[run];
     return (Vector){TYPE_BIGINT, SHAPE_RUNS, .size = slicer->run_count, .values = column->values,
@@ -378,7 +346,7 @@ static Vector read_runs(ColumnReader *column) {
 static void read_runs_anew(ColumnReader *column, Vector *out) {
     const Slicer *slicer = column->slicer;
     uint32_t before = column->constant_series;
-    column->constant_series = slicer->run_count == 1 ? slicer->slices->series + 1 : 0;
+    column->constant_series = slicer->run_count == 1 ? slicer->run_series[0] + 1 : 0;
     if (before == 0 || before != column->constant_series)
         *out = read_runs(column);
 }

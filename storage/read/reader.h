@@ -86,7 +86,8 @@ void reader_set_series_ranges(Reader *reader, const TimeRange *ranges);
 enum { MAX_END_ROWS = BATCH_ROWS / 4 };
 
 /* From now on it starts each series from its last rows in the range if `backward`. Unless `rows` is 0 it gives only so
- * many, up to MAX_END_ROWS, as if they were a short series. The rows within a batch stay in their stored order. */
+ * many, up to MAX_END_ROWS, as if they were a short series. The rows within a batch stay in their stored order.
+ * If it gives one row of each and only keys, they may have any shape. */
 void reader_set_end(Reader *reader, bool backward, uint32_t rows);
 /* Leaves out the rest of the last batch's series. */
 void reader_skip_series(Reader *reader);

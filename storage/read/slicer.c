@@ -328,10 +328,36 @@ static ALWAYS_INLINE void fetch_later_chunk(const Slicer *slicer) {
         prefetch_lines(page_chunks(slicer->page, slot).items[index], SUMMARY_BYTES);
 }
 
+static bool only_lists_series(const Slicer *slicer) {
+    return !slicer->reads_blocks && slicer->end_rows == 1 && slicer->series_ranges == NULL &&
+           slicer->key_zone_filters.count == 0 && slicer->begin == 0 && slicer->end > 0;
+}
+
+/* Takes a row for each series that has any, while their pages lie within the range. It looks at no chunk. */
+static void list_series(Slicer *slicer) {
+    const uint32_t *next = slicer->series;
+    uint32_t count = 0;
+    while (next < slicer->series_end && count < BATCH_ROWS && !needs_trimming(slicer->range, page_of(slicer, *next))) {
+        const TablePage *page = page_of(slicer, *next);
+        uint32_t number = *next / PAGE_SERIES;
+        for (; next < slicer->series_end && count < BATCH_ROWS && *next / PAGE_SERIES == number; next++) {
+            slicer->run_series[count] = *next;
+            slicer->run_ends[count] = (uint16_t)(count + 1);
+            count += page_has_list(page, *next % PAGE_SERIES) || page->head_rows[*next % PAGE_SERIES] > 0;
+        }
+    }
+    slicer->series = next;
+    slicer->rows = slicer->run_count = count;
+}
+
 void slicer_next(Slicer *slicer) {
     slicer->rows = slicer->slice_count = slicer->run_count = 0;
     slicer->next = NULL;
     slicer->is_chunk = false;
+    if (only_lists_series(slicer))
+        list_series(slicer);
+    if (slicer->rows > 0)
+        return;
     for (;;) {
         while (slicer->next_fragment < slicer->end_fragment) { /* Of a long series. */
             fetch_later_chunk(slicer);

@@ -29,6 +29,7 @@ typedef struct {
     ZoneFilterList key_zone_filters, block_zone_filters;
     uint32_t short_rows; /* A series of up to so many shares its batch with others. */
     bool keeps_apart;    /* Whether each slice must be of one series. */
+    bool reads_blocks;   /* Whether any column is more than a key. */
     bool offers_decimals;
     BlockCache times;
     BlockCounts counts;
@@ -41,7 +42,7 @@ typedef struct {
     TimeRange current_range;
     /* Those that it has needed, and that the series before it did. The series to come will mostly need the same. */
     Fragments taken, likely;
-    /* The batch in hand, with a run for each series. */
+    /* The batch in hand, with a run for each series. It has no slices if nothing but keys is wanted. */
     const Chunk *next; /* The one that will probably be read after it, or NULL. */
     bool is_chunk;     /* Whether it is exactly one chunk: of a long series, or a pack. */
     uint32_t rows, slice_count, run_count;
@@ -56,3 +57,27 @@ void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t 
 void slicer_skip_series(Slicer *slicer);
 /* `rows` is 0 at the end. */
 void slicer_next(Slicer *slicer);
+
+/* The end of the batch's slices that lie in the same chunk as this one. */
+static inline const Slice *slicer_end_of_chunk(const Slicer *slicer, const Slice *slice) {
+    const Slice *end = slice + 1;
+    while (end < slicer->slices + slicer->slice_count && end->fragment.chunk == slice->fragment.chunk)
+        end++;
+    return end;
+}
+
+/* Appends slices of one decoded block to the `at` rows of `values` and `nulls`, and returns the new count. It copies
+ * whole cache lines, so both `from` and `values` need one to spare. */
+static inline size_t slices_copy(const Slice *slice, const Slice *end, const Vector *from, char *values,
+                                 uint64_t *nulls, size_t at) {
+    const uint64_t *own = from->nulls;
+    for (size_t width = type_width(from->type); slice < end; at += slice_rows(slice++)) {
+        const char *source = (const char *)from->values + slice->begin * width;
+        char *target = values + at * width;
+        for (size_t offset = 0, size = slice_rows(slice) * width; offset < size; offset += CACHE_LINE)
+            memcpy(target + offset, source + offset, CACHE_LINE);
+        for (size_t row = slice->begin; own != NULL && (row = mask_next(own, row, slice->end)) < slice->end; row++)
+            mask_set(nulls, at + row - slice->begin);
+    }
+    return at;
+}
