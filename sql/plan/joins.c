@@ -170,20 +170,23 @@ static JoinKind mirrored_kind(const Planner *p, const Plan *node) {
     }
 }
 
-/* Small joins are left as written, so that their rows come in the order that their author expects. */
-static void put_smaller_right(const Planner *p, Plan *node) {
-    enum { WORTH_SWAPPING = 1000 };
+void swap_join_inputs(Plan *node) {
     JoinPlan *join = &node->join;
-    Plan *left = node->children[0], *right = node->children[1];
+    Plan *left = node->children[0];
+    node->children[0] = node->children[1];
+    node->children[1] = left;
+    for (uint32_t i = 0; i < join->key_count; i++)
+        join->keys[i] = (JoinKey){join->keys[i].right, join->keys[i].left, join->keys[i].comparison};
+}
+
+static void put_smaller_right(const Planner *p, Plan *node) {
+    const Plan *left = node->children[0], *right = node->children[1];
     JoinKind kind = mirrored_kind(p, node);
     if (kind == JOIN_INNER || right->estimated_rows < 2 * left->estimated_rows + WORTH_SWAPPING ||
         joins_series(p, node))
         return;
-    node->children[0] = right;
-    node->children[1] = left;
-    join->kind = kind;
-    for (uint32_t i = 0; i < join->key_count; i++)
-        join->keys[i] = (JoinKey){join->keys[i].right, join->keys[i].left, join->keys[i].comparison};
+    swap_join_inputs(node);
+    node->join.kind = kind;
 }
 
 static bool repeats_keys_often(const Planner *p, const JoinPlan *join, double rows) {

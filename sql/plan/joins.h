@@ -17,3 +17,8 @@ MUST_USE Expr *restrict_instead(Planner *p, Expr *condition, Expr *column);
 
 /* Like `push_down`, for a join that `is_plain_inner`. */
 MUST_USE Plan *order_joins(Planner *p, Plan *join, ExprList conditions);
+
+/* A join of fewer rows is left as written, so that they come in the order that its author expects. */
+enum { WORTH_SWAPPING = 1000 };
+/* Leaves the kind as it is. The join has no guard. */
+void swap_join_inputs(Plan *node);

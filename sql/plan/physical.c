@@ -3,6 +3,7 @@
  * when it sees the data. */
 #include "sql/functions/aggregate.h"
 #include "sql/functions/holistic/holistic.h"
+#include "sql/plan/joins.h"
 #include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/properties.h"
@@ -65,21 +66,36 @@ static bool needs_rows_in_order(const AggregatePlan *aggregate) {
     return aggregate->ordered;
 }
 
-/* The series keys among its keys, if there may be so many groups that finishing them morsel by morsel pays. */
-static uint64_t partition_keys(const Planner *p, const Plan *node) {
+/* A rate looks at the groups of the times around. */
+static bool may_cut_series(const Planner *p, const AggregatePlan *aggregate, const Table *table) {
+    for (uint32_t i = 0; i < aggregate->aggregate_count; i++)
+        if (aggregate->aggregates[i].function->computes == COMPUTES_RATE ||
+            aggregate_class_of(&aggregate->aggregates[i])->compares_groups)
+            return false;
+    return table_rows(table) >
+           table_series_count(table) * threshold(p->session, LONGEST_PARTITIONED_SERIES, BATCH_ROWS);
+}
+
+/* Asks for morsels that share no group, if there may be so many groups that finishing them morsel by morsel pays. */
+static Request request_for_groups(const Planner *p, const Plan *node) {
     const Plan *input = node->children[0], *scan = input->properties.scan;
+    Request plain = {.any_order = true}, request = plain;
     if (input->properties.order != ORDER_SERIES || !input->properties.row_wise || node->request.serial ||
         scan->method != METHOD_ONLY || table_rows(scan->scan.table) < threshold(p->session, MIN_PARTITIONED_ROWS, 1) ||
         !optimization_enabled(p->session, OPTIMIZE_PARTITIONWISE_AGGREGATION))
-        return 0;
-    uint64_t keys = 0;
+        return plain;
     bool many_groups = node->estimated_rows > (double)threshold(p->session, GROUPS_IN_CACHE, 1);
     for (uint32_t i = 0; i < node->aggregate.key_ids.count; i++) {
         const Expr *key = node->aggregate.keys[i];
-        keys |= key->kind == EXPR_COLUMN ? plan_key_bit(input, key->column) : 0;
         many_groups |= !scan_fixes_by_series(&scan->scan, key);
+        if (key->kind != EXPR_COLUMN)
+            continue;
+        request.partition_keys |= plan_key_bit(input, key->column);
+        request.partition_times |= plan_gives_time(input, key->column) &&
+                                   may_cut_series(p, &node->aggregate, scan->scan.table) &&
+                                   optimization_enabled(p->session, OPTIMIZE_TIME_PARTITIONS);
     }
-    return many_groups ? keys : 0;
+    return many_groups ? request : plain;
 }
 
 /* Its method depends on what is asked of it, and so is chosen on the way down. */
@@ -90,16 +106,30 @@ static Request plan_aggregate(const Planner *p, Plan *node) {
         return (Request){.serial = true};
     if (totals_suffice(&node->aggregate, node->children[0]) && use_optimization(p->session, OPTIMIZE_TABLE_TOTALS))
         node->children[0]->method = METHOD_TOTALS;
-    uint64_t keys = partition_keys(p, node);
-    if (keys != 0)
+    Request request = request_for_groups(p, node);
+    if (requests_partitions(request))
         node->method = METHOD_PARTITIONWISE;
-    return (Request){.any_order = true, .partition_keys = keys};
+    return request;
 }
 
 /* Joins */
 
 Method join_general_method(const JoinPlan *join) {
     return join->asof != NULL ? METHOD_ASOF : join->key_count > 0 ? METHOD_HASH : METHOD_NESTED_LOOP;
+}
+
+/* Whether it is a column that follows the time, or a shift or a bucket of one, and so will mostly ascend. */
+static bool tracks_time(Planner *p, const Plan *input, const Expr *expr) {
+    if (expr->kind != EXPR_CALL)
+        return expr->kind == EXPR_COLUMN && plan_follows_time(p, input, expr->column);
+    const char *name = expr->function->name;
+    bool is_bucket = expr->function->computes == COMPUTES_BUCKET;
+    if (!is_bucket && (expr->arg_count != 2 || (strcmp(name, "+") != 0 && strcmp(name, "-") != 0)))
+        return false;
+    for (uint32_t i = 0; i < expr->arg_count; i++)
+        if (i != is_bucket && expr->args[i]->kind != EXPR_CONSTANT)
+            return false;
+    return tracks_time(p, input, expr->args[is_bucket]);
 }
 
 /* The key that equates two series' times, or fields that rise with them, if all the others go by the right table's
@@ -120,15 +150,32 @@ static int find_time_key(Planner *p, const Plan *node) {
         time_key = (int)i;
     }
     const JoinKey *key = time_key >= 0 ? &join->keys[time_key] : NULL;
-    bool in_step = key != NULL && key->left->kind == EXPR_COLUMN && key->right->kind == EXPR_COLUMN &&
-                   type_layout(key->right->type) != LAYOUT_UINT &&
+    bool in_step = key != NULL && key->right->kind == EXPR_COLUMN && type_layout(key->right->type) != LAYOUT_UINT &&
                    plan_follows_time(p, node->children[1], key->right->column) &&
-                   plan_follows_time(p, node->children[0], key->left->column);
+                   tracks_time(p, node->children[0], key->left);
     return in_step ? time_key : -1;
 }
 
+/* Only the left time may be shifted, so a join of two scans of much the same size is also tried the other way round. */
+static bool may_turn_round(const Planner *p, const Plan *node) {
+    const JoinPlan *join = &node->join;
+    double left = node->children[0]->estimated_rows, right = node->children[1]->estimated_rows;
+    for (uint32_t i = 0; i < join->key_count; i++)
+        if (join->keys[i].is_guard)
+            return false;
+    return join->kind == JOIN_INNER && join->asof == NULL && node->children[1]->kind == PLAN_SCAN &&
+           left <= 2 * right && right > (double)threshold(p->session, WORTH_SWAPPING, 0);
+}
+
 static Method choose_join(Planner *p, Plan *node) {
-    int time_key = optimization_enabled(p->session, OPTIMIZE_SERIES_JOIN) ? find_time_key(p, node) : -1;
+    if (!optimization_enabled(p->session, OPTIMIZE_SERIES_JOIN))
+        return join_general_method(&node->join);
+    int time_key = find_time_key(p, node);
+    if (time_key < 0 && may_turn_round(p, node)) {
+        swap_join_inputs(node);
+        if ((time_key = find_time_key(p, node)) < 0)
+            swap_join_inputs(node);
+    }
     if (time_key < 0)
         return join_general_method(&node->join);
     node->join.time_key = (uint32_t)time_key;

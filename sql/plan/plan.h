@@ -41,7 +41,8 @@ typedef struct {
     uint32_t first, last;
     Expr **values; /* And from there on, those up to one where each of these is not NULL. */
     uint32_t value_count;
-    Expr *bucket; /* If not NULL, what is counted is instead its values, over all series together. */
+    Expr *bucket;   /* If not NULL, what is counted is instead its values, over all series together. */
+    uint32_t joins; /* For a bucket: how many joins above drop whole series. */
 } SeriesEnds;
 
 /* Reads `columns[i]` of the table as `ids.ids[i]`. It gives one series after another, each in its stored order.
@@ -278,6 +279,8 @@ const AggregateClass *aggregate_class_of(const Aggregate *call);
 /* Sizes that the planner and the executor both go by: the groups whose table fits the cache, and the rows that give a
  * few morsels of a useful size. */
 enum { GROUPS_IN_CACHE = 15 * BATCH_ROWS, MIN_PARTITIONED_ROWS = 96 * BATCH_ROWS };
+/* The rows of a longer series are not put in one morsel for the sake of its groups. */
+enum { LONGEST_PARTITIONED_SERIES = 16 * BATCH_ROWS };
 
 typedef enum {
     ORDER_NONE,
@@ -303,7 +306,12 @@ typedef struct {
     bool whole_series;       /* No series is divided between two. */
     bool last_first;         /* The last are the likeliest to matter, and should run first. They keep their numbers. */
     uint64_t partition_keys; /* Series that agree in these key columns, by their bits, should share one. */
+    bool partition_times;    /* If not, then at least their rows of one time should. */
 } Request;
+
+static inline bool requests_partitions(Request request) {
+    return request.partition_keys != 0 || request.partition_times;
+}
 
 struct Plan {
     PlanKind kind;

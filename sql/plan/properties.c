@@ -60,7 +60,8 @@ bool derive_properties(Planner *p, Plan *node) {
             !note_copy(p, node, node->project.ids.ids[i], node->project.exprs[i]->column))
             return false;
     const JoinKey *times = node->method == METHOD_SERIES_JOIN ? &node->join.keys[node->join.time_key] : NULL;
-    return times == NULL || note_copy(p, node, times->right->column, times->left->column);
+    return times == NULL || times->left->kind != EXPR_COLUMN ||
+           note_copy(p, node, times->right->column, times->left->column);
 }
 
 bool plan_gives_time(const Plan *node, ColumnId id) {

@@ -6,6 +6,7 @@
  *
  * Groups and partitions may be of many series, since their first rows are among those of their series. The nodes stay
  * as they are, so it does no harm if the scan gives more. */
+#include "sql/functions/registry.h"
 #include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/properties.h"
@@ -174,16 +175,46 @@ static bool is_bucket(const Plan *scan, const Expr *expr) {
     return is_time(scan, expr->args[1]);
 }
 
+static bool cannot_fail(const Expr *key) {
+    bool widens = key->kind == EXPR_CALL && function_is_cast(key->function) && key->type == TYPE_BIGINT &&
+                  key->args[0]->type == TYPE_INTEGER;
+    return (widens ? key->args[0] : key)->kind == EXPR_COLUMN;
+}
+
+/* Whether it keeps all the rows of a series or none, by keys that the scan can look up without fail. */
+static bool drops_whole_series(const JoinPlan *join) {
+    const SeriesMatch *match = &join->series_match;
+    for (uint32_t i = 0; i < match->key_count; i++)
+        if (!cannot_fail(match->keys[i].value))
+            return false;
+    return (join->kind == JOIN_INNER || join->kind == JOIN_SEMI) && join->condition == NULL && join->asof == NULL &&
+           join->key_count > 0 && match->key_count == join->key_count;
+}
+
+/* The scan beneath, if each of its rows gets this far, but for the series that so many `joins` drop; else NULL. */
+static Plan *scan_past_joins(Plan *node, uint32_t *joins) {
+    for (; node->kind == PLAN_PROJECT || node->kind == PLAN_JOIN; node = node->children[0]) {
+        if (node->kind == PLAN_PROJECT || node->join.kind == JOIN_LEFT)
+            continue;
+        if (!drops_whole_series(&node->join))
+            return NULL;
+        ++*joins;
+    }
+    return node->kind == PLAN_SCAN ? node : NULL;
+}
+
 static void plan_for_buckets(const Planner *p, const SortPlan *sort, const Plan *node) {
-    Plan *scan = node->children[0];
+    uint32_t joins = 0;
+    Plan *scan = scan_past_joins(node->children[0], &joins);
     int key = column_list_find(node->aggregate.key_ids, sort->keys->column);
-    if (scan->kind != PLAN_SCAN || key < 0 || !is_bucket(scan, node->aggregate.keys[key]) ||
+    if (scan == NULL || key < 0 || !is_bucket(scan, node->aggregate.keys[key]) ||
         (scan->scan.filter != NULL && expr_is_volatile(scan->scan.filter)) ||
         !use_optimization(p->session, OPTIMIZE_END_BUCKETS))
         return;
     scan->method = METHOD_END_BUCKETS;
     scan->scan.ends = one_end(sort->keys->descending, sort->limit);
     scan->scan.ends.bucket = node->aggregate.keys[key];
+    scan->scan.ends.joins = joins;
 }
 
 static void plan_for_sort(Planner *p, Plan *node) {

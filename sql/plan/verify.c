@@ -44,14 +44,14 @@ static void verify_columns(Planner *p, const Plan *node, PlanStage stage) {
 static void verify_method(const Plan *node) {
     Request request = node->request;
     ASSERT(!request.any_order || !(request.serial || request.in_waves || request.whole_series));
-    if (request.partition_keys != 0 || request.whole_series)
+    if (requests_partitions(request) || request.whole_series)
         ASSERT(node->properties.order == ORDER_SERIES);
     if (node->method == METHOD_STREAMING)
         ASSERT(node->properties.scan->request.whole_series);
     if (node->method == METHOD_PARTITIONWISE)
-        ASSERT(node->children[0]->properties.scan->request.partition_keys != 0 && !request.serial);
+        ASSERT(requests_partitions(node->children[0]->properties.scan->request) && !request.serial);
     if (node->method == METHOD_SERIES_ENDS || node->method == METHOD_END_BUCKETS)
-        ASSERT(node->scan.ends.first + node->scan.ends.last > 0 && request.partition_keys == 0);
+        ASSERT(node->scan.ends.first + node->scan.ends.last > 0 && !requests_partitions(request));
     if (node->method == METHOD_SERIES_JOIN)
         ASSERT(node->children[1]->kind == PLAN_SCAN && node->join.time_key < node->join.key_count);
 }

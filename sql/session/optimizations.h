@@ -45,6 +45,8 @@
     X(OPTIMIZE_TABLE_TOTALS, "table_totals", "Answers count(*) and the first and last time from a table's totals.") \
     X(OPTIMIZE_PARTITIONWISE_AGGREGATION, "partitionwise_aggregation", \
       "Aggregates each morsel by itself, where series keys keep the groups apart.") \
+    X(OPTIMIZE_TIME_PARTITIONS, "time_partitions", \
+      "Aggregates long series one range of time after another, where the time keeps the groups apart.") \
     X(OPTIMIZE_BLOCK_SUMMARIES, "block_summaries", "Aggregates a whole block from its summary.") \
     X(OPTIMIZE_KEY_SHAPES, "key_shapes", "Looks up a key once for each run, or each combination of few values.") \
     X(OPTIMIZE_GROUP_ARRAY, "group_array", "Finds the groups of one narrow integer key in an array.") \

@@ -87,10 +87,12 @@ bool join_choose_series(Join *join, Error *err) {
     Type *types = ARENA_ARRAY(&op->arena, Type, plan->key_count, err);
     if (self == NULL || types == NULL)
         return false;
-    self->base = (SeriesChooser){.choose = choose, .sets_ranges = plan->has_time, .one_instant = plan->has_time};
+    self->base = (SeriesChooser){
+        .choose = choose, .sets_ranges = plan->has_time, .one_instant = plan->has_time, .is_exact = true};
     for (uint32_t i = 0; i < plan->key_count; i++) {
         types[i] = plan->keys[i].value->type;
         self->base.one_instant &= plan->keys[i].value->kind == EXPR_COLUMN; /* Any other may fail. */
+        self->base.is_exact &= !relation_facts(join->right, join->right_ids.count + plan->keys[i].index)->has_nulls;
         if (!expr_collect_columns(&op->arena, plan->keys[i].value, &self->base.used, err))
             return false;
     }

@@ -6,6 +6,7 @@
 typedef struct {
     const uint32_t *series;
     uint32_t count, begin, end;
+    const TimeRange *times; /* If any of a scan's tiles has one, all do. It takes the place of the target's. */
 } Tile;
 
 typedef struct {
@@ -18,9 +19,9 @@ bool scan_groups_by_time(const Plan *plan);
 /* It may reorder the series of the target. */
 MUST_USE bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err);
 
-/* partitions.c. For a request with `partition_keys`. It gives no tiles if they would not keep all threads busy, or
+/* partitions.c. For a request for partitions. It gives no tiles if they would not keep all threads busy, or
  * would not pay. */
-MUST_USE bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err);
+MUST_USE bool scan_cut_partitions(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err);
 /* Reorders the target, so that series which agree in the keys that the query uses, and so may share a group, are
  * neighbours. A page then no longer goes by ids, and its rows are an estimate. */
 MUST_USE bool scan_cluster_series(Operator *scan, ScanTarget *target, Error *err);

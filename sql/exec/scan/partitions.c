@@ -1,14 +1,10 @@
 /* Brings together the series that agree in some key columns, by a stable counting sort into partitions. A scan then
- * either gives whole partitions as morsels, so that no two share a group, or only reads the series in that order. */
+ * either gives whole partitions as morsels, so that no two share a group, or only reads the series in that order.
+ * Where the time is among the groups' keys too, partitions of long series are cut further, into ranges of time. */
 #include "sql/exec/scan/morsels.h"
 #include "sql/session/optimizations.h"
 
-enum {
-    PACKED_ROWS = BATCH_ROWS / 16,
-    MORSEL_ROWS = 32 * BATCH_ROWS,
-    MORSELS_PER_WORKER = 3,
-    LONGEST_SERIES = 16 * BATCH_ROWS
-};
+enum { PACKED_ROWS = BATCH_ROWS / 16, MORSEL_ROWS = 32 * BATCH_ROWS, MORSELS_PER_WORKER = 3 };
 
 typedef struct {
     uint64_t rows;
@@ -91,15 +87,69 @@ static bool make_morsels(Partitioner *self, ScanMorsels *out, Error *err) {
     return true;
 }
 
-bool scan_cut_by_keys(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err) {
+/* Ends a tile before every few blocks of its first series, whose times `reader` gives. */
+static bool cut_by_time(const Partitioner *self, Reader *reader, Tile tile, ScanMorsels *out, Error *err) {
+    Arena *arena = &self->scan->arena;
+    uint64_t depth = threshold(self->scan->query->session, MORSEL_ROWS / BATCH_ROWS / tile.count, 1);
+    depth = MIN(MAX(depth, 1), TILE_BLOCKS);
+    TimeRange rest = self->target->range;
+    reader_seek(reader, tile.series, 1, 0, ALL_FRAGMENTS);
+    Batch batch = {.rows = 1};
+    for (uint64_t block = 0; batch.rows > 0; block++) {
+        if (!reader_next(reader, &batch, err))
+            return false;
+        if (batch.rows > 0 && (block == 0 || block % depth != 0))
+            continue;
+        TimeRange times = {rest.min, batch.rows > 0 ? batch.columns->min - 1 : rest.max};
+        if ((tile.times = arena_copy(arena, &times, sizeof times, err)) == NULL ||
+            !ARENA_PUSH(arena, out->tiles, out->count, tile, err))
+            return false;
+        rest.min = batch.rows > 0 ? batch.columns->min : rest.min;
+    }
+    return true;
+}
+
+/* The first series' blocks are a fair measure of the others' only if they began together. */
+static bool partitions_line_up(const Partitioner *self) {
+    const Table *table = self->scan->plan->scan.table;
+    for (const Partition *partition = self->partitions; partition < self->partitions + self->count; partition++)
+        for (uint32_t i = partition->next - partition->series; i + 1 < partition->next; i++)
+            if (table_series_info(table, self->sorted[i]).time_block !=
+                table_series_info(table, self->sorted[i + 1]).time_block)
+                return false;
+    return true;
+}
+
+static bool make_morsels_by_time(Partitioner *self, ScanMorsels *out, Error *err) {
+    const Table *table = self->scan->plan->scan.table;
+    sort_series(self);
+    if (!partitions_line_up(self) || !use_optimization(self->scan->query->session, OPTIMIZE_TIME_PARTITIONS))
+        return true;
+    ScanColumn time = {(uint32_t)table_schema(table)->time};
+    Reader *reader = reader_create(table, &time, 1, self->target->range, &self->scan->budget, err);
+    bool done = reader != NULL;
+    for (const Partition *part = self->partitions; done && part < self->partitions + self->count; part++) {
+        Tile tile = {self->sorted + part->next - part->series, part->series, 0, ALL_FRAGMENTS};
+        done = tile.count == 0 || cut_by_time(self, reader, tile, out, err);
+    }
+    reader_destroy(reader);
+    if (out->count < MORSELS_PER_WORKER * self->scan->query->worker_count)
+        *out = (ScanMorsels){0};
+    return done;
+}
+
+bool scan_cut_partitions(Operator *scan, const ScanTarget *target, ScanMorsels *out, Error *err) {
     const Session *session = scan->query->session;
+    Request request = scan->plan->request;
     /* Longer series gain more from tiles, which keep one range of time in the cache. */
     if (target->rows < threshold(session, MIN_PARTITIONED_ROWS, 1) ||
-        target->rows > (uint64_t)target->series_count * LONGEST_SERIES)
+        (!request.partition_times && target->rows > (uint64_t)target->series_count * LONGEST_PARTITIONED_SERIES))
         return true;
-    Partitioner self = {scan, target, table_partitioning(scan->plan->scan.table, scan->plan->request.partition_keys)};
+    Partitioner self = {scan, target, table_partitioning(scan->plan->scan.table, request.partition_keys)};
     if (!measure_partitions(&self, err))
         return false;
+    if (request.partition_times)
+        return make_morsels_by_time(&self, out, err);
     for (size_t i = 0; i < self.count; i++)
         if (self.partitions[i].rows > target->rows / (MORSELS_PER_WORKER * scan->query->worker_count))
             return true;

@@ -96,6 +96,8 @@ static bool scan_morsel(Operator *self, Worker *worker, size_t index, Error *err
     const Tile *tile = &scan->morsels.tiles[index];
     if (*reader == NULL && !open_reader(scan, reader, err))
         return false;
+    if (tile->times != NULL)
+        reader_set_range(*reader, *tile->times);
     if (self->plan->method == METHOD_SERIES_ENDS
             ? !read_end(scan, worker, tile, false, err) || !read_end(scan, worker, tile, true, err)
             : !read_tile(scan, worker, tile, NULL, err))
@@ -107,11 +109,19 @@ static bool scan_morsel(Operator *self, Worker *worker, size_t index, Error *err
     return true;
 }
 
+/* One series' buckets speak for all only if its rows are sure to get through the joins above. */
+static bool may_narrow_to_buckets(const Scan *scan) {
+    uint32_t exact = 0;
+    for (const SeriesChooser *chooser = scan->choosers; chooser != NULL; chooser = chooser->next)
+        exact += chooser->is_exact;
+    return scan->base.plan->method == METHOD_END_BUCKETS && exact == scan->base.plan->scan.ends.joins;
+}
+
 static bool scan_prepare(Operator *self, Error *err) {
     Scan *scan = (Scan *)self;
     return scan_target(self, &self->plan->scan, scan->choosers, &scan->target, err) &&
-           (self->plan->method != METHOD_END_BUCKETS || scan_narrow_to_buckets(self, &scan->target, err)) &&
-           (self->plan->request.partition_keys == 0 || scan_cut_by_keys(self, &scan->target, &scan->morsels, err));
+           (!may_narrow_to_buckets(scan) || scan_narrow_to_buckets(self, &scan->target, err)) &&
+           (!requests_partitions(self->plan->request) || scan_cut_partitions(self, &scan->target, &scan->morsels, err));
 }
 
 static bool scan_run(Operator *self, Error *err) {

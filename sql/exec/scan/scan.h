@@ -11,7 +11,7 @@ MUST_USE bool scan_add_runtime_filter(Operator *input, const ZoneFilter *filter,
 /* The same for whole series, which the planner has found it safe to leave out. The scan is the one at the end of the
  * chain of first inputs. */
 void scan_add_chooser(Operator *input, SeriesChooser *chooser);
-/* Whether the scan beneath `input` has found morsels that meet its request's `partition_keys`. */
+/* Whether the scan beneath `input` has found morsels that are partitions, as its request asks. */
 MUST_USE bool scan_try_partitioning(Operator *input, bool *partitioned, Error *err);
 /* What a scan would read, for a parent that reads it in its own order instead of running the scan. */
 MUST_USE const ScanTarget *scan_lend_target(Operator *scan, Error *err);

@@ -19,6 +19,7 @@ typedef struct SeriesChooser {
     bool (*choose)(const struct SeriesChooser *self, Worker *worker, const Rows *keys, uint64_t *mask,
                    TimeRange *ranges, Error *err);
     bool sets_ranges, one_instant; /* The second is whether each range is of a single time. */
+    bool is_exact;                 /* Every series that it keeps has a match, unless the join has more to test. */
     const struct SeriesChooser *next;
 } SeriesChooser;
 

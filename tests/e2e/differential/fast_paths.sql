@@ -142,3 +142,38 @@ SELECT name, labels, max(value) FROM scrapes WHERE name IS NULL OR name IN ('m0'
 SELECT count(*) FROM scrapes WHERE name < 'm';
 SELECT count(*) FROM scrapes WHERE name || labels NOT LIKE 'm0%' AND 100 / substr(name, 2)::int = 1;
 SELECT labels, sum(a.value - b.value) FROM scrapes a JOIN scrapes b USING (labels, ts) WHERE a.name = 'm8' AND b.name = 'm2' GROUP BY 1;
+
+-- Long series, a range of time after another
+SELECT ts, host, sum(v), max(x), count(DISTINCT v % 3), increase(v) FROM s GROUP BY ts, host;
+SELECT ts, v % 2, min(host), sum(x) FROM s WHERE ts BETWEEN to_timestamp(100) AND to_timestamp(2400) AND x > 1 GROUP BY 1, 2;
+SELECT truck, ts, count(*), max(x) FROM trips GROUP BY 1, 2;
+
+-- Joins on shifted times
+SELECT a.host, count(*), sum(a.v - b.v) FROM s a JOIN s b
+ON (a.host, a.cpu) = (b.host, b.cpu) AND b.ts = a.ts - INTERVAL '90 seconds' WHERE a.cpu = 1 GROUP BY 1;
+SELECT a.car, a.ts, b.v FROM laps a JOIN laps b ON a.car = b.car AND a.ts = b.ts + 1000 AND a.v > b.v;
+SELECT a.car, a.ts, b.v FROM laps a LEFT JOIN laps b ON a.car = b.car AND b.ts = time_bucket(100, a.ts);
+
+-- The first or last buckets, through joins. The series that goes on longest has a NULL key, and so no match.
+CREATE TABLE tills (ts BIGINT, shop INTEGER, v BIGINT) WITH (series = 'shop', time = 'ts');
+INSERT INTO tills SELECT n, nullif(shop, 0), n % 13 FROM generate_series(0, 3) shop, generate_series(0, 2999 - 500 * shop) n;
+CREATE TABLE shops (shop INTEGER, town TEXT, least BIGINT);
+INSERT INTO shops VALUES (NULL, 'a', 0), (2, 'b', 99), (2, 'c', 99), (3, 'c', 0);
+SELECT time_bucket(100, ts) AS b, sum(v) FROM tills JOIN shops USING (shop) GROUP BY b ORDER BY b DESC LIMIT 3;
+SELECT time_bucket(100, ts) AS b, town, sum(v) FROM tills JOIN shops USING (shop) WHERE town > 'a' GROUP BY b, town ORDER BY b DESC, town LIMIT 3;
+SELECT time_bucket(100, ts) AS b, sum(v) FROM tills t JOIN shops s ON t.shop = s.shop AND v > s.least AND town > 'a' GROUP BY b ORDER BY b DESC LIMIT 3;
+SELECT time_bucket(100, ts) AS b, count(town) FROM tills LEFT JOIN shops USING (shop) GROUP BY b ORDER BY b LIMIT 3;
+
+-- Short series that share a batch, with different numbers of decimal places, or too many digits
+CREATE TABLE probes (ts BIGINT, id INTEGER, x DOUBLE, y DOUBLE) WITH (series = 'id', time = 'ts');
+INSERT INTO probes SELECT n, id, nullif(n * 7 % 40 - 9, id) / (CASE id % 3 WHEN 0 THEN 1.0 WHEN 1 THEN 4.0 ELSE 2.0 END),
+  CASE id % 7 WHEN 2 THEN 1e15 + n WHEN 4 THEN n / 3.0 ELSE n / 8.0 END
+FROM generate_series(0, 39) id, generate_series(0, 60 + id * 4) n;
+INSERT INTO probes SELECT 1000 + n, id, n / 8.0, n FROM generate_series(20, 39) id, generate_series(0, 4) n;
+DELETE FROM probes WHERE id IN (5, 6);
+SELECT x, count(*), sum(x), max(y), min(y) FROM probes GROUP BY x;
+SELECT id / 10, sum(x), min(x), max(x), count(x), max(y) FROM probes GROUP BY 1;
+SELECT sum(x), min(x), max(x), count(x), min(y), max(y) FROM probes WHERE id < 20;
+SELECT id, ts, x, y FROM probes WHERE x BETWEEN -0.25 AND 2.5 AND y > 3 AND ts > 10;
+SELECT DISTINCT id % 8, id / 8 FROM probes;
+SELECT DISTINCT id FROM probes WHERE ts > 150;
