@@ -21,7 +21,14 @@ COLUMNS = {
     "timed": ("DOUBLE PRECISION DELTA OVER seconds", "(n * 7919 + s) % 1000"),
 }
 MINUTE = "time_bucket('1 minute', ts)"
-GROUPINGS = {"event": "event", "minute": MINUTE, "event, minute": f"event, {MINUTE}", "series": "event, host"}
+GROUPINGS = {
+    "event": "GROUP BY event",
+    "minute": f"GROUP BY {MINUTE}",
+    "event, minute": f"GROUP BY event, {MINUTE}",
+    "series": "GROUP BY event, host",
+    "rack, minute": f"JOIN hosts USING (host) GROUP BY rack, {MINUTE}",
+    "minute, filtered": f"WHERE delta % 10 > 2 GROUP BY {MINUTE}",
+}
 
 
 def load(fleet: str) -> str:
@@ -29,6 +36,8 @@ def load(fleet: str) -> str:
     columns = ", ".join(f"{name} {kind}" for name, (kind, _) in COLUMNS.items())
     values = ", ".join(value for _, value in COLUMNS.values())
     return ("SET profile_source = software;"
+            f"CREATE TABLE hosts AS SELECT h AS host, h * 40 / {series} AS rack"
+            f" FROM generate_series(0, {series // 4}) h;"
             f"CREATE TABLE t (ts TIMESTAMP, event INTEGER, host INTEGER, seconds DOUBLE PRECISION, {columns})"
             " WITH (series = 'event, host', time = 'ts');"
             f"INSERT INTO t SELECT TIMESTAMP '2026-01-01' + (n::bigint * {seconds}000000 + {phase}) * INTERVAL '1 us',"
@@ -37,7 +46,7 @@ def load(fleet: str) -> str:
 
 
 def query(function: str, column: str, grouping: str) -> str:
-    return f"SELECT count(x) FROM (SELECT {function}({column}) AS x FROM t GROUP BY {GROUPINGS[grouping]});\n"
+    return f"SELECT count(x) FROM (SELECT {function}({column}) AS x FROM t {GROUPINGS[grouping]});\n"
 
 
 def script(column: str, grouping: str) -> str:
@@ -48,8 +57,8 @@ def script(column: str, grouping: str) -> str:
     return "\\timing on\n" + "".join(pair) * RUNS + "\\timing off\n" + profiles
 
 
-def compare(fleet: str, columns: list[str]) -> None:
-    cases = [(column, grouping) for column in columns for grouping in GROUPINGS]
+def compare(fleet: str, columns: list[str], groupings: list[str]) -> None:
+    cases = [(column, grouping) for column in columns for grouping in groupings]
     output = subprocess.run([SHELL, "-qAt"], input=load(fleet) + "".join(script(*case) for case in cases), text=True,
                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True).stdout
     times = iter(float(ms) for ms in re.findall(r"^Time: ([\d.]+) ms", output, re.MULTILINE))
@@ -66,9 +75,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fleet", nargs="+", default=list(FLEETS), choices=FLEETS)
     parser.add_argument("--column", nargs="+", default=list(COLUMNS), choices=COLUMNS)
+    parser.add_argument("--by", nargs="+", default=list(GROUPINGS), choices=GROUPINGS)
     options = parser.parse_args()
     for fleet in options.fleet:
-        compare(fleet, options.column)
+        compare(fleet, options.column, options.by)
 
 
 if __name__ == "__main__":

@@ -74,6 +74,7 @@ struct Operator {
     bool is_open, is_prepared;
     /* Whether `consume` keeps the running child's rows instead of passing them on. Set it before running the child. */
     bool keeps_rows;
+    bool scatters_rows; /* It may give a row twice, or one batch as several. Set it before running the first child. */
     atomic_bool satisfied; /* It wants no more rows. Operators beneath it stop early if they can. */
     size_t wave_size;      /* Kept from one `operator_produce` to the next. */
     const char *method;    /* For the profile: its plan's, unless the data made it take another; or NULL. */

@@ -33,6 +33,7 @@ typedef struct {
      * again. It starts out pointing at NULL, and what the class puts there is kept until `unfold`. */
     Arena *scratch, *memo_arena;
     void **memo;
+    bool scattered; /* For a class that `compares_groups`: a join beneath repeats rows, or spreads them over batches. */
 } Slices;
 
 static inline void *slice_state(const Slices *in, size_t slice) { return in->states + in->groups[slice] * in->stride; }

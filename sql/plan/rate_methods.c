@@ -1,4 +1,5 @@
-/* Chooses a faster aggregate for `rate`, where the rows come straight from a scan and the group keys allow it. */
+/* Chooses a faster aggregate for `rate`, where the rows come from a scan through filters and joins, and the group keys
+ * allow it. */
 #include "sql/functions/counter/rate.h"
 #include "sql/functions/registry.h"
 #include "sql/plan/optimize.h"
@@ -55,6 +56,37 @@ static const Expr *driving_column(const Plan *input, const Expr *expr) {
     return moving >= 0 ? driving_column(input, expr->args[moving]) : NULL;
 }
 
+typedef struct {
+    const Plan *input;
+    int *steps_left; /* Projections that each use a column twice would take exponential time. */
+} Search;
+
+static bool is_fixed_by_series(Search search, const Expr *expr);
+
+/* A join's right columns are fixed if its keys are, provided that no key has two matches. The join checks that. */
+static bool column_is_fixed(const Expr *expr, void *context) {
+    Search search = *(Search *)context;
+    if (expr->kind != EXPR_COLUMN)
+        return true;
+    for (const Plan *node = search.input; node->kind != PLAN_SCAN; node = search.input) {
+        search.input = node->children[0];
+        int index = node->kind == PLAN_PROJECT ? column_list_find(node->project.ids, expr->column) : -1;
+        if (index >= 0)
+            return is_fixed_by_series(search, node->project.exprs[index]);
+        if (node->kind != PLAN_JOIN || column_list_find(node->children[1]->outputs, expr->column) < 0)
+            continue;
+        for (uint32_t i = 0; i < node->join.key_count; i++)
+            if (!is_fixed_by_series(search, node->join.keys[i].left))
+                return false;
+        return true;
+    }
+    return scan_gives_key(&search.input->scan, expr->column);
+}
+
+static bool is_fixed_by_series(Search search, const Expr *expr) {
+    return --*search.steps_left > 0 && !expr_is_volatile(expr) && expr_walk(expr, column_is_fixed, &search);
+}
+
 /* Finding out takes a look at every block of the table, which a scan of a small part would not repay. */
 static bool never_falls(const Plan *scan, ColumnId id) {
     enum { SMALLEST_PART = 256 };
@@ -67,10 +99,12 @@ static bool never_falls(const Plan *scan, ColumnId id) {
 /* The function for a scan whose series each pass through the groups in order, and never return to one; or NULL. */
 static const char *function_for_scan(const Plan *node) {
     const Plan *input = node->children[0], *scan = input->properties.scan;
+    enum { MOST_STEPS = 256 };
     bool all_by_time = true;
     for (uint32_t i = 0; i < node->aggregate.key_ids.count; i++) {
-        const Expr *key = definition_of(input, node->aggregate.keys[i]), *driver = driving_column(input, key);
-        if (scan_fixes_by_series(&scan->scan, key) || (driver != NULL && plan_gives_time(input, driver->column)))
+        const Expr *key = node->aggregate.keys[i], *driver = driving_column(input, key);
+        if (is_fixed_by_series((Search){input, &(int){MOST_STEPS}}, key) ||
+            (driver != NULL && scan_gives_time(&scan->scan, driver->column)))
             continue;
         if (driver == NULL || !never_falls(scan, driver->column))
             return NULL;
@@ -100,7 +134,7 @@ static const ColumnSchema *counter_of(const Aggregate *call, const ScanPlan *sca
 void choose_rate_methods(const Planner *p, Plan *node) {
     static const Value has_over[] = {{.as.i = false}, {.as.i = true}};
     const Plan *input = node->children[0];
-    if (input->properties.order != ORDER_SERIES || !input->properties.row_wise)
+    if (input->properties.order == ORDER_NONE || !input->properties.row_wise)
         return;
     for (uint32_t i = 0; i < node->aggregate.aggregate_count; i++) {
         Aggregate *call = &node->aggregate.aggregates[i];

@@ -352,6 +352,7 @@ static bool update_slices(Input *in, void **memo, Arena *memo_arena, Error *err)
     slices.power = in->power;
     slices.scratch = &in->worker->scratch;
     slices.memo = memo;
+    slices.scattered = in->local->scattered;
     slices.memo_arena = memo_arena;
     return in->accumulator->class->update(&slices, err);
 }

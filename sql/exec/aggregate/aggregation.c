@@ -127,6 +127,14 @@ static bool empty_grouping_cache(const Aggregation *aggregation, Local *local, E
     return grouping_cache_evict(aggregation, local, &local->constant, err);
 }
 
+/* A join knows this only once it has its right rows, just before it gives its first batch. */
+static bool rows_come_scattered(const Operator *input) {
+    for (; input->plan->kind != PLAN_SCAN; input = input->children[0])
+        if (input->scatters_rows)
+            return true;
+    return false;
+}
+
 static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Error *err) {
     Aggregation *aggregation = (Aggregation *)self;
     Local *local = &aggregation->locals[worker->index];
@@ -138,6 +146,7 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
         !(empty_grouping_cache(aggregation, local, err) && partition_groups(aggregation, local, err)))
         return false;
     local->rows += rows->count;
+    local->scattered = aggregation->compares_groups && rows_come_scattered(self->children[0]);
     if (!grouping_cache_find(aggregation, local, rows, &cached, err))
         return false;
     bool repeated = cached != NULL && cached->grouping.rows > 0 && use_optimization(session, OPTIMIZE_GROUPING_CACHE);

@@ -64,6 +64,7 @@ typedef struct {
     size_t rows;                 /* Since the table was last partitioned. */
     uint8_t sketch[SKETCH_SIZE]; /* A HyperLogLog of the partitioned groups. */
     bool keeps_growing;          /* Partitioning early does not pay. */
+    bool scattered;              /* As in `Slices`. */
     KeyTable combined;
 } Local;
 

@@ -247,11 +247,22 @@ static bool filter_left_scan(Join *join, Error *err) {
     return join_choose_series(join, err);
 }
 
+/* Whether each left batch goes on as one batch, less some rows. An outer join gives the rows that fail its condition
+ * apart from the rest. */
+static bool keeps_batches(const Join *join) {
+    const JoinPlan *plan = join->plan;
+    return join->series == NULL && plan->asof == NULL &&
+           (!join_gives_pairs(plan->kind) ||
+            (join->index.longest <= 1 && (plan->kind == JOIN_INNER || plan->condition == NULL) &&
+             optimization_enabled(join->base.query->session, OPTIMIZE_JOIN_IN_PLACE)));
+}
+
 static bool join_run(Operator *self, Error *err) {
     Join *join = (Join *)self;
     JoinKind kind = join->plan->kind;
     if (!series_join_prepare(join, err) || (join->series == NULL && !take_in_right(join, err)))
         return false;
+    self->scatters_rows = !keeps_batches(join);
     bool filters_left = join_needs_match(kind) && join->series == NULL,
          none_can_match = filters_left && join->index.longest == 0;
     return (none_can_match ||

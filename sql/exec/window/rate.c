@@ -43,10 +43,7 @@ typedef struct {
 typedef struct {
     SeriesTally *rows; /* From `tally_sorted_rows`. */
     Ticks ticks;
-    /* The frame in hand, as the rule takes it. */
-    Lasting lasting;
-    Extent *extents;
-    size_t extent_count;
+    GroupSeries frame; /* The one in hand. */
 } Rates;
 
 static bool tally_series(const Slider *slider, uint32_t begin, uint32_t end, void *leaf, Error *err) {
@@ -60,7 +57,7 @@ static bool tally_series(const Slider *slider, uint32_t begin, uint32_t end, voi
             series_tally_add(&tally, &rates->rows[--high]);
     }
     Extent extent = extent_of(&tally, rates->ticks);
-    *(SeriesSet *)leaf = (SeriesSet){lasting_of(&tally),
+    *(SeriesSet *)leaf = (SeriesSet){lasting_of(extent),
                                      tally.start,
                                      extent.reach,
                                      extent.reach,
@@ -88,19 +85,19 @@ static bool unite_series(void *into, const void *from, const AggregateCall *call
 /* It stops at a set whose series all last, and at one that the rule neither cuts nor runs on, which is as good as one
  * series. So it goes far down only near the frame's two ends. */
 static void collect_series(const Slider *slider, size_t node, const Lasting *frame) {
-    Rates *rates = slider->context;
+    GroupSeries *series = &((Rates *)slider->context)->frame;
     const SeriesSet *set = slider_node(slider, node);
     const Lasting *all = &set->lasting;
     if (!all->any)
         return;
     if (all->start < frame->first && set->least_reach >= frame->end) {
-        lasting_add(&rates->lasting, all);
+        lasting_add(&series->lasting, all);
     } else if (node >= slider->key_count) {
-        rates->extents[rates->extent_count++] =
+        series->extents[series->extent_count++] =
             (Extent){all->rate + all->latest_rate, all->start, all->first, all->end, set->most_reach, all->any_runs_on};
     } else if (set->connected && set->least_start >= frame->first && set->most_reach < frame->end) {
         double mean = set->area / ticks_between(set->least_start, all->end);
-        rates->extents[rates->extent_count++] = (Extent){mean, set->least_start, all->first, all->end, all->end};
+        series->extents[series->extent_count++] = (Extent){mean, set->least_start, all->first, all->end, all->end};
     } else {
         collect_series(slider, 2 * node, frame);
         collect_series(slider, 2 * node + 1, frame);
@@ -108,12 +105,11 @@ static void collect_series(const Slider *slider, size_t node, const Lasting *fra
 }
 
 static bool finish_rate(const Slider *slider, Value *out, Error *err) {
-    Rates *rates = slider->context;
-    rates->lasting = (Lasting){0};
-    rates->extent_count = 0;
+    GroupSeries *series = &((Rates *)slider->context)->frame;
+    *series = (GroupSeries){.extents = series->extents};
     collect_series(slider, 1, &((const SeriesSet *)slider_node(slider, 1))->lasting);
-    *out = rate_of_series(&rates->lasting, rates->extents, rates->extent_count);
-    return rates->extent_count < BATCH_ROWS || cancel_check(slider->aggregate_call.cancel, err);
+    *out = rate_of_series(series);
+    return series->extent_count < BATCH_ROWS || cancel_check(slider->aggregate_call.cancel, err);
 }
 
 static bool slide(SpanCall *call, Error *err) {
@@ -122,7 +118,8 @@ static bool slide(SpanCall *call, Error *err) {
     Slider slider = {&class, call, sizeof(SeriesSet), &rates};
     return slider_start(&slider, &call->args[RATE_SERIES], err) &&
            (rates.rows = tally_sorted_rows(&slider, err)) != NULL &&
-           (rates.extents = ARENA_ARRAY(call->span->arena, Extent, slider.key_count + LASTING_EXTENTS, err)) != NULL &&
+           (rates.frame.extents = ARENA_ARRAY(call->span->arena, Extent, slider.key_count + LASTING_EXTENTS, err)) !=
+               NULL &&
            slider_run(&slider, err);
 }
 

@@ -24,33 +24,33 @@ SeriesTally series_tally_of_row(const Vector *args, size_t row) {
     return tally_row(args, row, rate_increment(args, row), rate_ticks(args));
 }
 
-static bool update(const Slices *in, Error *err) {
+/* A row that covers no known time has zero for that. */
+bool rate_update_in_any_order(const Slices *in, Error *err) {
     double scratch[BATCH_ROWS];
     const double *increments = argument_as_floats(&in->args[RATE_INCREMENT], in->rows, scratch);
+    const double *micros = in->args[RATE_COVERED].values;
     const int64_t *series = in->args[RATE_SERIES].values, unit = argument_word(&in->args[RATE_UNIT], 0);
     Ticks ticks = ticks_of_unit(unit);
     for (uint32_t slice = 0; slice < in->slices; slice++) {
         RateState *state = slice_state(in, slice);
-        for (uint32_t row = slice_begin(in, slice), end = slice_end(in, slice); row < end;) {
+        for (uint32_t row = slice_begin(in, slice), end = slice_end(in, slice); row < end; row++) {
+            if (micros[row] == 0)
+                continue;
             SeriesTally tally = tally_row(in->args, row, increments[row], ticks);
-            int64_t id = series[row];
-            while (++row < end && series[row] == id) {
-                SeriesTally next = tally_row(in->args, row, increments[row], ticks);
+            for (; row + 1 < end && series[row + 1] == series[row] && micros[row + 1] != 0; row++) {
+                SeriesTally next = tally_row(in->args, row + 1, increments[row + 1], ticks);
                 series_tally_add(&tally, &next);
             }
-            if (!rate_log(state, id, &tally, unit, in->arena, err) || !rate_condense(state, in->arena, err))
+            if (!rate_add_part(state, series[row], &tally, unit, in->arena, err) ||
+                !rate_condense(state, in->arena, err))
                 return false;
         }
     }
     return true;
 }
 
-static bool merge(void *into, const void *from, const AggregateCall *call, Error *err) {
-    return rate_merge(into, from, call, err) && rate_condense(into, call->arena, err);
-}
-
-static const AggregateClass rate_class = {sizeof(RateState), .holistic = true, .update = update, .merge = merge,
-                                          .finish = rate_finish};
+static const AggregateClass rate_class = {sizeof(RateState), .holistic = true, .update = rate_update_in_any_order,
+                                          .merge = rate_merge, .finish = rate_finish};
 
 /* Of a time and its unit in nanoseconds. The binder has checked that it fits. */
 static bool timestamp_of_count(Call *call, const Value *args, Value *out, Error *err) {

@@ -16,6 +16,9 @@ extern const AggregateClass rate_of_scan;
 /* The same where the groups go by a field that never falls, such as the time since a run began. */
 extern const AggregateClass rate_of_visits;
 
+/* The general method. The arguments are flat. */
+MUST_USE bool rate_update_in_any_order(const Slices *in, Error *err);
+
 static inline Ticks rate_ticks(const Vector *args) { return ticks_of_unit(*(const int64_t *)args[RATE_UNIT].values); }
 /* `args` are flat or constant, and the row has no NULL. */
 double rate_increment(const Vector *args, size_t row);

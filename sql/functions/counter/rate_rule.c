@@ -1,22 +1,55 @@
 #include "sql/functions/counter/rate_rule.h"
+#include <math.h>
 #include <stdlib.h>
 
-Extent extent_of(const SeriesTally *tally, Ticks ticks) {
-    double two_intervals = 2 * tally->micros * ticks.per_micro / (double)(int64_t)tally->samples;
-    Extent extent = {own_rate(tally->increase, tally->micros), tally->start, tally->first, tally->end,
-                     .continues = tally->continues};
-    /* The thousandth keeps a whole number of ticks from being rounded down. */
-    if (__builtin_add_overflow(tally->end, (int64_t)MIN(two_intervals + 0.001, 0x1p62), &extent.reach))
-        extent.reach = INT64_MAX;
-    return extent;
+static void settled_add(Settled *into, const Extent *extent, bool cut, bool runs_on) {
+    if (!into->any)
+        *into = (Settled){.start = extent->start, .first = extent->first, .end = extent->end, .any = true};
+    int64_t first = MIN(into->first, extent->first), end = MAX(into->end, extent->end);
+    into->area += into->cut_rate * ticks_between(first, into->first) +
+                  into->run_on_rate * ticks_between(into->end, end) +
+                  extent->rate * ticks_between(cut ? first : extent->start, runs_on ? end : extent->end);
+    into->cut_rate += cut ? extent->rate : 0;
+    into->run_on_rate += runs_on ? extent->rate : 0;
+    if (cut && into->any_cut)
+        into->start = MAX(into->start, extent->start);
+    else if (!into->any_cut)
+        into->start = cut ? extent->start : MIN(into->start, extent->start);
+    into->first = first;
+    into->end = end;
+    into->any_cut |= cut;
+    into->any_runs_on |= runs_on;
 }
 
-static size_t add_lasting(const Lasting *lasting, Extent *extents, size_t count) {
+bool settle(const Extent *extent, Bounds bounds, Lasting *lasting, Settled *settled) {
+    bool cut = extent->start < bounds.earliest, reaches = extent->reach >= bounds.latest;
+    if (cut && reaches) {
+        Lasting own = lasting_of(*extent);
+        lasting_add(lasting, &own);
+        return true;
+    }
+    bool overlaps = settled->any && extent->start < settled->end && settled->start < extent->end;
+    bool runs_on = reaches && (extent->continues || (overlaps && extent->end < settled->end));
+    bool is_known = (cut || extent->start >= bounds.first) && (runs_on || extent->reach < bounds.last);
+    if (!is_known || (settled->any && !overlaps) || !isfinite(extent->rate))
+        return false;
+    settled_add(settled, extent, cut, runs_on);
+    return true;
+}
+
+/* Gives the new count. Settled series get an extent only for the time that they measure. */
+static size_t add_sums(const GroupSeries *series) {
+    const Lasting *lasting = &series->lasting;
+    Extent *next = series->extents + series->extent_count;
     if (lasting->any)
-        extents[count++] = (Extent){lasting->latest_rate, lasting->start, lasting->first, lasting->end, INT64_MAX};
+        *next++ = (Extent){lasting->latest_rate, lasting->start, lasting->first, lasting->end, INT64_MAX};
     if (lasting->any_runs_on)
-        extents[count++] = (Extent){lasting->rate, lasting->start, lasting->first, lasting->end, INT64_MAX, true};
-    return count;
+        *next++ = (Extent){lasting->rate, lasting->start, lasting->first, lasting->end, INT64_MAX, true};
+    for (size_t i = 0; i < series->settled_count; i++) {
+        const Settled *sum = &series->settled[i];
+        *next++ = (Extent){0, sum->start, sum->first, sum->end, sum->any_runs_on ? INT64_MAX : INT64_MIN, true};
+    }
+    return (size_t)(next - series->extents);
 }
 
 typedef struct {
@@ -83,10 +116,11 @@ static double run_on_and_measure(Extent *extents, size_t count, Group group) {
     return measured;
 }
 
-Value rate_of_series(const Lasting *lasting, Extent *extents, size_t count) {
-    if (count == 0)
-        return (Value){.as.f = lasting->rate + lasting->latest_rate, .null = !lasting->any};
-    count = add_lasting(lasting, extents, count);
+Value rate_of_series(const GroupSeries *series) {
+    if (series->extent_count + series->settled_count == 0)
+        return (Value){.as.f = series->lasting.rate + series->lasting.latest_rate, .null = !series->lasting.any};
+    Extent *extents = series->extents;
+    size_t count = add_sums(series);
     Group group = find_bounds(extents, count);
     order_by_start(extents, count, group.unbroken);
     double measured = run_on_and_measure(extents, count, group);
@@ -98,6 +132,11 @@ Value rate_of_series(const Lasting *lasting, Extent *extents, size_t count) {
             throughout += extent->rate;
         else
             in_part += (long double)extent->rate * length;
+    }
+    for (size_t i = 0; i < series->settled_count; i++) {
+        const Settled *sum = &series->settled[i];
+        in_part += sum->area + sum->cut_rate * ticks_between(group.start, sum->first) +
+                   sum->run_on_rate * ticks_between(sum->end, group.end);
     }
     return (Value){.as.f = (double)(throughout + in_part / measured)};
 }

@@ -53,7 +53,15 @@ typedef struct {
     bool continues;
 } Extent;
 
-Extent extent_of(const SeriesTally *tally, Ticks ticks);
+static ALWAYS_INLINE Extent extent_of(const SeriesTally *tally, Ticks ticks) {
+    double two_intervals = 2 * tally->micros * ticks.per_micro / (double)(int64_t)tally->samples;
+    int64_t reach;
+    /* The thousandth keeps a whole number of ticks from being rounded down. */
+    if (__builtin_add_overflow(tally->end, (int64_t)MIN(two_intervals + 0.001, 0x1p62), &reach))
+        reach = INT64_MAX;
+    return (Extent){
+        own_rate(tally->increase, tally->micros), tally->start, tally->first, tally->end, reach, tally->continues};
+}
 
 /* Series that last: each begins before the group's first row, and reaches its last. The rule treats them alike, so any
  * number of them take this much room. All zero is none. */
@@ -64,15 +72,9 @@ typedef struct {
     bool any, any_runs_on;
 } Lasting;
 
-static inline Lasting lasting_of(const SeriesTally *tally) {
-    double rate = own_rate(tally->increase, tally->micros);
-    return (Lasting){tally->continues ? rate : 0,
-                     tally->continues ? 0 : rate,
-                     tally->start,
-                     tally->first,
-                     tally->end,
-                     true,
-                     tally->continues};
+static ALWAYS_INLINE Lasting lasting_of(Extent extent) {
+    double rate = extent.continues ? extent.rate : 0, latest_rate = extent.continues ? 0 : extent.rate;
+    return (Lasting){rate, latest_rate, extent.start, extent.first, extent.end, true, extent.continues};
 }
 
 /* Lasting series all overlap, so one that ends before another runs on. `from` is not empty. */
@@ -98,7 +100,35 @@ static ALWAYS_INLINE void lasting_add(Lasting *into, const Lasting *from) {
     into->first = MIN(into->first, from->first);
 }
 
+/* What is known of a group's times while more rows may come. */
+typedef struct {
+    int64_t earliest, latest; /* No row can lie outside these. */
+    int64_t first, last;      /* Among the rows so far. */
+} Bounds;
+
+#define NO_BOUNDS ((Bounds){INT64_MIN, INT64_MAX, INT64_MAX, INT64_MIN})
+
+/* Series that do not last, but of which it is known whether they are cut and whether they run on. Their extents overlap
+ * into one, so any number of them take this much room. All zero is none. */
+typedef struct {
+    double area;                  /* Own rate times extent, as if cut at `first` and run on to `end`. */
+    double cut_rate, run_on_rate; /* Of those that are cut, and of those that run on. */
+    int64_t start, first, end;    /* The start is the latest of those that are cut; if none is, the earliest. */
+    bool any, any_cut, any_runs_on;
+} Settled;
+
+/* Adds a series to one of the two sums. False if what becomes of it depends on rows that are still to come. */
+bool settle(const Extent *extent, Bounds bounds, Lasting *lasting, Settled *settled);
+
+/* All the series of a group. */
+typedef struct {
+    Lasting lasting;
+    Settled *settled;
+    Extent *extents; /* With room for LASTING_EXTENTS more, and one for each of `settled`. */
+    size_t settled_count, extent_count;
+} GroupSeries;
+
 enum { LASTING_EXTENTS = 2 };
 
-/* The rate of a group. It reorders `extents`, which has room for LASTING_EXTENTS more. */
-Value rate_of_series(const Lasting *lasting, Extent *extents, size_t count);
+/* It reorders the extents. */
+Value rate_of_series(const GroupSeries *series);

@@ -1,11 +1,11 @@
-/* `rate` over rows that come straight from a scan, in groups that each hold one stretch of time.
+/* `rate` over rows that come in a scan's order, in groups that each hold one stretch of time.
  *
  * A series' rows then pass through its groups in order, and never return to one. Call its rows in one group a visit.
- * A visit with other rows of the series on both sides is complete, and those rows bound the group, so they show
- * whether the series lasts. It nearly always does, and then only adds to a sum. Just the visits at the two ends of a
- * batch need the log.
+ * A visit with other rows of the series on both sides is whole, and those rows bound the group, so they show whether
+ * the series lasts. It nearly always does, and then only adds to a sum; if not, the bounds from all series mostly
+ * settle it. Just the visits at the two ends of a batch may be parts.
  *
- * Groups may instead go by a field that never falls. Inner visits are then complete too, but say nothing of the other
+ * Groups may instead go by a field that never falls. Inner visits are then whole too, but say nothing of the other
  * series' times. They go to the log, which keeps one entry for all that line up.
  *
  * The rule is linear in the increments, so series with the same times are added up row by row and taken as one. */
@@ -28,6 +28,9 @@ typedef struct {
 } Samples;
 
 static bool groups_are_stretches(const Slices *in) { return in->call->function->aggregate == &rate_of_scan; }
+
+/* In place of a series' id: the batch has all its rows. */
+enum { WHOLE_SERIES = -1 };
 
 /* Some rows of one series, and the slice that holds the first. */
 typedef struct {
@@ -67,10 +70,24 @@ static ALWAYS_INLINE SeriesTally tally_rows(const Samples *s, size_t begin, size
                          s->continues[end - 1] != 0};
 }
 
-static bool log_visit(const Samples *s, Run visit, Error *err) {
+/* A visit of a series whose rows in the batch are those of `run`. */
+static bool take_visit(const Samples *s, Run visit, Run run, Error *err) {
     SeriesTally tally = tally_rows(s, visit.begin, visit.end);
-    return tally.samples == 0 ||
-           rate_log(slice_state(s->in, visit.slice), visit.series, &tally, s->unit, s->in->arena, err);
+    RateState *state = slice_state(s->in, visit.slice);
+    bool has_before = visit.begin > run.begin, has_after = visit.end < run.end, bounded = groups_are_stretches(s->in);
+    if (tally.samples == 0)
+        return true;
+    if (run.series != WHOLE_SERIES && !(has_before && has_after))
+        return rate_add_part(state, run.series, &tally, s->unit, s->in->arena, err);
+    Extent extent = extent_of(&tally, s->ticks);
+    int64_t earliest = bounded && has_before ? (s->times[visit.begin - 1] + 1) * s->ticks.per_unit : INT64_MIN;
+    int64_t latest = bounded && has_after ? (s->times[visit.end] - 1) * s->ticks.per_unit : INT64_MAX;
+    return rate_add_whole(state, &extent, earliest, latest, s->in->arena, err);
+}
+
+static bool take_outer_visits(const Samples *s, Run head, Run tail, Error *err) {
+    Run run = {head.series, head.begin, tail.end};
+    return take_visit(s, head, run, err) && (tail.begin == tail.end || take_visit(s, tail, run, err));
 }
 
 /* The last slice of the visit that begins in `slice`. Neighbouring slices may be of one group. */
@@ -96,9 +113,9 @@ static bool take_inner_visits(const Samples *shared, Run run, Run *head, Run *ta
         SeriesTally tally = tally_rows(&s, begin, end);
         if (LIKELY(may_last && tally.samples > 0 && tally.start <= s.times[begin - 1] * s.ticks.per_unit &&
                    series_tally_reaches(&tally, s.times[end] * s.ticks.per_unit, s.ticks))) {
-            Lasting lasting = lasting_of(&tally);
+            Lasting lasting = lasting_of(extent_of(&tally, s.ticks));
             lasting_add(&((RateState *)slice_state(&in, slice))->lasting, &lasting);
-        } else if (!log_visit(shared, (Run){WHOLE_SERIES, begin, end, slice}, err)) {
+        } else if (!take_visit(shared, (Run){run.series, begin, end, slice}, run, err)) {
             return false;
         }
         begin = end;
@@ -109,8 +126,7 @@ static bool take_inner_visits(const Samples *shared, Run run, Run *head, Run *ta
 
 static bool take_run(const Samples *s, Run run, Error *err) {
     Run head, tail;
-    return take_inner_visits(s, run, &head, &tail, err) && log_visit(s, head, err) &&
-           (tail.begin == tail.end || log_visit(s, tail, err));
+    return take_inner_visits(s, run, &head, &tail, err) && take_outer_visits(s, head, tail, err);
 }
 
 /* Flattens the first two arguments. Gives the increments, with zero where the time that they cover is unknown. */
@@ -279,7 +295,7 @@ static bool start_folding(const Slices *in, Error *err) {
            (folded->continues = arena_copy(in->memo_arena, s.continues, size, err)) != NULL &&
            take_inner_visits(&s, (Run){argument_word(&in->args[RATE_SERIES], 0), 0, in->rows}, &folded->head,
                              &folded->tail, err) &&
-           log_visit(&s, folded->head, err) && (folded->tail.begin == in->rows || log_visit(&s, folded->tail, err));
+           take_outer_visits(&s, folded->head, folded->tail, err);
 }
 
 static bool has_identity(const Vector *vector, uint64_t identity) {
@@ -340,7 +356,7 @@ static bool fold_batch(const Slices *in, Folded *folded, double first_micros, Er
     folded->continues[in->rows - 1] = continues_after(in);
     folded->head.series = folded->tail.series = argument_word(&args[RATE_SERIES], 0);
     folded->any = true;
-    return log_visit(&s, folded->head, err) && (folded->tail.begin == in->rows || log_visit(&s, folded->tail, err));
+    return take_outer_visits(&s, folded->head, folded->tail, err);
 }
 
 static bool unfold(const Slices *in, Error *err) {
@@ -353,13 +369,22 @@ static bool unfold(const Slices *in, Error *err) {
     return take_inner_visits(&s, (Run){WHOLE_SERIES, 0, in->rows}, &folded->head, &folded->tail, err);
 }
 
+static bool take_scattered_rows(const Slices *in, Error *err) {
+    for (size_t i = 0; i < RATE_UNIT; i++)
+        if (!vector_flatten(&in->args[i], in->rows, in->scratch, &in->args[i], err))
+            return false;
+    return rate_update_in_any_order(in, err);
+}
+
 static bool update(const Slices *in, Error *err) {
     SeriesTally tally;
+    if (in->scattered)
+        return take_scattered_rows(in, err);
     if (!is_regular(in))
         return take_rows(in, err);
     if (in->slices == 1 && tally_block(in, &tally))
-        return rate_log(slice_state(in, 0), argument_word(&in->args[RATE_SERIES], 0), &tally,
-                        argument_word(&in->args[RATE_UNIT], 0), in->arena, err);
+        return rate_add_part(slice_state(in, 0), argument_word(&in->args[RATE_SERIES], 0), &tally,
+                             argument_word(&in->args[RATE_UNIT], 0), in->arena, err);
     if (in->memo == NULL)
         return take_rows(in, err);
     if (*in->memo == NULL)

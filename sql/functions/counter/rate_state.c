@@ -1,129 +1,224 @@
 #include "sql/functions/counter/rate_state.h"
 #include "storage/base/hash.h"
 
+/* In place of a series' id, for an entry that has all that the group will get of its series. */
+enum { WHOLE = -1 };
+
 typedef struct {
     int64_t series;
-    SeriesTally tally;
+    union {
+        SeriesTally part;
+        Extent whole;
+    };
 } Entry;
 
-typedef struct TallyPage {
-    struct TallyPage *next;
+typedef struct Page {
+    struct Page *next;
     uint32_t count, capacity;
     Entry entries[];
 } Page;
 
-enum { LARGEST_PAGE = 32, GROWTH = 4, SHORTEST_TO_CONDENSE = 16 };
+/* A log, since series mostly come one after another, and a hash table in each of many groups would miss the cache at
+ * every series. */
+typedef struct RateLog {
+    Page *first, *last; /* Pages after the last are empty. */
+    size_t count, condensed_count;
+    int64_t unit; /* Once there is a part. */
+    Bounds bounds;
+    Settled settled;
+    struct RateLog *merged; /* The logs of other states, whose pages are borrowed. */
+} Log;
 
-static bool turn_page(RateState *state, Arena *arena, Error *err) {
-    Page **link = state->last == NULL ? &state->first : &state->last->next;
+enum { LARGEST_PAGE = 32, GROWTH = 4, SHORTEST_TO_CONDENSE = 7 };
+
+static Log *log_of(RateState *state, Arena *arena, Error *err) {
+    if (state->log == NULL && (state->log = arena_alloc(arena, sizeof(Log), err)) != NULL)
+        *state->log = (Log){.bounds = NO_BOUNDS};
+    return state->log;
+}
+
+static bool turn_page(Log *log, Arena *arena, Error *err) {
+    Page **link = log->last == NULL ? &log->first : &log->last->next;
     if (*link == NULL) {
-        size_t capacity = MIN(state->count + 1, LARGEST_PAGE);
+        size_t capacity = MIN(log->count + 1, LARGEST_PAGE);
         if ((*link = arena_alloc(arena, sizeof(Page) + capacity * sizeof(Entry), err)) == NULL)
             return false;
         **link = (Page){.capacity = (uint32_t)capacity};
     }
-    state->last = *link;
+    log->last = *link;
     return true;
 }
 
-/* The rule cannot tell such series from one that counts what both do. */
-static bool line_up(const SeriesTally *a, const SeriesTally *b) {
-    return a->end == b->end && a->start == b->start && a->first == b->first && a->samples == b->samples &&
-           a->micros == b->micros && a->continues == b->continues;
+/* Whether they are parts of one series; or whole series that the rule cannot tell from one that counts what both do. */
+static ALWAYS_INLINE bool belong_together(const Entry *a, const Entry *b) {
+    return a->series == b->series &&
+           (a->series != WHOLE ||
+            (a->whole.end == b->whole.end && a->whole.start == b->whole.start && a->whole.first == b->whole.first &&
+             a->whole.reach == b->whole.reach && a->whole.continues == b->whole.continues));
 }
 
-bool rate_log(RateState *state, int64_t series, const SeriesTally *tally, int64_t unit, Arena *arena, Error *err) {
-    Entry *last = state->last != NULL ? &state->last->entries[state->last->count - 1] : NULL;
-    if (last != NULL && last->series == series && series != WHOLE_SERIES) {
-        series_tally_add(&last->tally, tally);
-    } else if (last != NULL && last->series == series && line_up(&last->tally, tally)) {
-        last->tally.increase += tally->increase;
-    } else {
-        if ((last == NULL || state->last->count == state->last->capacity) && !turn_page(state, arena, err))
-            return false;
-        state->last->entries[state->last->count++] = (Entry){series, *tally};
-        state->count++;
-        state->unit = unit;
+static uint64_t hash_entry(const Entry *entry) {
+    if (entry->series != WHOLE)
+        return hash_word(0, (uint64_t)entry->series);
+    return hash_word(hash_word((uint64_t)entry->whole.start, (uint64_t)entry->whole.first) ^ (uint64_t)entry->whole.end,
+                     (uint64_t)entry->whole.reach);
+}
+
+static ALWAYS_INLINE void entry_add(Entry *into, const Entry *from) {
+    if (into->series == WHOLE)
+        into->whole.rate += from->whole.rate;
+    else
+        series_tally_add(&into->part, &from->part);
+}
+
+static ALWAYS_INLINE bool append(Log *log, const Entry *entry, Arena *arena, Error *err) {
+    Page *page = log->last;
+    if (log->count > 0 && belong_together(&page->entries[page->count - 1], entry)) {
+        entry_add(&page->entries[page->count - 1], entry);
+        return true;
     }
+    if ((page == NULL || page->count == page->capacity) && !turn_page(log, arena, err))
+        return false;
+    log->last->entries[log->last->count++] = *entry;
+    log->count++;
     return true;
 }
 
-/* One entry for each series, in `arena`. */
-static const Entry *entries_by_series(const RateState *state, Arena *arena, size_t *count, Error *err) {
-    size_t mask = ((size_t)2 << bit_width(state->count)) - 1;
-    Entry *entries = arena_alloc(arena, state->count * sizeof(Entry), err);
-    uint32_t *slots = entries == NULL ? NULL : ARENA_ARRAY(arena, uint32_t, mask + 1, err); /* From 1. */
-    if (slots == NULL)
-        return NULL;
-    uint32_t known = 0;
-    for (const Page *page = state->first; page != NULL; page = page->next) {
-        for (const Entry *entry = page->entries; entry < page->entries + page->count; entry++) {
-            if (entry->series != WHOLE_SERIES) {
-                size_t slot = hash_word(0, (uint64_t)entry->series) & mask;
-                while (slots[slot] != 0 && entries[slots[slot] - 1].series != entry->series)
-                    slot = (slot + 1) & mask;
-                if (slots[slot] != 0) {
-                    series_tally_add(&entries[slots[slot] - 1].tally, &entry->tally);
-                    continue;
-                }
-                slots[slot] = known + 1;
-            }
-            entries[known++] = *entry;
+/* Entries, of which no two belong together. */
+typedef struct {
+    Entry **entries;
+    uint32_t *slots; /* From 1. */
+    size_t count, mask;
+} EntrySet;
+
+static bool entry_set_init(EntrySet *set, size_t capacity, Arena *arena, Error *err) {
+    *set = (EntrySet){.mask = ((size_t)2 << bit_width(capacity)) - 1};
+    return (set->entries = arena_alloc(arena, capacity * sizeof(Entry *), err)) != NULL &&
+           (set->slots = ARENA_ARRAY(arena, uint32_t, set->mask + 1, err)) != NULL;
+}
+
+/* Adds `entry` to the one that it belongs with; or else copies it to `room`, keeps that, and gives true. */
+static ALWAYS_INLINE bool entry_set_add(EntrySet *set, const Entry *entry, Entry *room) {
+    size_t slot = hash_entry(entry) & set->mask;
+    for (; set->slots[slot] != 0; slot = (slot + 1) & set->mask) {
+        if (belong_together(set->entries[set->slots[slot] - 1], entry)) {
+            entry_add(set->entries[set->slots[slot] - 1], entry);
+            return false;
         }
     }
-    *count = known;
-    return entries;
+    *room = *entry;
+    set->entries[set->count++] = room;
+    set->slots[slot] = (uint32_t)set->count;
+    return true;
+}
+
+/* Closes up the entries in place. Whole ones get another chance to settle, as more is known of the group by now. */
+static bool condense(RateState *state, Arena *arena, Error *err) {
+    Log *log = state->log;
+    ArenaMark mark = arena_mark(arena);
+    EntrySet set;
+    if (!entry_set_init(&set, log->count, arena, err))
+        return false;
+    log->last = log->first;
+    for (Page *page = log->first; page != NULL; page = page->next) {
+        const Entry *end = page->entries + page->count;
+        page->count = 0;
+        for (const Entry *entry = page->entries; entry < end; entry++) {
+            if (entry->series == WHOLE && settle(&entry->whole, log->bounds, &state->lasting, &log->settled))
+                continue;
+            Page *target = log->last->count < log->last->capacity ? log->last : log->last->next;
+            if (entry_set_add(&set, entry, &target->entries[target->count]))
+                (log->last = target)->count++;
+        }
+    }
+    log->count = log->condensed_count = set.count;
+    arena_rewind(arena, mark);
+    return true;
 }
 
 bool rate_condense(RateState *state, Arena *arena, Error *err) {
-    if (state->count < MAX(state->condensed_count * GROWTH, SHORTEST_TO_CONDENSE))
-        return true;
-    ArenaMark mark = arena_mark(arena);
-    size_t left;
-    const Entry *entries = entries_by_series(state, arena, &left, err);
-    if (entries == NULL)
+    const Log *log = state->log;
+    return log->count < MAX(log->condensed_count * GROWTH, SHORTEST_TO_CONDENSE) || condense(state, arena, err);
+}
+
+bool rate_add_part(RateState *state, int64_t series, const SeriesTally *tally, int64_t unit, Arena *arena, Error *err) {
+    Log *log = log_of(state, arena, err);
+    if (log == NULL)
         return false;
-    state->count = state->condensed_count = left;
-    for (Page *page = state->first; page != NULL; page = page->next) {
-        page->count = (uint32_t)MIN(page->capacity, left);
-        memcpy(page->entries, entries, page->count * sizeof(Entry));
-        state->last = left > 0 ? page : state->last;
-        entries += page->count;
-        left -= page->count;
+    log->unit = unit;
+    return append(log, &(Entry){series, .part = *tally}, arena, err);
+}
+
+bool rate_add_whole(RateState *state, const Extent *extent, int64_t earliest, int64_t latest, Arena *arena,
+                    Error *err) {
+    Log *log = log_of(state, arena, err);
+    if (log == NULL)
+        return false;
+    Bounds known = log->bounds;
+    log->bounds = (Bounds){MAX(known.earliest, earliest), MIN(known.latest, latest), MIN(known.first, extent->first),
+                           MAX(known.last, extent->end)};
+    if (state->lasting.any) {
+        log->bounds.first = MIN(log->bounds.first, state->lasting.first);
+        log->bounds.last = MAX(log->bounds.last, state->lasting.end);
     }
-    arena_rewind(arena, mark);
-    return true;
+    return settle(extent, log->bounds, &state->lasting, &log->settled) ||
+           (append(log, &(Entry){WHOLE, .whole = *extent}, arena, err) && rate_condense(state, arena, err));
 }
 
 bool rate_merge(void *into, const void *from, const AggregateCall *call, Error *err) {
     const RateState *other = from;
     if (other->lasting.any)
         lasting_add(&((RateState *)into)->lasting, &other->lasting);
-    for (const Page *page = other->first; page != NULL; page = page->next)
-        for (const Entry *entry = page->entries; entry < page->entries + page->count; entry++)
-            if (!rate_log(into, entry->series, &entry->tally, other->unit, call->arena, err))
-                return false;
+    for (const Log *log = other->log; log != NULL; log = log->merged) {
+        Log *own = log_of(into, call->arena, err);
+        Log *copy = own != NULL ? arena_copy(call->arena, log, sizeof *log, err) : NULL;
+        if (copy == NULL)
+            return false;
+        copy->merged = own->merged;
+        own->merged = copy;
+    }
+    return true;
+}
+
+/* Fills in all but `out->lasting`, from `arena`. */
+static bool gather_series(const Log *logs, Arena *arena, GroupSeries *out, Error *err) {
+    size_t log_count = 0, entry_count = 0;
+    int64_t unit = 0;
+    for (const Log *log = logs; log != NULL; log = log->merged, log_count++) {
+        entry_count += log->count;
+        unit = MAX(unit, log->unit);
+    }
+    EntrySet set;
+    size_t part_count = unit != 0 ? entry_count : 0;
+    Entry *parts = arena_alloc(arena, part_count * sizeof *parts, err);
+    if (parts == NULL || !entry_set_init(&set, part_count, arena, err) ||
+        (out->settled = arena_alloc(arena, log_count * sizeof(Settled), err)) == NULL ||
+        (out->extents = arena_alloc(arena, (entry_count + log_count + LASTING_EXTENTS) * sizeof(Extent), err)) == NULL)
+        return false;
+    for (const Log *log = logs; log != NULL; log = log->merged) {
+        if (log->settled.any)
+            out->settled[out->settled_count++] = log->settled;
+        for (const Page *page = log->first; page != NULL; page = page->next) {
+            for (const Entry *entry = page->entries; entry < page->entries + page->count; entry++) {
+                if (entry->series == WHOLE)
+                    out->extents[out->extent_count++] = entry->whole;
+                else
+                    entry_set_add(&set, entry, &parts[set.count]);
+            }
+        }
+    }
+    for (size_t i = 0; i < set.count; i++)
+        out->extents[out->extent_count++] = extent_of(&parts[i].part, ticks_of_unit(unit));
     return true;
 }
 
 bool rate_finish(const void *state, const AggregateCall *call, Value *out, Error *err) {
     const RateState *group = state;
-    if (group->count == 0) {
-        *out = rate_of_series(&group->lasting, NULL, 0);
-        return true;
-    }
+    GroupSeries series = {group->lasting};
     ArenaMark mark = arena_mark(call->arena);
-    size_t count = 1;
-    const Entry *entries =
-        group->count == 1 ? group->first->entries : entries_by_series(group, call->arena, &count, err);
-    Extent *extents =
-        entries == NULL ? NULL : arena_alloc(call->arena, (count + LASTING_EXTENTS) * sizeof(Extent), err);
-    if (extents != NULL) {
-        Ticks ticks = ticks_of_unit(group->unit);
-        for (size_t i = 0; i < count; i++)
-            extents[i] = extent_of(&entries[i].tally, ticks);
-        *out = rate_of_series(&group->lasting, extents, count);
-    }
+    bool ok = group->log == NULL || gather_series(group->log, call->arena, &series, err);
+    if (ok)
+        *out = rate_of_series(&series);
     arena_rewind(call->arena, mark);
-    return extents != NULL;
+    return ok;
 }
