@@ -182,23 +182,32 @@ static bool append(const Ingest *ingest, const Table *table, Error *err) {
     return true;
 }
 
-static bool is_ready(const Table *table) {
-    return table != NULL && !column_is_to_be_added(table_schema(table), &prometheus_value_column);
+static bool is_ready(const Table *table) { return table != NULL && !prometheus_table_is_outdated(table_schema(table)); }
+
+typedef struct {
+    Receiver receiver;
+    bool *has_rows;
+} RowNoter;
+
+static bool note_rows(Sink *self, Worker *worker, Batch *batch, Error *err) {
+    return *((RowNoter *)self)->has_rows = true;
+}
+
+static bool run_for_upgrade(void *connection, const char *sql, bool *has_rows, Error *err) {
+    RowNoter noter = {{{.name = "Check", .ordered = true, .take = note_rows}}, has_rows};
+    return connection_run(connection, sql, has_rows != NULL ? &noter.receiver : NULL, err);
 }
 
 /* The first statement takes the turn to write, so that the table is looked at by one sender at a time. */
 static bool prepare_table(const Ingest *ingest, Error *err) {
     Connection *connection = ingest->connection;
-    Arena *arena = &ingest->request->arena;
+    Upgrade upgrade = {PROMETHEUS_TABLE, &ingest->request->arena, run_for_upgrade, connection};
     connection_begin_group(connection);
     bool ok =
         connection_run(connection, "CREATE TABLE IF NOT EXISTS " PROMETHEUS_TABLE PROMETHEUS_TABLE_SQL, NULL, err);
     const Catalog *catalog = store_snapshot(ingest->store);
     const Table *table = catalog_find_table(catalog, PROMETHEUS_TABLE);
-    for (size_t step = 0; ok && table != NULL && !is_ready(table) && step < ADD_COLUMN_STEPS; step++) {
-        const char *sql = add_column_sql(&prometheus_value_column, PROMETHEUS_TABLE, step, arena, err);
-        ok = sql != NULL && connection_run(connection, sql, NULL, err);
-    }
+    ok = ok && (table == NULL || prometheus_table_upgrade(&upgrade, table_schema(table), err));
     catalog_release(catalog);
     if (!ok)
         connection_fail(connection);

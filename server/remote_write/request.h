@@ -6,8 +6,9 @@
  *     Sample        1 value      2 milliseconds */
 #pragma once
 #include "server/remote_write/series_cache.h"
+#include "sql/formats/prometheus/line.h"
 
-enum { MAX_LABELS = 128, MAX_LABELS_SIZE = 16 << 10 };
+enum { MAX_LABELS = MAX_PLAIN_LABELS, MAX_LABELS_SIZE = 16 << 10 };
 
 typedef struct {
     int64_t time;

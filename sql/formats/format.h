@@ -50,17 +50,14 @@ MUST_USE Source *file_source_create(FileSource source, double bytes_per_row, Err
 /* How well a file fits a format. IMPORT takes the best fit, and of equals the first in the table. */
 typedef enum { FIT_NONE, FIT_LAST_RESORT, FIT_WEAK, FIT_POSSIBLE, FIT_LIKELY, FIT_CERTAIN } Fit;
 
-/* A column that a format's table has gained since a release. An older table gets it at its next write. */
+/* The means to change a table that an earlier release made, within the transaction of its next write. */
 typedef struct {
-    const char *name, *type;
-    const char *needs; /* A column by which to know the older table. */
-    const char *fill;  /* For the rows that are there. */
-} AddedColumn;
-
-enum { ADD_COLUMN_STEPS = 2 };
-bool column_is_to_be_added(const Schema *schema, const AddedColumn *column);
-MUST_USE const char *add_column_sql(const AddedColumn *column, const char *quoted_table, size_t step, Arena *arena,
-                                    Error *err);
+    const char *quoted_table;
+    Arena *arena;
+    /* `has_rows` is NULL unless the statement is a query. */
+    bool (*run)(void *context, const char *sql, bool *has_rows, Error *err);
+    void *context;
+} Upgrade;
 
 typedef struct {
     Function function; /* Its table function. Start a reader with FILE_READER, which sets these four. */
@@ -72,7 +69,8 @@ typedef struct {
 
     /* IMPORT's default table, and what follows the name in its CREATE TABLE. NULL to make both from a CSV file. */
     const char *table, *table_sql;
-    const AddedColumn *added_column; /* Or NULL. */
+    /* Optional: makes an older table like a new one. */
+    bool (*upgrade)(const Upgrade *upgrade, const Schema *schema, Error *err);
     /* Lists that end with NULL: options about the file's syntax; and the others of IMPORT and of the function. */
     const char *const *options, *const *import_options, *const *function_options;
     bool reads_once;       /* So a pipe need not be copied first. */

@@ -57,22 +57,23 @@ static bool find_undated_start(Importer *self, Error *err) {
     return true;
 }
 
-static bool add_new_column(Importer *self, Error *err) {
-    const AddedColumn *column = self->reader->added_column;
-    if (column == NULL || !column_is_to_be_added(self->schema, column))
-        return true;
-    for (size_t step = 0; step < ADD_COLUMN_STEPS; step++) {
-        const char *sql = add_column_sql(column, self->quoted_table, step, self->arena, err);
-        if (sql == NULL || !importer_run(self, NULL, err, "%s", sql))
-            return false;
-    }
-    return true;
+static bool run_for_upgrade(void *importer, const char *sql, bool *has_rows, Error *err) {
+    const Value *row = NULL;
+    bool ok = importer_run(importer, has_rows != NULL ? &row : NULL, err, "%s", sql);
+    if (has_rows != NULL)
+        *has_rows = row != NULL;
+    return ok;
+}
+
+static bool upgrade_table(Importer *self, Error *err) {
+    return self->reader->upgrade == NULL ||
+           self->reader->upgrade(&(Upgrade){self->quoted_table, self->arena, run_for_upgrade, self}, self->schema, err);
 }
 
 static bool load_fixed_columns(Importer *self, Error *err) {
     if (self->created
             ? !importer_run(self, NULL, err, "CREATE TABLE %s %s", self->quoted_table, self->reader->table_sql)
-            : !add_new_column(self, err) || !find_undated_start(self, err))
+            : !upgrade_table(self, err) || !find_undated_start(self, err))
         return false;
     ReadRequest request = importer_request(self);
     const Source *source = self->reader->open(&request, err);

@@ -231,14 +231,19 @@ def test_a_table_that_does_not_suit_asks_for_a_retry(server):
     assert status == 503 and 'no column "source"' in text and 'no column "source"' in server.log.read_text()
 
 
-def test_a_table_from_the_first_release_gains_its_values(server):
-    server.psql("CREATE TABLE prometheus (recording BIGINT, source TEXT, name TEXT, labels TEXT, type TEXT,"
+@pytest.mark.parametrize("twins", [False, True])
+def test_a_table_from_the_first_release_gains_its_values_and_loses_no_row(server, twins):
+    server.psql("ALTER USER writer INSERT ONLY",
+                "CREATE TABLE prometheus (recording BIGINT, source TEXT, name TEXT, labels TEXT, type TEXT,"
                 " ts TIMESTAMP, counter DOUBLE PRECISION CUMULATIVE, gauge DOUBLE PRECISION)"
                 " WITH (series = 'source, name, labels, type', time = 'ts')",
-                "INSERT INTO prometheus VALUES (1, 'a', 'old', '', 'counter', '2026-01-01', 7, NULL)")
+                "INSERT INTO prometheus VALUES (1, 'a', 'old', '', 'counter', '2026-01-01', 7, NULL)",
+                "INSERT INTO prometheus VALUES (2, 'a', 'old', '', 'untyped',"
+                f" '2026-01-0{1 if twins else 2}', NULL, 9)")
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda i: post(server, series("new", [(i, 1)])), range(4))) == {(204, "")}
-    assert server.psql("SELECT name, sum(value) FROM prometheus GROUP BY 1 ORDER BY 1") == "new|4\nold|7\n"
+    assert server.psql("SELECT name, sum(value), increase(value) FROM prometheus GROUP BY 1 ORDER BY 1") == (
+        f"new|4|0\nold|16|{'' if twins else 2}\n")
 
 
 def test_what_was_acknowledged_survives_a_kill(tmp_path):

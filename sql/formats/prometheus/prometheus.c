@@ -11,12 +11,6 @@ enum { USUAL_LINE_SIZE = 80 };
 static const Field read_fields[] = {{"file", TYPE_TEXT},         {"ts", TYPE_TIMESTAMP}, {"name", TYPE_TEXT},
                                     {"labels", TYPE_TEXT},       {"type", TYPE_TEXT},    {"value", TYPE_DOUBLE},
                                     {"cumulative", TYPE_BOOLEAN}};
-const Field prometheus_fields[PROMETHEUS_COLUMNS] = {
-    {"recording", TYPE_BIGINT}, {"source", TYPE_TEXT},  {"name", TYPE_TEXT},
-    {"labels", TYPE_TEXT},      {"type", TYPE_TEXT},    {"ts", TYPE_TIMESTAMP},
-    {"counter", TYPE_DOUBLE},   {"gauge", TYPE_DOUBLE}, {"value", TYPE_DOUBLE}};
-const AddedColumn prometheus_value_column = {"value", "DOUBLE PRECISION CUMULATIVE", "gauge",
-                                             "coalesce(counter, gauge)"};
 
 typedef struct {
     TrieNode node; /* By name. */
@@ -226,7 +220,7 @@ const FileReader prometheus_reader = {FILE_READER("read_prometheus", "Prometheus
                                                   "SELECT name, labels, value FROM read_prometheus('node.prom')"),
                                       .table = PROMETHEUS_TABLE,
                                       .table_sql = PROMETHEUS_TABLE_SQL,
-                                      .added_column = &prometheus_value_column,
+                                      .upgrade = prometheus_table_upgrade,
                                       .import_options = import_options,
                                       .continues_series = true,
                                       .remark_sql = remark_sql};
