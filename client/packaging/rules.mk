@@ -10,7 +10,8 @@ STRIP ?= strip
 INSTALLED_DATA += client/counterdb.h:$(INCLUDEDIR) $(BUILD)/counterdb.pc:$(LIBDIR)/pkgconfig \
                   client/packaging/counterdb.1:$(DATADIR)/man/man1 client/packaging/libcounterdb.3:$(DATADIR)/man/man3 \
                   client/packaging/bash/counterdb:$(DATADIR)/bash-completion/completions \
-                  $(addsuffix :$(DATADIR)/doc/counterdb,LICENSE $(wildcard README.md docs/*.md)) \
+                  $(addsuffix :$(DATADIR)/doc/counterdb,LICENSE $(wildcard README.md CHANGELOG.md)) \
+                  $(addsuffix :$(DATADIR)/doc/counterdb/docs,$(wildcard docs/*)) \
                   $(addsuffix :$(DATADIR)/doc/counterdb/examples,$(wildcard client/examples/*))
 INSTALLED_BINARIES = $(addsuffix :$(BINDIR),$(PROGRAMS)) $(addsuffix :$(LIBEXECDIR),$(HELPERS)) \
                      $(BUILD)/libcounterdb.so.$(VERSION):$(LIBDIR)
@@ -54,7 +55,8 @@ install-files: all $(BUILD)/counterdb.pc
 uninstall:
 	rm -f $(foreach file,$(INSTALLED_DATA) $(INSTALLED_BINARIES) $(INSTALLED_ARCHIVE),'$(call destination_of,$(file))') \
 	      $(foreach link,$(LIBRARY_LINKS),'$(DESTDIR)$(LIBDIR)/$(link)')
-	for folder in '$(DESTDIR)$(DATADIR)/doc/counterdb/examples' '$(DESTDIR)$(DATADIR)/doc/counterdb' \
+	for folder in '$(DESTDIR)$(DATADIR)/doc/counterdb/examples' '$(DESTDIR)$(DATADIR)/doc/counterdb/docs' \
+	    '$(DESTDIR)$(DATADIR)/doc/counterdb' \
 	    '$(DESTDIR)$(LIBEXECDIR)'; do test ! -d "$$folder" || rmdir --ignore-fail-on-non-empty "$$folder"; done
 
 deb:
