@@ -83,6 +83,8 @@
     X(OPTIMIZE_WINDOW_SLIDING, "window_sliding", \
       "Computes percentiles, modes, rates, string_agg and DISTINCT over frames without rereading each.") \
     X(OPTIMIZE_HEAD_APPEND, "head_append", "Adds rows that only extend their series without a look at older chunks.") \
+    X(OPTIMIZE_HEAD_LAYERS, "head_layers", \
+      "Leaves a few such rows of many series unencoded, until more have come or they are read.") \
     X(OPTIMIZE_TOP_N, "top_n", "Sorts only the rows that may be within the LIMIT.") \
     X(OPTIMIZE_LATEST_FIRST, "latest_first", "Reads the last morsels first for a top-N by descending time.")
 /* clang-format on */

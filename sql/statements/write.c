@@ -3,6 +3,8 @@
 #include "sql/session/optimizations.h"
 #include "sql/statements/spool.h"
 
+enum { FEWEST_LAYERED_SERIES = 2048 };
+
 /* RETURNING gets all but the row's id. */
 static bool keep_returned(const Write *write, const Batch *batch, Arena *arena, Error *err) {
     Spool *spool = write->x->returned;
@@ -109,11 +111,17 @@ bool write_begin(Write *write, Execution *x, const Table *table, WriteMode mode,
     if (mode != WRITE_DELETE && !watch_uniques(write, err))
         return false;
     write->writer = writer_create(execution_writes(x), write->schema->name, mode, x->session->cancel, err);
-    if (write->writer != NULL && !use_optimization(x->session, OPTIMIZE_HEAD_APPEND))
+    if (write->writer == NULL)
+        return false;
+    if (!use_optimization(x->session, OPTIMIZE_HEAD_APPEND))
         writer_always_merge(write->writer);
-    if (write->writer != NULL && mode == WRITE_INSERT)
+    else if (mode == WRITE_INSERT && write->schema->time != NO_COLUMN &&
+             table_series_count(table) > threshold(x->session, FEWEST_LAYERED_SERIES, 0) &&
+             use_optimization(x->session, OPTIMIZE_HEAD_LAYERS))
+        writer_allow_layers(write->writer);
+    if (mode == WRITE_INSERT)
         writer_on_conflict(write->writer, conflict_action(&x->connection->options));
-    return write->writer != NULL;
+    return true;
 }
 
 void write_abandon(Write *write) {

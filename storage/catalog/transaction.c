@@ -2,6 +2,7 @@
 #include "storage/catalog/store.h"
 #include "storage/table/verify.h"
 #include "storage/write/constraints.h"
+#include "storage/write/layering.h"
 #include "storage/write/maintenance.h"
 
 const Table *transaction_find_table(const Transaction *transaction, const char *name, Error *err) {
@@ -162,7 +163,8 @@ static bool reshape_page(Reshape *reshape, Table *draft, size_t index, Error *er
     const TablePage *old = table_page(reshape->table, index);
     if (old == &EMPTY_PAGE)
         return true;
-    TablePage *page = table_claim_page(draft, index, err) ? page_create(draft->budget, err) : NULL;
+    bool ok = table_pack_page(reshape->table, index, err) && table_claim_page(draft, index, err);
+    TablePage *page = ok ? page_create(draft->budget, err) : NULL;
     if (page == NULL)
         return false;
     table_set_page(draft, index, page);

@@ -1,6 +1,7 @@
 #include "storage/disk/backlog.h"
 #include "storage/table/series_cursor.h"
 #include "storage/write/edit.h"
+#include "storage/write/layering.h"
 
 Backlog backlog_make(uint64_t table, Budget *budget) {
     return (Backlog){table, stage_make(budget), stage_make(budget), stage_make(budget)};
@@ -44,6 +45,8 @@ static bool is_lost(const Table *table, uint32_t series) { return table_page(tab
 
 static bool find_rows(RowFinder *finder, RowRange range, Error *err) {
     SeriesCursor *cursor = &finder->cursor;
+    if (!table_pack_page(finder->table, range.series / PAGE_SERIES, err))
+        return false;
     if (cursor->page == NULL || finder->series != range.series || range.first < cursor->position)
         *cursor =
             series_cursor_first(table_page(finder->table, range.series / PAGE_SERIES), range.series % PAGE_SERIES);

@@ -1,5 +1,6 @@
 #include "storage/base/hash.h"
 #include "storage/disk/row_diff.h"
+#include "storage/write/layering.h"
 
 /* A salvage loses about this much around a fault, or one page if that is larger. */
 enum { SECTION_BYTES = 256 << 10 };
@@ -178,16 +179,29 @@ static size_t most_row_changes(const ChangeWriter *writer, const TablePage *old)
     return MIN(MAX(rewritten, USUAL), MOST_VALUES / (writer->table->definition->field_count + 1));
 }
 
+/* Unless `*as_rows` is set, it leaves the page packed. */
+static bool find_row_changes(ChangeWriter *writer, size_t index, const TablePage *old, bool *as_rows, Error *err) {
+    const Table *table = writer->table;
+    const TablePage *page = table_page(table, index);
+    size_t most = most_row_changes(writer, old);
+    if (most == 0)
+        return table_pack_page(table, index, err);
+    if (writer->diff == NULL && (writer->diff = row_diff_create(table->definition, writer->budget, err)) == NULL)
+        return false;
+    if (!row_diff_add_layers(writer->diff, table, index, old, as_rows, err))
+        return false;
+    return *as_rows ||
+           (table_pack_page(table, index, err) &&
+            (old == &EMPTY_PAGE || old->lineage == page->lineage || table_pack_page(writer->old, index, err)) &&
+            row_diff_add_page(writer->diff, index, old, page, most, as_rows, err));
+}
+
 static void write_page_change(ChangeWriter *writer, size_t index, const TablePage *old) {
     enum { ROWS_TO_GATHER = 8 * BATCH_ROWS, TEXT_TO_GATHER = 1 << 20 };
     StreamOut *out = writer->out;
-    size_t most = most_row_changes(writer, old);
     bool as_rows = false;
-    if (most > 0 && writer->diff == NULL)
-        out->failed |= (writer->diff = row_diff_create(writer->table->definition, writer->budget, out->err)) == NULL;
+    out->failed = out->failed || !find_row_changes(writer, index, old, &as_rows, out->err);
     RowDiff *diff = writer->diff;
-    if (most > 0 && !out->failed)
-        out->failed = !row_diff_add_page(diff, index, old, table_page(writer->table, index), most, &as_rows, out->err);
     if (!as_rows && !out->failed)
         write_page(writer, index);
     if (diff != NULL && !out->failed && (row_diff_size(diff) >= ROWS_TO_GATHER || diff->text_bytes >= TEXT_TO_GATHER))
@@ -239,7 +253,7 @@ static void write_pages(ChangeWriter *writer, const Table *old, const Table *tab
             if (table_page(table, index) == old_page)
                 continue;
             for (size_t pack = 0; pack < MAX_PACKS; pack++)
-                pack_prefetch(table_page(table, index + 1)->packs[pack]);
+                pack_prefetch(page_pack_if_ready(table_page(table, index + 1), pack));
             write_page_change(writer, index, old_page);
         }
     }

@@ -1,6 +1,7 @@
 /* Reads pages, which hold blocks much as they lie in memory. */
 #include "storage/disk/change_reader.h"
 #include "storage/table/series_cursor.h"
+#include "storage/write/layering.h"
 
 enum { MOST_CHUNKS = (1 << (ROW_ID_SERIES_SHIFT - ROW_ID_FRAGMENT_SHIFT)) - 1 };
 
@@ -172,6 +173,8 @@ static bool read_list(ChangeReader *reader, uint32_t series, Error *err) {
     Cursor *at = &reader->in->at;
     const Table *source = reader->renumbered != NULL ? reader->renumbered : reader->table;
     series = reader->renumbered != NULL ? (uint32_t)cursor_count(at, MAX_SERIES) : series;
+    if (!table_pack_page(source, series / PAGE_SERIES, err))
+        return false;
     SeriesCursor old = series_cursor_first(table_page(source, series / PAGE_SERIES), series % PAGE_SERIES);
     for (int64_t run = 0; (run = cursor_number(at)) != RUN_END;) {
         uint64_t skipped = run != RUN_NEW_CHUNK ? (uint64_t)cursor_number(at) : 0, left = series_cursor_left(&old);
@@ -199,7 +202,7 @@ static bool read_heads(ChangeReader *reader, ChangeKind kind, const TablePage *o
         if (page_pack_rows(page, pack) == 0)
             continue;
         bool kept = kind == CHANGE_FORMAT_1_PAGE && cursor_count(&reader->in->at, 1);
-        page->packs[pack] = kept ? chunk_retain(old->packs[pack]) : read_chunk(reader, err);
+        page->packs[pack] = kept ? chunk_retain(page_pack_if_ready(old, pack)) : read_chunk(reader, err);
         if (page->packs[pack] == NULL && (!kept || !miss_old_rows(reader, err)))
             return false;
         if (page->packs[pack] != NULL && page->packs[pack]->rows != page_pack_rows(page, pack))

@@ -1,7 +1,9 @@
 /* Each series is walked in both versions at once. Chunks that they share are passed over, and the rest are decoded and
  * compared: by time, or in a table without time by position. Pages of one lineage need no comparing at all. */
 #include "storage/disk/row_diff.h"
+#include "storage/disk/layer_steps.h"
 #include "storage/table/series_cursor.h"
+#include "storage/write/layering.h"
 #include "storage/write/steps.h"
 
 RowDiff *row_diff_create(const Definition *definition, Budget *budget, Error *err) {
@@ -113,8 +115,6 @@ typedef struct {
     size_t start_count;
 } Growth;
 
-static int64_t last_value(const Block *block) { return block_is_null(block, block->rows - 1U) ? 0 : block_last(block); }
-
 static void pick_steps(const Growth *growth, size_t field, const BufferedColumn *from, int64_t *steps) {
     const int64_t *values = (const int64_t *)from->values;
     size_t count = span_rows(growth->span);
@@ -123,7 +123,8 @@ static void pick_steps(const Growth *growth, size_t field, const BufferedColumn 
     for (size_t i = 0; i < growth->start_count; i++) {
         const Chunk *before = growth->starts[i].before;
         size_t row = growth->starts[i].row;
-        steps[row] = minus(values[growth->rows[row]], before != NULL ? last_value(chunk_field(before, field)) : 0);
+        steps[row] =
+            minus(values[growth->rows[row]], before != NULL ? block_last_number(chunk_field(before, field)) : 0);
     }
     for (size_t i = 0; from->has_nulls && i < count; i++)
         steps[i] = from->nulls[growth->rows[i]] ? 0 : steps[i];
@@ -207,6 +208,38 @@ static bool add_grown_heads(RowDiff *diff, size_t index, const TablePage *old, c
               column_buffer_reserve(&list->rows, count, err);
     for (size_t pack = 0; ok && pack < (size_t)PAGE_SERIES >> page->pack_shift; pack++)
         ok = add_grown_pack(diff, index, old, page, pack, err);
+    return ok;
+}
+
+/* Layers hold just the new rows. */
+
+/* The last `count` rows, from the lowest layer up. */
+static bool add_layers(RowDiff *diff, size_t index, const Layer *layer, uint64_t count, Error *err) {
+    RowList *list = &diff->appended;
+    if (count > layer->rows && !add_layers(diff, index, layer->under, count - layer->rows, err))
+        return false;
+    Span span = {list->rows.rows, list->rows.rows + layer->rows};
+    if (!ARRAY_RESERVE(diff->budget, list->series, list->capacity, span.end, err) ||
+        !layer_read(layer, &list->rows, err) || !layer_take_steps(layer, &list->rows, &diff->new_fragments, err))
+        return false;
+    const uint8_t *slots = layer_slots(layer);
+    for (size_t row = 0, rows = layer->rows; row < rows; row++)
+        list->series[span.begin + row] = (int64_t)(index * PAGE_SERIES + slots[row]);
+    for (size_t field = 0; field < list->rows.definition->field_count; field++)
+        if (!keep_text(diff, &list->rows, field, span, err))
+            return false;
+    return true;
+}
+
+bool row_diff_add_layers(RowDiff *diff, const Table *table, size_t index, const TablePage *old, bool *added,
+                         Error *err) {
+    const TablePage *page = table_page(table, index);
+    const Layer *top = page_top_layer(page, table->shared);
+    uint64_t count = page->totals.rows - old->totals.rows;
+    diff->text_limit = SIZE_MAX;
+    *added = top != NULL && page->lineage == old->lineage && count <= top->pile_rows;
+    bool ok = !*added || count == 0 || add_layers(diff, index, top, count, err);
+    layer_release(top);
     return ok;
 }
 

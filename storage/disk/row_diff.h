@@ -36,7 +36,11 @@ static inline size_t row_diff_size(const RowDiff *diff) {
     return diff->deleted.count + diff->trimmed.count + diff->inserted.rows.rows + diff->appended.rows.rows;
 }
 
-/* Adds the changes to the table's page `index`, unless they are more than `most` rows and ranges, or hold much text.
+/* Adds the changes to the table's page `index` if they all lie in its layers. `*added` says whether they do. */
+MUST_USE bool row_diff_add_layers(RowDiff *diff, const Table *table, size_t index, const TablePage *old, bool *added,
+                                  Error *err);
+/* This needs the page to be packed, and the old one too unless it has the same lineage.
+ * It adds the changes to the table's page `index`, unless they are more than `most` rows and ranges, or hold much text.
  * `*fits` says which. */
 MUST_USE bool row_diff_add_page(RowDiff *diff, size_t index, const TablePage *old, const TablePage *page, size_t most,
                                 bool *fits, Error *err);

@@ -83,6 +83,8 @@ static bool climb_series(Climb *self, const TablePage *page, size_t slot) {
     self->previous = page_has_list(page, slot) ? page_chunks(page, slot) : self->previous;
     if (page->head_rows[slot] == 0)
         return true;
+    if (!page_is_packed(page)) /* Finding out would cost more than it could save. */
+        return false;
     Fragment head = page_head(page, slot);
     const Block *pack = chunk_field(head.chunk, self->place);
     return pack->present == pack->rows && rows_rise(self, pack, head.begin, head.end) &&

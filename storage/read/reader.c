@@ -1,11 +1,13 @@
 /* A slicer chooses each batch's rows, and the column readers make their vectors. */
 #include "storage/read/column_reader.h"
+#include "storage/write/layering.h"
 
 struct Reader {
     Arena arena, scratch; /* The second lasts for one batch. */
     ColumnReader *columns;
     Vector *vectors;
     uint32_t column_count;
+    bool has_moved; /* To series whose pages may have layers. */
     Slicer slicer;
 };
 
@@ -68,6 +70,7 @@ bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zo
 
 void reader_seek(Reader *reader, const uint32_t *series, size_t count, uint32_t begin, uint32_t end) {
     slicer_seek(&reader->slicer, series, count, begin, end);
+    reader->has_moved = count > 0;
 }
 
 BlockCounts reader_take_counts(Reader *reader) {
@@ -81,6 +84,11 @@ SeriesRuns reader_runs(const Reader *reader) {
 }
 
 bool reader_next(Reader *reader, Batch *batch, Error *err) {
+    const Slicer *slicer = &reader->slicer;
+    if (reader->has_moved &&
+        !table_pack_series(slicer->table, slicer->series, (size_t)(slicer->series_end - slicer->series), err))
+        return false;
+    reader->has_moved = false;
     slicer_next(&reader->slicer);
     *batch = (Batch){reader->slicer.rows, reader->column_count, reader->vectors};
     arena_rewind(&reader->scratch, (ArenaMark){0});

@@ -162,8 +162,8 @@ static void end_run(Slicer *slicer, uint32_t series) {
 static void fetch_next_pages(Slicer *slicer, size_t index) {
     enum { PACKS_AHEAD = 4 };
     prefetch_lines(table_page(slicer->table, index + 2 * (size_t)PACKS_AHEAD), offsetof(TablePage, lists) + CACHE_LINE);
-    prefetch_lines(table_page(slicer->table, index + PACKS_AHEAD)->packs[0], 2 * (size_t)CACHE_LINE);
-    slicer->next = table_page(slicer->table, index + 1)->packs[0];
+    prefetch_lines(page_pack_if_ready(table_page(slicer->table, index + PACKS_AHEAD), 0), 2 * (size_t)CACHE_LINE);
+    slicer->next = page_pack_if_ready(table_page(slicer->table, index + 1), 0);
 }
 
 /* How many of a head's times lie below `limit`. Neighbours mostly agree in that, so it first tries `guess`. */

@@ -1,4 +1,5 @@
 #include "storage/table/page.h"
+#include "storage/table/layer.h"
 
 enum { WIDEST_PACK_SHIFT = 6, NARROWEST_PACK_SHIFT = 4, USUAL_PACK_ROWS = 768 };
 _Static_assert(PAGE_SERIES == 1 << WIDEST_PACK_SHIFT && MAX_PACKS == PAGE_SERIES >> NARROWEST_PACK_SHIFT,
@@ -18,6 +19,7 @@ const TablePage EMPTY_PAGE = {
 void totals_add(Totals *totals, Totals more) {
     totals->rows += more.rows;
     totals->series += more.series;
+    totals->layered += more.layered;
     totals->min_time = MIN(totals->min_time, more.min_time);
     totals->max_time = MAX(totals->max_time, more.max_time);
 }
@@ -66,9 +68,11 @@ static uint64_t new_lineage(void) {
     return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
 }
 
+/* Zeroed memory does not come from glibc's cache of freed blocks. From there, each new page would take an old one's
+ * place and keep the holes around it from joining. */
 TablePage *page_create(Budget *budget, Error *err) {
     ListArray *array = memory_zeroed(budget, 1, sizeof *array, err);
-    TablePage *page = array != NULL ? memory_alloc(budget, sizeof *page, err) : NULL;
+    TablePage *page = array != NULL ? memory_zeroed(budget, 1, sizeof *page, err) : NULL;
     if (page == NULL) {
         memory_free(array);
         return NULL;
@@ -118,7 +122,7 @@ bool page_gather_chunks(TablePage *page, Budget *budget, Error *err) {
     return true;
 }
 
-TablePage *page_extend(const TablePage *old, Budget *budget, Error *err) {
+TablePage *page_extend(const TablePage *old, const uint32_t *starts, Budget *budget, Error *err) {
     TablePage *page = memory_alloc(budget, sizeof *page, err);
     if (page == NULL)
         return NULL;
@@ -129,6 +133,10 @@ TablePage *page_extend(const TablePage *old, Budget *budget, Error *err) {
                         .sole = old->sole,
                         .totals = old->totals,
                         .lists = old->lists};
+    page->totals.layered = 0;
+    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
+        page->head_rows[slot] = (uint8_t)(old->head_rows[slot] + starts[slot + 1] - starts[slot]);
+    page_lay_out(page);
     if (list_array_of(page) != NULL)
         references_add(&list_array_of(page)->references);
     return page;
@@ -144,6 +152,7 @@ void page_release(const TablePage *page) {
     if (page == NULL || !references_drop(&page->references))
         return;
     release_lists(page);
+    layer_release(page->layers);
     for (size_t pack = 0; pack < MAX_PACKS; pack++)
         chunk_release(page->packs[pack]);
     memory_free(page);

@@ -1,7 +1,8 @@
 /* The rows of 64 series with consecutive ids. A series is a list of chunks in time order, then a head: its latest few
  * rows. The heads of neighbouring series are encoded end to end in a shared chunk, a pack. So a short series costs no
  * allocation of its own, and adding a row re-encodes one pack. One with a single chunk needs no list, and if that is
- * small it lies in the page's slab. Neither a page nor a list changes once it is shared. */
+ * small it lies in the page's slab. Neither a page nor a list changes once it is shared, except that a page with
+ * layers may be given its packs: see layer.h. */
 #pragma once
 #include "storage/table/chunk.h"
 
@@ -29,9 +30,12 @@ typedef struct {
 /* What pages add up to. */
 typedef struct {
     uint64_t rows;
-    uint32_t series; /* That have rows. */
+    uint32_t series;  /* That have rows. */
+    uint32_t layered; /* Pages that were made with layers, and may still have them. */
     int64_t min_time, max_time;
 } Totals;
+
+typedef struct Layer Layer;
 
 #define NO_TOTALS ((Totals){.min_time = INT64_MAX, .max_time = INT64_MIN})
 
@@ -44,7 +48,8 @@ typedef struct {
     uint64_t listed;    /* A bit for each slot that has chunks. Short series are read without a look at `lists`. */
     uint64_t sole;      /* And for each that has just one. */
     Totals totals;
-    const Chunk *packs[MAX_PACKS]; /* NULL where it would be empty. */
+    const Layer *_Atomic layers;   /* The top one. */
+    const Chunk *packs[MAX_PACKS]; /* Once it has no layers. NULL where it would be empty. */
     uint8_t head_rows[PAGE_SERIES];
     uint16_t head_starts[PAGE_SERIES]; /* Within the pack. */
     ListOrChunk *lists;                /* For each slot. Versions that differ only in their heads share the array. */
@@ -79,11 +84,18 @@ void page_lay_out(TablePage *page);
 uint32_t page_pack_rows(const TablePage *page, size_t pack);
 void page_add_up(TablePage *page);
 
-/* A page of the same lineage, with the same lists. Fill in `head_rows`, call `page_lay_out`, fill in `packs`, and call
- * `page_add_heads` with the number of rows that the heads have gained. */
-MUST_USE TablePage *page_extend(const TablePage *old, Budget *budget, Error *err);
+/* A page of the same lineage, with the same lists, in which the head in slot i has `starts[i + 1] - starts[i]` more
+ * rows. Give it packs or a layer, and call `page_add_heads` with the number of those rows. */
+MUST_USE TablePage *page_extend(const TablePage *old, const uint32_t *starts, Budget *budget, Error *err);
 void page_add_heads(TablePage *page, uint32_t rows);
 
+static inline bool page_is_packed(const TablePage *page) {
+    return atomic_load_explicit(&((TablePage *)page)->layers, memory_order_acquire) == NULL;
+}
+/* For prefetching. NULL if the page has layers. */
+static inline const Chunk *page_pack_if_ready(const TablePage *page, size_t pack) {
+    return page_is_packed(page) ? page->packs[pack] : NULL;
+}
 static inline bool page_has_list(const TablePage *page, size_t slot) { return page->listed >> slot & 1; }
 static inline bool page_has_sole_chunk(const TablePage *page, size_t slot) { return page->sole >> slot & 1; }
 static inline Chunks page_chunks(const TablePage *page, size_t slot) {
@@ -102,6 +114,7 @@ static inline uint64_t page_series_rows(const TablePage *page, size_t slot) {
     return (page_has_sole_chunk(page, slot) ? own.sole->rows : own.list->rows) + page->head_rows[slot];
 }
 static inline Fragment page_head(const TablePage *page, size_t slot) {
+    ASSERT(page_is_packed(page));
     uint16_t start = page->head_starts[slot];
     return (Fragment){page->packs[slot >> page->pack_shift], start, (uint16_t)(start + page->head_rows[slot]), true};
 }

@@ -1,4 +1,5 @@
 /* How much memory each column takes, and in which codecs. */
+#include "storage/table/layer.h"
 #include "storage/table/table_parts.h"
 #include <stdio.h>
 
@@ -34,7 +35,7 @@ static unsigned count_twins(const TablePage *page, size_t slot) {
     return count;
 }
 
-static void tally_page(Tally *tally, const TablePage *page) {
+static void tally_packed_page(Tally *tally, const TablePage *page) {
     tally->common_bytes +=
         footprint(page) + (page->listed != 0 ? PAGE_SERIES * sizeof(ChunkList *) + ALLOCATION_OVERHEAD : 0);
     for (size_t pack = 0; pack < MAX_PACKS; pack++)
@@ -46,6 +47,14 @@ static void tally_page(Tally *tally, const TablePage *page) {
         for (size_t i = 0; i < chunks.count; i++)
             tally_chunk(tally, chunks.items[i], chunks.count == 1 ? 1.0 / count_twins(page, slot) : 1);
     }
+}
+
+static void tally_page(Tally *tally, const TablePage *page, SharedBlocks *shared) {
+    const Layer *top = page_top_layer(page, shared);
+    for (const Layer *layer = top; layer != NULL; layer = layer->under)
+        tally->common_bytes += footprint(layer) + (layer == top ? footprint(page) : 0);
+    tally_packed_page(tally, top != NULL ? top->base : page);
+    layer_release(top);
 }
 
 static void list_codecs(Tally *tally, char *out, size_t capacity) {
@@ -68,7 +77,7 @@ ColumnStorage table_column_storage(const Table *table, uint32_t column) {
     Tally tally = {.is_time = (int32_t)column == schema->time, .field = place};
     for (size_t index = 0; index < table_page_count(table); index++)
         if (table_page(table, index) != &EMPTY_PAGE)
-            tally_page(&tally, table_page(table, index));
+            tally_page(&tally, table_page(table, index), table->shared);
     ColumnStorage storage = {
         (uint64_t)(tally.own_bytes + tally.common_bytes / (schema->column_count - schema->key_count))};
     list_codecs(&tally, storage.codecs, sizeof storage.codecs);

@@ -1,4 +1,5 @@
 #include "storage/table/verify.h"
+#include "storage/table/layer.h"
 #include "storage/table/table_parts.h"
 
 typedef struct {
@@ -69,7 +70,7 @@ static void verify_packs(Verifier *verifier, const TablePage *page, const TableP
     for (size_t index = 0; index < MAX_PACKS; index++) {
         const Chunk *pack = page->packs[index];
         holds(verifier, (pack != NULL ? pack->rows : 0) == page_pack_rows(page, index), "a pack holds just its heads");
-        if (pack != NULL && pack != verified->packs[index])
+        if (pack != NULL && pack != page_pack_if_ready(verified, index))
             verify_chunk(verifier, pack);
     }
 }
@@ -106,8 +107,7 @@ static bool totals_equal(Totals a, Totals b) {
     return a.rows == b.rows && a.series == b.series && a.min_time == b.min_time && a.max_time == b.max_time;
 }
 
-static void verify_page(Verifier *verifier, size_t index, const TablePage *verified) {
-    const TablePage *page = table_page(verifier->table, index);
+static void verify_packed_page(Verifier *verifier, size_t index, const TablePage *page, const TablePage *verified) {
     int64_t *times = verifier->encoder.halves[1];
     Totals totals = NO_TOTALS;
     verify_packs(verifier, page, verified);
@@ -121,11 +121,35 @@ static void verify_page(Verifier *verifier, size_t index, const TablePage *verif
         Totals series = verify_series(verifier, page, slot, times);
         holds(verifier, series.rows == 0 || index * PAGE_SERIES + slot < verifier->table->series_count,
               "a series with rows has a key");
-        holds(verifier, page->lineage != verified->lineage || series.rows >= page_series_rows(verified, slot),
-              "within a lineage, series only grow");
         totals_add(&totals, series);
     }
     holds(verifier, totals_equal(totals, page->totals), "a page's totals are those of its series");
+}
+
+/* That its rows follow those of the base is checked when they are packed. */
+static void verify_layers(Verifier *verifier, const TablePage *page, const Layer *top) {
+    uint8_t head_rows[PAGE_SERIES];
+    memcpy(head_rows, top->base->head_rows, sizeof head_rows);
+    for (const Layer *layer = top; layer != NULL; layer = layer->under)
+        for (size_t row = 0; row < layer->rows; row++)
+            head_rows[layer_slots(layer)[row]]++;
+    holds(verifier,
+          memcmp(head_rows, page->head_rows, sizeof head_rows) == 0 && page->lists == top->base->lists &&
+              page->totals.rows == top->base->totals.rows + top->pile_rows && page->totals.layered == 1,
+          "a page with layers has their rows, and those of their base");
+}
+
+static void verify_page(Verifier *verifier, size_t index, const TablePage *verified) {
+    const TablePage *page = table_page(verifier->table, index);
+    const Layer *top = page_top_layer(page, verifier->table->shared);
+    if (top != NULL)
+        verify_layers(verifier, page, top);
+    if (top == NULL || top->under == NULL || verified == &EMPTY_PAGE)
+        verify_packed_page(verifier, index, top != NULL ? top->base : page, verified);
+    for (size_t slot = 0; page->lineage == verified->lineage && slot < PAGE_SERIES; slot++)
+        holds(verifier, page_series_rows(page, slot) >= page_series_rows(verified, slot),
+              "within a lineage, series only grow");
+    layer_release(top);
 }
 
 static void verify_keys(Verifier *verifier, uint32_t first) {

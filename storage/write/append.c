@@ -8,33 +8,36 @@ typedef struct {
 
 static uint32_t new_rows(const Append *job, size_t slot) { return job->starts[slot + 1] - job->starts[slot]; }
 
-static bool rows_fit(const Append *job) {
-    const int64_t *order = column_buffer_order(&job->merger->incoming);
-    bool has_time = definition_has_time(job->merger->table->definition), fit = true;
-    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        fit &= job->old->head_rows[slot] + new_rows(job, slot) <= HEAD_ROWS;
-    for (size_t slot = 0; fit && has_time && slot < PAGE_SERIES; slot++)
-        for (size_t row = job->starts[slot] + 1; row < job->starts[slot + 1]; row++)
+bool rows_fit_heads(Merger *merger, const TablePage *old, const uint32_t *starts) {
+    const int64_t *order = column_buffer_order(&merger->incoming);
+    uint32_t longest = 0, most_added = 0;
+    for (size_t slot = 0; slot < PAGE_SERIES; slot++) {
+        longest = MAX(longest, old->head_rows[slot] + starts[slot + 1] - starts[slot]);
+        most_added = MAX(most_added, starts[slot + 1] - starts[slot]);
+    }
+    bool fit = longest <= HEAD_ROWS, has_order = most_added > 1 && definition_has_time(merger->table->definition);
+    for (size_t slot = 0; fit && has_order && slot < PAGE_SERIES; slot++)
+        for (size_t row = starts[slot] + 1; row < starts[slot + 1]; row++)
             fit &= order[row - 1] < order[row];
     return fit;
 }
 
-/* `*follow` says whether each series' new rows come after its old ones. Mostly they come after all of the page's. */
-static bool rows_follow(const Append *job, bool *follow, Error *err) {
-    const TablePage *old = job->old;
-    const int64_t *order = column_buffer_order(&job->merger->incoming);
+/* Mostly they come after all of the page's. */
+bool rows_follow_page(Merger *merger, const TablePage *old, const uint32_t *starts, uint64_t slots, bool *follow,
+                      Error *err) {
+    const int64_t *order = column_buffer_order(&merger->incoming);
     const BufferedColumn *times = NULL;
     const Chunk *decoded = NULL;
     *follow = true;
     for (size_t slot = 0; slot < PAGE_SERIES && *follow; slot++) {
-        if (new_rows(job, slot) == 0 || order[job->starts[slot]] > old->totals.max_time ||
-            page_fragment_count(old, slot) == 0)
+        if ((slots >> slot & 1) == 0 || starts[slot] == starts[slot + 1] ||
+            order[starts[slot]] > old->totals.max_time || page_fragment_count(old, slot) == 0)
             continue;
         Fragment last = page_fragment(old, slot, page_fragment_count(old, slot) - 1);
         if (last.is_head && last.chunk != decoded &&
-            (times = fragment_cache_load_column(&job->merger->old_fragments, decoded = last.chunk, 0, err)) == NULL)
+            (times = fragment_cache_load_column(&merger->old_fragments, decoded = last.chunk, 0, err)) == NULL)
             return false;
-        *follow = order[job->starts[slot]] >
+        *follow = order[starts[slot]] >
                   (last.is_head ? ((const int64_t *)times->values)[last.end - 1] : chunk_last_time(last.chunk));
     }
     return true;
@@ -121,17 +124,15 @@ static const Chunk *build_pack(const Append *job, const TablePage *page, size_t 
 bool append_to_heads(Merger *merger, const TablePage *old, const uint32_t *starts, const TablePage **out, Error *err) {
     Append job = {merger, old, starts};
     bool follow = true;
-    if (!rows_fit(&job))
+    if (!rows_fit_heads(merger, old, starts))
         return true;
     if (!column_buffer_reserve(&merger->incoming, OVERRUN_ROWS, err) ||
-        (definition_has_time(merger->table->definition) && !rows_follow(&job, &follow, err)))
+        (definition_has_time(merger->table->definition) &&
+         !rows_follow_page(merger, old, starts, UINT64_MAX, &follow, err)))
         return false;
-    TablePage *page = follow ? page_extend(old, merger->table->budget, err) : NULL;
+    TablePage *page = follow ? page_extend(old, starts, merger->table->budget, err) : NULL;
     if (page == NULL)
         return !follow;
-    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        page->head_rows[slot] = (uint8_t)(old->head_rows[slot] + new_rows(&job, slot));
-    page_lay_out(page);
     for (size_t index = 0; index < MAX_PACKS; index++) {
         if (page_pack_rows(page, index) > 0 && (page->packs[index] = build_pack(&job, page, index, err)) == NULL) {
             page_release(page);

@@ -7,3 +7,9 @@
  * unless they are in order and all fit in the heads. */
 MUST_USE bool append_to_heads(Merger *merger, const TablePage *old, const uint32_t *starts, const TablePage **page,
                               Error *err);
+
+/* Its two conditions, for such rows. The first is that each series' are in order, and fit in its head. The second is
+ * that in `slots` they come after the old ones, which needs a page that is packed. */
+bool rows_fit_heads(Merger *merger, const TablePage *old, const uint32_t *starts);
+MUST_USE bool rows_follow_page(Merger *merger, const TablePage *old, const uint32_t *starts, uint64_t slots,
+                               bool *follow, Error *err);

@@ -1,11 +1,13 @@
 #include "storage/write/edit.h"
 #include "storage/write/append.h"
+#include "storage/write/layering.h"
 #include "storage/write/steps.h"
 
 typedef struct {
     size_t index;
     const StagedRun *runs;
     size_t run_count;
+    uint32_t rows;
     RowSet deleted;
     const Chunk *packs[MAX_PACKS]; /* Only to prefetch. */
 } PageJob;
@@ -15,6 +17,7 @@ typedef struct {
     Table *target;
     PageJob *pages;
     size_t count, capacity;
+    bool makes_layers;
     Pool *inner_pool; /* For work within a page, when there is only one. */
 } Round;
 
@@ -116,41 +119,87 @@ static bool merge_page(Merger *merger, PageJob job, const TablePage *old, const 
 }
 
 /* Series that are written together would all outgrow their heads in the same commit, which would take long and need
- * memory for a second copy of every last chunk. So in a large table, groups of pages take turns to fold theirs. */
-static bool fold_is_due(const Table *table, size_t index, uint32_t rows) {
-    enum { FOLD_ROWS = 32 };
-    const TablePage *page = table_page(table, index);
-    size_t pages = table_page_count(table), series = page->totals.series;
-    if (page->listed == 0 || !has_many_series(table))
+ * memory for a second copy of every last chunk. So in a large table, groups of pages take turns to fold theirs, and to
+ * pack their layers. These are the rows that each series gains in between. */
+enum { FOLD_ROWS = 32, PACK_ROWS = FOLD_ROWS / 2 };
+
+static bool has_turn(const Table *table, const PageJob *job, size_t period) {
+    const TablePage *page = table_page(table, job->index);
+    size_t series = MAX(page->totals.series, 1), turn = job->index * FOLD_ROWS / table_page_count(table);
+    return (page->arrivals + turn * series) % (period * series) + job->rows >= period * series;
+}
+
+static bool fold_is_due(const Table *table, const PageJob *job) {
+    return table_page(table, job->index)->listed != 0 && has_many_series(table) && has_turn(table, job, FOLD_ROWS);
+}
+
+static bool may_layer(const Round *round, const PageJob *job) {
+    return round->makes_layers && job->deleted.begin == job->deleted.end &&
+           table_page(round->target, job->index) != &EMPTY_PAGE;
+}
+
+/* Folds a page's layers, and its heads with them, before it takes the new rows. Those can then be a layer again, and
+ * the log need not decode the chunks to find them. It does nothing to a page that has been packed meanwhile. */
+static bool fold_layers(Merger *merger, Table *draft, size_t index, Error *err) {
+    const Layer *top = page_top_layer(table_page(draft, index), draft->shared);
+    const TablePage *page = NULL;
+    uint32_t starts[PAGE_SERIES + 1];
+    bool ok = top == NULL || (layers_gather(merger, top, starts, err) &&
+                              merge_page(merger, (PageJob){index}, top->base, starts, &page, err));
+    if (page != NULL) {
+        table_set_page(draft, index, page);
+        merger->folds_heads = false;
+    }
+    layer_release(top);
+    return ok;
+}
+
+static bool gather_rows(Merger *merger, const PageJob *job, uint32_t *starts, Error *err) {
+    return staged_runs_gather(job->runs, job->run_count, merger->pool, merger->cancel, &merger->incoming, starts, err);
+}
+
+/* Tries a layer, then the heads, and then merges. */
+static bool add_rows(const Round *round, Merger *merger, const PageJob *job, const TablePage **page, Error *err) {
+    const TablePage *old = table_page(round->target, job->index);
+    bool tries_layer = may_layer(round, job) && !merger->folds_heads;
+    uint32_t starts[PAGE_SERIES + 1];
+    if (tries_layer && !(gather_rows(merger, job, starts, err) && append_layer(merger, old, starts, page, err)))
         return false;
-    size_t turn = index * FOLD_ROWS / pages;
-    return (page->arrivals + turn * series) % (FOLD_ROWS * series) + rows >= FOLD_ROWS * series;
+    if (*page != NULL)
+        return true;
+    if (!(tries_layer && page_is_packed(old)) &&
+        !(merger_pack_page(merger, old, err) && gather_rows(merger, job, starts, err)))
+        return false;
+    if (round->edit->has_steps && !add_up_steps(merger, old, starts, err))
+        return false;
+    bool may_append = !round->edit->only_merges && !merger->folds_heads && job->deleted.begin == job->deleted.end;
+    return (!may_append || append_to_heads(merger, old, starts, page, err)) &&
+           (*page != NULL || merge_page(merger, *job, old, starts, page, err));
 }
 
 static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) {
     const Round *round = context;
-    PageJob job = round->pages[task];
-    const TablePage *old = table_page(round->target, job.index), *page = NULL;
+    const PageJob *job = &round->pages[task];
+    Table *draft = round->target;
+    const TablePage *page = NULL;
     Merger *merger = edit_merger(round->edit, worker, err);
-    uint32_t starts[PAGE_SERIES + 1];
     if (merger == NULL || !cancel_check(round->edit->cancel, err))
         return false;
-    if (old->is_lost)
+    if (table_page(draft, job->index)->is_lost)
         return true;
     for (size_t pack = 0; pack < MAX_PACKS && task + 1 < round->count; pack++)
-        pack_prefetch(round->pages[task + 1].packs[pack]);
+        pack_prefetch(job[1].packs[pack]);
     merger->pool = round->inner_pool;
     merger->on_conflict = round->edit->on_conflict;
     merger->saves_memory = round->edit->memory_is_short;
-    if (!staged_runs_gather(job.runs, job.run_count, merger->pool, merger->cancel, &merger->incoming, starts, err) ||
-        (round->edit->has_steps && !add_up_steps(merger, old, starts, err)))
+    merger->folds_heads = fold_is_due(draft, job);
+    if (may_layer(round, job) && has_turn(draft, job, PACK_ROWS) &&
+        !(merger->folds_heads ? fold_layers(merger, draft, job->index, err)
+                              : merger_pack_page(merger, table_page(draft, job->index), err)))
         return false;
-    merger->folds_heads = fold_is_due(round->target, job.index, starts[PAGE_SERIES]);
-    bool may_append = !round->edit->only_merges && !merger->folds_heads && job.deleted.begin == job.deleted.end;
-    if ((may_append && !append_to_heads(merger, old, starts, &page, err)) ||
-        (page == NULL && !merge_page(merger, job, old, starts, &page, err)))
+    if (!add_rows(round, merger, job, &page, err))
         return false;
-    table_set_page(round->target, job.index, page); /* At once, so that the next page can reuse what this one frees. */
+    table_set_page(draft, job->index, page); /* At once, so that the next page can reuse what this one frees. */
     return true;
 }
 
@@ -161,9 +210,10 @@ static bool list_pages(Round *round, const StagedRun *runs, size_t count, RowSet
         size_t with_deletions =
             deleted.begin < deleted.end ? row_id_series(deleted.begin->first) / PAGE_SERIES : SIZE_MAX;
         PageJob job = {MIN(with_rows, with_deletions), next < count ? &runs[next] : NULL};
-        for (; next < count && runs[next].page == job.index; next++)
-            job.run_count++;
-        memcpy(job.packs, table_page(draft, job.index)->packs, sizeof job.packs);
+        for (; next < count && runs[next].page == job.index; next++, job.run_count++)
+            job.rows += runs[next].end - runs[next].begin;
+        for (size_t pack = 0; pack < MAX_PACKS; pack++)
+            job.packs[pack] = page_pack_if_ready(table_page(draft, job.index), pack);
         job.deleted = take_series(&deleted, (job.index + 1) * PAGE_SERIES);
         if (!table_claim_page(draft, job.index, err) ||
             !ARRAY_RESERVE(draft->budget, round->pages, round->capacity, round->count + 1, err))
@@ -184,14 +234,23 @@ static size_t count_changes(Edit *edit, RowSet deleted) {
     return rows + 64 * words;
 }
 
+static size_t count_pages_to_encode(const Round *round) {
+    size_t count = 0;
+    for (const PageJob *job = round->pages; job < round->pages + round->count; job++)
+        count += !may_layer(round, job) || has_turn(round->target, job, PACK_ROWS);
+    return count;
+}
+
 static bool apply(Edit *edit, Table *target, RowSet deleted, Error *err) {
-    enum { PAGES_WORTH_THREADS = 8, ROWS_WORTH_THREADS = 8 * BATCH_ROWS };
+    enum { PAGES_WORTH_THREADS = 8, ROWS_WORTH_THREADS = 8 * BATCH_ROWS, MOST_LAYERED_ROWS = 256 * BATCH_ROWS };
     Round round = {edit, target};
     StagedRun *runs = NULL;
     size_t count = 0;
     bool ok = stages_list_runs(edit->stages, edit->worker_count, edit->draft, &runs, &count, err) &&
               list_pages(&round, runs, count, deleted, err);
-    bool large = count_changes(edit, deleted) >= ROWS_WORTH_THREADS || round.count >= PAGES_WORTH_THREADS;
+    size_t rows = count_changes(edit, deleted);
+    round.makes_layers = edit->allows_layers && !edit->memory_is_short && edit->inserted <= MOST_LAYERED_ROWS;
+    bool large = rows >= ROWS_WORTH_THREADS || count_pages_to_encode(&round) >= PAGES_WORTH_THREADS;
     round.inner_pool = large && round.count == 1 ? edit->pool : NULL;
     ok = ok && pool_run(large ? edit->pool : NULL, round.count, rebuild_page, &round, err);
     table_add_up(target);

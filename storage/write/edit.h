@@ -11,6 +11,7 @@ typedef struct {
     uint32_t old_series_count;
     bool memory_is_short; /* When it began. */
     bool only_merges;     /* Turns off the fast path of append.h. */
+    bool allows_layers;   /* Turns on that of layering.h. */
     ConflictAction on_conflict;
     bool has_steps; /* The staged rows are appended, and hold steps in place of values. See steps.h. */
     Stage *stages;

@@ -2,6 +2,7 @@
  * are first only hidden, by the table's horizon, and swept away once enough have gathered. */
 #include "storage/write/maintenance.h"
 #include "storage/base/value_text.h"
+#include "storage/write/layering.h"
 #include "storage/write/renumber.h"
 
 enum { SMALL_TABLE_ROWS = 4 * BATCH_ROWS, MANY_SERIES = 1 << 14 };
@@ -44,6 +45,8 @@ static uint32_t count_expired(Fragment fragment, int64_t horizon, DecodedTimes *
 
 static bool stage_expired(Edit *edit, size_t index, int64_t horizon, DecodedTimes *times, Error *err) {
     const TablePage *page = table_page(edit->draft, index);
+    if (!table_pack_page(edit->draft, index, err))
+        return false;
     for (uint32_t slot = 0; slot < PAGE_SERIES; slot++) {
         uint32_t end = MIN(page_find_chunk(page, slot, horizon) + 1, page_fragment_count(page, slot));
         for (uint32_t fragment = 0; fragment < end; fragment++)

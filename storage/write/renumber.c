@@ -1,5 +1,6 @@
 #include "storage/write/renumber.h"
 #include "storage/read/key_vector.h"
+#include "storage/write/layering.h"
 
 typedef struct {
     Edit *edit;
@@ -150,7 +151,7 @@ bool renumber_series(Edit *edit, bool by_key, Error *err) {
         list_series(&job);
     for (size_t key = old->keys->column_count; ok && by_key && key-- > 0;)
         ok = sort_by_key(&job, key, err);
-    ok = ok && (changes_nothing(&job) || copy_table(&job, err));
+    ok = ok && (changes_nothing(&job) || (table_pack_series(old, job.series, job.count, err) && copy_table(&job, err)));
     memory_free(job.series);
     table_release(job.fresh);
     return ok;

@@ -104,6 +104,7 @@ bool writer_stage(Writer *writer, size_t worker, uint64_t morsel, Batch *batch, 
 }
 
 void writer_always_merge(Writer *writer) { writer->edit.only_merges = true; }
+void writer_allow_layers(Writer *writer) { writer->edit.allows_layers = true; }
 
 void writer_on_conflict(Writer *writer, ConflictAction action) { writer->edit.on_conflict = action; }
 uint64_t writer_conflicts(const Writer *writer) { return writer->edit.conflicts; }

@@ -28,6 +28,8 @@ void writer_destroy(Writer *writer);
 
 /* Turns off the fast path for rows that only extend their series. */
 void writer_always_merge(Writer *writer);
+/* Turns on the one that leaves a few such rows unencoded for a while. It is for a table that has a time. */
+void writer_allow_layers(Writer *writer);
 void writer_on_conflict(Writer *writer, ConflictAction action);
 uint64_t writer_conflicts(const Writer *writer);
 

@@ -1,5 +1,6 @@
 #include "tests/unit/storage_support.h"
 #include "storage/base/hash.h"
+#include "storage/table/table_parts.h"
 #include "storage/table/verify.h"
 #include <stdlib.h>
 
@@ -132,6 +133,13 @@ bool table_visit(const Table *table, const ScanColumn *columns, uint32_t count, 
     reader_destroy(reader);
     free(series);
     return ok;
+}
+
+size_t table_pages_with_layers(const Table *table) {
+    size_t count = 0;
+    for (size_t index = 0; index < table_page_count(table); index++)
+        count += !page_is_packed(table_page(table, index));
+    return count;
 }
 
 typedef struct {

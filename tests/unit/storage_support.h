@@ -37,6 +37,7 @@ bool sample_table_create(Store *store, Schema schema, Error *err);
 typedef void RowVisitor(void *context, const Value *values);
 bool table_visit(const Table *table, const ScanColumn *columns, uint32_t count, TimeRange range, RowVisitor *visit,
                  void *context, Error *err);
+size_t table_pages_with_layers(const Table *table);
 /* A hash of all that a catalog holds: names, schemas, rows in their order, and objects. */
 uint64_t catalog_digest(const Catalog *catalog);
 uint64_t store_digest(Store *store);
