@@ -56,6 +56,7 @@ typedef enum __attribute__((packed)) {
     COMPUTES_LAST,
     COMPUTES_MODE,
     COMPUTES_JOINED_TEXT,
+    COMPUTES_ARRAY,
     COMPUTES_RATE,
     COMPUTES_ROW_NUMBER,
     COMPUTES_RANK,

@@ -2,7 +2,7 @@
 #include <endian.h>
 
 enum { TAG_INDEX_START, TAG_VALUE, TAG_NULL, TAG_INDEX_END };
-enum { INDEX_STEP = 32, MOST_WORDS = 3 };
+enum { INDEX_STEP = 32, INDEX_TAIL = sizeof(uint32_t) + 1, MOST_WORDS = 3 };
 
 static size_t value_words(Type element) {
     return type_layout(element) == LAYOUT_INTERVAL ? MOST_WORDS : type_width(element) / sizeof(uint64_t);
@@ -36,17 +36,28 @@ static size_t read_number(const char *at) {
     return le32toh(bytes);
 }
 
-static bool write_number(TextBuilder *bytes, size_t number, Error *err) {
-    return builder_append(bytes, (Text){(const char *)&(uint32_t){htole32((uint32_t)number)}, sizeof(uint32_t)}, err);
+static void write_number(char *at, size_t number) {
+    memcpy(at, &(uint32_t){htole32((uint32_t)number)}, sizeof(uint32_t));
+}
+
+static bool needs_index(Type element, size_t count) { return type_is_varlen(element) && count > INDEX_STEP; }
+static size_t index_size(size_t count) { return 1 + divide_up(count, INDEX_STEP) * sizeof(uint32_t) + INDEX_TAIL; }
+
+/* Writes all of an index but its offsets, and gives their place. */
+static char *frame_index(char *index, size_t count) {
+    char *tail = index + index_size(count) - INDEX_TAIL;
+    index[0] = TAG_INDEX_START;
+    write_number(tail, count);
+    tail[sizeof(uint32_t)] = TAG_INDEX_END;
+    return index + 1;
 }
 
 static bool open_index(Array *array) {
-    enum { TAIL = sizeof(uint32_t) + 1 };
     Text bytes = array->rest;
-    if (bytes.size <= TAIL || bytes.data[bytes.size - 1] != TAG_INDEX_END)
+    if (bytes.size <= INDEX_TAIL || bytes.data[bytes.size - 1] != TAG_INDEX_END)
         return false;
-    size_t count = read_number(bytes.data + bytes.size - TAIL);
-    size_t size = 1 + divide_up(count, INDEX_STEP) * sizeof(uint32_t) + TAIL;
+    size_t count = read_number(bytes.data + bytes.size - INDEX_TAIL);
+    size_t size = index_size(count);
     if (size + count > bytes.size)
         return false;
     *array = (Array){array->element, count, {bytes.data, bytes.size - size}, bytes.data + bytes.size - size + 1};
@@ -99,22 +110,30 @@ void array_skip(Array *array, size_t index) {
         index--;
 }
 
-bool array_add(ArrayBuilder *builder, Value element, Error *err) {
-    bool is_text = type_is_varlen(builder->element);
-    size_t size = !is_text ? fixed_size(builder->element) : element.null ? 1 : element.as.text.size + 2;
-    char *room = builder_extend(&builder->bytes, size, err);
-    if (room == NULL)
-        return false;
-    builder->count++;
+static size_t element_size(Type type, Value element) {
+    return !type_is_varlen(type) ? fixed_size(type) : element.null ? 1 : element.as.text.size + 2;
+}
+
+static void encode_element(Type type, Value element, char *room, size_t size) {
+    bool is_text = type_is_varlen(type);
     room[size - 1] = '\0';
     room[0] = element.null ? TAG_NULL : TAG_VALUE;
     uint64_t words[MOST_WORDS] = {0};
     if (!is_text && !element.null)
-        encode_words(type_layout(builder->element), element.as, words);
+        encode_words(type_layout(type), element.as, words);
     if (!is_text)
         memcpy(room + 1, words, size - 1);
     else if (size > 2)
         memcpy(room + 1, element.as.text.data, size - 2);
+}
+
+bool array_add(ArrayBuilder *builder, Value element, Error *err) {
+    size_t size = element_size(builder->element, element);
+    char *room = builder_extend(&builder->bytes, size, err);
+    if (room == NULL)
+        return false;
+    builder->count++;
+    encode_element(builder->element, element, room, size);
     return true;
 }
 
@@ -124,21 +143,51 @@ bool array_add_all(ArrayBuilder *builder, Array array, Error *err) {
 }
 
 static bool write_index(ArrayBuilder *builder, Error *err) {
-    Array walk = {builder->element, .rest = {builder->bytes.data, builder->bytes.size}};
-    size_t size = walk.rest.size;
-    bool ok = builder_repeat(&builder->bytes, TAG_INDEX_START, 1, err);
-    for (size_t i = 0; ok && i < builder->count; i++) {
-        ok = i % INDEX_STEP != 0 || write_number(&builder->bytes, size - walk.rest.size, err);
-        array_next(&walk, &(Value){0});
-    }
-    return ok && write_number(&builder->bytes, builder->count, err) &&
-           builder_repeat(&builder->bytes, TAG_INDEX_END, 1, err);
+    size_t size = builder->bytes.size;
+    char *index = builder_extend(&builder->bytes, index_size(builder->count), err);
+    if (index == NULL)
+        return false;
+    char *offsets = frame_index(index, builder->count);
+    Array walk = {builder->element, .rest = {builder->bytes.data, size}};
+    for (size_t i = 0; i < builder->count; i++, array_next(&walk, &(Value){0}))
+        if (i % INDEX_STEP == 0)
+            write_number(offsets + i / INDEX_STEP * sizeof(uint32_t), size - walk.rest.size);
+    return true;
 }
 
 bool array_finish(ArrayBuilder *builder, Datum *out, Error *err) {
-    if (type_is_varlen(builder->element) && builder->count > INDEX_STEP && !write_index(builder, err))
+    if (needs_index(builder->element, builder->count) && !write_index(builder, err))
         return false;
     out->text = (Text){builder->bytes.size > 0 ? builder->bytes.data : "", builder->bytes.size};
+    return true;
+}
+
+bool array_parts_init(ArrayParts *parts, const Vector *elements, size_t count, Arena *arena, Error *err) {
+    Type type = parts->element = elements->type;
+    size_t *offsets = parts->offsets = ARENA_ARRAY(arena, size_t, count + 1, err);
+    for (size_t i = 0; offsets != NULL && i < count; i++)
+        offsets[i + 1] = offsets[i] + element_size(type, vector_value(elements, i));
+    if (offsets == NULL || (parts->bytes = arena_alloc(arena, offsets[count], err)) == NULL)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        encode_element(type, vector_value(elements, i), parts->bytes + offsets[i], offsets[i + 1] - offsets[i]);
+    return true;
+}
+
+bool array_part(const ArrayParts *parts, size_t begin, size_t end, Arena *arena, Datum *out, Error *err) {
+    const size_t *starts = parts->offsets + begin, count = end - begin;
+    Text elements = {parts->bytes + starts[0], starts[count] - starts[0]};
+    out->text = elements;
+    if (!needs_index(parts->element, count))
+        return check_text_size(elements.size, err);
+    out->text.size += index_size(count);
+    char *copy = check_text_size(out->text.size, err) ? arena_alloc(arena, out->text.size, err) : NULL;
+    if (copy == NULL)
+        return false;
+    char *offsets = frame_index(mempcpy(copy, elements.data, elements.size), count);
+    for (size_t i = 0; i < count; i += INDEX_STEP)
+        write_number(offsets + i / INDEX_STEP * sizeof(uint32_t), starts[i] - starts[0]);
+    out->text.data = copy;
     return true;
 }
 

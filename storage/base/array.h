@@ -41,6 +41,18 @@ MUST_USE bool array_add_all(ArrayBuilder *builder, Array array, Error *err);
 /* Nothing can be added afterwards. */
 MUST_USE bool array_finish(ArrayBuilder *builder, Datum *out, Error *err);
 
+/* Elements that are encoded once, so that any stretch of them quickly gives an array. */
+typedef struct {
+    Type element;
+    char *bytes;
+    size_t *offsets; /* Of each element, and of the end. */
+} ArrayParts;
+
+/* `elements` is flat, and may be longer than a batch. */
+MUST_USE bool array_parts_init(ArrayParts *parts, const Vector *elements, size_t count, Arena *arena, Error *err);
+/* The result borrows from `parts`, unless it needs an index. */
+MUST_USE bool array_part(const ArrayParts *parts, size_t begin, size_t end, Arena *arena, Datum *out, Error *err);
+
 /* The elements as a flat vector, which may be longer than a batch, and borrows its text from the array. */
 MUST_USE bool array_to_vector(Type type, Datum array, Arena *arena, Vector *out, Error *err);
 

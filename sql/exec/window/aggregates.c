@@ -22,6 +22,7 @@ static const WindowClass *special_class(const CallPlan *plan) {
     case COMPUTES_MAX: return type_width(type) == 8 ? &max_window : NULL;
     case COMPUTES_MODE: return &mode_window;
     case COMPUTES_JOINED_TEXT: return &joined_window;
+    case COMPUTES_ARRAY: return &array_window;
     case COMPUTES_RATE: return &rate_window;
     default: return is_percentile(plan->call.function) ? &percentile_window : NULL;
     }
@@ -35,6 +36,9 @@ static const WindowClass *choose_class(const CallPlan *plan, const Session *sess
     const WindowClass *special = has_gap ? NULL : special_class(plan);
     if (special != NULL && use_optimization(session, holistic ? OPTIMIZE_WINDOW_SLIDING : OPTIMIZE_WINDOW_KERNELS))
         return special;
+    if (holistic && !has_gap && plan->call.start.kind == BOUND_UNBOUNDED &&
+        use_optimization(session, OPTIMIZE_WINDOW_SLIDING))
+        return &growing_window;
     return holistic ? &recomputing_window : &merging_window;
 }
 

@@ -83,7 +83,7 @@ extern const WindowClass count_window, integer_sum_window, integer_mean_window;
 /* folds.c: min and max of 8-byte values, sum and avg of doubles, and whatever else is not holistic. */
 extern const WindowClass min_window, max_window, float_sum_window, float_mean_window, merging_window;
 /* direct.c: any aggregate, given each frame's rows. */
-extern const WindowClass whole_partition_window, recomputing_window;
+extern const WindowClass whole_partition_window, growing_window, recomputing_window;
 /* order_statistics.c */
 extern const WindowClass percentile_window, distinct_count_window;
 /* by_value.c */
@@ -91,6 +91,6 @@ extern const WindowClass mode_window, distinct_window;
 /* spread.c */
 extern const WindowClass variance_window;
 /* joined.c */
-extern const WindowClass joined_window;
+extern const WindowClass joined_window, array_window;
 /* rate.c */
 extern const WindowClass rate_window;

@@ -22,15 +22,23 @@ static void *state_of_rows(const SpanCall *call, const RowRange *ranges, size_t 
     return state;
 }
 
-/* Leaves the result's text in `arena`, and nothing in `scratch`. */
+/* Leaves the result's text in `arena`, and nothing more in `scratch`. */
+static bool result_of_state(const SpanCall *call, const void *state, Arena *scratch, Arena *arena, Value *out,
+                            Error *err) {
+    ArenaMark mark = arena_mark(scratch);
+    AggregateCall aggregate_call = aggregate_call_in(call, scratch);
+    *out = (Value){0};
+    bool ok = call->plan->aggregate->finish(state, &aggregate_call, out, err) &&
+              value_keep(call->plan->result_type, out, arena, err);
+    arena_rewind(scratch, mark);
+    return ok;
+}
+
 static bool aggregate_rows(const SpanCall *call, const RowRange *ranges, size_t count, Arena *scratch, Arena *arena,
                            Value *out, Error *err) {
     ArenaMark mark = arena_mark(scratch);
-    AggregateCall aggregate_call = aggregate_call_in(call, scratch);
     void *state = state_of_rows(call, ranges, count, scratch, err);
-    *out = (Value){0};
-    bool ok = state != NULL && call->plan->aggregate->finish(state, &aggregate_call, out, err) &&
-              value_keep(call->plan->result_type, out, arena, err);
+    bool ok = state != NULL && result_of_state(call, state, scratch, arena, out, err);
     arena_rewind(scratch, mark);
     return ok;
 }
@@ -101,6 +109,29 @@ static bool compute_partitions(const SpanCall *call, const Places *places, Frame
 
 /* Frames that move */
 
+/* A frame that only has more rows than the one before it takes over that one's state. */
+static bool compute_growing_frames(const SpanCall *call, const Places *places, Frames *frames, Arena *arena,
+                                   Vector *out, Error *err) {
+    Arena scratch = {.budget = arena->budget};
+    Value value = {0};
+    char *state = NULL;
+    bool ok = column_create(call->plan->result_type, frames->count, true, arena, out, err);
+    for (size_t i = 0; ok && i < frames->count; i++) {
+        if (i == 0 || frames->begin[i] != frames->begin[i - 1] || frames->end[i] < frames->end[i - 1]) {
+            arena_rewind(&scratch, (ArenaMark){0});
+            ok = (state = state_of_rows(call, &(RowRange){frames->begin[i], frames->end[i]}, 1, &scratch, err)) != NULL;
+        } else {
+            ok = add_rows(call, state, MAX(frames->begin[i], frames->end[i - 1]), frames->end[i], &scratch, err);
+        }
+        if (ok && !frame_repeats(frames, i))
+            ok = cancel_check(call->plan->aggregate_call.cancel, err) &&
+                 result_of_state(call, state, &scratch, arena, &value, err);
+        column_store(out, i, value);
+    }
+    arena_reset(&scratch);
+    return ok && column_finish(out);
+}
+
 static bool compute_each_frame(const SpanCall *call, const Places *places, Frames *frames, Arena *arena, Vector *out,
                                Error *err) {
     Arena scratch = {.budget = arena->budget};
@@ -129,4 +160,5 @@ static bool compute_each_frame(const SpanCall *call, const Places *places, Frame
 }
 
 const WindowClass whole_partition_window = {.prepare = prepare_partitions, .compute = compute_partitions};
+const WindowClass growing_window = {.uses_frames = true, .compute = compute_growing_frames};
 const WindowClass recomputing_window = {.uses_frames = true, .compute = compute_each_frame};

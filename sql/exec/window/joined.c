@@ -1,6 +1,6 @@
-/* string_agg. All the span's rows are joined once, and each frame's result is a part of that text. */
+/* string_agg and array_agg. All the span's rows are joined once, and each frame's result is a part of those bytes. */
 #include "sql/exec/window/call.h"
-#include "storage/base/text_builder.h"
+#include "storage/base/array.h"
 
 /* For the place before each row, and after the last. */
 typedef struct {
@@ -56,4 +56,25 @@ static bool compute_joined(const SpanCall *call, const Places *places, Frames *f
     return column_finish(out);
 }
 
+static bool prepare_arrays(SpanCall *call, Error *err) {
+    ArrayParts *parts = call->prepared = ARENA_NEW(call->span->arena, ArrayParts, err);
+    return parts != NULL && array_parts_init(parts, &call->args[0], call->rows, call->span->arena, err);
+}
+
+static bool compute_arrays(const SpanCall *call, const Places *places, Frames *frames, Arena *arena, Vector *out,
+                           Error *err) {
+    Value value = {0};
+    if (!column_create(call->plan->result_type, frames->count, true, arena, out, err))
+        return false;
+    for (size_t i = 0; i < frames->count; i++) {
+        value.null = frames->end[i] <= frames->begin[i];
+        if (!value.null && !frame_repeats(frames, i) &&
+            !array_part(call->prepared, frames->begin[i], frames->end[i], arena, &value.as, err))
+            return false;
+        column_store(out, i, value);
+    }
+    return column_finish(out);
+}
+
+const WindowClass array_window = {.uses_frames = true, .prepare = prepare_arrays, .compute = compute_arrays};
 const WindowClass joined_window = {.uses_frames = true, .prepare = prepare_joined, .compute = compute_joined};

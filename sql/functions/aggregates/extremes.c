@@ -97,6 +97,19 @@ static ALWAYS_INLINE void keep_numerics(int sign, const Slices *shared) {
     }
 }
 
+/* The results of a running string_agg all begin at one place, and then their sizes give their order. */
+static ALWAYS_INLINE Datum best_of_rows(int sign, const Vector *values, uint32_t begin, uint32_t end) {
+    Datum best = vector_value(values, begin).as;
+    for (uint32_t row = begin + 1; row < end; row++) {
+        Datum value = vector_value(values, row).as;
+        int order = type_is_varlen(values->type) && value.text.data == best.text.data
+                        ? THREE_WAY(value.text.size, best.text.size)
+                        : datum_compare(values->type, value, best);
+        best = sign * order > 0 ? value : best;
+    }
+    return best;
+}
+
 static ALWAYS_INLINE bool extreme_update(int sign, const Slices *in, Error *err) {
     Type type = in->args->type;
     if (in->power != 0)
@@ -109,11 +122,9 @@ static ALWAYS_INLINE bool extreme_update(int sign, const Slices *in, Error *err)
         keep_numerics(sign, in);
     for (uint32_t slice = 0; type_layout(type) > LAYOUT_WIDE && slice < in->slices; slice++) {
         Kept *kept = slice_state(in, slice);
-        for (uint32_t row = slice_begin(in, slice); row < slice_end(in, slice); row++) {
-            Datum value = vector_value(in->args, row).as;
-            if (beats(sign, type, value, kept) && !keep(kept, type, value, in->arena, err))
-                return false;
-        }
+        Datum best = best_of_rows(sign, in->args, slice_begin(in, slice), slice_end(in, slice));
+        if (beats(sign, type, best, kept) && !keep(kept, type, best, in->arena, err))
+            return false;
     }
     return true;
 }

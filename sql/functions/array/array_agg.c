@@ -40,6 +40,7 @@ const Function array_agg_functions[] = {
      TYPE_ANY_ARRAY,
      .sees_nulls = true,
      .aggregate = &collecting,
+     .computes = COMPUTES_ARRAY,
      .summary = "The values as an array, NULLs too.",
      .example = "SELECT array_agg(x ORDER BY x DESC) FROM generate_series(1, 3) AS x"},
     {0},

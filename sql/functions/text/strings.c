@@ -69,18 +69,27 @@ static bool concat_ws(Call *call, const Value *args, Value *out, Error *err) {
     return args[0].null ? result_null(out) : join(call, args + 1, call->arg_count - 1, args[0].as.text, out, err);
 }
 
-static bool length_of_one(Call *call, const Value *args, Value *out, Error *err) {
-    return result_number(out, utf8_length(args[0].as.text));
+/* Of a text that may be `before` moved on a little, as the results of string_agg over a window are. */
+static int64_t length_after(Text text, Text before, int64_t length_before) {
+    size_t dropped = (uintptr_t)text.data - (uintptr_t)before.data, shared = before.size - dropped;
+    if (dropped >= before.size / 2 || shared > text.size)
+        return utf8_length(text);
+    return length_before - utf8_length((Text){before.data, dropped}) + utf8_length(text_from(text, shared));
 }
 static bool length(Call *call, Vector *out, Error *err) {
     const Text *texts = call->args[0].values;
     Text all = texts_as_one(texts, call->count);
-    if (all.data == NULL || !text_is_ascii(all))
-        return result_by_rows(call, length_of_one, out, err);
     int64_t *lengths = result_values(call, out, err);
-    for (size_t i = 0, count = call->count; lengths != NULL && i < count; i++)
-        lengths[i] = (int64_t)texts[i].size;
-    return lengths != NULL;
+    if (lengths == NULL)
+        return false;
+    if (all.data != NULL && text_is_ascii(all)) {
+        for (size_t i = 0, count = call->count; i < count; i++)
+            lengths[i] = (int64_t)texts[i].size;
+        return true;
+    }
+    for (size_t i = 0, count = call->count; i < count; i++)
+        lengths[i] = i == 0 ? utf8_length(texts[0]) : length_after(texts[i], texts[i - 1], lengths[i - 1]);
+    return true;
 }
 static bool octet_length(Call *call, const Value *args, Value *out, Error *err) {
     return result_number(out, (int64_t)args[0].as.text.size);
