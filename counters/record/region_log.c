@@ -197,7 +197,7 @@ static bool read_line(RegionLog *self, Text line, Error *err) {
     if (text_starts(line, "**"))
         return read_mark(self, line, err);
     if (text_take(&line, "events: "))
-        snprintf(self->events, sizeof self->events, "%s", line.data);
+        snprintf(self->events, sizeof self->events, "%.*s", (int)sizeof self->events - 1, line.data);
     else if (text_take(&line, "part: "))
         self->part = strtoll(line.data, NULL, 10);
     else if (text_starts(line, "==") || text_starts(line, "valgrind: "))
