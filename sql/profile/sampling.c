@@ -40,12 +40,22 @@ static void add_rows(Stratum *stratum, const Operator *op, bool is_sampled, doub
     }
 }
 
+static bool run_first(Stratum *stratum, const Operator *op, double share, ProfiledWork *morsel, void *context) {
+    enum { USUAL_PARTITIONS = 24 };
+    uint64_t before = op->counts->rows_in + op->counts->rows_out;
+    bool ok = morsel(context), has_rows = op->counts->rows_in + op->counts->rows_out - before >= ROWS_PER_MORSEL;
+    stratum->unscaled = 1 + (has_rows ? 0 : (uint64_t)(share * USUAL_PARTITIONS));
+    return ok;
+}
+
 bool sampler_run(Sampler *sampler, const Operator *op, uintptr_t kind, ProfiledWork *morsel, void *context) {
     bool is_nested = sampler->current != NULL || sampler->is_skipping;
     Stratum *stratum = sampler->share < 1 && !is_nested ? find_stratum(sampler, op, kind) : NULL;
-    if (stratum == NULL || stratum->morsels++ == 0)
+    if (stratum != NULL && stratum->morsels++ == 0)
+        return run_first(stratum, op, sampler->share, morsel, context);
+    if (stratum == NULL || stratum->morsels <= stratum->unscaled)
         return morsel(context);
-    bool is_sampled = is_chosen(stratum->morsels - 2, sampler->share);
+    bool is_sampled = is_chosen(stratum->morsels - stratum->unscaled - 1, sampler->share);
     sampler->current = is_sampled ? stratum : NULL;
     sampler->is_skipping = !is_sampled;
     sampler->has_skipped |= !is_sampled;

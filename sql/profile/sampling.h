@@ -3,7 +3,10 @@
  *
  * The morsels that one operator runs with one function are a stratum. Its first is counted as it is, since it pays for
  * cold caches and empty tables. Of the rest an evenly spread share is simulated, on accounts of the stratum's own, and
- * each account is then scaled by its operator's rows in all those morsels over its rows in the sampled ones. */
+ * each account is then scaled by its operator's rows in all those morsels over its rows in the sampled ones.
+ *
+ * Morsels without rows, such as those that merge partitions, have nothing to be scaled by and may differ a
+ * hundredfold. As many of those count as they are as the time allows. */
 #pragma once
 #include "sql/exec/query.h"
 #include "sql/profile/replay.h"
@@ -16,7 +19,7 @@ typedef struct {
 typedef struct {
     uint32_t operator_id;
     uintptr_t kind;
-    uint64_t morsels;
+    uint64_t morsels, unscaled; /* Those that have begun; and how many of the first count as they are. */
     OperatorSample operators[MAX_SIMULATED_OPERATORS];
 } Stratum;
 
