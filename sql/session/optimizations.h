@@ -26,6 +26,8 @@
     X(OPTIMIZE_KEY_FILTER, "key_filter", "Tests conditions on the series key once a series.") \
     X(OPTIMIZE_KEY_SIEVE, "key_sieve", "Tests conditions on one column of the series key once for each of its values.") \
     X(OPTIMIZE_TIME_RANGE, "time_range", "Finds a range of time by binary search.") \
+    X(OPTIMIZE_SHORT_RANGES, "short_ranges", \
+      "Reads many long series in one batch, where few of their rows are in the range of time.") \
     X(OPTIMIZE_ZONE_MAPS, "zone_maps", "Skips the blocks whose bounds fail a scan's filter.") \
     X(OPTIMIZE_RUNTIME_FILTERS, "runtime_filters", \
       "Skips the blocks whose bounds a join or a top-N sort above would reject.") \

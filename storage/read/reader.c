@@ -62,6 +62,8 @@ void reader_skip_series(Reader *reader) { slicer_skip_series(&reader->slicer); }
 
 void reader_prefer_blocks(Reader *reader) { reader->slicer.short_rows = HEAD_ROWS; }
 
+void reader_join_short_ranges(Reader *reader) { reader->slicer.joins_ranges = true; }
+
 void reader_offer_decimals(Reader *reader) { reader->slicer.offers_decimals = true; }
 
 bool reader_add_zone_filter(Reader *reader, uint32_t index, const ZoneFilter *zone_filter, Error *err) {

@@ -29,6 +29,10 @@ bool table_series_is_short(const Table *table, uint32_t series);
 /* How many rows these series have together. `series` is in ascending order. */
 uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t count);
 
+/* About what share of these series' rows lie in a range of time, going by a few of them. It is 1 if one of those has
+ * more there than a short series would. */
+double table_share_in_range(const Table *table, const uint32_t *series, size_t count, TimeRange range);
+
 /* Puts series into up to MAX_PARTITIONS partitions, so that those which agree in some key columns share one. Series
  * that arrived together tend to have neighbouring partitions. */
 enum { MAX_PARTITIONS = 1 << 14, PARTITION_KEYS = 4 };
@@ -69,6 +73,8 @@ void reader_destroy(Reader *reader);
 /* From now on only the very shortest series share a batch, so that more batches show by their identity that they have
  * the same times. */
 void reader_prefer_blocks(Reader *reader);
+/* From now on a long series counts as short if few of its rows are in the range. */
+void reader_join_short_ranges(Reader *reader);
 /* From now on a deferred vector of doubles may have `vector_decimals`. */
 void reader_offer_decimals(Reader *reader);
 /* Borrows a zone-map filter for the reader's column `index`. It has an effect only on keys and on 8-byte values. */

@@ -350,6 +350,28 @@ static void list_series(Slicer *slicer) {
     slicer->rows = slicer->run_count = count;
 }
 
+/* Adds all that the next series has in the range, if that is little and fits the batch. If not, it changes nothing. */
+static bool take_short_range(Slicer *slicer, const TablePage *page) {
+    uint32_t rows = slicer->rows, slice_count = slicer->slice_count,
+             most = MIN(rows + SHORT_SERIES_ROWS, BATCH_ROWS - 1);
+    BlockCounts counts = slicer->counts;
+    enter_series(slicer, page);
+    fetch_next_series(slicer);
+    while (slicer->rows <= most && slicer->next_fragment < slicer->end_fragment)
+        take_fragment(slicer);
+    if (slicer->rows <= most) {
+        if (slicer->rows > rows)
+            end_run(slicer, slicer->current);
+        return true;
+    }
+    slicer->series--;
+    slicer->next_fragment = slicer->end_fragment;
+    slicer->rows = rows;
+    slicer->slice_count = slice_count;
+    slicer->counts = counts;
+    return false;
+}
+
 void slicer_next(Slicer *slicer) {
     slicer->rows = slicer->slice_count = slicer->run_count = 0;
     slicer->next = NULL;
@@ -380,6 +402,8 @@ void slicer_next(Slicer *slicer) {
         uint64_t rows = slicer->end_rows > 0 ? slicer->end_rows : page_series_rows(page, *slicer->series % PAGE_SERIES);
         uint32_t before = slicer->rows;
         bool is_short = slicer->end_rows > 0 || rows <= slicer->short_rows;
+        if (slicer->joins_ranges && slicer->end_rows == 0 && take_short_range(slicer, page))
+            continue;
         if (before > 0 && (!is_short || before + rows > BATCH_ROWS))
             return;
         enter_series(slicer, page);

@@ -28,6 +28,7 @@ typedef struct {
     uint32_t end_rows;
     ZoneFilterList key_zone_filters, block_zone_filters;
     uint32_t short_rows; /* A series of up to so many shares its batch with others. */
+    bool joins_ranges;   /* Whether a longer one does too, if few of its rows are in the range. */
     bool keeps_apart;    /* Whether each slice must be of one series. */
     bool reads_blocks;   /* Whether any column is more than a key. */
     bool offers_decimals;

@@ -36,6 +36,34 @@ uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t co
     return rows;
 }
 
+/* As if each chunk's rows were evenly spaced. It stops once they are more than a short series has. */
+static double estimate_rows_in(const TablePage *page, size_t slot, TimeRange range) {
+    Chunks chunks = page_chunks(page, slot);
+    double rows = 0;
+    for (uint32_t i = page_find_chunk(page, slot, range.min); i < chunks.count && rows <= SHORT_SERIES_ROWS; i++) {
+        double first = (double)chunk_first_time(chunks.items[i]), last = (double)chunk_last_time(chunks.items[i]);
+        if (first > (double)range.max)
+            return rows;
+        double overlap = MIN(last, (double)range.max) - MAX(first, (double)range.min);
+        rows += chunks.items[i]->rows * (overlap + 1) / (last - first + 1);
+    }
+    return rows + page->head_rows[slot];
+}
+
+double table_share_in_range(const Table *table, const uint32_t *series, size_t count, TimeRange range) {
+    enum { SAMPLES = 16 };
+    double within = 1, all = 1;
+    for (size_t i = 0; i < count; i += count / SAMPLES + 1) {
+        const TablePage *page = table_page(table, series[i] / PAGE_SERIES);
+        double own = estimate_rows_in(page, series[i] % PAGE_SERIES, range);
+        if (own > SHORT_SERIES_ROWS)
+            return 1;
+        within += own;
+        all += (double)page_series_rows(page, series[i] % PAGE_SERIES);
+    }
+    return within / all;
+}
+
 Partitioning table_partitioning(const Table *table, uint64_t keys) {
     Partitioning by = {.combinations = 1};
     for (; keys != 0 && by.key_count < PARTITION_KEYS && by.combinations < MAX_PARTITIONS; keys &= keys - 1) {

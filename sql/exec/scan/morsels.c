@@ -1,8 +1,11 @@
 #include "sql/exec/scan/morsels.h"
 #include "sql/session/optimizations.h"
 #include "storage/read/lining_up.h"
+#include <math.h>
 
 enum { MIN_MORSEL_ROWS = 8 * BATCH_ROWS, MAX_MORSEL_ROWS = 128 * BATCH_ROWS, MORSELS_PER_WORKER = 16 };
+/* Series of up to so many rows are packed together; or are too short to be looked at one by one. */
+enum { PACKED_ROWS = BATCH_ROWS / 16, UNTILED_ROWS = BATCH_ROWS / 2 };
 
 typedef struct {
     Operator *scan;
@@ -51,7 +54,7 @@ static bool cut_evenly(Cutter *cutter, const SeriesPage *page, Error *err) {
 
 static bool cut_page(Cutter *cutter, const SeriesPage *page, Error *err) {
     const Table *table = cutter->scan->plan->scan.table;
-    if (page->rows <= MAX(cutter->morsel_rows, (uint64_t)page->count * (BATCH_ROWS / 2)))
+    if (page->rows <= MAX(cutter->morsel_rows, (uint64_t)page->count * UNTILED_ROWS))
         return cut_evenly(cutter, page, err);
     Tile open = {page->series, 0, 0, ALL_FRAGMENTS};
     uint64_t open_rows = 0;
@@ -106,6 +109,31 @@ bool scan_groups_by_time(const Plan *plan) {
         if (scan_gives_time(&plan->scan, plan->outputs.ids[i]) || gives_shared_field(&plan->scan, plan->outputs.ids[i]))
             return true;
     return false;
+}
+
+bool scan_measure_range(Operator *op, ScanTarget *target, Error *err) {
+    const Table *table = op->plan->scan.table;
+    const Session *session = op->query->session;
+    bool is_cut = target->range.min > INT64_MIN || target->range.max < INT64_MAX;
+    if (!is_cut || target->series_count < 2 ||
+        target->rows <= target->series_count * threshold(session, PACKED_ROWS, 0) ||
+        !optimization_enabled(session, OPTIMIZE_SHORT_RANGES))
+        return true;
+    uint64_t *rows = arena_alloc(&op->arena, target->page_count * sizeof *rows, err);
+    if (rows == NULL)
+        return false;
+    for (size_t i = 0; i < target->page_count; i++) {
+        const SeriesPage *page = &target->pages[i];
+        double share = table_share_in_range(table, page->series, page->count, target->range);
+        rows[i] = (uint64_t)ceil(share * (double)page->rows);
+        if (rows[i] > (uint64_t)page->count * UNTILED_ROWS)
+            return true;
+    }
+    target->is_short = use_optimization(session, OPTIMIZE_SHORT_RANGES);
+    target->rows = 0;
+    for (size_t i = 0; i < target->page_count; i++)
+        target->rows += target->pages[i].rows = rows[i];
+    return true;
 }
 
 bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err) {

@@ -16,6 +16,9 @@ typedef struct {
 
 /* Whether the nodes above use the time but not the order, so that series which line up are worth reading together. */
 bool scan_groups_by_time(const Plan *plan);
+/* Finds out whether the target `is_short`. The last minutes of a long history are then cut into morsels and batches by
+ * their own size, not by that of their series. */
+MUST_USE bool scan_measure_range(Operator *scan, ScanTarget *target, Error *err);
 /* It may reorder the series of the target. */
 MUST_USE bool scan_cut_morsels(Operator *scan, ScanTarget *target, ScanMorsels *out, Error *err);
 

@@ -57,6 +57,8 @@ static bool open_reader(Scan *scan, Reader **reader, Error *err) {
         reader_set_end(*reader, false, 1);
     if (scan_groups_by_time(scan->base.plan))
         reader_prefer_blocks(*reader);
+    if (scan->target.is_short)
+        reader_join_short_ranges(*reader);
     if (optimization_enabled(scan->base.query->session, OPTIMIZE_DECIMAL_DIGITS))
         reader_offer_decimals(*reader);
     for (uint32_t i = 0; i < scan->runtime_filter_count; i++)
@@ -121,6 +123,7 @@ static bool scan_prepare(Operator *self, Error *err) {
     Scan *scan = (Scan *)self;
     return scan_target(self, &self->plan->scan, scan->choosers, &scan->target, err) &&
            (!may_narrow_to_buckets(scan) || scan_narrow_to_buckets(self, &scan->target, err)) &&
+           (self->plan->method == METHOD_SERIES_ENDS || scan_measure_range(self, &scan->target, err)) &&
            (!requests_partitions(self->plan->request) || scan_cut_partitions(self, &scan->target, &scan->morsels, err));
 }
 

@@ -177,3 +177,15 @@ SELECT sum(x), min(x), max(x), count(x), min(y), max(y) FROM probes WHERE id < 2
 SELECT id, ts, x, y FROM probes WHERE x BETWEEN -0.25 AND 2.5 AND y > 3 AND ts > 10;
 SELECT DISTINCT id % 8, id / 8 FROM probes;
 SELECT DISTINCT id FROM probes WHERE ts > 150;
+
+-- A little of each long series: across chunks, up to the head, and with one series that has much more than the others.
+CREATE TABLE history (ts BIGINT, id INTEGER, value DOUBLE CUMULATIVE, note TEXT) WITH (series = 'id', time = 'ts');
+INSERT INTO history SELECT n * 10 + id % 3, id, nullif(n % 2077 * id, 1030 * id), 'n' || n % 7
+FROM generate_series(0, 39) id, generate_series(0, 2099) n WHERE id <> 5 OR n < 500;
+INSERT INTO history SELECT n, 1, n, 'dense' FROM generate_series(10000, 10999) n WHERE n % 10 <> 1;
+INSERT INTO history SELECT 21000 + id % 3, id, 7, 'head' FROM generate_series(0, 39) id;
+SELECT id % 4, ts / 100, count(*), round(rate(value)::numeric, 6), resets(value), max(note) FROM history WHERE ts BETWEEN 9900 AND 10700 GROUP BY 1, 2;
+SELECT id % 7, round(rate(value)::numeric, 6), increase(value), min(ts) FROM history WHERE ts > 20500 GROUP BY 1;
+SELECT id, ts, value - lag(value) OVER (PARTITION BY id ORDER BY ts), note FROM history WHERE ts BETWEEN 10200 AND 10400;
+SELECT a.id, sum(a.value - b.value) FROM history a JOIN history b ON b.id = a.id + 3 AND b.ts = a.ts WHERE a.ts > 20000 GROUP BY 1;
+SELECT ts, sum(value) FROM history WHERE ts < 300 AND value > 100 GROUP BY ts;
