@@ -10,7 +10,11 @@ bool raw_open(RawInput *input, const Session *session, const File *file, Error *
         return session_begin_stream(session, CLIENT_INPUT, file->stream_columns, err);
     input->descriptor =
         file->copy >= 0 ? fcntl(file->copy, F_DUPFD_CLOEXEC, 0) : file_open(session, file->path, O_RDONLY);
-    return input->descriptor >= 0 || error_set_errno(err, "could not open \"%s\"", file->name);
+    if (input->descriptor < 0)
+        return error_set_errno(err, "could not open \"%s\"", file->name);
+    if (!input->seekable) /* With more room, a pipe's writer waits less often. It may be refused. */
+        fcntl(input->descriptor, F_SETPIPE_SZ, 1 << 20);
+    return true;
 }
 
 void raw_close(RawInput *input) {

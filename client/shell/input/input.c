@@ -2,10 +2,11 @@
 #include "client/shell/output/progress.h"
 #include "client/shell/shell.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 64 << 10 };
+enum { READ_SIZE = 64 << 10, NARROW_PIPE_SIZE = 64 << 10, WIDE_PIPE_SIZE = 1 << 20 };
 
 /* False at the end of the input. */
 static bool read_more(Input *input) {
@@ -72,6 +73,8 @@ static ptrdiff_t read_directly(const Shell *shell, void *buffer, size_t capacity
     do
         count = read(shell->copy_fd, buffer, capacity);
     while (count < 0 && errno == EINTR && !interrupted);
+    if (count == NARROW_PIPE_SIZE) /* A full pipe: with more room, its writer waits less often. */
+        fcntl(shell->copy_fd, F_SETPIPE_SZ, WIDE_PIPE_SIZE);
     if (is_import && count > 0)
         shell_note_import((size_t)count);
     return count;
