@@ -61,11 +61,9 @@ void disk_file_close(DiskFile *file) {
 }
 
 bool disk_file_size(const DiskFile *file, uint64_t *size, Error *err) {
-    struct stat status;
-    if (fstat(file->descriptor, &status) != 0)
-        return failed_to("examine", file, err);
-    *size = (uint64_t)status.st_size;
-    return true;
+    off_t end = lseek(file->descriptor, 0, SEEK_END); /* Cheaper than fstat, and nothing uses the file's position. */
+    *size = (uint64_t)MAX(end, 0);
+    return end >= 0 || failed_to("examine", file, err);
 }
 
 bool disk_file_exists(const DiskFile *file, Error *err) {
