@@ -1,4 +1,5 @@
 #include "sql/samples/change_points.h"
+#include "storage/base/sorted.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -27,8 +28,6 @@ typedef struct {
     size_t begin, place, end;
     double score;
 } Split;
-
-static int compare_doubles(const void *a, const void *b) { return THREE_WAY(*(const double *)a, *(const double *)b); }
 
 /* The variance of the noise, from differences between points `lag` apart, less those that changes and outliers make. */
 static double noise_of(const double *values, size_t count, size_t lag, double *scratch) {

@@ -4,6 +4,7 @@
 #include "sql/samples/change_points.h"
 #include "sql/samples/samples.h"
 #include "sql/samples/tools.h"
+#include "storage/base/sorted.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -108,12 +109,8 @@ static RunList take_recording(RunList *list, int64_t recording) {
     return taken;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static double sort_for_median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare_numbers);
+    qsort(values, count, sizeof *values, compare_doubles);
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 

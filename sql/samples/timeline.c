@@ -3,6 +3,7 @@
 #include "sql/samples/samples.h"
 #include "sql/samples/tools.h"
 #include "sql/samples/topdown.h"
+#include "storage/base/sorted.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -29,14 +30,12 @@ bool timeline_choose_run(Analysis *self, Error *err) {
     return true;
 }
 
-static int compare_steps(const void *a, const void *b) { return THREE_WAY(*(const int64_t *)a, *(const int64_t *)b); }
-
 /* The timeline's length if it has no such step. */
 static size_t place_of(const Loader *self, const Value *point) {
     const Timeline *timeline = self->timeline;
     size_t length = timeline->length;
     const int64_t *found =
-        bsearch(&point[POINT_STEP].as.i, timeline->steps, length, sizeof *timeline->steps, compare_steps);
+        bsearch(&point[POINT_STEP].as.i, timeline->steps, length, sizeof *timeline->steps, compare_int64s);
     return found != NULL ? (size_t)(found - timeline->steps) : length;
 }
 
@@ -46,7 +45,7 @@ static bool lay_out_steps(Loader *self, const Collector *points, Error *err) {
         return false;
     for (size_t i = 0; i < points->count; i++)
         timeline->steps[i] = points->rows[i][POINT_STEP].as.i;
-    qsort(timeline->steps, points->count, sizeof *timeline->steps, compare_steps);
+    qsort(timeline->steps, points->count, sizeof *timeline->steps, compare_int64s);
     for (size_t i = 0; i < points->count; i++)
         if (i == 0 || timeline->steps[i] != timeline->steps[timeline->length - 1])
             timeline->steps[timeline->length++] = timeline->steps[i];

@@ -1,5 +1,6 @@
 #include "storage/base/tzif.h"
 #include "storage/base/scanner.h"
+#include "storage/base/sorted.h"
 #include <endian.h>
 
 enum { HEADER_SIZE = 44, KIND_SIZE = 6 };
@@ -138,14 +139,7 @@ static ZonePeriod period_by_rule(const ZoneRules *rules, int64_t instant, ZonePe
 }
 
 ZonePeriod tzif_period(const ZoneRules *rules, int64_t instant) {
-    size_t past = 0; /* How many of the listed changes have happened. */
-    for (size_t beyond = rules->change_count; past < beyond;) {
-        size_t middle = (past + beyond) / 2;
-        if (change_time(rules, middle) <= instant)
-            past = middle + 1;
-        else
-            beyond = middle;
-    }
+    size_t past = FIRST_NOT_BEFORE(change, 0, rules->change_count, change_time(rules, change) <= instant);
     bool is_last = past == rules->change_count;
     ZonePeriod period = {past > 0 ? change_time(rules, past - 1) : INT64_MIN,
                          is_last ? INT64_MAX : change_time(rules, past),

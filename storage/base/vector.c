@@ -1,6 +1,7 @@
 #include "storage/base/vector.h"
 #include "storage/base/code_kernels.h"
 #include "storage/base/decimals.h"
+#include "storage/base/sorted.h"
 
 Vector vector_constant(Type type, const Value *value) {
     static const uint64_t first_is_null = 1;
@@ -37,15 +38,7 @@ bool vector_has_valid_shape(const Vector *vector, uint32_t rows) {
 size_t vector_index(const Vector *vector, size_t row) {
     if (vector->shape != SHAPE_RUNS)
         return vector->shape == SHAPE_FLAT ? row : vector->shape == SHAPE_CONSTANT ? 0 : vector->map[row];
-    size_t low = 0, high = vector->size - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (vector->map[middle] > row)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return FIRST_NOT_BEFORE(run, 0, vector->size - 1, vector->map[run] <= row);
 }
 
 void vector_spread_mask(const Vector *vector, uint32_t rows, const uint64_t *by_value, uint64_t *by_row) {

@@ -1,4 +1,5 @@
 #include "storage/read/lining_up.h"
+#include "storage/base/sorted.h"
 #include "storage/read/slice.h"
 
 static Chunks chunks_of(const Table *table, uint32_t series) {
@@ -114,15 +115,8 @@ bool table_field_rises(const Table *table, uint32_t column, int64_t effort) {
 
 /* The first of the chunks that ends at or above `rank`; their count if there is none. */
 static uint32_t find_rank(Chunks list, size_t place, Layout layout, int64_t rank) {
-    uint32_t low = 0, high = list.count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (rank_of(layout, (Datum){.i = block_last(chunk_field(list.items[middle], place))}) < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)FIRST_NOT_BEFORE(
+        i, 0, list.count, rank_of(layout, (Datum){.i = block_last(chunk_field(list.items[i], place))}) < rank);
 }
 
 TimeRange table_times_around(const Table *table, uint32_t series, uint32_t column, int64_t low, int64_t high) {

@@ -4,6 +4,7 @@
 #include "sql/exec/hash/text_codes.h"
 #include "sql/plan/expr_tools.h"
 #include "storage/base/narrow_kernels.h"
+#include "storage/base/sorted.h"
 #include "storage/base/vector_kernels.h"
 #include <stdlib.h>
 
@@ -329,14 +330,8 @@ static void copy_cells(const Relation *relation, const Chunk *chunk, uint32_t co
 /* Tasks divide the rows, not the chunks, so that no two share a word of NULL bits. */
 static bool copy_chunks(void *context, Worker *worker, size_t task, Error *err) {
     const Relation *relation = context;
-    size_t begin = task * SEAL_ROWS, end = MIN(begin + SEAL_ROWS, relation->size), first = 0;
-    for (size_t last = relation->chunk_count - 1; first < last;) {
-        size_t middle = (first + last + 1) / 2;
-        if (relation->chunks[middle].begin <= begin)
-            first = middle;
-        else
-            last = middle - 1;
-    }
+    size_t begin = task * SEAL_ROWS, end = MIN(begin + SEAL_ROWS, relation->size);
+    size_t first = FIRST_NOT_BEFORE(i, 1, relation->chunk_count, relation->chunks[i].begin <= begin) - 1;
     for (size_t i = first; i < relation->chunk_count && relation->chunks[i].begin < end; i++) {
         const Chunk *chunk = &relation->chunks[i];
         for (uint32_t column = 0; column < relation->column_count; column++)

@@ -1,6 +1,7 @@
 /* Finds each row's frame. */
 #include "sql/exec/window/call.h"
 #include "storage/base/calendar.h"
+#include "storage/base/sorted.h"
 #include <math.h>
 
 static bool has_offset(FrameBound bound) { return bound.kind == BOUND_PRECEDING || bound.kind == BOUND_FOLLOWING; }
@@ -93,14 +94,7 @@ static ALWAYS_INLINE size_t search(const RangeEdge *edge, bool plain, const Int1
         }
         low += reach + 1;
     }
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (is_before(edge, plain, middle, target))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_NOT_BEFORE(row, low, high, is_before(edge, plain, row, target));
 }
 
 static ALWAYS_INLINE void find_edges_as(const RangeEdge *edge, bool plain, const Places *places, uint32_t *out) {
