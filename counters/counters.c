@@ -122,7 +122,7 @@ static uint64_t hexadecimal(Text field) { return field.size > 0 ? strtoull(field
 
 static bool has_tag(Text tags, const Cpu *cpu) {
     while (tags.size > 0)
-        if (text_is(take_field(&tags, ' '), cpu->tag))
+        if (text_is(text_take_until(&tags, ' '), cpu->tag))
             return true;
     return false;
 }
@@ -132,10 +132,10 @@ static bool next_row(const char *table, const Cpu *cpu, const Text *wanted, size
     for (const char *line = table + *cursor; *line != '\0'; line = table + *cursor) {
         *rest = (Text){line, (size_t)(strchr(line, '\n') - line)};
         *cursor += rest->size + 1;
-        *name = take_field(rest, '\t');
+        *name = text_take_until(rest, '\t');
         if (wanted != NULL && (wanted->size != name->size || strncasecmp(line, wanted->data, name->size) != 0))
             continue;
-        if (*line != '#' && has_tag(take_field(rest, '\t'), cpu))
+        if (*line != '#' && has_tag(text_take_until(rest, '\t'), cpu))
             return true;
     }
     return false;
@@ -156,13 +156,13 @@ static bool next_event(const Cpu *cpu, const Text *wanted, size_t *cursor, Nativ
     Text name, rest;
     if (!next_row(events_tsv, cpu, wanted, cursor, &name, &rest))
         return false;
-    Text code = take_field(&rest, '\t');
+    Text code = text_take_until(&rest, '\t');
     *out = (NativeEvent){.name = name, .countable = code.size > 0, .config = hexadecimal(code)};
-    out->counters = (uint32_t)hexadecimal(take_field(&rest, '\t'));
-    Text parts = take_field(&rest, '\t');
+    out->counters = (uint32_t)hexadecimal(text_take_until(&rest, '\t'));
+    Text parts = text_take_until(&rest, '\t');
     out->note = rest;
     if (parts.size > 0) {
-        out->select = (uint32_t)hexadecimal(take_field(&parts, ' '));
+        out->select = (uint32_t)hexadecimal(text_take_until(&parts, ' '));
         out->umask = (uint32_t)hexadecimal(parts);
     } else if (cpu_is_arm(cpu)) {
         out->select = (uint32_t)out->config;
@@ -178,7 +178,7 @@ static bool next_alias(const Cpu *cpu, const Text *wanted, size_t *cursor, Text 
     Text rest;
     if (!next_row(aliases_tsv, cpu, wanted, cursor, alias, &rest))
         return false;
-    Text name = take_field(&rest, '\t');
+    Text name = text_take_until(&rest, '\t');
     if (!next_event(cpu, &name, &(size_t){seek_event(name)}, out))
         return false;
     if (rest.size > 0) {
@@ -204,7 +204,7 @@ bool native_event_for_metric(const Cpu *cpu, Metric metric, NativeEvent *out) {
     Text wanted = text_of(metric_name(metric)), name, rest;
     if (!next_row(metrics_tsv, cpu, &wanted, &(size_t){0}, &name, &rest))
         return false;
-    name = take_field(&rest, '\t');
+    name = text_take_until(&rest, '\t');
     bool found = next_event(cpu, &name, &(size_t){seek_event(name)}, out);
     out->note = rest;
     return found;

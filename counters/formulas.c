@@ -18,10 +18,10 @@ bool built_in_formula_next(size_t *cursor, BuiltInFormula *out) {
     Text row;
     if (!next_row(formulas_tsv, cursor, &row))
         return false;
-    out->name = take_field(&row, '\t');
-    out->cpus = take_field(&row, '\t');
-    out->higher_is_better = text_is(take_field(&row, '\t'), "higher");
-    out->expression = take_field(&row, '\t');
+    out->name = text_take_until(&row, '\t');
+    out->cpus = text_take_until(&row, '\t');
+    out->higher_is_better = text_is(text_take_until(&row, '\t'), "higher");
+    out->expression = text_take_until(&row, '\t');
     out->note = row;
     return true;
 }
@@ -29,13 +29,13 @@ bool built_in_formula_next(size_t *cursor, BuiltInFormula *out) {
 bool named_count_next(size_t *cursor, NamedCount *out) {
     if (!next_row(counts_tsv, cursor, &out->events))
         return false;
-    out->name = take_field(&out->events, '\t');
+    out->name = text_take_until(&out->events, '\t');
     return true;
 }
 
 uint32_t word_place(Text list, Text word) {
     for (uint32_t place = 1; list.size > 0; place++) {
-        Text item = take_field(&list, ' ');
+        Text item = text_take_until(&list, ' ');
         if (item.size == word.size && strncasecmp(item.data, word.data, word.size) == 0)
             return place;
     }
@@ -54,9 +54,9 @@ static bool next_natives(const char **at, Text metric, Text *events) {
             continue;
         Text row = {*at, strcspn(*at, "\n")};
         *at += row.size;
-        take_field(&row, '\t');
-        take_field(&row, '\t');
-        *events = take_field(&row, '\t');
+        text_take_until(&row, '\t');
+        text_take_until(&row, '\t');
+        *events = text_take_until(&row, '\t');
         return true;
     }
     return false;
@@ -67,7 +67,7 @@ void named_count_find_natives(NamedCount *count) {
     count->natives = 0;
     for (Text events; next_natives(&at, count->name, &events);)
         while (events.size > 0)
-            count->natives |= bit_of(take_field(&events, ' '));
+            count->natives |= bit_of(text_take_until(&events, ' '));
 }
 
 /* Whether any CPU has the event for it. */

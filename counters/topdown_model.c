@@ -69,7 +69,7 @@ static void compile_operand(Compiler *self) {
                                         : SHARE,
                  0, 0);
     } else if (ascii_is_digit(word.data[0])) { /* Not strtod, whose decimal point is the locale's. */
-        double whole = (double)strtol(take_field(&word, '.').data, NULL, 10);
+        double whole = (double)strtol(text_take_until(&word, '.').data, NULL, 10);
         emit(self, PUSH_NUMBER, 0,
              whole + (word.size > 0 ? (double)strtol(word.data, NULL, 10) / pow(10, (double)word.size) : 0));
     } else {
@@ -106,10 +106,10 @@ static void compile_row(TopdownModel *model, Text name, Text expression, bool is
 bool topdown_model(const Cpu *cpu, bool has_smt, TopdownModel *out) {
     *out = (TopdownModel){cpu};
     for (const char *line = topdown_tsv; cpu != NULL && *line != '\0'; line = strchr(line, '\n') + 1) {
-        Text row = {line, strcspn(line, "\n")}, name = take_field(&row, '\t');
-        if (word_place(take_field(&row, '\t'), text_of(cpu->tag)) == 0)
+        Text row = {line, strcspn(line, "\n")}, name = text_take_until(&row, '\t');
+        if (word_place(text_take_until(&row, '\t'), text_of(cpu->tag)) == 0)
             continue;
-        Text when = take_field(&row, '\t');
+        Text when = text_take_until(&row, '\t');
         compile_row(out, name, row, when.size == 0 || (has_smt && text_is(when, "smt")));
     }
     for (TopdownNode node = 0; node < TOPDOWN_NODES; node++) {

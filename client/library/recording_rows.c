@@ -21,10 +21,7 @@ static const Field system_fields[] = {{"recording", TYPE_BIGINT}, {"host", TYPE_
 /* ---- Before the first run ---- */
 
 static bool keep_text(RecordingRows *self, Text text, const char **out, Error *err) {
-    char *copy = arena_string(&self->arena, text, err);
-    if (copy != NULL)
-        text_repair(copy, text.size);
-    return (*out = copy) != NULL;
+    return (*out = text_copy_repaired(&self->arena, text, err).data) != NULL;
 }
 
 static bool keep_command(RecordingRows *self, const char *const *words, Error *err) {

@@ -31,11 +31,7 @@ static bool copy_text(Arena *arena, Text text, Text *printed, Text *valid, Error
     *printed = *valid = (Text){arena_string(arena, text, err), text.size};
     if (printed->data == NULL || text_valid_prefix(text) == text.size)
         return printed->data != NULL;
-    char *repaired = arena_string(arena, text, err);
-    if (repaired != NULL)
-        text_repair(repaired, text.size);
-    valid->data = repaired;
-    return repaired != NULL;
+    return (*valid = text_copy_repaired(arena, text, err)).data != NULL;
 }
 
 static KnownCounter *create(KnownCounters *self, const PerfLine *line, uint64_t hash, Error *err) {

@@ -7,16 +7,14 @@ typedef struct {
     size_t gap; /* The white space before the word that was taken last. */
 } Words;
 
-static bool is_blank(char c) { return c == ' ' || c == '\t'; }
-
 static Text take_word(Words *words) {
     const char *at = words->rest.data, *end = at + words->rest.size;
     while (end - at >= 8 && memcmp(at, "        ", 8) == 0)
         at += 8;
-    while (at < end && is_blank(*at))
+    while (at < end && ascii_is_blank(*at))
         at++;
     const char *start = at;
-    while (at < end && !is_blank(*at))
+    while (at < end && !ascii_is_blank(*at))
         at++;
     words->gap = (size_t)(start - words->rest.data);
     words->rest = (Text){at, (size_t)(end - at)};

@@ -45,11 +45,7 @@ int region_board_create(char *variable, size_t capacity, Error *err) {
 
 /* The program may have written anything there. */
 static const char *copy_name(const char *name, size_t capacity, Arena *arena, Error *err) {
-    size_t size = strnlen(name, capacity);
-    char *copy = arena_string(arena, (Text){name, size}, err);
-    if (copy != NULL)
-        text_repair(copy, size);
-    return copy;
+    return text_copy_repaired(arena, (Text){name, strnlen(name, capacity)}, err).data;
 }
 
 static bool read_total(const Total *total, Parts *out, Error *err) {

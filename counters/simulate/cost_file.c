@@ -8,14 +8,12 @@ enum { MOST_NAMES = 1 << 24 };
 
 #define MALFORMED(err, ...) error_set(err, SQLSTATE_BAD_FILE_FORMAT, __VA_ARGS__)
 
-static bool is_blank(char c) { return c == ' ' || c == '\t'; }
-
 /* Empty at the end. */
 static Text next_word(Text *text) {
     size_t start = 0, end;
-    while (start < text->size && is_blank(text->data[start]))
+    while (start < text->size && ascii_is_blank(text->data[start]))
         start++;
-    for (end = start; end < text->size && !is_blank(text->data[end]);)
+    for (end = start; end < text->size && !ascii_is_blank(text->data[end]);)
         end++;
     Text word = {text->data + start, end - start};
     *text = text_from(*text, end);
@@ -33,10 +31,7 @@ static bool read_number(Text word, int64_t *out, Error *err) {
 }
 
 static bool keep(CostFile *self, Text text, const char **out, Error *err) {
-    char *copy = arena_string(&self->arena, text, err);
-    if (copy != NULL)
-        text_repair(copy, text.size);
-    return (*out = copy) != NULL;
+    return (*out = text_copy_repaired(&self->arena, text, err).data) != NULL;
 }
 
 /* Code without a symbol is named by its address. A function within itself has its depth, as in walk'2. */
@@ -204,9 +199,7 @@ bool cost_file_read(CostFile *self, Text line, CostLine *out, Error *err) {
 }
 
 bool cost_file_next(CostFile *self, Text *text, CostLine *out, Error *err) {
-    Text line = {text->data, text_search(*text, "\n")};
-    *text = text_from(*text, MIN(line.size + 1, text->size));
-    return cost_file_read(self, line, out, err);
+    return cost_file_read(self, text_take_until(text, '\n'), out, err);
 }
 
 bool cost_file_finish(const CostFile *self, Error *err) {

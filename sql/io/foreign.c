@@ -92,12 +92,6 @@ bool refuse_binary_name(const char *path, Error *err) {
                           : "End the name in .csv, .tsv or .jsonl, and perhaps .gz or .lz4.");
 }
 
-static Text take_until(Text *text, const char *end) {
-    Text taken = {text->data, text_search(*text, end)};
-    *text = text_from(*text, MIN(taken.size + 1, text->size));
-    return taken;
-}
-
 static bool is_json(Text head, Text line) {
     bool is_object = text_take(&head, "{"), is_array = !is_object && text_take(&head, "[");
     head = text_trim(head);
@@ -108,10 +102,10 @@ static bool is_json(Text head, Text line) {
 
 /* measurement[,tag=value...] field=value[,field=value...] [time] */
 static bool is_line_protocol(Text line) {
-    Text series = take_until(&line, " ");
+    Text series = text_take_until(&line, ' ');
     while (text_ends(series, "\\") && line.size > 0)
-        series = take_until(&line, " ");
-    Text field = take_until(&line, "=");
+        series = text_take_until(&line, ' ');
+    Text field = text_take_until(&line, '=');
     return (!text_holds(series, ",") || text_holds(series, "=")) && field.size > 0 && !text_holds(field, " ") &&
            !text_holds(field, ",") && line.size > 0 && strchr("0123456789-\"tTfF", line.data[0]) != NULL;
 }
@@ -133,8 +127,8 @@ static bool starts_with_any(Text text, const char *prefixes) {
 
 static const char *name_structured_text(Text head) {
     while (head = text_trim(head), text_starts(head, "#"))
-        take_until(&head, "\n");
-    Text rest = head, line = text_trim(take_until(&rest, "\n"));
+        text_take_until(&head, '\n');
+    Text rest = head, line = text_trim(text_take_until(&rest, '\n'));
     if (is_json(head, line))
         return "JSON";
     if (starts_with_any(line, "<!doctype html, <html, <table"))
@@ -149,7 +143,8 @@ static const char *name_structured_text(Text head) {
         return text_search(line, "=") < MIN(text_search(line, ","), text_search(line, " "))
                    ? "key=value text"
                    : "InfluxDB's line protocol";
-    return text_holds(line, "|") && is_rule(text_trim(take_until(&rest, "\n"))) ? "a table drawn with lines" : NULL;
+    return text_holds(line, "|") && is_rule(text_trim(text_take_until(&rest, '\n'))) ? "a table drawn with lines"
+                                                                                     : NULL;
 }
 
 bool refuse_structured_text(Text head, const char *file, Error *err) {

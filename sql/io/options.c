@@ -1,4 +1,5 @@
 #include "sql/io/options.h"
+#include "storage/base/text_scan.h"
 #include "storage/base/value_text.h"
 
 /* Other tools' names for the same options. */
@@ -140,10 +141,7 @@ bool option_encoding(FileOptions options, Error *err) {
 bool list_next(Text *list, Text *item) {
     if (list->size == 0)
         return false;
-    const char *comma = memchr(list->data, ',', list->size);
-    size_t size = comma == NULL ? list->size : (size_t)(comma - list->data);
-    *item = text_trim((Text){list->data, size});
-    *list = text_from(*list, size + (comma != NULL));
+    *item = text_trim(text_take_until(list, ','));
     return true;
 }
 

@@ -64,10 +64,9 @@ bool file_write(const Session *session, int descriptor, Text bytes, const char *
 
 static bool add_file(const Session *session, const char *name, const char *path, const struct stat *status,
                      Arena *arena, Files *files, Error *err) {
-    char *shown = arena_string(arena, text_of(name), err);
+    const char *shown = text_copy_repaired(arena, text_of(name), err).data;
     if (shown == NULL)
         return false;
-    text_repair(shown, strlen(shown));
     File file = {shown, path, S_ISREG(status->st_mode), -1, 0, session->statement_start};
     if (file.regular) {
         file.size = (uint64_t)status->st_size;

@@ -1,11 +1,10 @@
 #include "sql/parse/lexer.h"
 #include "sql/parse/parser.h"
+#include "storage/base/text_scan.h"
 #include "storage/base/utf8.h"
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 static bool starts_word(char c) { return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || (c & 0x80) != 0; }
-static bool continues_word(char c) { return starts_word(c) || is_digit(c) || c == '$'; }
+static bool continues_word(char c) { return starts_word(c) || ascii_is_digit(c) || c == '$'; }
 static bool is_one_of(char c, const char *set) { return c != '\0' && strchr(set, c) != NULL; }
 static char lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c | 0x20) : c; }
 static bool pair_at(const char *at, const char *end, const char *pair) {
@@ -39,7 +38,7 @@ static const char *scan_block_comment(const char *at, const char *end) {
 static const char *skip_space(const char *at, const char *end) {
     for (const char *next = at; next != NULL;) {
         at = next;
-        while (at < end && is_space(*at))
+        while (at < end && ascii_is_space(*at))
             at++;
         if (unseen_space_at(at, end) > 0)
             next = at + unseen_space_at(at, end);
@@ -69,7 +68,8 @@ static const char *scan_word(const char *at, const char *end) {
 }
 
 static const char *scan_digits(const char *at, const char *end) {
-    while (at < end && (is_digit(*at) || (*at == '_' && is_digit(at[-1]) && at + 1 < end && is_digit(at[1]))))
+    while (at < end &&
+           (ascii_is_digit(*at) || (*at == '_' && ascii_is_digit(at[-1]) && at + 1 < end && ascii_is_digit(at[1]))))
         at++;
     return at;
 }
@@ -86,7 +86,7 @@ static const char *scan_number(const char *at, const char *end, TokenKind *kind)
     if (at == end || !starts_word(*at))
         return at;
     const char *exponent = at + 1 + (at + 1 < end && is_one_of(at[1], "+-"));
-    if (lower(*at) == 'e' && exponent < end && is_digit(*exponent)) {
+    if (lower(*at) == 'e' && exponent < end && ascii_is_digit(*exponent)) {
         *kind = TOKEN_DECIMAL;
         at = scan_digits(exponent, end);
     }
@@ -97,7 +97,7 @@ static const char *scan_number(const char *at, const char *end, TokenKind *kind)
 
 static const char *scan_dollar(const char *start, const char *end, TokenKind *kind) {
     const char *at = start + 1;
-    if (at < end && is_digit(*at)) {
+    if (at < end && ascii_is_digit(*at)) {
         at = scan_digits(at, end);
         *kind = scan_word(at, end) > at ? TOKEN_JUNK : TOKEN_PARAMETER;
         return at;
@@ -137,7 +137,7 @@ static const char *scan_token(const char *at, const char *end, TokenKind *kind) 
     case ']':
     case ';': return at + 1;
     case ':': return at + 1 + (next == ':' || next == '=');
-    case '.': return is_digit(next) ? scan_number(at, end, kind) : at + 1;
+    case '.': return ascii_is_digit(next) ? scan_number(at, end, kind) : at + 1;
     case '0' ... '9': return scan_number(at, end, kind);
     case '?': *kind = TOKEN_PARAMETER; return at + 1;
     case '$': return scan_dollar(at, end, kind);

@@ -2,6 +2,7 @@
 #include "sql/functions/tables.h"
 #include "sql/profile/draw.h"
 #include "storage/base/pages.h"
+#include "storage/base/text_scan.h"
 #include <math.h>
 
 enum {
@@ -255,11 +256,8 @@ static bool list_lines(const Source *source, const Session *session, RowList *ro
     history_list(session, true, &own);
     bool ok =
         choose_sides((const Diff *)source, &visible, &own, sides, err) && draw_diff(sides[0], sides[1], &text, err);
-    for (Text rest = buffer_text(&text); ok && rest.size > 0;) {
-        Text line = {rest.data, (size_t)((const char *)memchr(rest.data, '\n', rest.size) - rest.data)};
-        ok = row_list_add(rows, &(Value){.as.text = line}, err);
-        rest = text_from(rest, line.size + 1);
-    }
+    for (Text rest = buffer_text(&text); ok && rest.size > 0;)
+        ok = row_list_add(rows, &(Value){.as.text = text_take_until(&rest, '\n')}, err);
     buffer_reset(&text);
     profile_list_release(&visible);
     profile_list_release(&own);

@@ -1,5 +1,5 @@
 #include "sql/samples/tools.h"
-#include "counters/table_file.h"
+#include "storage/base/text_scan.h"
 
 /* What likwid calls the time that its counts cover. */
 #define RUNTIME "max(value) FILTER (WHERE metric IN ('Runtime (RDTSC)', 'RDTSC Runtime'))"
@@ -75,7 +75,7 @@ static void write_inputs(const Formulas *formulas, size_t count, SqlWriter *sql)
     for (const FormulaInput *input = formulas->inputs; input < formulas->inputs + count; input++) {
         SQL_WRITE(sql, ", coalesce(NULL::double precision");
         for (Text events = input->count.events; input->cpus.size == 0 && events.size > 0;)
-            write_value_of(take_field(&events, ' '), sql);
+            write_value_of(text_take_until(&events, ' '), sql);
         if (input->cpus.size == 0 && input->kind.size > 0)
             write_value_of(input->kind, sql);
         SQL_WRITE(sql, ") AS %s", input->column);

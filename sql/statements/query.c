@@ -1,5 +1,6 @@
 /* The statements that give rows to the client: queries and EXPLAIN. */
 #include "sql/statements/execution.h"
+#include "storage/base/text_scan.h"
 #include "storage/base/value_text.h"
 
 /* Decodes the rows all the same, or a profile would leave that work out. */
@@ -78,13 +79,9 @@ static bool read_explain_option(const AstOption *option, bool *analyze, int64_t 
 static bool return_lines(Execution *x, Text text, Error *err) {
     Text *lines = NULL;
     size_t count = 0;
-    while (text.size > 0) {
-        const char *end = memchr(text.data, '\n', text.size);
-        Text line = {text.data, end != NULL ? (size_t)(end - text.data) : text.size};
-        if (!ARENA_PUSH(x->arena, lines, count, line, err))
+    while (text.size > 0)
+        if (!ARENA_PUSH(x->arena, lines, count, text_take_until(&text, '\n'), err))
             return false;
-        text = text_from(text, line.size + (end != NULL));
-    }
     return return_texts(x, "QUERY PLAN", lines, count, err);
 }
 

@@ -3,6 +3,8 @@
 #include "storage/base/utf8.h"
 
 static inline bool ascii_is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline bool ascii_is_blank(char c) { return c == ' ' || c == '\t'; }
+static inline bool ascii_is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 static inline bool ascii_is_letter(char c) { return (c | ' ') >= 'a' && (c | ' ') <= 'z'; }
 
 static inline bool text_starts(Text text, const char *prefix) { return text_starts_with(text, text_of(prefix)); }
@@ -12,6 +14,14 @@ static inline bool text_take(Text *text, const char *prefix) {
     bool found = text_starts(*text, prefix);
     *text = text_from(*text, found ? strlen(prefix) : 0);
     return found;
+}
+
+/* Gives what comes before the next `end`, or all if there is none, and moves past both. */
+static inline Text text_take_until(Text *text, char end) {
+    const char *found = text->size > 0 ? memchr(text->data, end, text->size) : NULL;
+    Text taken = {text->data, found != NULL ? (size_t)(found - text->data) : text->size};
+    *text = found != NULL ? (Text){found + 1, text->size - taken.size - 1} : text_from(*text, text->size);
+    return taken;
 }
 
 /* Where `part` first comes, or the text's size. */
@@ -40,4 +50,12 @@ static inline bool text_is_among(Text text, const char *const *words, size_t cou
 static inline void text_repair(char *data, size_t size) {
     for (size_t at = 0; (at += text_valid_prefix((Text){data + at, size - at})) < size;)
         data[at] = '?';
+}
+
+/* A copy that is repaired so, and ends in a NUL. Its `data` is NULL after a failure. */
+static inline Text text_copy_repaired(Arena *arena, Text text, Error *err) {
+    char *copy = arena_string(arena, text, err);
+    if (copy != NULL)
+        text_repair(copy, text.size);
+    return (Text){copy, text.size};
 }

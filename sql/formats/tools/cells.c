@@ -2,11 +2,7 @@
 #include "storage/base/value_text.h"
 #include <math.h>
 
-Text line_take(Text *text, char newline) {
-    Text line = {text->data, text_search(*text, (char[]){newline, '\0'})};
-    *text = text_from(*text, MIN(line.size + 1, text->size));
-    return text_trim(line);
-}
+Text line_take(Text *text, char newline) { return text_trim(text_take_until(text, newline)); }
 
 Text cell_take(Text *line, char separator) {
     size_t start = 0;

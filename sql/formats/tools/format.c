@@ -37,11 +37,9 @@ static void find_tool(Text head, char newline, ToolReader *out) {
     const Tool *by_banner = NULL;
     ToolReader trial = {0};
     for (int lines = 0; head.size > 0 && lines < LONGEST_TITLE; lines++) {
-        const char *end = memchr(head.data, newline, head.size);
         char buffer[SQUEEZED_SIZE];
-        Text whole = {head.data, end != NULL ? (size_t)(end - head.data) : head.size};
+        Text whole = text_take_until(&head, newline);
         Text line = text_trim(whole), squeezed = squeeze(line, buffer);
-        head = text_from(head, MIN(whole.size + 1, head.size));
         for (trial.tool = tools; squeezed.size > 0 && trial.tool->name != NULL; trial.tool++) {
             by_banner = by_banner == NULL && name_matches(trial.tool->banner, squeezed) ? trial.tool : by_banner;
             if (name_matches(trial.tool->marks, squeezed) && is_first_heading(&trial, line)) {

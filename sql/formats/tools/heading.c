@@ -124,8 +124,8 @@ bool heading_repeat_last(ToolReader *reader, Heading *heading, Error *err) {
 
 static bool read_names(ToolReader *reader, Heading *heading, Error *err) {
     const Tool *tool = reader->tool;
-    Text line = tool_text_keep(&reader->arena, heading->node.first, err),
-         upper = tool_text_keep(&reader->arena, heading->node.second, err);
+    Text line = text_copy_repaired(&reader->arena, heading->node.first, err),
+         upper = text_copy_repaired(&reader->arena, heading->node.second, err);
     if (line.data == NULL || upper.data == NULL)
         return false;
     if (text_holds(line, "[...]")) {

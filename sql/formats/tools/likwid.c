@@ -82,8 +82,8 @@ static bool read_values(ToolReader *reader, Text line, char separator, size_t *c
     Text names = reader->heading->node.first;
     take_separator(reader, &names);
     bool is_event = text_is(cell_take(&names, separator), "Event");
-    Text section = tool_text_keep(&reader->values.arena, buffer_text(&reader->section), err),
-         metric = tool_text_keep(&reader->values.arena, cell_take(&line, separator), err), rest = line;
+    Text section = text_copy_repaired(&reader->values.arena, buffer_text(&reader->section), err),
+         metric = text_copy_repaired(&reader->values.arena, cell_take(&line, separator), err), rest = line;
     if (section.data == NULL || metric.data == NULL)
         return false;
     Text counter = !is_event ? (Text){0} : text_holds(names, "Counter") ? cell_take(&rest, separator) : metric;
@@ -92,7 +92,7 @@ static bool read_values(ToolReader *reader, Text line, char separator, size_t *c
         Text name = cell_take(&names, separator), cell = cell_take(&line, separator);
         if (name.size == 0 || text_is(name, "Counter"))
             continue;
-        column.scope = (ToolScope){tool_text_keep(&reader->values.arena, name, err), cpu_in_name(name)};
+        column.scope = (ToolScope){text_copy_repaired(&reader->values.arena, name, err), cpu_in_name(name)};
         if (column.scope.scope.data == NULL ||
             !ARRAY_RESERVE(reader->arena.budget, reader->row_values, reader->row_room, *count + 1, err))
             return false;

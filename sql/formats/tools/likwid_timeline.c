@@ -71,7 +71,7 @@ static bool read_group(ToolReader *reader, Text line, Error *err) {
                error_hint(err, "Give likwid-perfctr -O as well.");
     line = text_from(line, MIN(text_search(line, "[s]") + strlen("[s] "), line.size));
     const char *section = self->group_count > 0 ? arena_printf(&reader->arena, err, "#%zu", self->group_count + 1) : "";
-    if (section == NULL || (line = tool_text_keep(&reader->arena, line, err)).data == NULL)
+    if (section == NULL || (line = text_copy_repaired(&reader->arena, line, err)).data == NULL)
         return false;
     Group group = {0};
     while (line.size > 0) {

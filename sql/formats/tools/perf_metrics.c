@@ -102,7 +102,8 @@ static Text take_name(Text *line) {
 static bool keep_heading(ToolReader *reader, Text line, Error *err) {
     PerfMetrics *self = reader->perf_metrics;
     self->name_count = 0;
-    return text_equal(self->heading, line) || (self->heading = tool_text_keep(&reader->arena, line, err)).data != NULL;
+    return text_equal(self->heading, line) ||
+           (self->heading = text_copy_repaired(&reader->arena, line, err)).data != NULL;
 }
 
 static bool read_heading(ToolReader *reader, Text line, char separator, Error *err) {
@@ -149,8 +150,8 @@ static bool add_value(ToolReader *reader, const Place *place, const Cell *name, 
     cell.size -= text_ends(cell, "%");
     if (section == NULL || !ARRAY_RESERVE(reader->arena.budget, reader->row_values, reader->row_room, *count + 1, err))
         return false;
-    ToolColumn column = {tool_text_keep(arena, text_of(section), err), tool_text_keep(arena, name->text, err),
-                         tool_text_keep(arena, unit, err)};
+    ToolColumn column = {text_copy_repaired(arena, text_of(section), err), text_copy_repaired(arena, name->text, err),
+                         text_copy_repaired(arena, unit, err)};
     ToolValue *value = &reader->row_values[(*count)++];
     return column.section.data != NULL && column.metric.data != NULL && column.unit.data != NULL &&
            (value->column = arena_copy(arena, &column, sizeof column, err)) != NULL &&
@@ -289,7 +290,7 @@ static bool read_title(ToolReader *reader, Text title, Error *err) {
     begin_run(reader);
     self->name_count = 0;
     self->section =
-        text_equal(command, self->first_command) ? text_of("") : tool_text_keep(&reader->arena, command, err);
+        text_equal(command, self->first_command) ? text_of("") : text_copy_repaired(&reader->arena, command, err);
     if (self->first_command.size == 0)
         self->first_command = self->section, self->section.size = 0;
     return self->section.data != NULL && buffer_append(&reader->upper, title.data, title.size, err);

@@ -39,13 +39,6 @@ typedef struct ToolBatch {
     const ToolColumn *columns[BATCH_ROWS];
 } ToolBatch;
 
-Text tool_text_keep(Arena *arena, Text text, Error *err) {
-    char *copy = arena_string(arena, text, err);
-    if (copy != NULL)
-        text_repair(copy, text.size);
-    return (Text){copy, text.size};
-}
-
 static ToolBatch *batch_with_room(ToolValues *self, Error *err) {
     if (self->batch_count > 0 && self->batches[self->batch_count - 1].size < BATCH_ROWS)
         return &self->batches[self->batch_count - 1];
@@ -59,8 +52,8 @@ static ToolBatch *batch_with_room(ToolValues *self, Error *err) {
 
 bool tool_values_add(ToolValues *self, ToolRow row, const ToolValue *values, size_t count, Error *err) {
     const ToolRow *kept;
-    if ((row.host = tool_text_keep(&self->arena, row.host, err)).data == NULL ||
-        (row.scope.scope = tool_text_keep(&self->arena, row.scope.scope, err)).data == NULL ||
+    if ((row.host = text_copy_repaired(&self->arena, row.host, err)).data == NULL ||
+        (row.scope.scope = text_copy_repaired(&self->arena, row.scope.scope, err)).data == NULL ||
         (kept = arena_copy(&self->arena, &row, sizeof row, err)) == NULL)
         return false;
     self->total += count;

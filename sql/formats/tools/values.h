@@ -47,8 +47,6 @@ typedef struct {
 enum { TOOL_FUNCTION_FIELDS = 12, TOOL_IMPORT_FIELDS = 18 };
 extern const Field tool_fields[TOOL_IMPORT_FIELDS];
 
-/* A copy in `arena` that is valid UTF-8. Its data is NULL on failure. */
-Text tool_text_keep(Arena *arena, Text text, Error *err);
 /* Copies the row and its text. The columns must last as `self->arena` does. */
 MUST_USE bool tool_values_add(ToolValues *self, ToolRow row, const ToolValue *values, size_t count, Error *err);
 /* Emits the values, if there are enough for all threads or this is the `last` call. */
