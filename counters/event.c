@@ -227,7 +227,8 @@ static Suggestions nearest_names(const Cpu *cpu, Text wanted) {
     return best;
 }
 
-bool event_report_unknown(const Cpu *cpu, Text name, Error *err) {
+/* Fills in the error for a name that the CPU does not have, with the nearest that it has. */
+static bool event_report_unknown(const Cpu *cpu, Text name, Error *err) {
     error_set(err, SQLSTATE_UNDEFINED_OBJECT, "unknown event \"%.*s\" for %s", TEXT_ARGS(name),
               cpu != NULL ? cpu->name : "this CPU");
     char hint[sizeof err->hint] = "";

@@ -49,8 +49,6 @@ MUST_USE bool event_list_add(const Cpu *cpu, Text names, EventList *list, Error 
 void event_use_generic(const Cpu *cpu, Metric metric, Event *out);
 /* Reads a raw code, such as r01c2. */
 bool event_parse_raw(Text name, uint64_t *config);
-/* Fills in the error for a name that the CPU does not have, with the nearest that it has. */
-bool event_report_unknown(const Cpu *cpu, Text name, Error *err);
 
 static inline bool event_is_hardware(const Event *event) {
     return event->type != PERF_TYPE_SOFTWARE && event->type != PERF_TYPE_TRACEPOINT;

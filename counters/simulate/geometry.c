@@ -65,7 +65,7 @@ static Tlb find_last_tlb(void) {
     return tlb.entries >= 256 ? tlb : (Tlb){1536, 12};
 }
 
-Hierarchy geometry_of_tlbs(void) {
+static Hierarchy geometry_of_tlbs(void) {
     uint32_t page = (uint32_t)getpagesize();
     Tlb last = find_last_tlb();
     return (Hierarchy){{UINT64_C(128) * page, 8, page},

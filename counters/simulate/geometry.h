@@ -13,7 +13,6 @@ typedef struct {
 } Hierarchy;
 
 Hierarchy geometry_of_caches(void);
-Hierarchy geometry_of_tlbs(void);
 /* Two models in one: the first levels are the second-level TLB with small pages, and the last is that with huge ones.
  */
 Hierarchy geometry_of_tlbs_by_page_size(void);

@@ -211,8 +211,6 @@ MUST_USE bool bind_values(Scope *scope, const AstValues *values, const BindTarge
 MUST_USE Expr *bind_default(Scope *scope, const BindTarget *target);
 /* A value for `target`, which may be NULL for any. */
 MUST_USE Expr *bind_assigned(Scope *scope, const Ast *cell, const BindTarget *target);
-/* A CASE that gives `values[number * stride]`, of which there is at least one. */
-MUST_USE Expr *choose_by_number(Planner *p, Expr *number, Expr *const *values, size_t count, size_t stride);
 
 /* query.c, set_operation.c, select.c */
 

@@ -53,7 +53,8 @@ static Expr *choose_between(Planner *p, Expr *number, Expr *const *values, size_
     return early != NULL ? make_case(p, is_early, early, choose_between(p, number, values, stride, middle, end)) : NULL;
 }
 
-Expr *choose_by_number(Planner *p, Expr *number, Expr *const *values, size_t count, size_t stride) {
+/* A CASE that gives `values[number * stride]`, of which there is at least one. */
+static Expr *choose_by_number(Planner *p, Expr *number, Expr *const *values, size_t count, size_t stride) {
     return choose_between(p, number, values, stride, 0, count);
 }
 

@@ -139,13 +139,11 @@ AstOrder parse_order(Parser *p);
 AstFromList parse_from_list(Parser *p);
 
 /* options.c */
-/* A string, a word or a signed number, as text. */
-const char *parse_option_value(Parser *p);
 /* `(name [=] value, ...)` */
 AstOptions parse_options(Parser *p);
 /* In the old syntax or the new. */
 AstOptions parse_copy_options(Parser *p);
-/* The same values with commas between them, joined by `separator`. */
+/* Strings, words or signed numbers with commas between them, as text joined by `separator`. */
 const char *parse_option_values(Parser *p, const char *separator);
 
 /* change.c. The first takes an INSERT, an UPDATE or a DELETE. `with` may have no CTEs. */

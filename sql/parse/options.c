@@ -9,7 +9,8 @@ static const char *checked(Parser *p, const char *string) {
     return string != NULL ? string : "";
 }
 
-const char *parse_option_value(Parser *p) {
+/* A string, a word or a signed number, as text. */
+static const char *parse_option_value(Parser *p) {
     if (p->token.kind == TOKEN_STRING)
         return parse_string(p).data;
     if (p->token.kind == TOKEN_WORD || p->token.kind == TOKEN_QUOTED_NAME)

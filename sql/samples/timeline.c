@@ -112,8 +112,8 @@ bool timeline_add_metrics(const Analysis *self, Timeline *timeline, Error *err) 
            add_tracks(&(Loader){self, &self->op->arena, timeline}, &points, TRACK_METRIC, err);
 }
 
-/* Each reading of a gauge counts alike. */
-double track_mean(const Timeline *timeline, const Track *track, size_t begin, size_t end) {
+/* Over time, where it has values. Each reading of a gauge counts alike. */
+static double track_mean(const Timeline *timeline, const Track *track, size_t begin, size_t end) {
     double sum = 0, time = 0;
     for (size_t i = begin; i < end; i++) {
         double seconds =

@@ -28,5 +28,3 @@ MUST_USE bool timeline_load(const Analysis *self, Timeline *out, Error *err);
 MUST_USE bool timeline_merge(const Analysis *self, const Timeline *fine, const size_t *places, size_t count,
                              Timeline *out, Error *err);
 MUST_USE bool timeline_add_metrics(const Analysis *self, Timeline *timeline, Error *err);
-/* Over time, where it has values. */
-double track_mean(const Timeline *timeline, const Track *track, size_t begin, size_t end);

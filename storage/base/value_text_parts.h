@@ -35,6 +35,5 @@ char *write_integer(char *out, Int128 value);
 char *write_double(char *out, double value);
 /* HH:MM:SS, and the fraction if there is one. */
 char *write_clock(char *out, uint64_t micros);
-char *write_date(char *out, int64_t days);
 char *write_timestamp(char *out, int64_t timestamp);
 char *write_zoned_timestamp(char *out, int64_t timestamp);

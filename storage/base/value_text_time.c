@@ -30,7 +30,7 @@ char *write_clock(char *out, uint64_t micros) {
     return out + divide_up(bit_width(digits ^ 0x303030303030), 8); /* Without the zeros at the end. */
 }
 
-char *write_date(char *out, int64_t days) {
+static char *write_date(char *out, int64_t days) {
     CivilDate date = civil_from_days(days);
     return write_era(write_civil(out, date), date);
 }

@@ -160,7 +160,8 @@ static bool read_segment(StreamIn *in, uint64_t offset, SegmentHeader *header, b
     return true;
 }
 
-bool stream_in_next(StreamIn *in, Error *err) {
+/* Moves to the next segment, which must belong to `in->record`. */
+static bool stream_in_next(StreamIn *in, Error *err) {
     SegmentHeader header;
     bool sound = false;
     in->offset = in->next;

@@ -71,8 +71,6 @@ typedef struct {
 /* Positioned after the header. */
 MUST_USE bool stream_in_open(StreamIn *in, const DiskFile *file, const FileHeader *header, Budget *budget, Error *err);
 void stream_in_close(StreamIn *in);
-/* Moves to the next segment, which must belong to `in->record`. */
-MUST_USE bool stream_in_next(StreamIn *in, Error *err);
 /* The same, if the current one is used up. */
 MUST_USE bool stream_in_break(StreamIn *in, Error *err);
 /* Looks beyond the current segment for a sound one that starts a section, of record `earliest` or later. If there is
