@@ -6,9 +6,10 @@
 
 static const Function *const tables[] = {
     /* Scalar functions. */
-    arithmetic_functions, math_functions, bit_functions, choice_functions, string_functions, like_functions,
-    regex_functions, digest_functions, format_functions, time_functions, bucket_functions, extract_functions,
-    time_picture_functions, number_picture_functions, environment_functions, event_functions, array_functions,
+    arithmetic_functions, math_functions, rounding_functions, random_functions, bit_functions, choice_functions,
+    string_functions, like_functions, regex_functions, digest_functions, format_functions, time_functions,
+    bucket_functions, extract_functions, time_picture_functions, number_picture_functions, environment_functions,
+    event_functions, array_functions,
     /* Aggregates and window functions. */
     sum_functions, variance_functions, extreme_functions, holistic_functions, regression_functions,
     bit_aggregate_functions, string_agg_functions, array_agg_functions, counter_functions, histogram_functions,

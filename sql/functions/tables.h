@@ -2,7 +2,8 @@
 #pragma once
 #include "sql/functions/function.h"
 
-extern const Function arithmetic_functions[], math_functions[], bit_functions[], choice_functions[];
+extern const Function arithmetic_functions[], math_functions[], rounding_functions[], random_functions[];
+extern const Function bit_functions[], choice_functions[];
 extern const Function string_functions[], like_functions[], regex_functions[], digest_functions[];
 extern const Function time_functions[], bucket_functions[], extract_functions[], series_functions[];
 extern const Function time_picture_functions[], number_picture_functions[], format_functions[], environment_functions[];

@@ -1,4 +1,4 @@
-/* The insides of a store's link to its directory, for durable.c, sharing.c, absent.c and checkpoint.c. */
+/* The insides of a store's link to its directory, for the files that are named below. */
 #pragma once
 #include "storage/disk/disk.h"
 #include "storage/disk/durable.h"
@@ -31,6 +31,8 @@ struct Disk {
     char path[];
 };
 
+static inline const Locks *disk_locks(const Disk *disk) { return &disk->held.locks; }
+
 /* durable.c */
 StreamOut disk_stream_out(const Disk *disk, uint64_t record, Error *err);
 /* Seals the log, and goes on to the next if it is marked as continued. */
@@ -39,12 +41,18 @@ MUST_USE bool disk_seal(Disk *disk, Error *err);
 /* absent.c. Loads a directory that was absent, if it is there by now or is to be created. */
 MUST_USE bool disk_appear(Disk *disk, bool creates, const Cancel *cancel, Error *err);
 
-/* sharing.c */
+/* opening.c */
 /* Sets `store->disk`, with nothing loaded. */
 MUST_USE Disk *disk_create(Store *store, const char *path, Error *err);
 /* Holds the directory, and loads it. Even after a failure, `disk_unload` undoes that. */
 MUST_USE bool disk_load(Disk *disk, Hold hold, Error *err);
 void disk_unload(Disk *disk);
+
+/* sharing.c */
+/* Loads what other processes have committed. */
+MUST_USE bool disk_catch_up(Disk *disk, Reach reach, Error *err);
+/* With the turn, and caught up to the end: removes what a killed process left of its last record. */
+MUST_USE bool disk_cut_torn_record(Disk *disk, Error *err);
 /* Waits until the process has the turn and has caught up, and counts one more writer. */
 MUST_USE bool disk_join_turn(Disk *disk, const Cancel *cancel, Error *err);
 /* With the lock held, and the log taken or idle: counts fewer writers, and shows other processes what is durable. */

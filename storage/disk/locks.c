@@ -63,7 +63,14 @@ bool locks_await_turn(const Locks *locks, const Cancel *cancel, Error *err) {
     return ok;
 }
 
-/* There, a directory's locks and a file's cached pages are each machine's own. */
+bool locks_refuse_writing(const Locks *locks, Error *err) {
+    errno = locks->read_only;
+    error_set_errno(err, "cannot write to database \"%s\"", locks->path);
+    memcpy(err->sqlstate, SQLSTATE_READ_ONLY_TRANSACTION, sizeof err->sqlstate);
+    return false;
+}
+
+/* On a network, a directory's locks and a file's cached pages are each machine's own. */
 static bool is_on_network(const Directory *directory) {
     enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, GFS2 = 0x01161970 };
     static const uint32_t kinds[] = {NFS_SUPER_MAGIC,

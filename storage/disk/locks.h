@@ -38,6 +38,9 @@ MUST_USE bool locks_open(Locks *locks, const Directory *directory, Hold hold, Er
 /* Accepts one that is all zero. */
 void locks_close(Locks *locks);
 
+/* Fills in the error for a write where `read_only` is set. Returns false. */
+bool locks_refuse_writing(const Locks *locks, Error *err);
+
 void locks_mark(const Locks *locks, Mark mark, bool set);
 bool locks_marked_by_other(const Locks *locks, Mark mark);
 

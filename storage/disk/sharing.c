@@ -7,14 +7,10 @@
  *
  * The turn is the process's: it lasts while any of its threads needs it, so that their commits can share a sync. */
 #include "storage/disk/disk_parts.h"
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
-static const Locks *locks_of(const Disk *disk) { return &disk->held.locks; }
-static bool is_shared(const Disk *disk) { return locks_of(disk)->hold == HOLD_SHARED; }
+static bool is_shared(const Disk *disk) { return disk_locks(disk)->hold == HOLD_SHARED; }
 
-static bool catch_up(Disk *disk, Reach reach, Error *err) {
+bool disk_catch_up(Disk *disk, Reach reach, Error *err) {
     Recovery *loaded = &disk->loaded;
     uint64_t record = loaded->record, log = loaded->log.header.record;
     bool ok = recovery_catch_up(loaded, reach, err);
@@ -41,7 +37,7 @@ const Catalog *disk_read(Disk *disk, const Cancel *cancel, Error *err) {
         if (!recovery_is_current(&disk->loaded, REACH_WHOLE)) {
             disk->catching_up = true;
             pthread_mutex_unlock(&disk->lock);
-            ok = catch_up(disk, REACH_WHOLE, err);
+            ok = disk_catch_up(disk, REACH_WHOLE, err);
             pthread_mutex_lock(&disk->lock);
             disk->catching_up = false;
             pthread_cond_broadcast(&disk->changed);
@@ -58,17 +54,17 @@ bool disk_mark_whole(Disk *disk, Error *err) {
     return log->header.whole == log->size || log_mark_whole(log, err);
 }
 
-static bool cut_torn_record(Disk *disk, Error *err) {
+bool disk_cut_torn_record(Disk *disk, Error *err) {
     return recovery_is_current(&disk->loaded, REACH_END) || log_seal(&disk->loaded.log, err);
 }
 
 /* With the directory's turn just taken. */
 static bool prepare_to_write(Disk *disk, Error *err) {
-    bool is_current =
-        recovery_is_current(&disk->loaded, REACH_END) || (catch_up(disk, REACH_END, err) && cut_torn_record(disk, err));
+    bool is_current = recovery_is_current(&disk->loaded, REACH_END) ||
+                      (disk_catch_up(disk, REACH_END, err) && disk_cut_torn_record(disk, err));
     if (!is_current || !disk_mark_whole(disk, err))
         return false;
-    locks_mark(locks_of(disk), MARK_WRITING, true);
+    locks_mark(disk_locks(disk), MARK_WRITING, true);
     return true;
 }
 
@@ -77,9 +73,9 @@ static bool take_turn(Disk *disk, const Cancel *cancel, Error *err) {
     bool has_company = disk->has_company;
     disk->awaiting_turn = true;
     pthread_mutex_unlock(&disk->lock);
-    for (int i = 0; i < 2 && has_company && locks_marked_by_other(locks_of(disk), MARK_WAITING); i++)
+    for (int i = 0; i < 2 && has_company && locks_marked_by_other(disk_locks(disk), MARK_WAITING); i++)
         locks_pause(); /* Those that wait go first, but one that has been stopped must not hold up the rest. */
-    bool locked = locks_await_turn(locks_of(disk), cancel, err);
+    bool locked = locks_await_turn(disk_locks(disk), cancel, err);
     pthread_mutex_lock(&disk->lock);
     if (locked && wait_while(&disk->catching_up, &disk->changed, &disk->lock, cancel, err)) {
         disk->catching_up = true;
@@ -92,24 +88,17 @@ static bool take_turn(Disk *disk, const Cancel *cancel, Error *err) {
         disk->latest = ready ? store_snapshot(disk->store) : NULL;
     }
     if (locked && !disk->has_turn)
-        locks_end_turn(locks_of(disk));
+        locks_end_turn(disk_locks(disk));
     disk->awaiting_turn = false;
     pthread_cond_broadcast(&disk->changed);
     return disk->has_turn;
 }
 
-static bool refuse_writing(const Locks *locks, Error *err) {
-    errno = locks->read_only;
-    error_set_errno(err, "cannot write to database \"%s\"", locks->path);
-    memcpy(err->sqlstate, SQLSTATE_READ_ONLY_TRANSACTION, sizeof err->sqlstate);
-    return false;
-}
-
 bool disk_join_turn(Disk *disk, const Cancel *cancel, Error *err) {
     if (!disk_appear(disk, true, cancel, err))
         return false;
-    if (locks_of(disk)->read_only != 0)
-        return refuse_writing(locks_of(disk), err);
+    if (disk_locks(disk)->read_only != 0)
+        return locks_refuse_writing(disk_locks(disk), err);
     pthread_mutex_lock(&disk->lock);
     bool ok = wait_while(&disk->awaiting_turn, &disk->changed, &disk->lock, cancel, err) &&
               (disk->has_turn || take_turn(disk, cancel, err));
@@ -126,14 +115,14 @@ void disk_leave_turn(Disk *disk, size_t writers) {
     Error ignored; /* The commit stands, and others see it once any of them writes. */
     bool ends = disk->writers == 0 && !disk->log_in_doubt;
     if (ends)
-        locks_mark(locks_of(disk), MARK_WRITING, false);
+        locks_mark(disk_locks(disk), MARK_WRITING, false);
     else
         (void)!disk_mark_whole(disk, &ignored);
-    if ((disk->has_company = locks_marked_by_other(locks_of(disk), MARK_OPEN)))
+    if ((disk->has_company = locks_marked_by_other(disk_locks(disk), MARK_OPEN)))
         (void)!disk_mark_whole(disk, &ignored);
     if (!ends)
         return;
-    locks_end_turn(locks_of(disk));
+    locks_end_turn(disk_locks(disk));
     catalog_release(disk->latest); /* Never the last reference: it is the visible version. */
     disk->latest = NULL;
     disk->has_turn = false;
@@ -142,7 +131,7 @@ void disk_leave_turn(Disk *disk, size_t writers) {
 /* Threads that keep overlapping would never let the process's turn end. */
 static void let_others_in(Disk *disk) {
     pthread_mutex_lock(&disk->lock);
-    if (disk->writers > 0 && is_shared(disk) && locks_marked_by_other(locks_of(disk), MARK_WAITING))
+    if (disk->writers > 0 && is_shared(disk) && locks_marked_by_other(disk_locks(disk), MARK_WAITING))
         while (disk->queue != NULL || disk->log_taken)
             pthread_cond_wait(&disk->changed, &disk->lock);
     pthread_mutex_unlock(&disk->lock);
@@ -165,112 +154,4 @@ void disk_abandon(Disk *disk) {
     else
         disk_leave_turn(disk, 1);
     pthread_mutex_unlock(&disk->lock);
-}
-
-static bool is_new(const Listing *listing) {
-    return !listing->has_snapshot && listing->last_filled_log == 0 && listing->last_log <= 1;
-}
-
-/* Of processes that find the directory empty together, the first to get the turn makes the database. */
-static bool create_if_new(Disk *disk, Error *err) {
-    HeldDirectory *held = &disk->held;
-    bool has_turn = false;
-    while (is_new(&held->listing) && !has_turn) {
-        if (held->locks.read_only != 0)
-            return refuse_writing(&held->locks, err);
-        if (!(has_turn = locks_try_turn(&held->locks)))
-            locks_pause();
-        if (!directory_list(held, err))
-            return false;
-    }
-    bool ok = !is_new(&held->listing) || database_create(&held->directory, disk->store->visible, 0, NULL, err);
-    locks_end_turn(&held->locks);
-    return ok;
-}
-
-/* Removes what a crash left. A process that was killed may not have synced the names that make it needless. */
-static bool tidy(Disk *disk, Error *err) {
-    if (!cut_torn_record(disk, err) || !directory_sync(&disk->held.directory, err))
-        return false;
-    if (!locks_marked_by_other(locks_of(disk), MARK_CHECKPOINTING))
-        directory_tidy(&disk->held, disk->loaded.snapshot_record + 1, disk->loaded.log.header.record);
-    return true;
-}
-
-/* A record beyond `whole` may have been acknowledged, unless a process that is writing says otherwise. One that has the
- * turn and says nothing for long has been stopped, or is catching up. Either way it is adding no record. */
-static bool load_last_record(Disk *disk, Error *err) {
-    enum { PATIENCE_NS = 200000000 };
-    const Locks *locks = locks_of(disk);
-    for (int64_t start = clock_ns(); !locks_try_turn(locks); locks_pause()) {
-        if (locks_marked_by_other(locks, MARK_WRITING))
-            return catch_up(disk, REACH_WHOLE, err);
-        if (clock_ns() - start > PATIENCE_NS)
-            return catch_up(disk, REACH_END, err);
-    }
-    bool ok = catch_up(disk, REACH_END, err) && (locks->read_only != 0 || tidy(disk, err));
-    locks_end_turn(locks);
-    return ok;
-}
-
-/* Loading may overdraw the limit, but what is loaded must be within it. The budget words the error. */
-static bool fits_limit(Budget *budget, Error *err) {
-    void *probe = memory_alloc(budget, 1, err);
-    memory_free(probe);
-    return probe != NULL;
-}
-
-static void hold_nothing(Disk *disk) {
-    disk->held = (HeldDirectory){.directory.descriptor = -1};
-    disk->loaded = (Recovery){disk->store, &disk->held, .log.file = NO_FILE};
-}
-
-Disk *disk_create(Store *store, const char *path, Error *err) {
-    Disk *disk = store->disk = memory_zeroed(store->budget, 1, sizeof *disk + strlen(path) + 1, err);
-    if (disk == NULL)
-        return NULL;
-    disk->store = store;
-    disk->base = AT_FDCWD;
-    memcpy(disk->path, path, strlen(path) + 1);
-    hold_nothing(disk);
-    pthread_mutex_init(&disk->lock, NULL);
-    pthread_cond_init(&disk->changed, NULL);
-    return disk;
-}
-
-bool disk_load(Disk *disk, Hold hold, Error *err) {
-    return directory_hold(&disk->held, disk->base, disk->path, hold, err) && create_if_new(disk, err) &&
-           catch_up(disk, REACH_WHOLE, err) && load_last_record(disk, err) && fits_limit(disk->store->budget, err);
-}
-
-void disk_unload(Disk *disk) {
-    disk_file_close(&disk->loaded.log.file);
-    directory_release(&disk->held);
-    hold_nothing(disk);
-}
-
-bool disk_open(Store *store, const char *path, Hold hold, Error *err) {
-    return disk_create(store, path, err) != NULL && disk_load(store->disk, hold, err);
-}
-
-/* Unsealed, the log is just as a crash would leave it. */
-static void seal_if_last_writer(Disk *disk) {
-    Log *log = &disk->loaded.log;
-    Error ignored;
-    if (disk->log_in_doubt || (disk->has_written && log->size != log->header.whole && locks_try_turn(locks_of(disk)) &&
-                               recovery_is_current(&disk->loaded, REACH_END)))
-        (void)!log_seal(log, &ignored);
-}
-
-void disk_close(Disk *disk) {
-    if (disk == NULL)
-        return;
-    seal_if_last_writer(disk);
-    disk_unload(disk);
-    if (disk->base >= 0)
-        close(disk->base);
-    catalog_release(disk->latest);
-    pthread_cond_destroy(&disk->changed);
-    pthread_mutex_destroy(&disk->lock);
-    memory_free(disk);
 }

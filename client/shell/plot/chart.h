@@ -65,9 +65,11 @@ void series_thin(Series *series, size_t parts);
 
 /* panels.c */
 void chart_arrange(Chart *chart);
+void extent_include(Extent *extent, double value);
 bool panel_needs_legend(const Panel *panel);
 bool panel_has_bar(const Panel *panel, size_t bar);
 
+/* grid.c */
 /* A panel's series at evenly spaced places from one end of the chart to the other, or at each bar. In a stack, each
  * value includes those beneath it. */
 typedef struct {

@@ -14,6 +14,10 @@ const double *argument_as_floats(const Vector *arg, size_t count, double *room);
 /* To the nearest, or else towards zero. */
 double round_to_places(double value, int64_t places, bool nearest);
 
+/* The entry of a function from one DOUBLE to another. */
+#define OF_DOUBLE(name, function, about, use) \
+    { name, {TYPE_DOUBLE}, TYPE_DOUBLE, .vector = (function), .summary = (about), .example = (use) }
+
 static inline double integer_to_float(Int128 value) {
     return value == (int64_t)value ? (double)(int64_t)value : (double)value;
 }

@@ -1,10 +1,9 @@
-/* Mathematical functions. */
+/* Mathematical functions. Those that round are in rounding.c. */
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/numeric/logarithm_kernels.h"
 #include "sql/functions/registry.h"
 #include "sql/functions/tables.h"
 #include "sql/session/optimizations.h"
-#include "storage/base/hash.h"
 #include <math.h>
 
 #define SQLSTATE_INVALID_LOGARITHM "2201E"
@@ -72,17 +71,6 @@ static bool map_sqrt(Call *call, Vector *out, Error *err) {
                               map_floats(call, sqrt, out, err));
 }
 
-static bool round_floats(Call *call, Rounding rounding, Vector *out, Error *err) {
-    double *values = result_values(call, out, err);
-    if (values != NULL)
-        arithmetic_kernels()->round(rounding, call->args[0].values, call->count, values);
-    return values != NULL;
-}
-static bool round_down(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_DOWN, out, err); }
-static bool round_up_floats(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_UP, out, err); }
-static bool round_inwards(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_INWARDS, out, err); }
-static bool round_nearest(Call *call, Vector *out, Error *err) { return round_floats(call, ROUND_NEAREST, out, err); }
-
 /* For a rough result, `scale` is the function's value at e. For the natural logarithm in full, it is 0. */
 static bool map_logarithms(Call *call, double (*logarithm)(double), double scale, Vector *out, Error *err) {
     const double *in = call->args[0].values;
@@ -110,79 +98,12 @@ static bool rough_log(Call *call, Vector *out, Error *err) { return map_logarith
 static bool rough_log2(Call *call, Vector *out, Error *err) { return map_logarithms(call, log2, M_LOG2E, out, err); }
 static bool rough_log10(Call *call, Vector *out, Error *err) { return map_logarithms(call, log10, M_LOG10E, out, err); }
 
-bool function_rounds_to_whole(const Function *function) {
-    VectorFunction *vector = function->vector;
-    return vector == round_down || vector == round_up_floats || vector == round_inwards || vector == round_nearest;
-}
-
 const Function *rough_logarithm_for(const Function *function) {
     static const Function rough[] = {{"ln", {TYPE_DOUBLE}, TYPE_DOUBLE, .hidden = true, .vector = rough_log},
                                      {"log2", {TYPE_DOUBLE}, TYPE_DOUBLE, .hidden = true, .vector = rough_log2},
                                      {"log10", {TYPE_DOUBLE}, TYPE_DOUBLE, .hidden = true, .vector = rough_log10}};
     VectorFunction *vector = function->vector;
     return vector == map_log ? &rough[0] : vector == map_log2 ? &rough[1] : vector == map_log10 ? &rough[2] : NULL;
-}
-
-static double power_of_ten(int64_t exponent) {
-    static const double small[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9};
-    return exponent < (int64_t)COUNT_OF(small) ? small[exponent] : pow(10, (double)exponent);
-}
-
-static Unit unit_of(int64_t places, bool nearest) {
-    places = MAX(MIN(places, 308), -308);
-    return (Unit){power_of_ten(places < 0 ? -places : places), places >= 0, nearest};
-}
-
-double round_to_places(double value, int64_t places, bool nearest) {
-    double rounded = 0;
-    arithmetic_kernels()->round_to_unit(unit_of(places, nearest), &value, 1, &rounded);
-    return rounded;
-}
-
-static bool is_round(const Call *call) { return call->function->name[0] == 'r'; }
-
-static bool cut_floats(Call *call, Vector *out, Error *err) {
-    double *values = result_values(call, out, err);
-    Datum places;
-    if (values != NULL && argument_is_constant(&call->args[1], &places)) {
-        arithmetic_kernels()->round_to_unit(unit_of(places.i, is_round(call)), call->args[0].values, call->count,
-                                            values);
-        return true;
-    }
-    for (size_t i = 0; values != NULL && i < call->count; i++)
-        values[i] =
-            round_to_places(argument_float(&call->args[0], i), argument_word(&call->args[1], i), is_round(call));
-    return values != NULL;
-}
-
-static bool cut_integer(Call *call, const Value *args, Value *out, Error *err) {
-    if (args[1].as.i < -38)
-        return true;
-    Int128 value = args[0].as.wide, unit = 1;
-    for (int64_t place = args[1].as.i; place < 0; place++)
-        unit *= 10;
-    Int128 rest = value % unit, away = is_round(call) && unit > 1 ? rest / (unit / 2) : 0;
-    return !__builtin_add_overflow(value - rest, away * unit, &out->as.wide) || error_out_of_range(TYPE_NUMERIC, err);
-}
-
-/* For a cast to NUMERIC(p, s), after rounding. */
-static bool check_digits(Call *call, const Value *args, Value *out, Error *err) {
-    enum { NUMERIC_DIGITS = 38 };
-    int64_t digits = args[1].as.i, scale = args[2].as.i;
-    bool fits = digits > NUMERIC_DIGITS;
-    if (call->result_type == TYPE_DOUBLE) {
-        fits =
-            !(fabs(args[0].as.f) >= (digits < scale ? 1 / power_of_ten(scale - digits) : power_of_ten(digits - scale)));
-    } else if (!fits) {
-        Int128 limit = 1;
-        for (int64_t place = 0; place < digits; place++)
-            limit *= 10;
-        fits = args[0].as.wide < limit && args[0].as.wide > -limit;
-    }
-    out->as = args[0].as;
-    return fits ||
-           error_set(err, SQLSTATE_OUT_OF_RANGE, "numeric field overflow: numeric(%d, %d) holds values below 1e%d",
-                     (int)digits, (int)scale, (int)(digits - scale));
 }
 
 static bool absolute_row(Call *call, const Value *args, Value *out, Error *err) {
@@ -292,38 +213,6 @@ static bool width_bucket(Call *call, Vector *out, Error *err) {
     return values != NULL;
 }
 
-static double next_random(uint64_t *state) { return (double)(int64_t)(hash_word(0, ++*state) >> 11) * 0x1p-53; }
-
-static uint64_t random_seed(void) {
-    static atomic_uint_fast64_t calls;
-    return hash_word(hash_word((uint64_t)clock_read_ns(CLOCK_REALTIME), (uintptr_t)&calls),
-                     atomic_fetch_add(&calls, 1));
-}
-
-static bool random_uniform(Call *call, Vector *out, Error *err) {
-    double *values = result_values(call, out, err);
-    uint64_t state = random_seed();
-    for (size_t i = 0; values != NULL && i < call->count; i++)
-        values[i] = next_random(&state);
-    return values != NULL;
-}
-
-static bool random_normal(Call *call, Vector *out, Error *err) {
-    double *values = result_values(call, out, err);
-    uint64_t state = random_seed();
-    for (size_t i = 0; values != NULL && i < call->count; i++) {
-        double radius = sqrt(-2 * log(1 - next_random(&state))),
-               standard = radius * cos(2 * M_PI * next_random(&state));
-        values[i] = argument_float(&call->args[0], i) + argument_float(&call->args[1], i) * standard;
-    }
-    return values != NULL;
-}
-
-#define OF_DOUBLE(name, function, about, use) \
-    { name, {TYPE_DOUBLE}, TYPE_DOUBLE, .vector = (function), .summary = (about), .example = (use) }
-#define WHOLE_ALREADY(name) \
-    { name, {TYPE_NUMERIC}, TYPE_NUMERIC, .vector = pass_argument }
-
 const Function math_functions[] = {
     OF_DOUBLE("abs", map_fabs, "The magnitude.", "abs(-17)"),
     {"abs", {TYPE_SMALLINT}, TYPE_SMALLINT, .vector = absolute_integers},
@@ -333,24 +222,6 @@ const Function math_functions[] = {
     {"abs", {TYPE_NUMERIC}, TYPE_NUMERIC, .vector = absolute_integers},
     {"abs", {TYPE_REAL}, TYPE_REAL, .vector = map_fabs},
     OF_DOUBLE("sign", map_sign_of, "-1, 0 or 1.", "sign(-8.4)"),
-    OF_DOUBLE("floor", round_down, "Rounds down.", "floor(-4.2)"),
-    WHOLE_ALREADY("floor"),
-    OF_DOUBLE("ceil", round_up_floats, "Rounds up.", "ceil(4.2)"),
-    WHOLE_ALREADY("ceil"),
-    OF_DOUBLE("ceiling", round_up_floats, "The same as ceil.", "ceiling(-4.2)"),
-    WHOLE_ALREADY("ceiling"),
-    OF_DOUBLE("round", round_nearest, "Rounds to a whole number or to some decimal places, halves away from zero.",
-              "round(2.675, 2)"),
-    WHOLE_ALREADY("round"),
-    {"round", {TYPE_DOUBLE, TYPE_BIGINT}, TYPE_DOUBLE, .vector = cut_floats},
-    {"round", {TYPE_NUMERIC, TYPE_BIGINT}, TYPE_NUMERIC, .row = cut_integer},
-    OF_DOUBLE("trunc", round_inwards, "Rounds towards zero, to a whole number or to some decimal places.",
-              "trunc(42.4382, 2)"),
-    WHOLE_ALREADY("trunc"),
-    {"trunc", {TYPE_DOUBLE, TYPE_BIGINT}, TYPE_DOUBLE, .vector = cut_floats},
-    {"trunc", {TYPE_NUMERIC, TYPE_BIGINT}, TYPE_NUMERIC, .row = cut_integer},
-    {"check_digits", {TYPE_DOUBLE, TYPE_BIGINT, TYPE_BIGINT}, TYPE_DOUBLE, .hidden = true, .row = check_digits},
-    {"check_digits", {TYPE_NUMERIC, TYPE_BIGINT, TYPE_BIGINT}, TYPE_NUMERIC, .hidden = true, .row = check_digits},
     OF_DOUBLE("sqrt", map_sqrt, "The square root.", "sqrt(6.25)"),
     OF_DOUBLE("cbrt", map_cbrt, "The cube root.", "cbrt(64)"),
     {"^",
@@ -430,19 +301,5 @@ const Function math_functions[] = {
      .vector = width_bucket,
      .summary = "Which of n equal buckets between two bounds holds a value; 0 or n + 1 outside them.",
      .example = "width_bucket(35, 0, 100, 10)"},
-    {"random",
-     {0},
-     TYPE_DOUBLE,
-     .per_row = true,
-     .vector = random_uniform,
-     .summary = "A random number, at least 0 and below 1. Not for secrets.",
-     .example = "random() < 1"},
-    {"random_normal",
-     {TYPE_DOUBLE, TYPE_DOUBLE},
-     TYPE_DOUBLE,
-     .per_row = true,
-     .vector = random_normal,
-     .summary = "A random number with that mean and standard deviation.",
-     .example = "round(random_normal(5, 0.001))"},
     {0},
 };
