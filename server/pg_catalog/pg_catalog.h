@@ -16,8 +16,3 @@ RowLister pg_list_types, pg_list_functions, pg_list_keys;
 const char *pg_function_summary(int64_t oid);
 /* The parts, at least one, of a name with dots in it, as SQL spells it. `*names` and `*count` start at zero. */
 MUST_USE bool pg_split_name(Text text, Arena *arena, Text **names, size_t *count, Error *err);
-
-/* False for NULL, so that a failure to make the string passes through. */
-static inline bool result_string(Value *out, const char *string) {
-    return string != NULL && result_is(out, (Datum){.text = text_of(string)});
-}

@@ -72,6 +72,10 @@ static inline bool result_is(Value *out, Datum datum) {
     out->as = datum;
     return true;
 }
+/* False for NULL, so that a failure to make the string passes through. */
+static inline bool result_string(Value *out, const char *string) {
+    return string != NULL && result_is(out, (Datum){.text = text_of(string)});
+}
 MUST_USE static inline bool result_integer(const Call *call, Int128 value, Value *out, Error *err) {
     return datum_from_integer(call->result_type, value, &out->as) || error_out_of_range(call->result_type, err);
 }

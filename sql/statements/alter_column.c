@@ -45,19 +45,11 @@ bool table_rebuild(Execution *x, const Schema *old, const Schema *schema, const 
     return false;
 }
 
-static bool is_in_primary_key(const Schema *schema, uint32_t column) {
-    for (uint32_t i = 0; i < schema->unique_count; i++)
-        for (uint32_t j = 0; schema->uniques[i].primary && j < schema->uniques[i].column_count; j++)
-            if (schema->uniques[i].columns[j] == column)
-                return true;
-    return false;
-}
-
 static bool set_not_null(const Execution *x, const Schema *schema, uint32_t index, bool not_null, Error *err) {
     const char *name = schema->columns[index].name;
     if (not_null)
         return table_check_not_null(x, schema, name, err);
-    if ((int32_t)index != schema->time && !is_in_primary_key(schema, index))
+    if ((int32_t)index != schema->time && !schema_is_in_primary_key(schema, index))
         return true;
     return error_set(err, SQLSTATE_INVALID_TABLE_DEFINITION, "column \"%s\" is %s", name,
                      (int32_t)index == schema->time ? "the table's time" : "in a primary key");

@@ -8,6 +8,7 @@ MUST_USE bool schema_make_column(const Execution *x, const AstColumn *ast, Colum
 MUST_USE bool schema_resolve_over(const Schema *schema, const AstColumn *ast, ColumnSchema *column, Error *err);
 /* A primary key makes its columns NOT NULL. */
 MUST_USE bool schema_add_unique(const Execution *x, Schema *schema, const AstUnique *unique, Error *err);
+bool schema_is_in_primary_key(const Schema *schema, uint32_t column);
 /* Its index, or -1. */
 int32_t schema_find_unique(const Schema *schema, const char *name);
 /* series, time, time_unit and retention. */

@@ -58,6 +58,14 @@ static bool make_not_null(const Execution *x, Schema *schema, const UniqueSchema
     return true;
 }
 
+bool schema_is_in_primary_key(const Schema *schema, uint32_t column) {
+    for (uint32_t i = 0; i < schema->unique_count; i++)
+        for (uint32_t j = 0; schema->uniques[i].primary && j < schema->uniques[i].column_count; j++)
+            if (schema->uniques[i].columns[j] == column)
+                return true;
+    return false;
+}
+
 int32_t schema_find_unique(const Schema *schema, const char *name) {
     for (uint32_t i = 0; i < schema->unique_count; i++)
         if (strcmp(schema->uniques[i].name, name) == 0)

@@ -2,6 +2,7 @@
 #include "sql/engine/lookup.h"
 #include "sql/functions/registry.h"
 #include "sql/session/optimizations.h"
+#include "sql/statements/definition.h"
 #include "storage/base/buffer.h"
 #include "storage/base/calendar.h"
 #include "storage/catalog/catalog.h"
@@ -89,14 +90,6 @@ static bool list_tables(const Source *source, const Session *session, RowList *r
     return ok && visit_others(session, list_rowless, rows, err);
 }
 
-static bool is_primary(const Schema *schema, uint32_t column) {
-    for (uint32_t i = 0; i < schema->unique_count; i++)
-        for (uint32_t j = 0; j < schema->uniques[i].column_count; j++)
-            if (schema->uniques[i].primary && schema->uniques[i].columns[j] == column)
-                return true;
-    return false;
-}
-
 static bool list_column(const char *schema_name, const Schema *schema, const ColumnSchema *column, uint32_t index,
                         RowList *rows, Error *err) {
     static const char *const counters[] = {[COUNTER_DELTA] = "delta", [COUNTER_CUMULATIVE] = "cumulative"};
@@ -108,7 +101,7 @@ static bool list_column(const char *schema_name, const Schema *schema, const Col
                    value_of_string(type_name(column->type)),
                    value_or_null(column->max_length > 0, value_of_int(column->max_length)),
                    value_of_int(column->not_null),
-                   value_of_int(is_primary(schema, index)),
+                   value_of_int(schema_is_in_primary_key(schema, index)),
                    value_of_string(column->default_sql),
                    value_of_string(column->in_key                   ? "series"
                                    : schema->time == (int32_t)index ? "time"

@@ -3,10 +3,6 @@
 #include "sql/functions/tables.h"
 #include "sql/session/session.h"
 
-static bool result_string(Value *out, const char *string) {
-    return string != NULL && result_is(out, (Datum){.text = text_of(string)});
-}
-
 static bool current_setting(Call *call, const Value *args, Value *out, Error *err) {
     Error ignored;
     bool missing_ok = call->arg_count > 1 && args[1].as.i != 0;
