@@ -1,25 +1,14 @@
 /* Functions that choose among their arguments. */
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/tables.h"
+#include "storage/base/compare_kernels.h"
 
-static ALWAYS_INLINE bool are_equal(Layout layout, const Vector *left, const Vector *right, size_t i) {
-    switch (layout) {
-    case LAYOUT_FLOAT: return double_rank(argument_float(left, i)) == double_rank(argument_float(right, i));
-    case LAYOUT_WIDE: return argument_integer(left, i) == argument_integer(right, i);
-    case LAYOUT_TEXT: return text_equal(argument_text(left, i), argument_text(right, i));
-    case LAYOUT_INTERVAL:
-        return interval_span(argument_interval(left, i)) == interval_span(argument_interval(right, i));
-    default: return argument_word(left, i) == argument_word(right, i);
-    }
-}
-
-static ALWAYS_INLINE void mark_equal(Layout layout, Vector left, Vector right, size_t count, uint64_t *marks) {
-    for (size_t first = 0; first < count; first += 64) {
-        uint64_t bits = 0;
-        for (size_t i = MIN(count, first + 64); i > first; i--)
-            bits = bits * 2 + are_equal(layout, &left, &right, i - 1);
-        marks[first / 64] = bits;
-    }
+static bool are_equal(Layout layout, const Vector *left, const Vector *right, size_t i) {
+    if (layout == LAYOUT_TEXT)
+        return text_equal(argument_text(left, i), argument_text(right, i));
+    return layout == LAYOUT_WIDE
+               ? argument_integer(left, i) == argument_integer(right, i)
+               : interval_span(argument_interval(left, i)) == interval_span(argument_interval(right, i));
 }
 
 /* The values are the first argument's own. Only the NULLs differ. */
@@ -27,10 +16,15 @@ static bool nullif(Call *call, Vector *out, Error *err) {
     Vector *left = &call->args[0], *right = &call->args[1];
     if (!vector_flatten(left, call->count, call->arena, left, err))
         return false;
-    if (type_layout(out->type) == LAYOUT_INT)
-        mark_equal(LAYOUT_INT, *left, *right, call->count, call->nulls);
+    Layout layout = type_layout(out->type);
+    int64_t rank = layout < LAYOUT_WIDE ? rank_of(layout, vector_value(right, 0).as) : 0;
+    if (layout < LAYOUT_WIDE && right->shape == SHAPE_CONSTANT)
+        compare_kernels()->between(layout, left->values, call->count, rank, rank, call->nulls);
+    else if (layout < LAYOUT_WIDE)
+        compare_kernels()->equal(layout, left->values, right->values, call->count, call->nulls);
     else
-        mark_equal(type_layout(out->type), *left, *right, call->count, call->nulls);
+        for (size_t i = 0; i < call->count; i++)
+            call->nulls[i / 64] |= (uint64_t)are_equal(layout, left, right, i) << i % 64;
     uint64_t unknown[MASK_WORDS];
     bool any_unknown = vector_null_rows(right, call->count, unknown);
     for (size_t word = 0; word < mask_words(call->count); word++)
@@ -52,19 +46,39 @@ static bool choose_row(Call *call, const Value *args, Value *out, Error *err) {
     return true;
 }
 
+/* Takes one more argument into `best`, which has values only for the rows outside `missing`. */
+static void fold_argument(const Call *call, Vector *arg, uint64_t *best, uint64_t *missing) {
+    uint64_t nulls[MASK_WORDS], chosen[BATCH_ROWS + KERNEL_SLACK];
+    bool is_constant = arg->shape == SHAPE_CONSTANT, any_null = vector_null_rows(arg, call->count, nulls);
+    Operands in = {arg->values, best, is_constant, false, call->count};
+    Operation operation = wants_greatest(call) ? OPERATION_GREATEST : OPERATION_LEAST;
+    if (type_layout(call->result_type) == LAYOUT_INT)
+        arithmetic_kernels()->integers(operation, &in, (void *)chosen);
+    else
+        arithmetic_kernels()->floats(operation, &in, (void *)chosen);
+    if (mask_any(missing, call->count))
+        vector_kernels()->select(missing, call->count, arg->values, !is_constant, chosen, 1, chosen);
+    if (any_null)
+        vector_kernels()->select(nulls, call->count, best, 1, chosen, 1, chosen);
+    memcpy(best, chosen, call->count * sizeof *best);
+    for (size_t word = 0; word < mask_words(call->count); word++)
+        missing[word] &= any_null ? nulls[word] : 0;
+}
+
 static bool choose_extreme(Call *call, Vector *out, Error *err) {
     Layout layout = type_layout(out->type);
-    if (call->arg_count != 2 || (layout != LAYOUT_INT && layout != LAYOUT_FLOAT) || call->args[0].nulls != NULL ||
-        call->args[1].nulls != NULL)
+    if (layout != LAYOUT_INT && layout != LAYOUT_FLOAT)
         return result_by_rows(call, choose_row, out, err);
-    void *values = result_values(call, out, err);
-    Operands in = call_operands(call);
-    Operation operation = wants_greatest(call) ? OPERATION_GREATEST : OPERATION_LEAST;
-    if (values != NULL && layout == LAYOUT_INT)
-        arithmetic_kernels()->integers(operation, &in, values);
-    else if (values != NULL)
-        arithmetic_kernels()->floats(operation, &in, values);
-    return values != NULL;
+    Vector *first = call->args;
+    uint64_t *best = result_values(call, out, err);
+    if (best == NULL || !vector_flatten(first, call->count, call->arena, first, err))
+        return false;
+    memcpy(best, first->values, call->count * sizeof *best);
+    if (first->nulls != NULL)
+        memcpy(call->nulls, first->nulls, mask_words(call->count) * sizeof *call->nulls);
+    for (Vector *arg = first + 1; arg < first + call->arg_count; arg++)
+        fold_argument(call, arg, best, call->nulls);
+    return true;
 }
 
 const Function choice_functions[] = {
