@@ -57,29 +57,36 @@ static bool aggregation_open(Operator *self, Error *err) {
     return true;
 }
 
-static bool group_by_hashing(Local *local, Vector *const *columns, const Rows *rows, Arena *scratch, Grouping *out,
-                             Error *err) {
-    BatchKeys keys;
-    if (!batch_keys_counted(&local->groups.layout, columns, rows->count, scratch, &keys, err))
+static bool group_repeats(Local *local, const BatchKeys *keys, uint32_t rows, Arena *scratch, Grouping *out,
+                          Error *err) {
+    uint32_t *groups = arena_alloc(scratch, keys->count * sizeof *groups, err);
+    if (groups == NULL || !key_table_add(&local->groups, keys->keys, keys->count, groups, err))
         return false;
-    uint32_t *groups = arena_alloc(scratch, keys.count * sizeof *groups, err);
-    if (groups == NULL || !key_table_add(&local->groups, keys.keys, keys.count, groups, err))
-        return false;
-    *out = (Grouping){rows->count, keys.count, keys.map, groups};
-    if (keys.count == 1)
-        return (out->ends = arena_copy(scratch, &(uint16_t){(uint16_t)rows->count}, sizeof(uint16_t), err)) != NULL;
-    return keys.shape != SHAPE_DICTIONARY || (out->coded = arena_copy(scratch, &keys, sizeof keys, err)) != NULL;
+    *out = (Grouping){rows, keys->count, keys->map, groups};
+    if (keys->count == 1)
+        return (out->ends = arena_copy(scratch, &(uint16_t){(uint16_t)rows}, sizeof(uint16_t), err)) != NULL;
+    return keys->shape != SHAPE_DICTIONARY || (out->coded = arena_copy(scratch, keys, sizeof *keys, err)) != NULL;
 }
 
-static bool group_by_array(Local *local, Vector *key, Arena *scratch, Grouping *out, Error *err) {
-    uint32_t *groups = arena_alloc(scratch, key->size * sizeof *groups, err);
-    *out = (Grouping){key->size, key->size, NULL, groups};
-    if (groups == NULL || dense_map_find(&local->dense, key, groups))
-        return groups != NULL;
-    if (!key_table_add_rows(&local->groups, &key, key->size, scratch, groups, err))
+static bool group_each_row(Local *local, Worker *worker, Vector *const *columns, uint32_t rows, Grouping *out,
+                           Error *err) {
+    const Session *session = worker->query->session;
+    uint32_t *groups = arena_alloc(&worker->scratch, rows * sizeof *groups, err), cells[BATCH_ROWS];
+    *out = (Grouping){rows, rows, NULL, groups};
+    if (groups == NULL)
         return false;
-    dense_map_learn(&local->dense, key, groups);
-    return true;
+    if (optimization_enabled(session, OPTIMIZE_GROUP_ARRAY) && !local->groups.appends &&
+        dense_map_locate(&local->dense, columns, local->groups.layout.count, rows, local->states.budget, cells) &&
+        use_optimization(session, OPTIMIZE_GROUP_ARRAY))
+        return dense_map_add(&local->dense, &local->groups, columns, rows, cells, &worker->scratch, groups, err);
+    return key_table_add_rows(&local->groups, columns, rows, &worker->scratch, groups, err);
+}
+
+/* For one integer key with so many values, an array is quicker than a search for repeats. */
+static bool spans_widely(Vector *const *keys, uint32_t count) {
+    enum { NARROW_SPAN = 96, WIDEST_SPAN = 1 << 17 };
+    uint64_t span = count == 1 ? (uint64_t)keys[0]->max - (uint64_t)keys[0]->min : 0;
+    return span >= NARROW_SPAN && span < WIDEST_SPAN && keys[0]->bounded && keys[0]->shape == SHAPE_FLAT;
 }
 
 /* Makes a dictionary of each input of the keys that is decimals in a narrow range. The keys are then worked out, and
@@ -105,19 +112,17 @@ static bool group_rows(const Aggregation *aggregation, Local *local, Worker *wor
     Rows inputs;
     if (columns == NULL || !code_decimals(aggregation->key_inputs, worker, rows, &inputs, err))
         return false;
-    for (uint32_t i = 0; i < plan->key_ids.count; i++)
+    for (uint32_t i = 0; i < plan->key_ids.count; i++) {
         if ((columns[i] = evaluate(plan->keys[i], worker, &inputs, err)) == NULL)
             return false;
-    const Session *session = worker->query->session;
-    if (plan->key_ids.count == 1 && optimization_enabled(session, OPTIMIZE_GROUP_ARRAY) &&
-        dense_map_cover(&local->dense, vector_load(columns[0]), local->states.budget) &&
-        use_optimization(session, OPTIMIZE_GROUP_ARRAY))
-        return group_by_array(local, columns[0], &worker->scratch, out, err);
-    if (use_optimization(session, OPTIMIZE_KEY_SHAPES))
-        return group_by_hashing(local, columns, rows, &worker->scratch, out, err);
-    uint32_t *groups = arena_alloc(&worker->scratch, rows->count * sizeof *groups, err);
-    *out = (Grouping){rows->count, rows->count, NULL, groups};
-    return groups != NULL && key_table_add_rows(&local->groups, columns, rows->count, &worker->scratch, groups, err);
+        vector_load(columns[i]);
+    }
+    BatchKeys keys = {0};
+    if (!spans_widely(columns, plan->key_ids.count) && use_optimization(worker->query->session, OPTIMIZE_KEY_SHAPES) &&
+        !batch_keys_repeated(&local->groups.layout, columns, rows->count, &worker->scratch, &keys, err))
+        return false;
+    return keys.count > 0 ? group_repeats(local, &keys, rows->count, &worker->scratch, out, err)
+                          : group_each_row(local, worker, columns, rows->count, out, err);
 }
 
 static bool empty_grouping_cache(const Aggregation *aggregation, Local *local, Error *err) {

@@ -1,50 +1,120 @@
 #include "sql/exec/aggregate/dense_map.h"
 
-/* A batch with a narrow span is cheap enough to group by its codes. */
-enum { NARROW_SPAN = 96, LARGEST_SPAN = 1 << 17, ROWS_WORTH_MAPPING = 128 };
+enum { MOST_CELLS = 1 << 18, ROWS_WORTH_MAPPING = 128 };
 
-bool dense_map_cover(DenseMap *map, const Vector *key, Budget *budget) {
-    if (key->shape != SHAPE_FLAT || !key->bounded || key->nulls != NULL || key->size < ROWS_WORTH_MAPPING ||
-        (uint64_t)key->max - (uint64_t)key->min < NARROW_SPAN)
-        return false;
-    Int128 low = key->min, end = (Int128)key->max + 1, old_end = (Int128)map->base + (Int128)map->size;
-    if (map->size > 0 && low >= map->base && end <= old_end)
-        return true;
-    if (map->size > 0) {
-        low = MIN(low, map->base);
-        end = MAX(end, old_end);
+/* A key's values, not its rows, as flat and bounded integers. */
+typedef struct {
+    Vector integers;
+    double power;
+    int64_t room[BATCH_ROWS];
+} Coordinates;
+
+static bool find_coordinates(const Vector *key, Coordinates *out) {
+    Vector values = *key;
+    values.shape = SHAPE_FLAT;
+    out->integers = key_as_integers(&values, out->room, &out->power);
+    return (key->shape == SHAPE_FLAT || key->shape == SHAPE_DICTIONARY) && out->integers.bounded &&
+           out->integers.min <= out->integers.max;
+}
+
+static Int128 axis_end(Axis axis) { return (Int128)axis.base + axis.size - 1; }
+
+static bool axis_covers(Axis axis, const Coordinates *key) {
+    return axis.power == key->power && key->integers.min >= axis.base && key->integers.max < axis_end(axis);
+}
+
+/* With room on either side, so that it is not widened for every batch. Its size is 0 if it would be too long. */
+static Axis axis_widened(Axis axis, const Coordinates *key) {
+    Int128 low = key->integers.min, end = (Int128)key->integers.max + 1;
+    if (axis.size > 0 && axis.power == key->power) {
+        low = MIN(low, axis.base);
+        end = MAX(end, axis_end(axis));
     }
-    if (end - low > LARGEST_SPAN)
-        return false;
-    /* Room on either side, so that it is not copied for every batch. */
-    Int128 margin = MIN(end - low, LARGEST_SPAN - (end - low)) / 2;
-    DenseMap wider = {NULL, (int64_t)MAX(low - margin, INT64_MIN), (size_t)(end - low + 2 * margin)};
+    Int128 margin = (end - low) / 4, size = end - low + 2 * margin + 1;
+    return (Axis){(int64_t)MAX(low - margin, INT64_MIN), size <= MOST_CELLS ? (uint32_t)size : 0, key->power};
+}
+
+/* A wider map starts empty. One with more decimal places is not given up for a batch that has fewer. */
+static bool cover(DenseMap *map, const Coordinates *keys, uint32_t key_count, Budget *budget) {
+    DenseMap wider = {NULL};
+    uint64_t cells = 1;
+    bool covered = true;
+    for (uint32_t i = 0; i < key_count; i++) {
+        bool fits = axis_covers(map->axes[i], &keys[i]);
+        wider.axes[i] = fits ? map->axes[i] : axis_widened(map->axes[i], &keys[i]);
+        cells *= keys[i].power >= map->axes[i].power ? wider.axes[i].size : 0;
+        covered &= fits;
+    }
     Error ignored;
-    if ((wider.numbers = memory_zeroed(budget, wider.size, sizeof *wider.numbers, &ignored)) == NULL)
-        return false;
-    if (map->size > 0)
-        memcpy(wider.numbers + (map->base - wider.base), map->numbers, map->size * sizeof *map->numbers);
+    if (covered || cells == 0 || cells > MOST_CELLS ||
+        (wider.numbers = memory_zeroed(budget, cells, sizeof *wider.numbers, &ignored)) == NULL)
+        return covered;
     dense_map_reset(map);
     *map = wider;
     return true;
 }
 
-bool dense_map_find(const DenseMap *map, const Vector *key, uint32_t *numbers) {
+/* Appends a key's place on its axis to each row's cell, as one more digit. */
+static void add_axis(Axis axis, const Vector *key, const Vector *integers, uint32_t rows, uint32_t *restrict cells) {
+    uint32_t places[BATCH_ROWS], origin = (uint32_t)axis.base - 1;
+    const uint64_t *values = integers->values;
+    for (size_t i = 0, count = integers->size; i < count; i++)
+        places[i] = (uint32_t)values[i] - origin;
+    if (key->nulls != NULL) {
+        FOR_MASK (i, key->nulls, key->size)
+            places[i] = 0;
+    }
+    const uint16_t *map = key->shape == SHAPE_DICTIONARY ? key->map : NULL;
+    for (size_t row = 0; map != NULL && row < rows; row++)
+        cells[row] = cells[row] * axis.size + places[map[row]];
+    for (size_t row = 0; map == NULL && row < rows; row++)
+        cells[row] = cells[row] * axis.size + places[row];
+}
+
+bool dense_map_locate(DenseMap *map, Vector *const *keys, uint32_t key_count, uint32_t rows, Budget *budget,
+                      uint32_t *cells) {
+    Coordinates coordinates[MAX_AXES];
+    if (key_count == 0 || key_count > MAX_AXES || rows < ROWS_WORTH_MAPPING)
+        return false;
+    for (uint32_t i = 0; i < key_count; i++)
+        if (!find_coordinates(keys[i], &coordinates[i]))
+            return false;
+    if (!cover(map, coordinates, key_count, budget))
+        return false;
+    memset(cells, 0, rows * sizeof *cells);
+    for (uint32_t i = 0; i < key_count; i++)
+        add_axis(map->axes[i], keys[i], &coordinates[i].integers, rows, cells);
+    return true;
+}
+
+/* Returns whether it knew every cell. */
+static bool look_up(const DenseMap *map, const uint32_t *cells, uint32_t rows, uint32_t *restrict numbers) {
     const uint32_t *known = map->numbers;
-    const int64_t *values = key->values, base = map->base;
     uint32_t least = UINT32_MAX;
-    for (size_t row = 0, rows = key->size; row < rows; row++) {
-        uint32_t found = known[values[row] - base];
-        least = MIN(least, found);
-        numbers[row] = found - 1;
+    for (size_t row = 0; row < rows; row++) {
+        least = MIN(least, known[cells[row]]);
+        numbers[row] = known[cells[row]] - 1;
     }
     return least != 0;
 }
 
-void dense_map_learn(DenseMap *map, const Vector *key, const uint32_t *numbers) {
-    const int64_t *values = key->values;
-    for (size_t row = 0; row < key->size; row++)
-        map->numbers[values[row] - map->base] = numbers[row] + 1;
+bool dense_map_add(DenseMap *map, KeyTable *table, Vector *const *keys, uint32_t rows, const uint32_t *cells,
+                   Arena *scratch, uint32_t *numbers, Error *err) {
+    if (look_up(map, cells, rows, numbers))
+        return true;
+    uint16_t picks[BATCH_ROWS];
+    uint32_t found[BATCH_ROWS];
+    BatchKeys unknown = {SHAPE_FLAT};
+    for (uint32_t row = 0; row < rows; row++) {
+        picks[unknown.count] = (uint16_t)row;
+        unknown.count += numbers[row] == NO_KEY;
+    }
+    if (!batch_keys_encode_picked(&table->layout, keys, rows, picks, scratch, &unknown, err) ||
+        !key_table_add(table, unknown.keys, unknown.count, found, err))
+        return false;
+    for (size_t i = 0; i < unknown.count; i++)
+        map->numbers[cells[picks[i]]] = (numbers[picks[i]] = found[i]) + 1;
+    return true;
 }
 
 void dense_map_reset(DenseMap *map) {

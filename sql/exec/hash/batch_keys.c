@@ -81,17 +81,19 @@ static void add_codes(const Vector *column, uint32_t rows, uint16_t *codes) {
     code_kernels()->add_digits(codes, radix, digits, rows);
 }
 
-/* Doubles from floor() or round() are coded by their digits. Integers need bounds. */
-static Vector as_integers(const Vector *column, int64_t *room) {
+Vector key_as_integers(const Vector *column, int64_t *room, double *power) {
     enum { GLANCE = 16 };
     static const double powers[] = {1, 10, 100, 1000};
     Vector twin = *column;
+    *power = 0;
     if (column->shape == SHAPE_FLAT && type_layout(column->type) == LAYOUT_FLOAT) {
-        for (size_t i = 0; i < COUNT_OF(powers) && !twin.bounded; i++)
+        for (size_t i = 0; i < COUNT_OF(powers) && !twin.bounded; i++) {
+            *power = powers[i];
             twin.bounded =
                 code_kernels()->whole_numbers(column->values, MIN(column->size, GLANCE), powers[i], room, &twin.min,
                                               &twin.max) &&
                 code_kernels()->whole_numbers(column->values, column->size, powers[i], room, &twin.min, &twin.max);
+        }
         twin.values = room;
     } else if (column->shape == SHAPE_FLAT && type_layout(column->type) == LAYOUT_INT && !column->bounded) {
         vector_bound(&twin);
@@ -106,7 +108,7 @@ static uint32_t code_rows(Vector *const *columns, uint32_t count, uint32_t rows,
     uint64_t combinations = 1;
     memset(codes, 0, rows * sizeof *codes);
     for (uint32_t i = 0; i < count; i++) {
-        Vector column = as_integers(columns[i], integers);
+        Vector column = key_as_integers(columns[i], integers, &(double){0});
         if ((combinations *= code_count(&column)) > rows)
             return 0;
         if (column.shape != SHAPE_CONSTANT)
@@ -168,8 +170,8 @@ bool batch_keys_flat(const KeyLayout *layout, Vector *const *columns, uint32_t r
     return out->keys != NULL && keys_encode(layout, columns, rows, scratch, out->keys, err);
 }
 
-bool batch_keys_counted(const KeyLayout *layout, Vector *const *given, uint32_t rows, Arena *scratch, BatchKeys *out,
-                        Error *err) {
+bool batch_keys_repeated(const KeyLayout *layout, Vector *const *given, uint32_t rows, Arena *scratch, BatchKeys *out,
+                         Error *err) {
     Vector **columns = arena_alloc(scratch, layout->count * sizeof(Vector *), err);
     bool constant = true;
     for (uint32_t i = 0; i < layout->count; i++) {
@@ -193,15 +195,18 @@ bool batch_keys_counted(const KeyLayout *layout, Vector *const *given, uint32_t 
         if (!find_used(rows, count, picks, scratch, out, err))
             return false;
     } else {
-        return batch_keys_flat(layout, columns, rows, scratch, out, err);
+        *out = (BatchKeys){0};
+        return true;
     }
     return batch_keys_encode_picked(layout, columns, rows, picks, scratch, out, err);
 }
 
 bool batch_keys(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch, BatchKeys *out,
                 Error *err) {
-    if (!batch_keys_counted(layout, columns, rows, scratch, out, err))
+    if (!batch_keys_repeated(layout, columns, rows, scratch, out, err))
         return false;
+    if (out->count == 0)
+        return batch_keys_flat(layout, columns, rows, scratch, out, err);
     const uint16_t *key_of_code = out->key_of_code;
     for (size_t row = 0; key_of_code != NULL && row < rows; row++)
         out->map[row] = key_of_code[out->map[row]];

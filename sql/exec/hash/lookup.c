@@ -1,7 +1,16 @@
 #include "sql/exec/hash/lookup.h"
+#include "sql/functions/aggregates/reduce_kernels.h"
 #include "sql/session/optimizations.h"
 
 static KeyTable *end_of_tables(const Lookup *lookup) { return lookup->tables + ((size_t)1 << lookup->partition_bits); }
+
+/* Equal doubles may differ in their bits, so the filter goes by their ranks. */
+static const uint64_t *filtered_words(const Vector *column, uint32_t count, int64_t *room) {
+    if (type_layout(column->type) != LAYOUT_FLOAT)
+        return column->values;
+    reduce_kernels()->rank_doubles(column->values, count, room);
+    return (const uint64_t *)room;
+}
 
 bool lookup_add_filter(Lookup *lookup, uint32_t column, Worker *worker, Error *err) {
     enum { ALWAYS_SMALL = 1 << 12, KEYS_IN_A_WORD = 4 };
@@ -18,11 +27,12 @@ bool lookup_add_filter(Lookup *lookup, uint32_t column, Worker *worker, Error *e
     for (const KeyTable *table = lookup->tables; words != NULL && table < end_of_tables(lookup); table++) {
         for (uint32_t first = 0; first < table->count; first += BATCH_ROWS) {
             Vector values;
+            int64_t room[BATCH_ROWS];
             if (!cancel_check(worker->query->cancel, err) ||
                 !keys_decode(&table->layout, column, key_table_entry(table, first), table->stride,
                              MIN(table->count - first, BATCH_ROWS), &worker->scratch, &values, err))
                 return false;
-            bloom_kernels()->add(lookup->filter, values.values, values.size);
+            bloom_kernels()->add(lookup->filter, filtered_words(&values, values.size, room), values.size);
             arena_rewind(&worker->scratch, mark);
         }
     }
@@ -32,15 +42,18 @@ bool lookup_add_filter(Lookup *lookup, uint32_t column, Worker *worker, Error *e
 static bool filter_pays(const Lookup *lookup, const Vector *column) {
     enum { GLANCE = 32 };
     uint16_t picks[GLANCE];
+    int64_t room[GLANCE];
     return column->shape == SHAPE_FLAT && column->size > GLANCE &&
-           bloom_kernels()->pick(lookup->filter, column->values, GLANCE, picks) < GLANCE * 2 / 3;
+           bloom_kernels()->pick(lookup->filter, filtered_words(column, GLANCE, room), GLANCE, picks) < GLANCE * 2 / 3;
 }
 
 /* Gives a dictionary: a key for each row that the filter lets through, then one for any other rows. */
 static bool find_filtered(const Lookup *lookup, Vector *const *columns, uint32_t rows, Arena *scratch, BatchKeys *keys,
                           uint32_t *numbers, Error *err) {
     uint16_t picks[BATCH_ROWS];
-    uint32_t count = bloom_kernels()->pick(lookup->filter, columns[lookup->filtered_column]->values, rows, picks);
+    int64_t room[BATCH_ROWS];
+    uint32_t count = bloom_kernels()->pick(lookup->filter, filtered_words(columns[lookup->filtered_column], rows, room),
+                                           rows, picks);
     *keys = (BatchKeys){count > 0 ? SHAPE_DICTIONARY : SHAPE_CONSTANT, count};
     if (count > 0) {
         uint16_t *map = keys->map = arena_alloc(scratch, round_up(rows, 32) * sizeof *map, err);

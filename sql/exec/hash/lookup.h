@@ -7,10 +7,13 @@
 typedef struct {
     KeyTable *tables; /* One for each partition. */
     unsigned partition_bits;
-    BloomFilter filter; /* If it has words: of the values of one integer column of the keys. */
+    BloomFilter filter; /* If it has words: of the values of one column of the keys. */
     uint32_t filtered_column;
 } Lookup;
 
+static inline bool lookup_can_filter(Type type) {
+    return type_layout(type) == LAYOUT_INT || type_layout(type) == LAYOUT_FLOAT;
+}
 MUST_USE bool lookup_add_filter(Lookup *lookup, uint32_t column, Worker *worker, Error *err);
 /* Gives each of the batch's keys its number in its partition's table, or NO_KEY. Only those found are sure to be in
  * `keys->keys`. */

@@ -82,7 +82,7 @@ static bool add_members(const RowSet *set, View *view, uint32_t first, uint32_t 
             return false;
     BatchKeys keys;
     if (fields == NULL || (fields = blank(set, fields, view->blanked, scratch, err)) == NULL ||
-        !batch_keys_counted(&set->layout, fields, count, scratch, &keys, err))
+        !batch_keys(&set->layout, fields, count, scratch, &keys, err))
         return false;
     uint32_t kept = 0, numbers[BATCH_ROWS], words = set->layout.words, exact = set->members.exact_fields;
     for (size_t i = 0; i < keys.count; i++) {
@@ -114,7 +114,7 @@ static const View *view_without(RowSet *set, Pattern blanked, Worker *worker, Er
         arena_rewind(&worker->scratch, mark);
     }
     for (uint32_t field = 0; field < set->layout.count; field++)
-        if (type_layout(set->layout.types[field]) == LAYOUT_INT)
+        if (lookup_can_filter(set->layout.types[field]))
             return lookup_add_filter(&view->lookup, field, worker, err) ? view : NULL;
     return view;
 }
