@@ -51,7 +51,7 @@
       "Aggregates long series one range of time after another, where the time keeps the groups apart.") \
     X(OPTIMIZE_BLOCK_SUMMARIES, "block_summaries", "Aggregates a whole block from its summary.") \
     X(OPTIMIZE_KEY_SHAPES, "key_shapes", "Looks up a key once for each run, or each combination of few values.") \
-    X(OPTIMIZE_GROUP_ARRAY, "group_array", "Finds the groups of one narrow integer key in an array.") \
+    X(OPTIMIZE_GROUP_ARRAY, "group_array", "Finds the groups of up to three narrow numeric keys in an array.") \
     X(OPTIMIZE_GROUPING_CACHE, "grouping_cache", "Reuses the grouping of a batch that had the same keys and times.") \
     X(OPTIMIZE_LANE_FOLDING, "lane_folding", \
       "Adds up batches that share a grouping row by row, and groups only the total.") \
@@ -70,8 +70,10 @@
     X(OPTIMIZE_BAND_JOIN, "band_join", "Finds the ascending rows that lie within a joined range by binary search.") \
     X(OPTIMIZE_JOIN_GUARDS, "join_guards", \
       "Tests what an outer join asks of its preserved side alone before it pairs that side's rows.") \
-    X(OPTIMIZE_JOIN_ARRAY, "join_array", "Finds the matches of one narrow integer key in an array.") \
-    X(OPTIMIZE_BLOOM_FILTER, "bloom_filter", "Rejects rows by one integer key before the hash table.") \
+    X(OPTIMIZE_VALUE_GRIDS, "value_grids", \
+      "Joins and sorts evenly spaced integers or times, and short decimals, by their small positions.") \
+    X(OPTIMIZE_JOIN_ARRAY, "join_array", "Finds the matches of one narrow numeric key in an array.") \
+    X(OPTIMIZE_BLOOM_FILTER, "bloom_filter", "Rejects rows by one numeric key before the hash table.") \
     X(OPTIMIZE_PROBE_CACHE, "probe_cache", "Reuses the matches of a batch that had the same keys and times.") \
     X(OPTIMIZE_JOIN_IN_PLACE, "join_in_place", \
       "Keeps a batch's vectors as they are where its rows match once, or all alike.") \

@@ -5,14 +5,18 @@ static const Bucket no_rows;
 
 static const Bucket *find_in_array(const JoinIndex *index, Vector *key, Arena *scratch, BatchKeys *keys, Error *err) {
     int64_t min = (int64_t)index->integers.min, max = min + (index->integers.size - 1);
-    if (key->bounded && (key->max < min || key->min > max)) {
+    bool is_plain = grid_is_plain(&index->grid);
+    if (is_plain && key->bounded && (key->max < min || key->min > max)) {
         *keys = (BatchKeys){SHAPE_CONSTANT, 1};
         return &no_rows;
     }
     vector_load(key);
     *keys = (BatchKeys){key->shape, key->size, (uint16_t *)key->map};
     uint32_t numbers[BATCH_ROWS];
-    join_kernels()->number(&index->integers, key->values, key->size, numbers);
+    uint64_t positions[BATCH_ROWS];
+    if (!is_plain)
+        grid_kernels()->place(&index->grid, key->values, key->size, positions);
+    join_kernels()->number(&index->integers, is_plain ? key->values : positions, key->size, numbers);
     if (key->nulls != NULL) {
         FOR_MASK (i, key->nulls, key->size)
             numbers[i] = index->integers.count;

@@ -185,12 +185,10 @@ bool join_index_build(JoinIndex *index, Operator *op, IndexInput input, Error *e
 /* Up to this many positions a row, its bits take less memory than a hash table. */
 enum { POSITIONS_PER_ROW = 128, ALWAYS_NARROW = 1 << 16 };
 
-bool join_array_suits(const Session *session, const Relation *rows, uint32_t column) {
-    const ColumnFacts *key = relation_facts(rows, column);
+bool join_array_suits(const Session *session, const Relation *rows, const Grid *grid) {
     uint64_t size = relation_size(rows),
              widest = threshold(session, size * POSITIONS_PER_ROW + ALWAYS_NARROW, 2 * size);
-    return type_layout(key->type) == LAYOUT_INT && key->min <= key->max &&
-           (uint64_t)key->max - (uint64_t)key->min < MIN(widest, INT32_MAX);
+    return grid->last < MIN(widest, INT32_MAX);
 }
 
 typedef struct {
@@ -211,10 +209,14 @@ static bool pick_range(const Build *build, Worker *worker, uint32_t first, Block
         !relation_read_flat(build->relation, build->column, picks_from(first, size), &worker->scratch, &key, err))
         return false;
     const uint64_t *values = key.values, low = build->index->integers.min + 32 * blocks.begin;
+    if (!grid_is_plain(&build->index->grid)) {
+        grid_kernels()->place(&build->index->grid, values, size, out->values);
+        values = out->values;
+    }
     for (size_t i = 0, width = 32 * (blocks.end - blocks.begin); i < size; i++) {
-        out->values[count] = values[i];
+        uint64_t value = out->values[count] = values[i];
         out->rows[count] = first + (uint32_t)i;
-        count += (values[i] - low < width) & !vector_is_null(&key, i);
+        count += (value - low < width) & !vector_is_null(&key, i);
     }
     out->count = count;
     arena_rewind(&worker->scratch, mark);
@@ -275,11 +277,11 @@ static bool count_by_array(Build *build, Worker *worker, Partition *partition, E
 }
 
 bool join_index_build_array(JoinIndex *index, Operator *op, const Relation *rows, uint32_t column, Error *err) {
-    const ColumnFacts *key = relation_facts(rows, column);
     Build build = {index,          &op->budget,      (size_t)1 << partition_bits(op->query, relation_size(rows)),
                    count_by_array, .relation = rows, .column = column};
     IntegerSet *set = &index->integers;
-    *set = (IntegerSet){.min = (uint64_t)key->min, .size = (uint32_t)(key->max - key->min) + 1};
+    *set =
+        (IntegerSet){.min = grid_is_plain(&index->grid) ? index->grid.min : 0, .size = (uint32_t)index->grid.last + 1};
     if ((set->bits = memory_zeroed(&op->budget, set->size / 32 + 1, sizeof *set->bits, err)) == NULL ||
         !operator_tasks(op, build.partitions, mark_integers, &build, err))
         return false;

@@ -141,14 +141,16 @@ static bool index_rows(Join *join, const uint32_t *order, Error *err) {
     return done;
 }
 
-/* The integer key with the widest range, which is the likeliest to tell rows apart; -1 if there is none. */
-static int widest_integer_key(const Join *join) {
+/* The number or time with the widest range, which is the likeliest to tell rows apart; -1 if there is none. It must be
+ * one whose NULLs match nothing. */
+static int widest_key(const Join *join) {
     int best = -1;
     uint64_t widest = 0;
     for (uint32_t i = 0; i < join->plan->key_count; i++) {
         const ColumnFacts *key = relation_facts(join->right, join->right_ids.count + i);
         uint64_t span = (uint64_t)key->max - (uint64_t)key->min;
-        if (join->plan->keys[i].comparison == COMPARE_EQUAL && type_layout(key->type) == LAYOUT_INT && span >= widest) {
+        if ((join->plan->keys[i].comparison == COMPARE_EQUAL || !key->has_nulls) && lookup_can_filter(key->type) &&
+            span >= widest) {
             best = (int)i;
             widest = span;
         }
@@ -160,10 +162,13 @@ static bool build_index(Join *join, Error *err) {
     Operator *self = &join->base;
     const JoinPlan *plan = join->plan;
     const Session *session = self->query->session;
-    int key = plan->asof == NULL ? widest_integer_key(join) : -1;
+    int key = plan->asof == NULL ? widest_key(join) : -1;
     join->index.layout = key_layout(join->key_types, plan->key_count);
     join->index.only_tests = !join_gives_pairs(plan->kind) && join_tracks_left(plan->kind) && plan->condition == NULL;
-    if (key >= 0 && plan->key_count == 1 && join_array_suits(session, join->right, join->right_ids.count) &&
+    bool may_use_array = key >= 0 && plan->key_count == 1 && optimization_enabled(session, OPTIMIZE_JOIN_ARRAY);
+    if (may_use_array && !relation_find_grid(join->right, join->right_ids.count, self, &join->index.grid, err))
+        return false;
+    if (may_use_array && join_array_suits(session, join->right, &join->index.grid) &&
         use_optimization(session, OPTIMIZE_JOIN_ARRAY))
         return join_index_build_array(&join->index, self, join->right, join->right_ids.count, err);
     return index_rows(join, NULL, err) &&

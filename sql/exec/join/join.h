@@ -3,7 +3,7 @@
 #pragma once
 #include "sql/exec/hash/lookup.h"
 #include "sql/exec/join/join_kernels.h"
-#include "sql/exec/relation/relation.h"
+#include "sql/exec/relation/grid.h"
 
 /* A bucket's rows. */
 typedef struct {
@@ -18,9 +18,10 @@ typedef struct {
     uint32_t *lists;
     uint32_t longest;
     Lookup hashed; /* Its payloads are buckets. */
-    /* In place of the tables, for one integer key with values close together. */
-    IntegerSet integers;
-    Bucket *array; /* A bucket for each of those, then an empty one. */
+    /* In place of the tables, for one key whose values lie close together on a grid. */
+    Grid grid;
+    IntegerSet integers; /* Of the values if the grid is plain, and else of their positions. */
+    Bucket *array;       /* A bucket for each of those, then an empty one. */
 } JoinIndex;
 
 typedef struct {
@@ -33,9 +34,9 @@ typedef struct {
 
 /* index.c. Set `layout` beforehand. Only from the operator's `run`. */
 MUST_USE bool join_index_build(JoinIndex *index, Operator *op, IndexInput input, Error *err);
-/* The same for a key that is one column of a relation, if `join_array_suits` that. */
+/* The same for a key that is one column of a relation, if `join_array_suits` its grid. Set `grid` beforehand. */
 MUST_USE bool join_index_build_array(JoinIndex *index, Operator *op, const Relation *rows, uint32_t column, Error *err);
-bool join_array_suits(const Session *session, const Relation *rows, uint32_t column);
+bool join_array_suits(const Session *session, const Relation *rows, const Grid *grid);
 void join_index_reset(JoinIndex *index);
 
 /* find.c. The bucket of each of the batch's keys, in scratch space. */

@@ -1,10 +1,12 @@
 /* Each key becomes fields of as few bits as its bounds allow, which compare as unsigned numbers do: a bit for NULL if
- * there is one, then the distance from the least value, or for text the rank of its dictionary entry. The fields, end
- * to end, are the key that the radix sort sees. */
+ * there is one, then the position on a grid or the distance from the least value, or for text the rank of its
+ * dictionary entry. The fields, end to end, are the key that the radix sort sees. */
 #include "sql/exec/sort/relation_sort.h"
+#include "sql/exec/relation/grid.h"
 #include "sql/exec/sort/sort_kernels.h"
+#include "sql/session/optimizations.h"
 
-typedef enum { FIELD_NULL, FIELD_INTEGER, FIELD_FLOAT, FIELD_TEXT, FIELD_HIGH, FIELD_LOW } FieldKind;
+typedef enum { FIELD_NULL, FIELD_INTEGER, FIELD_GRID, FIELD_FLOAT, FIELD_TEXT, FIELD_HIGH, FIELD_LOW } FieldKind;
 
 typedef struct {
     FieldKind kind;
@@ -14,6 +16,7 @@ typedef struct {
     size_t offset; /* Of its highest bit within the key. */
     Int128 least;
     const uint32_t *ranks;
+    Grid grid;
 } KeyField;
 
 typedef struct {
@@ -82,12 +85,23 @@ static void add_field(RowKeys *keys, KeyField field, FieldKind kind, unsigned bi
         keys->fields[keys->field_count++] = field;
 }
 
+/* It takes a pass over the column, and later keys only settle ties. */
+static bool grid_may_pay(const RowKeys *keys) {
+    return keys->bits < keys->radix.word_bits &&
+           keys->radix.count >= threshold(keys->op->query->session, 4 * BATCH_ROWS, 2);
+}
+
 static bool add_key(RowKeys *keys, SortKey key, Error *err) {
     const ColumnFacts *facts = relation_facts(keys->relation, key.column);
     KeyField field = {.column = key.column, .inverted = key.descending};
     Layout layout = type_layout(facts->type);
     add_field(keys, (KeyField){.column = key.column, .inverted = key.nulls_first}, FIELD_NULL, facts->has_nulls);
-    if (layout == LAYOUT_TEXT) {
+    bool seeks_grid = grid_may_pay(keys);
+    if (seeks_grid && !relation_find_grid(keys->relation, key.column, keys->op, &field.grid, err))
+        return false;
+    if (seeks_grid && !grid_is_plain(&field.grid)) {
+        add_field(keys, field, FIELD_GRID, bit_width(field.grid.last));
+    } else if (layout == LAYOUT_TEXT) {
         if (!rank_dictionary(keys, facts, &field, err))
             return false;
         add_field(keys, field, FIELD_TEXT, field.bits);
@@ -117,6 +131,7 @@ static void normalise(const KeyField *field, const Vector *vector, uint64_t *val
             values[i] = vector_is_null(vector, i);
         break;
     case FIELD_INTEGER: break;
+    case FIELD_GRID: grid_kernels()->place(&field->grid, values, count, values); break;
     case FIELD_FLOAT: sort_kernels()->order_floats(values, count); break;
     case FIELD_TEXT:
         for (size_t i = 0; i < count; i++)

@@ -189,3 +189,21 @@ SELECT id % 7, round(rate(value)::numeric, 6), increase(value), min(ts) FROM his
 SELECT id, ts, value - lag(value) OVER (PARTITION BY id ORDER BY ts), note FROM history WHERE ts BETWEEN 10200 AND 10400;
 SELECT a.id, sum(a.value - b.value) FROM history a JOIN history b ON b.id = a.id + 3 AND b.ts = a.ts WHERE a.ts > 20000 GROUP BY 1;
 SELECT ts, sum(value) FROM history WHERE ts < 300 AND value > 100 GROUP BY ts;
+
+-- Keys on a grid: times a step apart, and short decimals. `odd` has one value that the sample is unlikely to meet.
+CREATE TABLE grid AS SELECT n, nullif(n * 7919 % 700 - 300, 5) * 6000 AS step, nullif(n * 31 % 900 - 400, 7) / 4.0::double AS x,
+  (n % 50 * 96 + (n = 1234)::int)::bigint AS odd, CASE WHEN n = 1235 THEN 1 / 3.0::double ELSE n % 77 END AS y
+FROM generate_series(0, 2999) n;
+CREATE TABLE near AS SELECT n * 1000 - 2000000 AS i, n / 8.0::double - 150 AS d FROM generate_series(0, 4999) n;
+INSERT INTO near VALUES (NULL, NULL), (-9223372036854775807, 'NaN'), (9223372036854775807, 'Infinity'), (3265, '-0'),
+  (96, 1e300), (1, 1 / 3.0::double), (0, -4503599627370496);
+SELECT i, count(*), sum(n) FROM near JOIN grid ON i = step GROUP BY i;
+SELECT d::text, i, count(n), sum(n) FROM near LEFT JOIN grid ON d = x GROUP BY 1, 2;
+SELECT i, i IN (SELECT odd FROM grid), d IN (SELECT y FROM grid), d IN (SELECT x FROM grid WHERE n < 400) FROM near;
+SELECT count(*), sum(n) FROM near JOIN grid ON d = x AND i % 2 = n % 2;
+SELECT i, n FROM near LEFT JOIN (SELECT * FROM grid WHERE n BETWEEN 8 AND 40) g ON d IS NOT DISTINCT FROM y;
+SELECT i FROM near WHERE d IN (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15.5, 'NaN');
+SELECT n, rank() OVER (ORDER BY x DESC, step), rank() OVER (ORDER BY step NULLS FIRST), rank() OVER (ORDER BY odd, y),
+  rank() OVER (PARTITION BY x ORDER BY y DESC) FROM grid;
+SELECT x, n % 41, count(*), sum(n) FROM grid GROUP BY 1, 2;
+SELECT CASE WHEN n < 1024 THEN floor(x) * 9 ELSE x END, nullif(n / 100, 3), n % 3 = 0, sum(n) FROM grid GROUP BY 1, 2, 3;
