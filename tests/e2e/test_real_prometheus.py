@@ -83,10 +83,14 @@ def check_samples(server, port, until):
     assert len(theirs) > 1000 and sorted(ours) == sorted(theirs)
 
 
-def check_query(server, port, query, sql, first, last):
-    """Both edges of the range are scrapes, so PromQL has nothing to extrapolate."""
+def set_recent(server, first, last):
     server.psql("CREATE OR REPLACE VIEW recent AS SELECT *, label(labels, 'instance') AS instance FROM prometheus"
                 f" WHERE ts > to_timestamp({first / 1000}) AND ts <= to_timestamp({last / 1000})")
+
+
+def check_query(server, port, query, sql, first, last):
+    """Both edges of the range are scrapes, so PromQL has nothing to extrapolate."""
+    set_recent(server, first, last)
     width = last - first - ("_over_time" in query)  # PromQL's range includes its start.
     theirs = sorted(float(series["value"][1]) for series in promql(port, query.replace("5m", f"{width}ms"), last))
     ours = sorted(float(row.rpartition("|")[2]) for row in server.psql(sql).splitlines())
@@ -120,6 +124,9 @@ def test_every_sample_arrives_once_and_the_pages_queries_agree_with_promql(tmp_p
             edges = (own[2], own[-1]) if "histogram" in query else (first, last)
             answer = check_query(server, port, query, sql, *edges)
             assert "resets" not in query or answer == [1]
+            if "[5m]" not in query:  # While the exporter was down, stale markers had ended its series.
+                set_recent(server, first, down)
+                assert promql(port, query, down) == [] and server.psql(sql) == f"127.0.0.1:{node_port}|\n"
         table, rollup = re.findall(r"^(?:CREATE TABLE|INSERT INTO) hourly[^;]+;", PAGE, re.MULTILINE)
         assert server.psql(table, rollup, rollup, "SELECT max(mean) FROM hourly WHERE name = 'up'").endswith("\n1\n")
         assert server.psql("SELECT expired + conflicting + invalid + refused_requests FROM sys.remote_write") == "0\n"
