@@ -98,13 +98,15 @@ static void *allocate(Budget *budget, size_t size, bool zeroed, Error *err) {
         return system_refused(size, err);
     if (!charge(budget, footprint(size), err))
         return NULL;
-    Header *header = is_mapped(size) ? pages_alloc(footprint(size), zeroed) : malloc(footprint(size));
+    Header *header = is_mapped(size) ? pages_alloc(footprint(size), zeroed)
+                     : zeroed        ? calloc(1, footprint(size))
+                                     : malloc(footprint(size));
     if (header == NULL) {
         refund(budget, NULL, footprint(size));
         return system_refused(size, err);
     }
     *header = (Header){budget, size};
-    return zeroed && !is_mapped(size) ? memset(header + 1, 0, size) : header + 1;
+    return header + 1;
 }
 
 void *memory_alloc(Budget *budget, size_t size, Error *err) { return allocate(budget, size, false, err); }
