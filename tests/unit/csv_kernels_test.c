@@ -3,6 +3,7 @@
 #include "storage/base/hash.h"
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { TEXT_MAX = 700, ROUNDS = 3000 };
@@ -60,8 +61,11 @@ enum { CELLS = 300, CELL_MAX = 23 };
 /* Nearly numbers, each ending in a NUL. `ends` has a place before its first. */
 static void make_cells(char *text, uint32_t *ends) {
     ends[-1] = UINT32_MAX;
+    bool mostly_small = below(4) == 0;
     for (uint32_t row = 0, at = 0, longest = 2 + (uint32_t)below(CELL_MAX - 1); row < CELLS; row++) {
-        for (size_t i = 0, size = below(longest); i < size; i++)
+        bool is_small = mostly_small && below(100) > 0;
+        at += is_small ? (uint32_t)snprintf(text + at, CELL_MAX, "%u", (unsigned)(below(10000) >> below(14))) : 0;
+        for (size_t i = 0, size = is_small ? 0 : below(mostly_small ? 6 : longest); i < size; i++)
             text[at++] = (char)(below(i == 0 ? 3 : 15) != 0 ? '0' + (int)below(10) : "-..-/:\xb5"[below(7)]);
         ends[row] = at;
         text[at++] = '\0';

@@ -264,7 +264,7 @@ static ALWAYS_INLINE double quotient(uint64_t digits, uint64_t scale) {
     return (double)(int64_t)(bits | (bits * (scale << down) != (uint64_t)dividend)) * power.f;
 }
 
-enum { MAX_DIGITS = 19 };
+enum { MAX_DIGITS = 19, SMALL_GROUP = 64 };
 
 static ALWAYS_INLINE bool read_double(Text cell, char decimal, const uint64_t *powers, double *out) {
     bool negative = cell.size > 0 && cell.data[0] == '-';
@@ -333,6 +333,25 @@ static ALWAYS_INLINE uint64_t read_doubles(const CellWords *words, size_t at, ch
     return lanes_equal((IntLanes)bad, lanes_of(0));
 }
 
+/* Percentages and other small whole numbers need only half a word each, and no look for a sign or a mark. It reads
+ * a group of cells, or says that they are not all of one to four digits. */
+static ALWAYS_INLINE bool read_small_doubles(const CsvCells *cells, size_t first, double *out) {
+    uint32_t words[SMALL_GROUP], sizes[SMALL_GROUP], bad = 0;
+    for (size_t i = 0; i < SMALL_GROUP; i++) {
+        Text cell = csv_cell(cells, first + i);
+        memcpy(&words[i], cell.data + cell.size - 4, sizeof *words);
+        sizes[i] = (uint32_t)cell.size;
+    }
+    for (size_t i = 0; i < SMALL_GROUP; i++) {
+        uint32_t ignored = (4 - sizes[i]) * 8 & 31, digits = (words[i] ^ 0x30303030) >> ignored;
+        bad |= ((digits | (digits + 0x76767676)) & 0x80808080) | ((sizes[i] - 1) & ~3U) |
+               (((digits & 0xff) == 0) & (sizes[i] > 1));
+        digits = (digits << ignored) * (10 << 8 | 1) >> 8 & 0x00ff00ff;
+        out[i] = (int32_t)(digits * (100 << 16 | 1) >> 16);
+    }
+    return bad == 0;
+}
+
 /* As for integers, the arithmetic runs in lanes, and the cells that it cannot read go one by one. */
 static uint32_t doubles(const CsvCells *column, char decimal, double *values, uint16_t *misses) {
     uint64_t powers[MAX_DIGITS + 1] = {1};
@@ -341,7 +360,11 @@ static uint32_t doubles(const CsvCells *column, char decimal, double *values, ui
     const CsvCells cells = *column;
     uint32_t missed = 0;
     CellWords words;
-    for (size_t first = 0; first < cells.rows; first += COUNT_OF(words.sizes)) {
+    size_t first = 0;
+    while (first + SMALL_GROUP <= cells.rows && csv_cell(&cells, first).size <= 4 &&
+           read_small_doubles(&cells, first, values + first))
+        first += SMALL_GROUP;
+    for (; first < cells.rows; first += COUNT_OF(words.sizes)) {
         size_t count = MIN(cells.rows - first, COUNT_OF(words.sizes)), longest = 0, shortest = SIZE_MAX;
         for (size_t i = 0; i < count; i++) {
             Text cell = csv_cell(&cells, first + i);
