@@ -86,6 +86,15 @@ size_t frames_plan(FramePlan *plan, size_t count) {
     return plan->layout.size + (patch_bits > 0 ? 2 * (size_t)HEADER_BYTES + patch_bits / 8 : 0);
 }
 
+size_t frames_unpatched_size(const int64_t *values, size_t count) {
+    int64_t mins[MAX_FRAMES], maxes[MAX_FRAMES];
+    size_t bits = 0;
+    codec_kernels()->frame_bounds(values, count, mins, maxes);
+    for (size_t frame = 0; frame < frame_count(count); frame++)
+        bits += bit_width(above(maxes[frame], mins[frame])) * frame_rows(count, frame);
+    return HEADER_BYTES + frame_count(count) + bits / 8;
+}
+
 static uint8_t *write_frames(const FrameLayout *layout, const int64_t *values, uint8_t *out) {
     const CodecKernels *kernels = codec_kernels();
     size_t frames = frame_count(layout->count);

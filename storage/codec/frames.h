@@ -29,6 +29,8 @@ typedef struct {
 
 /* Plans the first `count` of `plan->values`, at least one, and changes those that it patches. Returns the size. */
 size_t frames_plan(FramePlan *plan, size_t count);
+/* A quick estimate of the size without patches. */
+size_t frames_unpatched_size(const int64_t *values, size_t count);
 /* These return the end of what they wrote. */
 uint8_t *frames_write(const FramePlan *plan, uint8_t *out);
 uint8_t *patches_write(const Patches *patches, uint8_t *out);

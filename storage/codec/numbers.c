@@ -42,7 +42,9 @@ static uint8_t *write_simple(NumberEncoder *encoder, const int64_t *values, size
         return end;
     int64_t first_step = encoder->delta.values[0] = encoder->delta.values[1];
     size_t plain_size = SIZE_MAX, delta_size = known != CODEC_FRAMES ? frames_plan(&encoder->delta, count) : 0;
-    if (known != CODEC_DELTA) {
+    /* Spikes widen the steps too, so where those are far narrower, patches will not make up for it. */
+    if (known == CODEC_FRAMES || (known != CODEC_DELTA && delta_size + delta_size / 8 + NUMBER_BYTES_MAX >=
+                                                              frames_unpatched_size(values, count))) {
         memcpy(encoder->plain.values, values, count * sizeof *values);
         plain_size = frames_plan(&encoder->plain, count);
     }
