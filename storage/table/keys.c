@@ -149,12 +149,57 @@ static uint32_t code_of(Lookup lookup, KeyDictionary *dictionary, const Vector *
     return lookup.err != NULL ? add_value(lookup.keys, dictionary, value.as, hash, lookup.err) : UNKNOWN;
 }
 
-/* Looks up each value once, and only if a row has it. */
-static bool code_mapped_column(Lookup lookup, size_t key, const Vector *column, uint32_t rows, uint32_t *codes) {
+/* For a flat column without NULLs whose values go on in the order in which they were first seen: gives the rows from
+ * `row` on the codes after that of the row before, and returns the first that has another. */
+static ALWAYS_INLINE size_t code_successors(const KeyDictionary *dictionary, const Vector *column, size_t row,
+                                            size_t rows, uint32_t *codes, size_t words) {
+    uint32_t code = codes[row - 1] + 1,
+             end = (uint32_t)MIN(stable_segment_start(stable_segment(code) + 1), dictionary->count);
+    const Datum *known = code < end ? stable_at(&dictionary->values, code) : NULL;
+    for (; row < rows && code < end; row++, known++) {
+        if (words == 1 ? known->u != ((const uint64_t *)column->values)[row]
+                       : !same_datum(column->type, known, (const Datum *)column->values + row))
+            break;
+        codes[row] = code++;
+    }
+    return row;
+}
+
+/* Remembers recent values by their bits, which for text are where it lies. */
+static ALWAYS_INLINE bool code_flat_column(Lookup lookup, size_t key, const Vector *column, uint32_t rows,
+                                           uint32_t *codes, size_t words) {
+    enum { RECENT_BITS = 8 };
+    uint16_t recent[1 << RECENT_BITS] = {0}; /* Rows. */
+    const uint64_t *values = column->values;
+    KeyDictionary *dictionary = &lookup.keys->columns[key];
+    for (size_t row = 0; row < rows; row++) {
+        uint16_t *line = &recent[values[row * words] * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+        size_t seen = *line;
+        bool same = memcmp(&values[row * words], &values[seen * words], words * 8) == 0;
+        if (!same && type_is_varlen(column->type)) /* Sorted rows repeat the last one, wherever their bytes lie. */
+            same = text_equal(((const Text *)values)[row], ((const Text *)values)[seen = row - 1]);
+        if (row > 0 && same && vector_is_null(column, row) == vector_is_null(column, seen)) {
+            codes[row] = codes[seen];
+            continue;
+        }
+        if ((codes[row] = code_of(lookup, dictionary, column, row, row > 0 ? codes[row - 1] : NULL_CODE)) == UNKNOWN)
+            return false;
+        *line = (uint16_t)row;
+        if (row >= 2 && column->nulls == NULL && codes[row] == codes[row - 2] + 2 &&
+            dictionary->count > COUNT_OF(recent))
+            row = code_successors(dictionary, column, row + 1, rows, codes, words) - 1;
+    }
+    return true;
+}
+
+/* Looks up each value once, and only if a row has it. The first `done` rows have its first values, and their codes. */
+static bool code_mapped_column(Lookup lookup, size_t key, const Vector *column, uint32_t done, uint32_t rows,
+                               uint32_t *codes) {
     uint32_t known[BATCH_ROWS];
     size_t index = 0;
     memset(known, 0xff, MIN(column->size, BATCH_ROWS) * sizeof *known);
-    for (size_t row = 0; row < rows; row++) {
+    memcpy(known, codes, done * sizeof *known);
+    for (size_t row = done; row < rows; row++) {
         if (column->shape == SHAPE_DICTIONARY)
             index = column->map[row];
         else if (column->shape == SHAPE_RUNS)
@@ -172,35 +217,13 @@ static bool code_mapped_column(Lookup lookup, size_t key, const Vector *column, 
     return true;
 }
 
-/* Remembers recent values by their bits, which for text are where it lies. */
-static ALWAYS_INLINE bool code_flat_column(Lookup lookup, size_t key, const Vector *column, uint32_t rows,
-                                           uint32_t *codes, size_t words) {
-    enum { RECENT_BITS = 8 };
-    uint16_t recent[1 << RECENT_BITS] = {0}; /* Rows. */
-    const uint64_t *values = column->values;
-    for (size_t row = 0; row < rows; row++) {
-        uint16_t *line = &recent[values[row * words] * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
-        size_t seen = *line;
-        bool same = memcmp(&values[row * words], &values[seen * words], words * 8) == 0;
-        if (!same && type_is_varlen(column->type)) /* Sorted rows repeat the last one, wherever their bytes lie. */
-            same = text_equal(((const Text *)values)[row], ((const Text *)values)[seen = row - 1]);
-        if (row > 0 && same && vector_is_null(column, row) == vector_is_null(column, seen)) {
-            codes[row] = codes[seen];
-            continue;
-        }
-        if ((codes[row] = code_of(lookup, &lookup.keys->columns[key], column, row,
-                                  row > 0 ? codes[row - 1] : NULL_CODE)) == UNKNOWN)
-            return false;
-        *line = (uint16_t)row;
-    }
-    return true;
-}
-
 static bool code_column(Lookup lookup, size_t key, const Vector *column, uint32_t rows, uint32_t *codes) {
-    if (column->shape != SHAPE_FLAT)
-        return code_mapped_column(lookup, key, column, rows, codes);
-    return type_width(column->type) == 8 ? code_flat_column(lookup, key, column, rows, codes, 1)
-                                         : code_flat_column(lookup, key, column, rows, codes, 2);
+    uint32_t flat = column->shape == SHAPE_FLAT ? rows : 0;
+    while (column->shape == SHAPE_DICTIONARY && flat < rows && column->map[flat] == flat)
+        flat++;
+    return (flat == 0 || (type_width(column->type) == 8 ? code_flat_column(lookup, key, column, flat, codes, 1)
+                                                        : code_flat_column(lookup, key, column, flat, codes, 2))) &&
+           (flat == rows || code_mapped_column(lookup, key, column, flat, rows, codes));
 }
 
 static size_t common_prefix(const uint32_t *a, const uint32_t *b, size_t count) {
@@ -278,7 +301,10 @@ static bool look_up_codes(Lookup lookup, const uint32_t *codes, uint32_t rows, u
     for (size_t row = 0; row < rows;) {
         uint32_t guess = row >= 2 ? 2 * series[row - 1] - series[row - 2] : UNKNOWN;
         if (guess < keys->count && is_series(keys, guess, codes + row, rows) && guess != series[row - 1]) {
-            series[row++] = guess;
+            size_t count =
+                guess == series[row - 1] + 1 ? count_successors(keys, guess, codes + row, rows, rows - row) : 1;
+            for (size_t end = row + count; row < end; row++)
+                series[row] = guess++;
             continue;
         }
         uint32_t found = series_of(lookup, codes + row, rows), next = found + 1;
