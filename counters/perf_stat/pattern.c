@@ -25,6 +25,17 @@ static Stamp stamp_of(Text line) {
     return (Stamp){{line.data, lead + time.size}, time.size, perf_time(time, &parsed) ? parsed.time_ns : -1};
 }
 
+/* Stamps are mostly one or two words long, and those compare faster than a call does. */
+static ALWAYS_INLINE bool has_stamp(Text line, Stamp stamp) {
+    const char *a = line.data, *b = stamp.text.data;
+    size_t size = stamp.text.size;
+    if (line.size <= size || ascii_is_digit(a[size]))
+        return false;
+    if (size < 8 || size > 16)
+        return memcmp(a, b, size) == 0;
+    return memcmp(a, b, 8) == 0 && memcmp(a + size - 8, b + size - 8, 8) == 0;
+}
+
 /* False if no whole line is left. */
 static bool take_line(Cursor *self, Text *line) {
     const char *end = memchr(self->rest.data, self->pattern->newline, self->rest.size);
@@ -39,8 +50,11 @@ static bool take_line(Cursor *self, Text *line) {
 /* Moves to the first line whose time is not `*time_ns`, which follows the lines that it passes if it is negative. */
 static bool find_interval(Cursor *self, const char *last_start, int64_t *time_ns) {
     Text line;
+    Stamp stamp = {.time_ns = -1};
     for (Text before = self->rest; before.data <= last_start && take_line(self, &line); before = self->rest) {
-        int64_t time = stamp_of(line).time_ns;
+        if (stamp.time_ns < 0 || !has_stamp(line, stamp))
+            stamp = stamp_of(line);
+        int64_t time = stamp.time_ns;
         if (time >= 0 && *time_ns >= 0 && time != *time_ns) {
             self->rest = before;
             return true;
@@ -150,7 +164,7 @@ static bool take_stamp(const Cursor *self, Text line, Stamp *stamp) {
     size_t size = stamp->text.size;
     if (stamp->time_size == 0 || line.size < size)
         return false;
-    if (memcmp(line.data, stamp->text.data, size) == 0)
+    if (has_stamp(line, *stamp))
         return true;
     *stamp = stamp_of((Text){line.data, size});
     return stamp->time_size == self->stamp.time_size && stamp->time_ns >= 0 && stamp->text.size == size &&

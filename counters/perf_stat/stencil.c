@@ -80,7 +80,52 @@ static ALWAYS_INLINE bool take_number(const Stencil *self, const StencilPiece *p
     return digits > 0 && digits <= EXACT_DIGITS;
 }
 
-bool stencil_read(const Stencil *shared, Text text, double numbers[HOLE_KINDS]) {
+/* Not zero in the bytes that are out of their range. */
+static ALWAYS_INLINE StencilBytes find_misfits(const char *text, size_t size, const ByteRanges **ranges) {
+    StencilBytes misfits = {0};
+    for (size_t at = 0; at < size; at += sizeof misfits, ++*ranges)
+        misfits |= (StencilBytes)(*(const StencilBytes *)(text + at) - (*ranges)->low > (*ranges)->span);
+    return misfits;
+}
+
+/* Of up to eight digits. Sets bits of `*faults` if they are not all digits. */
+static ALWAYS_INLINE uint64_t value_of_digits(const char *text, size_t count, uint64_t *faults) {
+    uint64_t digits = digit_word_of(word_at(text)) << (8 - count) * 4 << (8 - count) * 4;
+    *faults |= digit_word_faults(digits);
+    return digit_word_value(digits);
+}
+
+/* `end` is where its whole part ends. */
+static ALWAYS_INLINE double number_at(const char *end, size_t digits, size_t decimals, uint64_t *faults) {
+    size_t low = MIN(digits, 8);
+    uint64_t whole = value_of_digits(end - low, low, faults), scale = POWERS_OF_TEN[decimals];
+    if (digits > 3) /* That tells counts from percentages, and is easier to predict than whether it is above 8. */
+        whole += value_of_digits(end - digits, digits - low, faults) * POWERS_OF_TEN[8];
+    if (decimals == 0)
+        return (double)(int64_t)whole;
+    return (double)(int64_t)(whole * scale + value_of_digits(end + 1, decimals, faults)) / (double)(int64_t)scale;
+}
+
+static bool read_by_outline(const StencilOutline *self, Text text, double numbers[HOLE_KINDS]) {
+    const ByteRanges *ranges = self->ranges;
+    const char *end = text.data + text.size;
+    size_t digits = text.size - self->before - self->after, decimals = self->numbers[HOLE_COUNT].decimals;
+    if (ranges == NULL || digits - 1 >= EXACT_DIGITS - decimals)
+        return false;
+        /* These come first, so that a division runs while the bytes are checked. */
+#pragma GCC unroll 2
+    for (HoleKind hole = HOLE_RUNNING_PCT; hole < HOLE_UNUSED; hole++)
+        if (self->numbers[hole].digits > 0)
+            numbers[hole] = number_at(end - self->numbers[hole].from_end, self->numbers[hole].digits,
+                                      self->numbers[hole].decimals, &(uint64_t){0});
+    StencilBytes misfits = find_misfits(text.data, self->before, &ranges);
+    misfits |= find_misfits(end - self->after, self->after, &ranges);
+    uint64_t faults = word_at((const char *)&misfits) | word_at((const char *)&misfits + 8);
+    numbers[HOLE_COUNT] = number_at(end - self->after, digits, decimals, &faults);
+    return faults == 0 && !(numbers[HOLE_RUNNING_PCT] > 100);
+}
+
+static bool read_by_pieces(const Stencil *shared, Text text, double numbers[HOLE_KINDS]) {
     const Stencil self = *shared;
     const char *at = text.data, *end = at + text.size;
     for (const StencilPiece *piece = self.pieces; piece != NULL; piece++) {
@@ -94,6 +139,10 @@ bool stencil_read(const Stencil *shared, Text text, double numbers[HOLE_KINDS]) 
             return false;
     }
     return false;
+}
+
+bool stencil_read(const Stencil *self, Text text, double numbers[HOLE_KINDS]) {
+    return read_by_outline(&self->outline, text, numbers) || read_by_pieces(self, text, numbers);
 }
 
 /* ---- Making ---- */
@@ -202,17 +251,60 @@ static bool keep_pieces(Cutter *self, Arena *arena, Stencil *out, Error *err) {
     return text != NULL;
 }
 
+/* Appends ranges for `size` bytes of the model, and for any bytes after those. `holes` tells the digits that may vary.
+ */
+static void add_ranges(const char *text, const bool *holes, size_t size, ByteRanges **next) {
+    for (size_t at = 0; at < round_up(size, sizeof(StencilBytes)); at++) {
+        ByteRanges *ranges = *next + at / sizeof(StencilBytes);
+        ranges->low[at % sizeof(StencilBytes)] = (uint8_t)(at >= size || holes[at] ? '0' : text[at]);
+        ranges->span[at % sizeof(StencilBytes)] = at >= size ? UINT8_MAX : holes[at] ? 9 : 0;
+    }
+    *next += divide_up(size, sizeof(StencilBytes));
+}
+
+/* For a model without padding or grouping, whose first number is its count. Its pieces still lie in the model. */
+static bool draw_outline(const Cutter *self, Arena *arena, StencilOutline *out, Error *err) {
+    const char *text = self->pieces[0].text;
+    size_t size = self->model->end - self->model->begin;
+    bool holes[LONGEST_MODEL + 2] = {0};
+    if (self->pieces[0].hole != HOLE_COUNT)
+        return true;
+    for (const StencilPiece *piece = self->pieces; !piece->is_last; piece++) {
+        size_t begin = (size_t)(piece->text + piece->size - text), end = (size_t)(piece[1].text - text);
+        size_t digits = text_count_digits((Text){text + begin, end - begin});
+        if (piece->hole != HOLE_UNUSED && digits + piece->decimals > EXACT_DIGITS)
+            return true;
+        for (size_t at = begin; at < end; at++)
+            holes[at] = ascii_is_digit(text[at]);
+        if (piece->hole != HOLE_UNUSED) {
+            out->numbers[piece->hole].from_end = (uint16_t)(size - begin - digits);
+            out->numbers[piece->hole].digits = (uint8_t)digits;
+            out->numbers[piece->hole].decimals = piece->decimals;
+        }
+    }
+    out->before = self->pieces[0].size;
+    out->after = out->numbers[HOLE_COUNT].from_end;
+    size_t count = divide_up(out->before, sizeof(StencilBytes)) + divide_up(out->after, sizeof(StencilBytes));
+    ByteRanges *next = arena_alloc(arena, count * sizeof *next, err);
+    if ((out->ranges = next) == NULL)
+        return false;
+    add_ranges(text, holes, out->before, &next);
+    add_ranges(text + size - out->after, holes + size - out->after, out->after, &next);
+    return true;
+}
+
 bool stencil_make(const StencilModel *model, Arena *arena, Stencil *out, Error *err) {
     Cutter cutter = {model};
     *out = (Stencil){0};
     if (model->text.size > LONGEST_MODEL || !parse(model, model->text.data, &cutter.line))
         return true;
     memcpy(cutter.copy, model->text.data, model->text.size);
-    Stencil stencil = {cutter.pieces, .is_padded = cutter.line.syntax == SYNTAX_TEXT};
+    Stencil stencil = {.pieces = cutter.pieces, .is_padded = cutter.line.syntax == SYNTAX_TEXT};
     if (stencil.is_padded)
         stencil.grouping_mark = perf_other_mark(model->decimal);
     if (!cut_pieces(&cutter, &stencil) || !reads_its_model(&cutter, &stencil))
         return true;
     *out = stencil;
-    return keep_pieces(&cutter, arena, out, err);
+    return (stencil.is_padded || draw_outline(&cutter, arena, &out->outline, err)) &&
+           keep_pieces(&cutter, arena, out, err);
 }

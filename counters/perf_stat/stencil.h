@@ -17,7 +17,25 @@ typedef struct {
     bool is_last;
 } StencilPiece;
 
+/* What each of some bytes may be: from `low` to `low + span`. */
+typedef uint8_t StencilBytes __attribute__((vector_size(16), aligned(1), may_alias));
 typedef struct {
+    StencilBytes low, span;
+} ByteRanges;
+
+/* Mostly only the count changes its width. The rest of such a line lies at known distances from its two ends, and is
+ * checked sixteen bytes at a time. */
+typedef struct {
+    const ByteRanges *ranges; /* Of the bytes before the count's whole part, and then of those after it; or NULL. */
+    uint16_t before, after;
+    struct {
+        uint16_t from_end; /* Of its whole part's end, to the line's. */
+        uint8_t digits, decimals;
+    } numbers[HOLE_UNUSED]; /* Those that it lacks have no digits. */
+} StencilOutline;
+
+typedef struct {
+    StencilOutline outline;
     const StencilPiece *pieces; /* NULL if the line could not be taken apart. Then nothing fits. */
     bool is_padded;             /* Numbers may have more blanks before them. */
     char grouping_mark;         /* Or NUL. */

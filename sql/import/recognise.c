@@ -1,8 +1,7 @@
 /* Tells which format a file has, from its text. */
+#include "sql/import/digest_kernels.h"
 #include "sql/import/importer.h"
 #include <stdio.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 static void store_digest(XXH128_hash_t hash, Fingerprint *out) {
     snprintf(out->digest, sizeof out->digest, "%016llx%016llx", (unsigned long long)hash.high64,
@@ -23,7 +22,7 @@ static bool survey_window(void *context, size_t task, size_t worker, Error *err)
     const Input *input = survey->input;
     const FileReader *reader;
     if (task == TASK_DIGEST)
-        XXH3_128bits_update(&survey->digest, input_window(input).data, survey->new_size);
+        digest_kernels()->update(&survey->digest, input_window(input).data, survey->new_size);
     for (size_t i = 0; task == TASK_PROVE && survey->proven == NULL && (reader = file_reader_at(i)) != NULL; i++)
         if (reader->is_proven_by != NULL &&
             reader->is_proven_by(input_window(input), input_at_end(input), input_newline(input)))

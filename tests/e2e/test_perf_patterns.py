@@ -63,7 +63,8 @@ def damage(rng, lines):
     line, place = lines[at], rng.randrange(len(lines[at]) + 1)
     lines[at:at + 1] = rng.choice([
         [], [line, line], [line, rng.choice(NOISE)], [line, rng.choice(NOISE)], [line[:place]], [line + lines[at + 1]],
-        [line[:place] + rng.choice("0123456789 ,.#") + line[place:]], [line[:place] + line[place + 1:]]])
+        [line[:place] + rng.choice("0123456789 ,.#") + line[place:]], [line[:place] + line[place + 1:]],
+        [line[:place] + rng.choice("09/:.x") + line[place + 1:]]])
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)

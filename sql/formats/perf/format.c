@@ -5,25 +5,30 @@
 #include "sql/formats/samples_table.h"
 #include "sql/formats/tools/tool.h"
 
-/* perf prints its counts after all that the program printed, however much that is. */
-static bool ends_in_counters(Text part, char newline) {
-    enum { TAIL_SIZE = 4096 };
-    Text tail = text_from(part, part.size - MIN(part.size, (size_t)TAIL_SIZE));
+/* Its first line may be cut, and does not count. */
+static bool holds_counter(Text text, char newline) {
     Habit habit = {0};
     PerfLine line;
-    for (const char *end; (end = memchr(tail.data, newline, tail.size)) != NULL;) {
-        Text text = {tail.data, (size_t)(end - tail.data)};
-        if (perf_any_line(&habit, text_trim(text), &line) == LINE_COUNTER && line.certain &&
-            event_is_well_known(line.event) && tail.data[-1] == newline)
+    for (const char *end; (end = memchr(text.data, newline, text.size)) != NULL;) {
+        Text first = {text.data, (size_t)(end - text.data)};
+        if (perf_any_line(&habit, text_trim(first), &line) == LINE_COUNTER && line.certain &&
+            event_is_well_known(line.event) && text.data[-1] == newline)
             return true;
-        tail = text_from(tail, text.size + 1);
+        text = text_from(text, first.size + 1);
     }
     return false;
 }
 
+/* perf prints its counts after all that the program printed, however much that is. A part that both starts and ends in
+ * counts spares a search of the rest. */
 static bool is_proven_by(Text part, bool is_last, char newline) {
+    enum { EDGE_SIZE = 4096 };
     Text block = text_from(part, text_search(part, " Performance counter stats for "));
-    return block.size > 0 ? !starts_with_perf_metrics(block, newline) : is_last && ends_in_counters(part, newline);
+    size_t edge = MIN(part.size, (size_t)EDGE_SIZE);
+    if (block.size > 0)
+        return !starts_with_perf_metrics(block, newline);
+    return (is_last || holds_counter((Text){part.data, edge}, newline)) &&
+           holds_counter(text_from(part, part.size - edge), newline);
 }
 
 /* Counters may come further down, so no file is ruled out. One with a broken counter line may well be perf's. */
