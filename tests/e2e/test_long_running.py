@@ -77,6 +77,12 @@ def test_many_series_that_trickle_in_end_up_as_if_loaded_at_once(shell):
     assert int(trickled[1]) < 1.08 * int(at_once[1])
 
 
+def test_deleting_most_short_series_frees_them_and_logs_none_of_the_rest(shell):
+    setup, size = [table(), ticks(0, 200, 3000)], "SELECT sum(bytes) FROM sys.storage"
+    assert logged_bytes(shell, setup, ["DELETE FROM m WHERE metric % 4 > 0"]) < 20 * 750
+    assert int(script(shell, [size]).stdout) < 3.3 * 200 * 750
+
+
 def test_it_reopens_under_the_same_limit_after_series_are_renumbered(shell):
     load = [ticks(1 + 1024 * i, 1024, 100, NOISE) for i in range(32)]
     statements = [table(), ticks(0, 1, 300, offset=100), *load, "CHECKPOINT", delete_before(1)]
