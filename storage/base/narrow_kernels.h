@@ -18,6 +18,10 @@ typedef struct {
     void (*read)(Narrow array, size_t begin, size_t count, uint64_t *out);
     /* An index of UINT32_MAX reads the first value instead. Returns whether there was one. */
     bool (*gather)(Narrow array, const uint32_t *indexes, size_t count, uint64_t *out);
+    /* Whether all the doubles are whole numbers below 2^51, and none is -0. Then `out` has them as integers. */
+    bool (*from_doubles)(const double *values, size_t count, int64_t *out);
+    /* As `read`, of such integers. */
+    void (*read_as_doubles)(Narrow array, size_t begin, size_t count, double *out);
 } NarrowKernels;
 
 DECLARE_KERNELS(NarrowKernels, narrow_kernels)

@@ -88,7 +88,7 @@ static bool find_replaced_rows(Stage *inserted, const Table *table, Error *err) 
     RowFinder finder = {table};
     for (size_t i = 0; i < inserted->batch_count; i++) {
         const StagedBatch *batch = inserted->batches[i];
-        int64_t *order = (int64_t *)batch->columns[0].values;
+        int64_t *order = batch->columns[0].array.data;
         for (size_t row = 0; row < batch->rows; row++) {
             if (is_lost(table, batch->series[row]))
                 continue;

@@ -60,18 +60,17 @@ static size_t read_mask(Cursor *at, size_t rows, uint64_t *mask) {
     return mask_count(mask, BATCH_ROWS) == count ? count : cursor_fail(at);
 }
 
-static bool set_nulls(Stage *stage, BufferedColumn *column, const uint64_t *nulls, size_t rows, Error *err) {
-    column->has_nulls = nulls != NULL && mask_any(nulls, rows);
-    if (column->has_nulls && (column->nulls = stage_alloc(stage, rows, err)) == NULL)
-        return false;
-    for (size_t row = 0; column->has_nulls && row < rows; row++)
-        column->nulls[row] = mask_get(nulls, row);
-    return true;
+static bool set_nulls(Stage *stage, StagedColumn *column, const uint64_t *nulls, size_t rows, Error *err) {
+    if (nulls == NULL || !mask_any(nulls, rows))
+        return true;
+    void *copy = stage_alloc(stage, mask_words(rows) * sizeof *nulls, err);
+    column->nulls = copy != NULL ? memcpy(copy, nulls, mask_words(rows) * sizeof *nulls) : NULL;
+    return copy != NULL;
 }
 
-static bool read_numbers(ChangeReader *reader, Stage *stage, BufferedColumn *column, size_t rows, Error *err) {
+static bool read_numbers(ChangeReader *reader, Stage *stage, StagedColumn *column, size_t rows, Error *err) {
     uint64_t nulls[MASK_WORDS], nonzero[MASK_WORDS];
-    int64_t *values = (int64_t *)column->values;
+    int64_t *values = column->array.data;
     read_mask(&reader->in->at, rows, nulls);
     size_t count = read_mask(&reader->in->at, rows, nonzero);
     if (!read_list(reader, count, values, err))
@@ -83,7 +82,7 @@ static bool read_numbers(ChangeReader *reader, Stage *stage, BufferedColumn *col
     return set_nulls(stage, column, nulls, rows, err);
 }
 
-static bool read_wide_values(ChangeReader *reader, Stage *stage, BufferedColumn *column, Type type, uint32_t rows,
+static bool read_wide_values(ChangeReader *reader, Stage *stage, StagedColumn *column, Type type, uint32_t rows,
                              Error *err) {
     uint64_t nulls[MASK_WORDS];
     uint16_t map[BATCH_ROWS];
@@ -93,7 +92,7 @@ static bool read_wide_values(ChangeReader *reader, Stage *stage, BufferedColumn 
         return false;
     const Block *block = memcpy(copy, stored, stored->size); /* Text will point into it. */
     Vector vector = {.type = type};
-    block_decode_flat(block, &(BlockRoom){column->values, nulls, map, copy + block->size + CODEC_SLACK}, &vector);
+    block_decode_flat(block, &(BlockRoom){column->array.data, nulls, map, copy + block->size + CODEC_SLACK}, &vector);
     return set_nulls(stage, column, vector.nulls, rows, err);
 }
 
@@ -104,14 +103,14 @@ bool read_rows(ChangeReader *reader, ChangeKind kind, Error *err) {
     StagedBatch *batch = rows > 0 ? stage_blank_batch(stage, definition, rows, err) : NULL;
     if (batch == NULL || !read_series(reader, rows, batch->series, err))
         return false;
-    int64_t *order = (int64_t *)batch->columns[0].values;
+    int64_t *order = batch->columns[0].array.data;
     if (kind == CHANGE_APPEND && !definition_has_time(definition))
         codec_kernels()->stride(order, rows, 0, ORDER_LAST);
     else if (!read_list(reader, rows, order, err))
         return false;
     for (size_t field = 0; field < definition->field_count; field++) {
-        BufferedColumn *column = &batch->columns[field + 1];
-        if (!(column->width == 8
+        StagedColumn *column = &batch->columns[field + 1];
+        if (!(column->array.width == 8
                   ? read_numbers(reader, stage, column, rows, err)
                   : read_wide_values(reader, stage, column, definition_field_type(definition, field), rows, err)))
             return false;

@@ -34,7 +34,8 @@ void column_copy(BufferedColumn *to, size_t at, const BufferedColumn *from, Span
 }
 
 bool column_buffer_grow(ColumnBuffer *buffer, size_t rows, Error *err) {
-    size_t capacity = round_up(MAX(buffer->rows + rows, buffer->capacity * 3 / 2 + 1), CACHE_LINE);
+    size_t spare = buffer->rows > 0 ? buffer->capacity / 2 : buffer->capacity / 8; /* An empty one needs no copying. */
+    size_t capacity = round_up(MAX(buffer->rows + rows, buffer->capacity + spare + 1), CACHE_LINE);
     size_t count = column_buffer_column_count(buffer), header = round_up(count * sizeof(BufferedColumn), CACHE_LINE),
            row_bytes = 0;
     for (size_t i = 0; i < count; i++)

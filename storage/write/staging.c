@@ -1,4 +1,5 @@
 #include "storage/write/staging.h"
+#include "storage/base/vector_kernels.h"
 #include "storage/write/constraints.h"
 #include <stdlib.h>
 
@@ -23,34 +24,21 @@ static bool keep_text(Stage *stage, Vector *vector, uint32_t rows, Error *err) {
     return true;
 }
 
-static bool copy_column(Stage *stage, Vector *original, uint32_t rows, BufferedColumn *out, Error *err) {
+/* The merge needs room for the full width of a page's rows, which may be all. So it counts as halfway between. */
+static bool copy_column(Stage *stage, Vector *original, uint32_t rows, bool may_narrow, StagedColumn *out, Error *err) {
     Vector vector = *vector_load(original);
-    size_t width = type_width(vector.type);
     if ((type_is_varlen(vector.type) && !keep_text(stage, &vector, rows, err)) ||
-        !vector_flatten(&vector, rows, &stage->scratch, &vector, err))
+        !staged_column_copy(&vector, rows, may_narrow, &stage->arena, &stage->scratch, out, err))
         return false;
-    *out = (BufferedColumn){.values = arena_copy(&stage->arena, vector.values, rows * width, err),
-                            .width = (uint8_t)width};
-    stage->bytes += rows * width;
-    if (out->values == NULL || vector.nulls == NULL || !mask_any(vector.nulls, rows))
-        return out->values != NULL;
-    out->has_nulls = true;
-    if ((out->nulls = arena_zeroed(&stage->arena, rows, 1, err)) == NULL)
-        return false;
-    FOR_MASK (row, vector.nulls, rows)
-        out->nulls[row] = true;
+    stage->bytes += rows * (type_width(vector.type) + out->array.width) / 2;
     return true;
 }
 
-/* A field that is all NULL needs no copy, but counts as one: the merge will need the room. */
-static bool copy_field(Stage *stage, Vector *vector, uint32_t rows, BufferedColumn *out, Error *err) {
-    static const Datum zeros[BATCH_ROWS];
-    static const uint8_t all_null[BATCH_ROWS] = {[0 ... BATCH_ROWS - 1] = 1};
-    if (!vector_is_constant(vector) || !vector_is_null(vector, 0))
-        return copy_column(stage, vector, rows, out, err);
-    *out = (BufferedColumn){(char *)zeros, (uint8_t *)all_null, .has_nulls = true, (uint8_t)type_width(vector->type)};
-    stage->bytes += (size_t)rows * out->width;
-    return true;
+static void note_earliest(Stage *stage, const StagedBatch *batch) {
+    int64_t room[BATCH_ROWS];
+    const int64_t *times = staged_column_read(&batch->columns[0], 0, batch->rows, sizeof *times, room);
+    for (size_t row = 0; row < batch->rows; row++)
+        stage->min_time = MIN(stage->min_time, times[row]);
 }
 
 /* A NULL without a type is narrower than some columns' values. */
@@ -87,24 +75,24 @@ void *stage_alloc(Stage *stage, size_t size, Error *err) {
     return arena_alloc(&stage->arena, size, err);
 }
 
+/* `series` is NULL after a failure. */
 static StagedBatch *alloc_batch(Stage *stage, const Definition *definition, uint64_t morsel, uint32_t rows,
-                                Error *err) {
-    StagedBatch *batch =
-        stage_alloc(stage, sizeof *batch + (definition->field_count + 1) * sizeof(BufferedColumn), err);
-    if (batch == NULL)
-        return NULL;
-    *batch = (StagedBatch){morsel, rows, stage_alloc(stage, rows * sizeof(uint32_t), err)};
-    return batch->series != NULL ? batch : NULL;
+                                uint32_t *series, Error *err) {
+    size_t size = sizeof(StagedBatch) + (definition->field_count + 1) * sizeof(StagedColumn);
+    StagedBatch *batch = series != NULL ? stage_alloc(stage, size, err) : NULL;
+    if (batch != NULL)
+        *batch = (StagedBatch){morsel, rows, .series = series};
+    return batch;
 }
 
 StagedBatch *stage_blank_batch(Stage *stage, const Definition *definition, uint32_t rows, Error *err) {
-    StagedBatch *batch = alloc_batch(stage, definition, 0, rows, err);
+    StagedBatch *batch = alloc_batch(stage, definition, 0, rows, stage_alloc(stage, rows * sizeof(uint32_t), err), err);
     for (size_t i = 0; batch != NULL && i <= definition->field_count; i++) {
         size_t width = i > 0 ? type_width(definition_field_type(definition, i - 1)) : sizeof(int64_t);
         /* Decoders write eight values at a time. */
         batch->columns[i] =
-            (BufferedColumn){stage_alloc(stage, round_up(rows, 8) * width, err), .width = (uint8_t)width};
-        if (batch->columns[i].values == NULL)
+            (StagedColumn){.array = {stage_alloc(stage, round_up(rows, 8) * width, err), .width = (uint8_t)width}};
+        if (batch->columns[i].array.data == NULL)
             return NULL;
     }
     return batch;
@@ -124,9 +112,52 @@ size_t stage_most_bytes(const Budget *budget, size_t wanted) {
     return wanted;
 }
 
+static void *stage_copy(Stage *stage, const void *data, size_t size, Error *err) {
+    void *copy = stage_alloc(stage, size, err);
+    return copy != NULL ? memcpy(copy, data, size) : NULL;
+}
+
+/* Takes the batch's series out of the scratch space, as runs if they are known and the runs are long. `order` is NULL,
+ * or that in which its rows are staged. */
+static bool keep_series(Stage *stage, const Definition *definition, const uint16_t *order, StagedBatch *batch,
+                        Error *err) {
+    enum { MOST_RUNS = BATCH_ROWS / 8 };
+    StagedRun runs[BATCH_ROWS];
+    uint32_t ordered[BATCH_ROWS];
+    stage->last_series = batch->series;
+    for (size_t row = 0; order != NULL && row < batch->rows; row++)
+        ordered[row] = batch->series[order[row]];
+    const uint32_t *series = batch->series = order != NULL ? ordered : batch->series;
+    uint32_t count = batch->keys == NULL ? runs_find(batch, runs) : 0;
+    batch->run_count = count <= MOST_RUNS ? count : 0;
+    bool needs_series = batch->run_count == 0 || !definition_has_time(definition);
+    for (size_t i = 0; i < batch->run_count; i++)
+        needs_series |= runs[i].order == RUN_IRREGULAR;
+    batch->series = needs_series ? stage_copy(stage, series, batch->rows * sizeof *series, err) : NULL;
+    stage->last_series = batch->keys != NULL ? batch->series : stage->last_series;
+    return (!needs_series || batch->series != NULL) &&
+           (batch->run_count == 0 || (batch->runs = stage_copy(stage, runs, count * sizeof *runs, err)) != NULL);
+}
+
+/* `picks` is NULL, or the order in which to stage the rows. */
+static bool copy_columns(Stage *stage, const Definition *definition, Vector *columns, Vector *order,
+                         const uint16_t *picks, StagedBatch *batch, Error *err) {
+    static const Value last = {.as.i = ORDER_LAST};
+    for (size_t i = 0; i <= definition->field_count; i++) {
+        Vector values = i > 0 ? typed(&columns[definition->fields[i - 1]], definition_field_type(definition, i - 1))
+                        : order != NULL ? *vector_load(order)
+                                        : vector_constant(TYPE_BIGINT, &last);
+        bool is_row_id = i == 0 && order != NULL && !definition_has_time(definition);
+        if ((picks != NULL &&
+             !vector_gather(&values, batch->rows, picks, batch->rows, &stage->scratch, &values, err)) ||
+            !copy_column(stage, &values, batch->rows, !is_row_id, &batch->columns[i], err))
+            return false;
+    }
+    return true;
+}
+
 bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *columns, Vector *order,
                 const uint32_t *series, uint32_t rows, Error *err) {
-    static const Value last = {.as.i = ORDER_LAST};
     const Definition *definition = table->definition;
     const Schema *schema = &definition->schema;
     for (uint32_t column = 0; column < schema->column_count; column++)
@@ -134,23 +165,19 @@ bool stage_rows(Stage *stage, const Table *table, uint64_t morsel, Vector *colum
             !constraints_check(schema, column, &columns[column], rows, err))
             return false;
     arena_rewind(&stage->scratch, (ArenaMark){0});
-    StagedBatch *batch = alloc_batch(stage, definition, morsel, rows, err);
-    if (batch == NULL)
+    StagedBatch *batch =
+        alloc_batch(stage, definition, morsel, rows, arena_alloc(&stage->scratch, rows * sizeof *series, err), err);
+    if (batch == NULL || (series == NULL && !find_series(stage, table, columns, batch, err)))
         return false;
-    Vector at_end = vector_constant(TYPE_BIGINT, &last);
     if (series != NULL)
         memcpy(batch->series, series, rows * sizeof *series);
-    if ((series == NULL && !find_series(stage, table, columns, batch, err)) ||
-        !copy_column(stage, order != NULL ? order : &at_end, rows, &batch->columns[0], err))
+    uint16_t room[BATCH_ROWS + KERNEL_SLACK];
+    const uint16_t *picks = batch->keys == NULL && rows_order_by_page(batch->series, rows, room) ? room : NULL;
+    if (!copy_columns(stage, definition, columns, order, picks, batch, err))
         return false;
-    for (size_t field = 0; field < definition->field_count; field++) {
-        Vector values = typed(&columns[definition->fields[field]], definition_field_type(definition, field));
-        if (!copy_field(stage, &values, rows, &batch->columns[field + 1], err))
-            return false;
-    }
-    for (size_t row = 0; schema->retention > 0 && row < rows; row++)
-        stage->min_time = MIN(stage->min_time, ((const int64_t *)batch->columns[0].values)[row]);
-    return stage_add_batch(stage, batch, err);
+    if (schema->retention > 0)
+        note_earliest(stage, batch);
+    return keep_series(stage, definition, picks, batch, err) && stage_add_batch(stage, batch, err);
 }
 
 static bool delete_word(Stage *stage, RowWord word, Error *err) {
@@ -217,8 +244,8 @@ static StagedBatch *next_arrival(const Stage *stages, size_t count, size_t *next
 
 /* A row that an update has moved to another series goes at that series' end. */
 static void place_moved_rows(StagedBatch *batch) {
-    int64_t *order = (int64_t *)batch->columns[0].values;
-    if (order[0] == ORDER_LAST) /* Then it is an insert. */
+    int64_t *order = batch->columns[0].array.data;
+    if (batch->columns[0].form != STAGED_PLAIN || order[0] == ORDER_LAST) /* Then it is an insert. */
         return;
     for (size_t row = 0; row < batch->rows; row++)
         order[row] = row_id_series(order[row]) == batch->series[row] ? order[row] : ORDER_LAST;
@@ -247,46 +274,6 @@ bool stages_settle(Stage *stages, size_t count, Table *draft, const Cancel *canc
     return true;
 }
 
-/* A stable radix sort, which leaves its result in `*runs`. */
-static bool sort_by_page(StagedRun **runs, size_t count, size_t page_count, Budget *budget, Error *err) {
-    enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
-    StagedRun *from = *runs, *to = memory_alloc(budget, count * sizeof *to, err);
-    if (to == NULL)
-        return false;
-    for (unsigned shift = 0; (page_count - 1) >> shift != 0; shift += DIGIT_BITS) {
-        size_t starts[DIGITS + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[(from[i].page >> shift) % DIGITS + 1]++;
-        for (size_t digit = 1; digit < DIGITS; digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            to[starts[(from[i].page >> shift) % DIGITS]++] = from[i];
-        *runs = to;
-        to = from;
-        from = *runs;
-    }
-    memory_free(to);
-    return true;
-}
-
-static StagedRun run_from(const StagedBatch *batch, uint32_t begin) {
-    enum { STEP = 16 };
-    const uint32_t *series = batch->series;
-    uint32_t end = begin + 1, differences = 0;
-    for (; end + STEP <= batch->rows && (series[end] ^ series[begin]) < PAGE_SERIES; end += STEP) {
-        uint32_t more = 0;
-        for (size_t i = 0; i < STEP; i++)
-            more |= series[end + i] ^ series[begin];
-        if (more >= PAGE_SERIES)
-            break;
-        differences |= more;
-    }
-    for (; end < batch->rows && (series[end] ^ series[begin]) < PAGE_SERIES; end++)
-        differences |= series[end] ^ series[begin];
-    return (StagedRun){batch, series[begin] / PAGE_SERIES, differences == 0 && end - begin > STEP, (uint16_t)begin,
-                       (uint16_t)end};
-}
-
 bool stages_list_runs(Stage *stages, size_t count, const Table *table, StagedRun **out, size_t *out_count, Error *err) {
     size_t next[POOL_MAX_THREADS], capacity = 0;
     memset(next, 0, count * sizeof *next);
@@ -295,10 +282,11 @@ bool stages_list_runs(Stage *stages, size_t count, const Table *table, StagedRun
     for (const StagedBatch *batch = NULL; (batch = next_arrival(stages, count, next)) != NULL;) {
         if (!ARRAY_RESERVE(table->budget, *out, capacity, *out_count + batch->rows, err))
             return false;
-        for (uint32_t begin = 0; begin < batch->rows; begin = (*out)[(*out_count)++].end)
-            (*out)[*out_count] = run_from(batch, begin);
+        if (batch->run_count > 0)
+            memcpy(*out + *out_count, batch->runs, batch->run_count * sizeof **out);
+        *out_count += batch->run_count > 0 ? batch->run_count : runs_find(batch, *out + *out_count);
     }
-    return *out_count < 2 || sort_by_page(out, *out_count, table_page_count(table), table->budget, err);
+    return *out_count < 2 || runs_sort_by_page(out, *out_count, table_page_count(table), table->budget, err);
 }
 
 static int compare_words(const void *a, const void *b) {
@@ -324,94 +312,4 @@ bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err)
     *out = (RowSet){words, last + 1};
     stages->deleted_count = 0;
     return true;
-}
-
-typedef struct {
-    const StagedRun *runs;
-    size_t count;
-    ColumnBuffer *buffer;
-    const uint32_t *starts;
-    const Cancel *cancel;
-} Gathering;
-
-/* If `from` has NULLs, then `to` has room for them, which starts out clear. */
-static ALWAYS_INLINE void scatter(BufferedColumn to, BufferedColumn from, size_t width, bool has_nulls,
-                                  const StagedRun *run, uint32_t *next) {
-    const uint32_t *series = run->batch->series;
-    size_t begin = run->begin, end = run->end;
-    if (run->one_series) {
-        uint32_t *place = &next[series[begin] % PAGE_SERIES];
-        memcpy(to.values + *place * width, from.values + begin * width, (end - begin) * width);
-        if (has_nulls)
-            memcpy(to.nulls + *place, from.nulls + begin, end - begin);
-        *place += (uint32_t)(end - begin);
-        return;
-    }
-    for (size_t row = begin; row < end; row++) {
-        size_t place = next[series[row] % PAGE_SERIES]++;
-        __builtin_prefetch(to.values + place * width + 2 * (size_t)CACHE_LINE, 1);
-        memcpy(to.values + place * width, from.values + row * width, width);
-        if (has_nulls && UNLIKELY(from.nulls[row]))
-            to.nulls[place] = true;
-    }
-}
-
-/* Runs lie far apart, where the processor cannot guess. */
-static ALWAYS_INLINE void prefetch(const void *values, size_t width, const StagedRun *run) {
-    size_t end = MIN(run->end, run->begin + (size_t)PAGE_SERIES) * width;
-    for (size_t offset = run->begin * width; offset < end + CACHE_LINE - width; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)values + MIN(offset, end - 1));
-}
-
-enum { PREFETCH_RUNS = 8, RUNS_PER_CHECK = 128 };
-
-static bool gather_column(void *context, size_t index, size_t worker, Error *err) {
-    const Gathering *job = context;
-    BufferedColumn *to = &job->buffer->columns[index];
-    uint32_t next[PAGE_SERIES];
-    memcpy(next, job->starts, sizeof next);
-    to->has_nulls = false;
-    for (size_t i = 0; i < job->count; i++) {
-        const StagedRun *run = &job->runs[i], *ahead = &job->runs[MIN(i + PREFETCH_RUNS, job->count - 1)];
-        const BufferedColumn *from = &run->batch->columns[index], *later = &ahead->batch->columns[index];
-        if ((i + 1) % RUNS_PER_CHECK == 0 && !cancel_check(job->cancel, err))
-            return false;
-        __builtin_prefetch(&job->runs[MIN(i + 2 * (size_t)PREFETCH_RUNS, job->count - 1)].batch->columns[index]);
-        prefetch(later->values, to->width, ahead);
-        if (later->has_nulls)
-            prefetch(later->nulls, 1, ahead);
-        if (from->has_nulls)
-            column_buffer_allow_nulls(to, job->buffer->rows);
-        if (to->width != 8)
-            scatter(*to, *from, 16, from->has_nulls, run, next);
-        else if (from->has_nulls)
-            scatter(*to, *from, 8, true, run, next);
-        else
-            scatter(*to, *from, 8, false, run, next);
-    }
-    return true;
-}
-
-bool staged_runs_gather(const StagedRun *runs, size_t count, Pool *pool, const Cancel *cancel, ColumnBuffer *buffer,
-                        uint32_t starts[PAGE_SERIES + 1], Error *err) {
-    memset(starts, 0, (PAGE_SERIES + 1) * sizeof *starts);
-    size_t rows = 0;
-    for (size_t i = 0; i < count; i++) {
-        const StagedRun *run = &runs[i], *ahead = &runs[MIN(i + PREFETCH_RUNS, count - 1)];
-        const uint32_t *series = run->batch->series;
-        prefetch(ahead->batch->series, sizeof *series, ahead);
-        rows += run->end - run->begin;
-        if (run->one_series)
-            starts[series[run->begin] % PAGE_SERIES + 1] += run->end - run->begin;
-        for (size_t row = run->begin; !run->one_series && row < run->end; row++)
-            starts[series[row] % PAGE_SERIES + 1]++;
-    }
-    for (size_t slot = 0; slot < PAGE_SERIES; slot++)
-        starts[slot + 1] += starts[slot];
-    buffer->rows = 0;
-    if (!column_buffer_reserve(buffer, rows, err))
-        return false;
-    buffer->rows = rows;
-    Gathering job = {runs, count, buffer, starts, cancel};
-    return pool_run(pool, column_buffer_column_count(buffer), gather_column, &job, err);
 }

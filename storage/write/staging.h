@@ -1,25 +1,8 @@
 /* Rows that wait to be merged into a table. Workers check and copy them; then one thread puts the copies in order of
  * arrival, gives new series their ids in that order, and sorts the rows by page. */
 #pragma once
-#include "storage/base/pool.h"
 #include "storage/write/merge.h"
-
-/* A copy of one batch. */
-typedef struct {
-    uint64_t morsel;
-    uint32_t rows;
-    uint32_t *series;
-    Vector *keys; /* Kept only if some series is new, and `series` is not yet known. */
-    BufferedColumn columns[];
-} StagedBatch;
-
-/* Consecutive rows of a batch that belong to one page. */
-typedef struct {
-    const StagedBatch *batch;
-    uint32_t page : 31;
-    bool one_series : 1; /* Set only if it is long enough for that to matter. */
-    uint16_t begin, end;
-} StagedRun;
+#include "storage/write/staged_runs.h"
 
 typedef struct {
     Arena arena, unsettled, scratch; /* They last until the rows are merged, settled, and copied. */
@@ -28,7 +11,8 @@ typedef struct {
     size_t batch_count, batch_capacity, deleted_count, deleted_capacity;
     size_t settled_count; /* Batches whose series are known. */
     size_t rows, bytes;
-    int64_t min_time; /* Of all rows so far, if the table has a retention. */
+    const uint32_t *last_series; /* Of the latest batch's rows, as they came. Valid once settled, until the next. */
+    int64_t min_time;            /* Of all rows so far, if the table has a retention. */
 } Stage;
 
 Stage stage_make(Budget *budget);
@@ -61,7 +45,3 @@ MUST_USE bool stages_list_runs(Stage *stages, size_t count, const Table *table, 
                                Error *err);
 /* All deletions. They lie in the first stage, until more are staged. */
 MUST_USE bool stages_take_deletions(Stage *stages, size_t count, RowSet *out, Error *err);
-
-/* Fills `buffer` with one page's rows, by series. Those of slot i lie from `starts[i]` up to `starts[i + 1]`. */
-MUST_USE bool staged_runs_gather(const StagedRun *runs, size_t count, Pool *pool, const Cancel *cancel,
-                                 ColumnBuffer *buffer, uint32_t starts[PAGE_SERIES + 1], Error *err);

@@ -82,7 +82,7 @@ static bool pass_ids(Writer *writer, const Stage *stage, Error *err) {
         return true;
     if (!settle(&writer->edit, err))
         return false;
-    writer->found_ids = mempcpy(writer->found_ids, batch->series, batch->rows * sizeof *batch->series);
+    writer->found_ids = mempcpy(writer->found_ids, stage->last_series, batch->rows * sizeof(uint32_t));
     return true;
 }
 
@@ -111,9 +111,20 @@ uint64_t writer_conflicts(const Writer *writer) { return writer->edit.conflicts;
 
 bool writer_keys_are_new(const Writer *writer) { return !writer->may_repeat; }
 
-/* Each round re-encodes the last chunk of every series and copies its list, so it should bring a few chunks for each
- * and grow with the table. But a small round stays in the processor's caches. Rows in no order
- * reopen everything each time, and then rounds are as large as memory allows. */
+/* Each round re-encodes the last chunk of every series and copies its list, so it should bring a chunk for each, and
+ * grow with the table. But a small round stays in the processor's caches. New series mostly grow in step, so it ends
+ * when they are just past the end of a chunk, and leave little to encode again. */
+static size_t rows_for_round(const Edit *edit) {
+    enum { MARGIN = BATCH_ROWS / 16 };
+    const Table *draft = edit->draft;
+    size_t new_series = draft->series_count - edit->old_series_count, layer = new_series * BATCH_ROWS;
+    size_t least = SMALLEST_ROUND_ROWS + draft->totals.rows / 128 + 2 * (size_t)BATCH_ROWS * edit->old_series_count;
+    if (new_series == 0)
+        return least;
+    return round_up(edit->inserted + least + layer / 4, layer) + new_series * MARGIN - edit->inserted;
+}
+
+/* Rows in no order reopen everything each time, and then rounds are as large as memory allows. */
 static bool round_is_due(const Edit *edit) {
     const Table *draft = edit->draft;
     size_t rows = 0, bytes = 0, most_bytes = stage_most_bytes(draft->budget, MAX(ROUND_BYTES, draft->totals.rows / 2));
@@ -122,8 +133,7 @@ static bool round_is_due(const Edit *edit) {
         bytes += edit->stages[i].bytes;
     }
     most_bytes /= edit->memory_is_short ? 8 : 1;
-    size_t enough = SMALLEST_ROUND_ROWS + 2 * (size_t)BATCH_ROWS * draft->series_count + draft->totals.rows / 128;
-    return bytes >= most_bytes || (rows >= enough && edit->reopened <= edit->inserted);
+    return bytes >= most_bytes || (rows >= rows_for_round(edit) && edit->reopened <= edit->inserted);
 }
 
 bool writer_settle(Writer *writer, Error *err) {

@@ -12,9 +12,11 @@ typedef struct {
     uint16_t key_map[BATCH_ROWS];
     const PerfSample *keys[BATCH_ROWS]; /* Samples that stand for a counter and slot, and for a run, */
     uint32_t run;                       /* unless this is not 0. */
+    uint32_t time_count;                /* If it is below `rows`, the next three are a dictionary. */
     int64_t ts[BATCH_ROWS];
-    double elapsed[BATCH_ROWS], duration[BATCH_ROWS], value[BATCH_ROWS], running_pct[BATCH_ROWS];
-    double spread_pct[BATCH_ROWS];
+    double elapsed[BATCH_ROWS], duration[BATCH_ROWS];
+    uint16_t time_map[BATCH_ROWS];
+    double value[BATCH_ROWS], running_pct[BATCH_ROWS], spread_pct[BATCH_ROWS];
     bool has_spread;
 } Slice;
 
@@ -28,10 +30,14 @@ struct Job {
     size_t interval_count;
 };
 
+static void add_times(Slice *slice, const PerfSample *times) {
+    slice->ts[slice->time_count] = times->ts;
+    slice->elapsed[slice->time_count] = times->elapsed;
+    slice->duration[slice->time_count++] = times->duration;
+}
+
 static void set_row(Slice *slice, uint32_t row, const PerfSample *times, double value, double running_pct) {
-    slice->ts[row] = times->ts;
-    slice->elapsed[row] = times->elapsed;
-    slice->duration[row] = times->duration;
+    add_times(slice, times);
     slice->value[row] = value;
     slice->running_pct[row] = running_pct;
 }
@@ -73,12 +79,18 @@ static void fill_by_interval(const Job *self, size_t first, Slice *slice) {
 }
 
 static void fill_by_counter(const Job *self, size_t first, Slice *slice) {
-    const PerfInterval *interval = &self->intervals[first % self->interval_count];
+    size_t count = self->interval_count, index = first % count, place = 0;
     slice->key_shape = SHAPE_RUNS;
-    for (size_t row = 0, line = first / self->interval_count; row < slice->rows; line++, interval = self->intervals) {
-        size_t end = MIN(row + (size_t)(self->intervals + self->interval_count - interval), (size_t)slice->rows);
-        for (; row < end; row++, interval++)
-            set_row(slice, (uint32_t)row, &interval->sample, interval->values[line], interval->running_pcts[line]);
+    while (slice->time_count < MIN(count, slice->rows))
+        add_times(slice, &self->intervals[(index + slice->time_count) % count].sample);
+    for (size_t row = 0, line = first / count; row < slice->rows; line++, index = 0) {
+        size_t end = MIN(row + count - index, (size_t)slice->rows);
+        for (const PerfInterval *interval = &self->intervals[index]; row < end; row++, interval++) {
+            slice->value[row] = interval->values[line];
+            slice->running_pct[row] = interval->running_pcts[line];
+            slice->time_map[row] = (uint16_t)place;
+            place = place + 1 < count ? place + 1 : 0;
+        }
         slice->keys[slice->key_count] = &self->pattern->samples[line];
         slice->key_map[slice->key_count++] = (uint16_t)end;
     }
@@ -123,14 +135,15 @@ static bool key_vector(const PerfOutput *output, const Slice *slice, SamplesColu
 
 /* Turns NaN into NULL. */
 static Vector number_vector(double *values, uint32_t rows, uint64_t *nulls) {
-    bool any = false;
+    uint64_t any = 0;
     for (uint32_t row = 0; row < rows; row++)
-        if (UNLIKELY(isnan(values[row]))) {
+        any |= isnan(values[row]) != 0;
+    for (uint32_t row = 0; any != 0 && row < rows; row++)
+        if (isnan(values[row])) {
             values[row] = 0;
             mask_set(nulls, row);
-            any = true;
         }
-    return vector_flat(TYPE_DOUBLE, values, any ? nulls : NULL, rows);
+    return vector_flat(TYPE_DOUBLE, values, any != 0 ? nulls : NULL, rows);
 }
 
 static bool emit_slice(const PerfOutput *output, Worker *worker, Slice *slice, Error *err) {
@@ -145,12 +158,18 @@ static bool emit_slice(const PerfOutput *output, Worker *worker, Slice *slice, E
     for (uint32_t i = 0, field = SAMPLES_COLUMNS - batch.column_count; i < batch.column_count; i++, field++) {
         if (!source_needs(output->op, i))
             continue;
+        bool is_time = field == SAMPLES_TS || field == SAMPLES_ELAPSED || field == SAMPLES_DURATION;
+        uint32_t size = is_time ? slice->time_count : batch.rows;
         if (field == SAMPLES_TS)
-            columns[i] = vector_flat(TYPE_TIMESTAMP, slice->ts, NULL, batch.rows);
+            columns[i] = vector_flat(TYPE_TIMESTAMP, slice->ts, NULL, size);
         else if (numbers[field] != NULL)
-            columns[i] = number_vector(numbers[field], batch.rows, nulls[field]);
+            columns[i] = number_vector(numbers[field], size, nulls[field]);
         else if (!key_vector(output, slice, field, nulls[field], &worker->scratch, &columns[i], err))
             return false;
+        if (size < batch.rows) {
+            columns[i].shape = SHAPE_DICTIONARY;
+            columns[i].map = slice->time_map;
+        }
     }
     return source_emit(output->op, worker, &batch, err);
 }
@@ -162,7 +181,7 @@ static bool emit_morsel(Operator *op, Worker *worker, size_t index, Error *err) 
     size_t end = MIN(first + (size_t)BATCHES_PER_MORSEL * BATCH_ROWS, job->rows);
     for (; slice != NULL && first < end && operator_is_wanted(op); first += BATCH_ROWS) {
         slice->rows = (uint32_t)MIN(end - first, (size_t)BATCH_ROWS);
-        slice->key_count = 0;
+        slice->key_count = slice->time_count = 0;
         slice->run = job->intervals != NULL ? job->intervals->sample.run : 0;
         slice->has_spread = false;
         job->fill(job, first, slice);
