@@ -99,8 +99,9 @@ static bool try_grid(Trial *trial, Operator *op, Grid *out, Error *err) {
     if (all.most > trial->grid.last || !use_optimization(op->query->session, OPTIMIZE_VALUE_GRIDS))
         return true;
     *out = trial->grid;
-    out->min += all.least; /* That is 0 for integers. */
-    out->last = all.most - all.least;
+    uint64_t unused = out->power != 0 ? all.least : 0; /* Integers keep their lower bound, which need not be a row's. */
+    out->min += unused;
+    out->last = all.most - unused;
     return true;
 }
 
