@@ -48,7 +48,7 @@ MUST_USE bool share_repeats(Planner *p, Plan *node);
 MUST_USE bool plan_physically(Planner *p, Plan *top, Request request, size_t threads);
 MUST_USE bool add_join_guards(Planner *p, Plan *node);
 /* For an aggregation whose input has its properties. */
-void choose_rate_methods(const Planner *p, Plan *node);
+MUST_USE bool choose_rate_methods(Planner *p, Plan *node);
 /* Both for a node that has its method, and whose inputs have their properties. The second is for a join. */
 MUST_USE bool plan_series_ends(Planner *p, Plan *node);
 MUST_USE bool plan_series_match(Planner *p, Plan *node);

@@ -101,7 +101,6 @@ static Request request_for_groups(const Planner *p, const Plan *node) {
 /* Its method depends on what is asked of it, and so is chosen on the way down. */
 static Request plan_aggregate(const Planner *p, Plan *node) {
     node->method = node->aggregate.key_ids.count > 0 ? METHOD_HASH : METHOD_ONLY;
-    choose_rate_methods(p, node);
     if (needs_rows_in_order(&node->aggregate))
         return (Request){.serial = true};
     if (totals_suffice(&node->aggregate, node->children[0]) && use_optimization(p->session, OPTIMIZE_TABLE_TOTALS))
@@ -275,6 +274,8 @@ static bool choose_methods(Planner *p, Plan *node, size_t threads) {
     if (node->kind == PLAN_WINDOW && window_suits_join(p, node))
         return window_to_join(p, node) && choose_methods(p, node, threads);
     if (node->kind == PLAN_JOIN && !add_join_guards(p, node))
+        return false;
+    if (node->kind == PLAN_AGGREGATE && !choose_rate_methods(p, node))
         return false;
     Plan *input = node->child_count > 0 ? node->children[0] : NULL;
     if (node->kind == PLAN_JOIN)

@@ -131,24 +131,38 @@ static const ColumnSchema *counter_of(const Aggregate *call, const ScanPlan *sca
     return index >= 0 ? &table_schema(scan->table)->columns[scan->columns[index].column] : NULL;
 }
 
-void choose_rate_methods(const Planner *p, Plan *node) {
-    static const Value has_over[] = {{.as.i = false}, {.as.i = true}};
+static bool use_for_scan(Planner *p, const Plan *node, Aggregate *call, const ColumnSchema *counter) {
+    const Expr *time = call->args[RATE_TIME];
+    const char *name =
+        time->kind == EXPR_COLUMN && plan_gives_time(node->children[0], time->column) ? function_for_scan(node) : NULL;
+    if (name == NULL || !use_optimization(p->session, OPTIMIZE_RATE_OF_SCAN))
+        return true;
+    Value direct[RATE_DIRECT_COUNT] = {[RATE_DIRECT_UNIT] = call->args[RATE_UNIT]->constant,
+                                       [RATE_DIRECT_HAS_OVER] = {.as.i = counter->over != NO_COLUMN}};
+    call->function = function_find(name);
+    call->arg_count = RATE_UNIT;
+    return (call->direct = arena_copy(p->arena, direct, sizeof direct, p->err)) != NULL;
+}
+
+bool choose_rate_methods(Planner *p, Plan *node) {
     const Plan *input = node->children[0];
     if (input->properties.order == ORDER_NONE || !input->properties.row_wise)
-        return;
+        return true;
+    bool reads_less = false;
     for (uint32_t i = 0; i < node->aggregate.aggregate_count; i++) {
         Aggregate *call = &node->aggregate.aggregates[i];
         const ColumnSchema *counter =
             call->function->computes == COMPUTES_RATE ? counter_of(call, &input->properties.scan->scan) : NULL;
         if (counter == NULL)
             continue;
-        call->direct = &has_over[counter->over != NO_COLUMN];
-        const Expr *time = call->args[RATE_TIME];
-        const char *name;
-        if (groups_are_within_series(node) && use_optimization(p->session, OPTIMIZE_RATE_OF_ONE_SERIES))
+        if (groups_are_within_series(node) && use_optimization(p->session, OPTIMIZE_RATE_OF_ONE_SERIES)) {
             call->function = function_find("rate_of_one_series");
-        else if (time->kind == EXPR_COLUMN && plan_gives_time(input, time->column) &&
-                 (name = function_for_scan(node)) != NULL && use_optimization(p->session, OPTIMIZE_RATE_OF_SCAN))
-            call->function = function_find(name);
+            call->arg_count = RATE_COVERED + 1;
+            reads_less = true;
+        } else if (!use_for_scan(p, node, call, counter)) {
+            return false;
+        }
     }
+    /* Any other input has properties that pruning would outdate. */
+    return !reads_less || input->kind != PLAN_SCAN || prune(p, node, node->outputs) != NULL;
 }

@@ -65,7 +65,7 @@ static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, A
         column->place = slicer->table->definition->places[scan.column];
     bool may_be_nan = scan.virtual_kind == VIRTUAL_INCREMENT && type_layout(column->type) == LAYOUT_FLOAT;
     if ((column->role == FROM_VIRTUAL || may_be_nan) &&
-        (column->virtual = virtual_reader_create(slicer->table, scan, &slicer->times, arena, err)) == NULL)
+        (column->virtual = virtual_reader_create(slicer, scan, arena, err)) == NULL)
         return false;
     if (column->role == FROM_VIRTUAL)
         return true;
@@ -333,9 +333,12 @@ static Vector read_runs(ColumnReader *column) {
         column->constant = column->role == FROM_KEY ? keys_value(keys, column->place, series) : (Value){.as.i = series};
         return vector_constant(column->type, &column->constant);
     }
-    if (column->role == FROM_KEY)
-        return key_vector_of_list(column->key, keys, column->place, slicer->run_series, slicer->run_count,
-                                  slicer->slice_count > 0 ? slicer->run_ends : NULL);
+    if (column->role == FROM_KEY) {
+        Vector key = key_vector_of_list(column->key, keys, column->place, slicer->run_series, slicer->run_count,
+                                        slicer->slice_count > 0 ? slicer->run_ends : NULL);
+        /* Only loading shows that it is constant, and then the pack may be grouped as an earlier one was. */
+        return slicer->is_chunk ? *vector_load(&key) : key;
+    }
     for (size_t run = 0; run < slicer->run_count; run++)
         ((int64_t *)column->values)[run] = slicer->run_series[run];
     return (Vector){TYPE_BIGINT, SHAPE_RUNS, .size = slicer->run_count, .values = column->values,
@@ -362,7 +365,7 @@ static bool read_column(ColumnReader *column, Arena *arena, Vector *out, Error *
     if (column->role == FROM_VIRTUAL ||
         (column->virtual != NULL && slices_may_hold_nan(slicer->slices, slicer->slice_count, column->place))) {
         out->type = column->type;
-        return virtual_read(column->virtual, slicer->slices, slicer->slice_count, slicer->next, out, err);
+        return virtual_read(column->virtual, out, err);
     }
     if (slicer->next != NULL && slicer->run_count == 1) /* Its summary, its NULLs and the widths of its frames. */
         prefetch_lines(block_of(column, slicer->next), 4 * (size_t)CACHE_LINE);

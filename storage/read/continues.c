@@ -109,16 +109,17 @@ static void find_stops(VirtualReader *reader, const Slice *slice, uint64_t *stop
             mask_set(stops, at);
 }
 
-static const Value YES = {.as.i = true};
+static const int64_t YES = true;
+static const Vector ALWAYS = {TYPE_BOOLEAN, SHAPE_CONSTANT, .size = 1, .values = &YES};
 
 static void load_continues(Deferred *self, Vector *vector) {
     VirtualReader *reader = (VirtualReader *)self;
     uint64_t stops[MASK_WORDS] = {0};
     uint32_t rows = 0;
-    for (const Slice *slice = reader->slices; slice < reader->slices + reader->slice_count; rows += slice_rows(slice++))
+    for (const Slice *slice = reader->slicer->slices; rows < reader->slicer->rows; rows += slice_rows(slice++))
         find_stops(reader, slice, stops, rows);
     if (!mask_any(stops, rows)) {
-        *vector = vector_constant(TYPE_BOOLEAN, &YES);
+        *vector = ALWAYS;
         return;
     }
     int64_t *values = reader->out;
@@ -129,10 +130,13 @@ static void load_continues(Deferred *self, Vector *vector) {
     *vector = vector_flat(TYPE_BOOLEAN, values, NULL, rows);
 }
 
-Vector defer_continues(VirtualReader *reader) {
-    bool last = reader->slice_count == 1 && continues_after(reader, reader->slices);
+void defer_continues(VirtualReader *reader, Vector *out) {
+    bool last = reader->slicer->slice_count == 1 && continues_after(reader, reader->slicer->slices);
+    reader->deferred.load = load_continues;
+    reader->deferred.complete = true;
+    reader->deferred.last.i = last;
     if (last && !has_over(reader))
-        return vector_constant(TYPE_BOOLEAN, &YES);
-    reader->deferred = (Deferred){load_continues, .complete = true, .last.i = last};
-    return (Vector){TYPE_BOOLEAN, .deferred = &reader->deferred};
+        *out = ALWAYS;
+    else
+        *out = (Vector){TYPE_BOOLEAN, .deferred = &reader->deferred};
 }

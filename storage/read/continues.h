@@ -4,5 +4,5 @@
 #pragma once
 #include "storage/read/virtual_columns.h"
 
-/* For the reader's slices. Unless the result is constant, it is deferred, and has its `last` if there is one slice. */
-Vector defer_continues(VirtualReader *reader);
+/* For the slicer's batch. Unless the result is constant, it is deferred, and has its `last` if there is one slice. */
+void defer_continues(VirtualReader *reader, Vector *out);

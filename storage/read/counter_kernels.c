@@ -7,9 +7,9 @@ static ALWAYS_INLINE double small_to_float(uint64_t value) {
     return (Datum){.u = magic.u | value}.f - magic.f;
 }
 
-static void gaps(const int64_t *restrict times, size_t count, int64_t unit, double *restrict out) {
+static void gaps(const int64_t *restrict times, size_t count, uint64_t span, int64_t unit, double *restrict out) {
     double micros = (double)(unit == 1 ? 1 : unit / 1000);
-    if (((uint64_t)times[count] - (uint64_t)times[0]) >> 52 == 0) {
+    if (span >> 52 == 0) {
         for (size_t i = 0; i < count; i++)
             out[i] = small_to_float((uint64_t)(times[i + 1] - times[i])) * micros;
     } else {

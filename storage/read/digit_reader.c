@@ -109,8 +109,11 @@ static Decimals join_slices(DigitReader *self) {
 }
 
 Decimals *digit_reader_read(DigitReader *self) {
+    const Slicer *slicer = self->slicer;
     if (!self->has_read)
-        self->batch = self->slicer->slice_count == 1 ? read_slice(self, self->slicer->slices) : join_slices(self);
+        self->batch = slicer->is_chunk           ? *decode(self, slicer->slices, slicer->slices + slicer->slice_count)
+                      : slicer->slice_count == 1 ? read_slice(self, slicer->slices)
+                                                 : join_slices(self);
     self->has_read = true;
     return &self->batch;
 }

@@ -254,8 +254,11 @@ static bool take_pack(Slicer *slicer, const TablePage *page) {
             slicer->series++;
     } else if (times != NULL) {
         take_heads(slicer, page, cached_times(&slicer->times, (Fragment){pack, .is_head = true}));
-    } else if (!whole || slicer->keeps_apart || pack->rows < BATCH_ROWS / 3) {
+    } else if (!whole || pack->rows < BATCH_ROWS / 3) {
         take_heads(slicer, page, NULL);
+    } else if (slicer->rows == 0 && slicer->keeps_apart) {
+        take_heads(slicer, page, NULL);
+        slicer->is_chunk = true;
     } else if (slicer->rows == 0) {
         take_whole_pack(slicer, page, pack);
     }

@@ -20,17 +20,18 @@ Type scan_column_type(const Schema *schema, ScanColumn column) {
     return column.virtual_kind == VIRTUAL_INCREMENT ? increment_type(type) : type;
 }
 
-VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena,
-                                     Error *err) {
+VirtualReader *virtual_reader_create(Slicer *slicer, ScanColumn column, Arena *arena, Error *err) {
+    const Table *table = slicer->table;
     const Schema *schema = table_schema(table);
     VirtualReader *reader = ARENA_NEW(arena, VirtualReader, err);
     if (reader == NULL)
         return NULL;
+    reader->slicer = slicer;
     reader->table = table;
     reader->column = &schema->columns[column.column];
     reader->field = table->definition->places[column.column];
     reader->virtual_kind = column.virtual_kind;
-    reader->times = times;
+    reader->times = &slicer->times;
     reader->out = arena_alloc(arena, BATCH_ROWS * type_width(scan_column_type(schema, column)), err);
     reader->unit = schema->time != NO_COLUMN ? schema_time_unit(schema) : 0;
     bool over = reader->column->over != NO_COLUMN &&
@@ -72,15 +73,15 @@ static bool is_missed(VirtualReader *reader, Fragment fragment, size_t row) {
 static Previous sample_at(VirtualReader *reader, Fragment fragment, uint32_t row, bool is_last) {
     const Chunk *chunk = fragment.chunk;
     const Block *block = chunk_field(chunk, reader->field);
-    Previous previous = {.known = true, .value.i = block_last(block)};
-    bool in_summary = is_last && type_width(reader->column->type) == 8 && !may_miss_by_nan(reader, block);
-    if (is_cumulative(reader) && reader->virtual_kind != VIRTUAL_COVERED && !in_summary)
-        previous.value = vector_value(cached_field(&reader->values, fragment, reader->field), row).as;
-    if (chunk->time == NULL)
-        return previous;
-    previous.time = row + 1 == chunk->rows ? chunk_last_time(chunk) : cached_times(reader->times, fragment)[row];
-    previous.known = previous.time >= reader->table->horizon;
-    return previous;
+    int64_t time = chunk->time == NULL      ? 0
+                   : row + 1 == chunk->rows ? chunk_last_time(chunk)
+                                            : cached_times(reader->times, fragment)[row];
+    bool known = chunk->time == NULL || time >= reader->table->horizon;
+    if (!is_cumulative(reader) || reader->virtual_kind == VIRTUAL_COVERED)
+        return (Previous){known, .time = time};
+    if (is_last && type_width(reader->column->type) == 8 && !may_miss_by_nan(reader, block))
+        return (Previous){known, {.wide = (uint64_t)block_last(block)}, time};
+    return (Previous){known, vector_value(cached_field(&reader->values, fragment, reader->field), row).as, time};
 }
 
 /* For a CUMULATIVE column, the last reading before the slice that was not missed; for DELTA, the last of any kind. */
@@ -273,7 +274,10 @@ static void fill_gaps(VirtualReader *reader, const Slice *slice, size_t at) {
     int64_t unit = reader->unit;
     if (is_complete(reader, chunk_field(slice->fragment.chunk, reader->field))) {
         store_covered(reader, at, micros_between(previous.time, times[slice->begin], unit), previous.known);
-        counter_kernels()->gaps(times + slice->begin, slice_rows(slice) - 1, unit, (double *)reader->out + at + 1);
+        const Chunk *chunk = slice->fragment.chunk;
+        uint64_t span = (uint64_t)chunk_last_time(chunk) - (uint64_t)chunk_first_time(chunk);
+        counter_kernels()->gaps(times + slice->begin, slice_rows(slice) - 1, span, unit,
+                                (double *)reader->out + at + 1);
         return;
     }
     for (size_t row = slice->begin; row < slice->end; row++, at++) {
@@ -302,18 +306,34 @@ static void fill_durations(VirtualReader *reader, const Slice *slice, size_t at)
     }
 }
 
+static void fill_covered(VirtualReader *reader, const Slice *slice, size_t at) {
+    bool over = reader->column->over != NO_COLUMN;
+    if (is_all_null(reader, slice) || (!over && slice->fragment.chunk->time == NULL))
+        fill_unknown(reader, slice, at);
+    else
+        (over ? fill_durations : fill_gaps)(reader, slice, at);
+}
+
+/* A whole pack that has every reading is filled as if it were one series. */
+static void fill_pack(VirtualReader *reader) {
+    const Slicer *slicer = reader->slicer;
+    Slice all = *slicer->slices;
+    all.end = slicer->rows;
+    fill_covered(reader, &all, 0);
+    for (size_t i = 1; reader->column->over == NO_COLUMN && i < slicer->slice_count; i++)
+        store_covered(reader, slicer->slices[i].begin, 0, false);
+}
+
 static void load_covered(Deferred *self, Vector *vector) {
     VirtualReader *reader = (VirtualReader *)self;
+    const Slice *slice = reader->slicer->slices;
+    uint32_t rows = reader->slicer->rows;
     memset(reader->nulls, 0, sizeof reader->nulls);
-    uint32_t rows = 0;
-    for (const Slice *slice = reader->slices; slice < reader->slices + reader->slice_count; slice++) {
-        bool over = reader->column->over != NO_COLUMN;
-        if (is_all_null(reader, slice) || (!over && slice->fragment.chunk->time == NULL))
-            fill_unknown(reader, slice, rows);
-        else
-            (over ? fill_durations : fill_gaps)(reader, slice, rows);
-        rows += slice_rows(slice);
-    }
+    if (self->summed && reader->slicer->slice_count > 1)
+        fill_pack(reader);
+    else
+        for (uint32_t at = 0; at < rows; at += slice_rows(slice++))
+            fill_covered(reader, slice, at);
     *vector = vector_flat(TYPE_DOUBLE, reader->out, mask_any(reader->nulls, rows) ? reader->nulls : NULL, rows);
 }
 
@@ -331,15 +351,28 @@ static void sum_up_gaps(VirtualReader *reader, const Slice *slice, Deferred *out
     out->sum.f = micros_between(start, last, unit);
 }
 
-static void sum_up_durations(const VirtualReader *reader, const Slice *slice, Deferred *out) {
+/* For a whole pack, whose series have no rows before it. */
+static void sum_up_heads(VirtualReader *reader, Deferred *out) {
+    const Slicer *slicer = reader->slicer;
+    const int64_t *times = cached_times(reader->times, slicer->slices->fragment);
+    double sum = 0;
+    for (const Slice *slice = slicer->slices; slice < slicer->slices + slicer->slice_count; slice++)
+        sum += micros_between(times[slice->begin], times[slice->end - 1], reader->unit);
+    out->summed = true;
+    out->present = slicer->rows - slicer->slice_count;
+    out->sum.f = sum;
+}
+
+/* For a whole chunk or pack. */
+static void sum_up_durations(const VirtualReader *reader, const Chunk *chunk, Deferred *out) {
     const ColumnSchema *over = &table_schema(reader->table)->columns[reader->column->over];
-    if (!slice_is_chunk(slice) || over->in_key || type_width(over->type) != 8)
+    if (over->in_key || type_width(over->type) != 8)
         return;
     Deferred seconds;
-    block_describe(chunk_field(slice->fragment.chunk, reader->table->definition->places[reader->column->over]),
-                   &seconds);
-    out->summed = seconds.present == slice_rows(slice) && is_duration(duration_micros(over->type, seconds.min)) &&
-                  is_duration(duration_micros(over->type, seconds.max));
+    block_describe(chunk_field(chunk, reader->table->definition->places[reader->column->over]), &seconds);
+    out->min.f = duration_micros(over->type, seconds.min);
+    out->max.f = duration_micros(over->type, seconds.max);
+    out->summed = seconds.present == chunk->rows && is_duration(out->min.f) && is_duration(out->max.f);
     out->present = seconds.present;
     out->first.f = duration_micros(over->type, seconds.first);
     out->sum.f =
@@ -353,30 +386,37 @@ static uint64_t identify_durations(const VirtualReader *reader, const Slice *sli
     return durations != NULL ? identity_of(&durations->next, 0) : 0;
 }
 
-/* It is `summed`, and has its `first`, only for one slice in which no row but the first is NULL. */
-static Vector defer_covered(VirtualReader *reader) {
-    const Slice *slices = reader->slices;
-    reader->deferred = (Deferred){load_covered};
-    if (reader->slice_count == 1 && is_complete(reader, chunk_field(slices->fragment.chunk, reader->field))) {
-        if (reader->column->over != NO_COLUMN)
-            sum_up_durations(reader, slices, &reader->deferred);
-        else if (slices->fragment.chunk->time != NULL)
-            sum_up_gaps(reader, slices, &reader->deferred);
+/* It is `summed` only if no row is NULL but each series' first in the batch. It then has its `first`, and with OVER its
+ * `min` and `max`. */
+static void defer_covered(VirtualReader *reader, Vector *out) {
+    const Slicer *slicer = reader->slicer;
+    const Chunk *chunk = slicer->slices->fragment.chunk;
+    Deferred *summary = &reader->deferred;
+    summary->load = load_covered;
+    summary->summed = false;
+    summary->first.f = 0;
+    *out = (Vector){TYPE_DOUBLE, .deferred = summary};
+    if ((slicer->slice_count > 1 && !slicer->is_chunk) || !is_complete(reader, chunk_field(chunk, reader->field)))
+        return;
+    if (reader->column->over != NO_COLUMN) {
+        if (slicer->is_chunk)
+            sum_up_durations(reader, chunk, summary);
+        out->identity = summary->summed ? identify_durations(reader, slicer->slices) : 0;
+    } else if (chunk->time != NULL && slicer->slice_count == 1) {
+        sum_up_gaps(reader, slicer->slices, summary);
+    } else if (chunk->time != NULL) {
+        sum_up_heads(reader, summary);
     }
-    bool by_durations = reader->deferred.summed && reader->column->over != NO_COLUMN;
-    return (Vector){TYPE_DOUBLE, .identity = by_durations ? identify_durations(reader, slices) : 0,
-                    .deferred = &reader->deferred};
 }
 
-bool virtual_read(VirtualReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out,
-                  Error *err) {
+bool virtual_read(VirtualReader *reader, Vector *out, Error *err) {
     if (reader->virtual_kind == VIRTUAL_COVERED || reader->virtual_kind == VIRTUAL_CONTINUES) {
-        reader->slices = slices;
-        reader->slice_count = count;
-        *out = reader->virtual_kind == VIRTUAL_COVERED ? defer_covered(reader) : defer_continues(reader);
+        (reader->virtual_kind == VIRTUAL_COVERED ? defer_covered : defer_continues)(reader, out);
         return true;
     }
-    if (count == 1 && slice_is_chunk(slices) && read_simple_chunk(reader, slices, next, out))
+    const Slice *slices = reader->slicer->slices;
+    size_t count = reader->slicer->slice_count;
+    if (count == 1 && slice_is_chunk(slices) && read_simple_chunk(reader, slices, reader->slicer->next, out))
         return true;
     reader->holds_result = false;
     memset(reader->nulls, 0, sizeof reader->nulls);

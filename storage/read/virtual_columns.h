@@ -1,11 +1,11 @@
 /* Increments, the time that they cover, and resets: what a counter's rows mean, given the rows before them. */
 #pragma once
 #include "storage/base/value_range.h"
-#include "storage/read/reader.h"
-#include "storage/read/slice.h"
+#include "storage/read/slicer.h"
 
 typedef struct {
     Deferred deferred;
+    const Slicer *slicer;
     const Table *table;
     const ColumnSchema *column;
     uint32_t field;
@@ -18,9 +18,6 @@ typedef struct {
     const Block *source, *next;
     Value first;
     bool holds_result; /* Whether `out` has that already. */
-    /* For the time covered and whether a series continues, which are always deferred. */
-    const Slice *slices;
-    size_t slice_count;
 } VirtualReader;
 
 static inline double micros_between(int64_t from, int64_t to, int64_t unit) {
@@ -37,11 +34,8 @@ static inline double duration_micros(Type type, Datum seconds) {
 
 static inline bool is_duration(double micros) { return micros > 0 && micros < 0x1p62; }
 
-MUST_USE VirtualReader *virtual_reader_create(const Table *table, ScanColumn column, BlockCache *times, Arena *arena,
-                                              Error *err);
+MUST_USE VirtualReader *virtual_reader_create(Slicer *slicer, ScanColumn column, Arena *arena, Error *err);
 /* NaN is a missed reading. A DELTA column's increments are its values, except in blocks that have one. */
 bool slices_may_hold_nan(const Slice *slices, size_t count, uint32_t field);
-/* A vector of the slices' rows, valid until the next call. It borrows `slices`. `next` is a chunk to prefetch, or NULL.
- */
-MUST_USE bool virtual_read(VirtualReader *reader, const Slice *slices, size_t count, const Chunk *next, Vector *out,
-                           Error *err);
+/* A vector of the slicer's batch, valid until the next one. */
+MUST_USE bool virtual_read(VirtualReader *reader, Vector *out, Error *err);

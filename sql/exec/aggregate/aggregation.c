@@ -165,11 +165,14 @@ static bool aggregation_consume(Operator *self, Worker *worker, Rows *rows, Erro
                                   grouping_cache_keep(aggregation, cached, &grouping, err))))
         return false;
     grouping.may_repeat = cached != NULL;
-    bool folds = repeated && grouping.slices > 1;
-    for (uint32_t i = 0; i < aggregation->accumulator_count; i++)
-        if (!accumulate(&aggregation->accumulators[i], local, worker, rows, &grouping, folds ? &cached->lanes[i] : NULL,
+    for (uint32_t i = 0; i < aggregation->accumulator_count; i++) {
+        const Accumulator *accumulator = &aggregation->accumulators[i];
+        /* A sum gains nothing by folding for one group, but a class that folds by itself may. */
+        bool folds = repeated && (grouping.slices > 1 || accumulator->class->unfold != NULL);
+        if (!accumulate(accumulator, local, worker, rows, &grouping, folds ? &cached->lanes[i] : NULL,
                         folds ? &cached->arena : NULL, err))
             return false;
+    }
     return true;
 }
 

@@ -50,7 +50,7 @@ bool grouping_cache_keep(const Aggregation *aggregation, CachedGrouping *cached,
 }
 
 bool grouping_cache_evict(const Aggregation *aggregation, Local *local, CachedGrouping *cached, Error *err) {
-    for (uint32_t i = 0; cached->grouping.slices > 1 && i < aggregation->accumulator_count; i++)
+    for (uint32_t i = 0; cached->grouping.rows > 0 && i < aggregation->accumulator_count; i++)
         if (!accumulate_lanes(&aggregation->accumulators[i], local, &cached->grouping, &cached->lanes[i], err))
             return false;
     cached->grouping = (Grouping){0};

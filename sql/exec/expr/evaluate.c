@@ -31,9 +31,8 @@ static Vector *evaluate_boolean(const Expr *expr, Worker *worker, const Rows *ro
                : NULL;
 }
 
-Vector *evaluate(const Expr *expr, Worker *worker, const Rows *rows, Error *err) {
+static __attribute__((noinline)) Vector *compute(const Expr *expr, Worker *worker, const Rows *rows, Error *err) {
     switch (expr->kind) {
-    case EXPR_COLUMN: return rows->columns[expr->column];
     case EXPR_CONSTANT: return scratch_vector(worker, vector_constant(expr->type, &expr->constant), err);
     case EXPR_OUTER:
         return scratch_vector(worker, vector_constant(expr->type, outer_value(worker->query, expr->column)), err);
@@ -43,6 +42,11 @@ Vector *evaluate(const Expr *expr, Worker *worker, const Rows *rows, Error *err)
     case EXPR_SUBQUERY: return evaluate_subquery(expr, worker, rows, err);
     default: return evaluate_boolean(expr, worker, rows, err);
     }
+}
+
+/* Most expressions are columns, which should not pay for the others' stack frame. */
+Vector *evaluate(const Expr *expr, Worker *worker, const Rows *rows, Error *err) {
+    return expr->kind == EXPR_COLUMN ? rows->columns[expr->column] : compute(expr, worker, rows, err);
 }
 
 Vector *evaluate_flat(const Expr *expr, Worker *worker, const Rows *rows, Error *err) {

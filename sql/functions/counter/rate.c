@@ -25,11 +25,11 @@ SeriesTally series_tally_of_row(const Vector *args, size_t row) {
 }
 
 /* A row that covers no known time has zero for that. */
-bool rate_update_in_any_order(const Slices *in, Error *err) {
+bool rate_update_in_any_order(const Slices *in, int64_t unit, Error *err) {
     double scratch[BATCH_ROWS];
     const double *increments = argument_as_floats(&in->args[RATE_INCREMENT], in->rows, scratch);
     const double *micros = in->args[RATE_COVERED].values;
-    const int64_t *series = in->args[RATE_SERIES].values, unit = argument_word(&in->args[RATE_UNIT], 0);
+    const int64_t *series = in->args[RATE_SERIES].values;
     Ticks ticks = ticks_of_unit(unit);
     for (uint32_t slice = 0; slice < in->slices; slice++) {
         RateState *state = slice_state(in, slice);
@@ -49,8 +49,12 @@ bool rate_update_in_any_order(const Slices *in, Error *err) {
     return true;
 }
 
-static const AggregateClass rate_class = {sizeof(RateState), .holistic = true, .update = rate_update_in_any_order,
-                                          .merge = rate_merge, .finish = rate_finish};
+static bool update(const Slices *in, Error *err) {
+    return rate_update_in_any_order(in, argument_word(&in->args[RATE_UNIT], 0), err);
+}
+
+static const AggregateClass rate_class = {sizeof(RateState), .holistic = true, .update = update, .merge = rate_merge,
+                                          .finish = rate_finish};
 
 /* Of a time and its unit in nanoseconds. The binder has checked that it fits. */
 static bool timestamp_of_count(Call *call, const Value *args, Value *out, Error *err) {
@@ -69,14 +73,20 @@ static const AggregateClass planned = {sizeof(RateState), .update = refuse_rows,
 
 #define RATE_OF(time) \
     {TYPE_ANY_NUMBER, TYPE_DOUBLE, time, TYPE_BIGINT, TYPE_BOOLEAN, TYPE_BIGINT}, TYPE_DOUBLE, .hidden = true
+#define FAST_RATE {TYPE_ANY_NUMBER, TYPE_DOUBLE, TYPE_ANY, TYPE_BIGINT, TYPE_BOOLEAN}, TYPE_DOUBLE, .hidden = true
 
 const Function counter_functions[] = {
     {"rate_of", RATE_OF(TYPE_TIMESTAMP), .computes = COMPUTES_RATE, .aggregate = &rate_class},
     {"rate_of", RATE_OF(TYPE_INTEGER), .computes = COMPUTES_RATE, .aggregate = &rate_class},
     {"rate_of", RATE_OF(TYPE_BIGINT), .computes = COMPUTES_RATE, .aggregate = &rate_class},
-    {"rate_of_scan", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_scan},
-    {"rate_of_visits", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_visits},
-    {"rate_of_one_series", RATE_OF(TYPE_ANY), .sees_nulls = true, .aggregate = &rate_of_one_series},
+    {"rate_of_scan", FAST_RATE, .sees_nulls = true, .aggregate = &rate_of_scan},
+    {"rate_of_visits", FAST_RATE, .sees_nulls = true, .aggregate = &rate_of_visits},
+    {"rate_of_one_series",
+     {TYPE_ANY_NUMBER, TYPE_DOUBLE},
+     TYPE_DOUBLE,
+     .hidden = true,
+     .sees_nulls = true,
+     .aggregate = &rate_of_one_series},
     {"timestamp_of_count", {TYPE_BIGINT, TYPE_BIGINT}, TYPE_TIMESTAMP, .hidden = true, .row = timestamp_of_count},
     {"increment",
      {TYPE_ANY},

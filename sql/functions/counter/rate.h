@@ -6,10 +6,10 @@
 /* Their arguments. The time is in the table's own unit, and the last is a constant: that unit in nanoseconds. */
 enum { RATE_INCREMENT, RATE_COVERED, RATE_TIME, RATE_SERIES, RATE_CONTINUES, RATE_UNIT };
 
-/* What the planner tells `rate_of_scan` and `rate_of_visits` of the counter's column, as a direct argument. */
-enum { RATE_HAS_OVER };
+/* `rate_of_scan` and `rate_of_visits` take no RATE_UNIT. They have these direct arguments, about the counter. */
+enum { RATE_DIRECT_UNIT, RATE_DIRECT_HAS_OVER, RATE_DIRECT_COUNT };
 
-/* For groups of one series each. It reads only the first two arguments. */
+/* For groups of one series each. It takes only the first two arguments. */
 extern const AggregateClass rate_of_one_series;
 /* For rows straight from a scan, in groups that each hold one stretch of time. */
 extern const AggregateClass rate_of_scan;
@@ -17,8 +17,9 @@ extern const AggregateClass rate_of_scan;
 extern const AggregateClass rate_of_visits;
 
 /* The general method. The arguments are flat. */
-MUST_USE bool rate_update_in_any_order(const Slices *in, Error *err);
+MUST_USE bool rate_update_in_any_order(const Slices *in, int64_t unit, Error *err);
 
+static inline int64_t rate_direct_unit(const Slices *in) { return in->call->direct[RATE_DIRECT_UNIT].as.i; }
 static inline Ticks rate_ticks(const Vector *args) { return ticks_of_unit(*(const int64_t *)args[RATE_UNIT].values); }
 /* `args` are flat or constant, and the row has no NULL. */
 double rate_increment(const Vector *args, size_t row);

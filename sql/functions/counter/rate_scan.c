@@ -1,216 +1,22 @@
-/* `rate` over rows that come in a scan's order, in groups that each hold one stretch of time.
- *
- * A series' rows then pass through its groups in order, and never return to one. Call its rows in one group a visit.
- * A visit with other rows of the series on both sides is whole, and those rows bound the group, so they show whether
- * the series lasts. It nearly always does, and then only adds to a sum; if not, the bounds from all series mostly
- * settle it. Just the visits at the two ends of a batch may be parts.
- *
- * Groups may instead go by a field that never falls. Inner visits are then whole too, but say nothing of the other
- * series' times. They go to the log, which keeps one entry for all that line up.
- *
- * The rule is linear in the increments, so series with the same times are added up row by row and taken as one. */
+/* The faster aggregates for `rate`. Each takes a batch from its summaries if it lies in one group; or else folds it
+ * into earlier ones that had the same times; or else takes its rows. */
 #include "sql/functions/aggregates/reduce_kernels.h"
-#include "sql/functions/aggregates/statistics_kernels.h"
 #include "sql/functions/call.h"
-#include "sql/functions/counter/rate_state.h"
+#include "sql/functions/counter/rate_visits.h"
 #include "sql/functions/numeric/arithmetic.h"
 #include "storage/base/decimals.h"
-#include "storage/base/vector_kernels.h"
 
-/* A batch, flat. A row that covers no known time has zero for that, and for its increment. */
-typedef struct {
-    const Slices *in;
-    const double *increments, *micros;
-    const int64_t *times, *continues;
-    bool has_unknowns;
-    int64_t unit;
-    Ticks ticks;
-} Samples;
-
-static bool groups_are_stretches(const Slices *in) { return in->call->function->aggregate == &rate_of_scan; }
-
-/* In place of a series' id: the batch has all its rows. */
-enum { WHOLE_SERIES = -1 };
-
-/* Some rows of one series, and the slice that holds the first. */
-typedef struct {
-    int64_t series;
-    uint32_t begin, end, slice;
-} Run;
-
-static ALWAYS_INLINE double sum_of(const double *values, size_t count) {
-    enum { WORTH_A_KERNEL = 12 };
-    if (count >= WORTH_A_KERNEL)
-        return statistics_kernels()->sum(values, count);
-    double sum = values[0];
-    for (size_t i = 1; i < count; i++)
-        sum += values[i];
-    return sum;
-}
-
-/* Empty if no row covers a known time. */
-static ALWAYS_INLINE SeriesTally tally_rows(const Samples *s, size_t begin, size_t end) {
-    size_t samples = end - begin;
-    if (s->has_unknowns) {
-        while (begin < end && s->micros[begin] == 0)
-            begin++;
-        while (begin < end && s->micros[end - 1] == 0)
-            end--;
-        if (begin == end)
-            return (SeriesTally){0};
-        samples = end - begin <= 2 ? end - begin : statistics_kernels()->count_nonzero(s->micros + begin, end - begin);
-    }
-    int64_t first = s->times[begin] * s->ticks.per_unit;
-    return (SeriesTally){samples,
-                         sum_of(s->increments + begin, end - begin),
-                         sum_of(s->micros + begin, end - begin),
-                         increment_start(first, s->micros[begin], s->ticks),
-                         first,
-                         s->times[end - 1] * s->ticks.per_unit,
-                         s->continues[end - 1] != 0};
-}
-
-/* A visit of a series whose rows in the batch are those of `run`. */
-static bool take_visit(const Samples *s, Run visit, Run run, Error *err) {
-    SeriesTally tally = tally_rows(s, visit.begin, visit.end);
-    RateState *state = slice_state(s->in, visit.slice);
-    bool has_before = visit.begin > run.begin, has_after = visit.end < run.end, bounded = groups_are_stretches(s->in);
-    if (tally.samples == 0)
-        return true;
-    if (run.series != WHOLE_SERIES && !(has_before && has_after))
-        return rate_add_part(state, run.series, &tally, s->unit, s->in->arena, err);
-    Extent extent = extent_of(&tally, s->ticks);
-    int64_t earliest = bounded && has_before ? (s->times[visit.begin - 1] + 1) * s->ticks.per_unit : INT64_MIN;
-    int64_t latest = bounded && has_after ? (s->times[visit.end] - 1) * s->ticks.per_unit : INT64_MAX;
-    return rate_add_whole(state, &extent, earliest, latest, s->in->arena, err);
-}
-
-static bool take_outer_visits(const Samples *s, Run head, Run tail, Error *err) {
-    Run run = {head.series, head.begin, tail.end};
-    return take_visit(s, head, run, err) && (tail.begin == tail.end || take_visit(s, tail, run, err));
-}
-
-/* The last slice of the visit that begins in `slice`. Neighbouring slices may be of one group. */
-static ALWAYS_INLINE uint32_t last_slice_of_visit(const Slices *in, uint32_t slice, uint32_t run_end) {
-    while (slice_end(in, slice) < run_end && in->groups[slice + 1] == in->groups[slice])
-        slice++;
-    return slice;
-}
-
-/* Takes the visits that have rows of `run` on both sides, and gives the two that do not. The second is empty if the run
- * has only one. */
-static bool take_inner_visits(const Samples *shared, Run run, Run *head, Run *tail, Error *err) {
-    const Samples s = *shared;
-    const Slices in = *s.in;
-    uint32_t slice = last_slice_of_visit(&in, run.slice, run.end), begin = MIN(slice_end(&in, slice), run.end);
-    bool may_last = groups_are_stretches(&in);
-    *head = (Run){run.series, run.begin, begin, run.slice};
-    while (begin < run.end) {
-        slice = last_slice_of_visit(&in, slice + 1, run.end);
-        uint32_t end = slice_end(&in, slice);
-        if (end >= run.end)
-            break;
-        SeriesTally tally = tally_rows(&s, begin, end);
-        if (LIKELY(may_last && tally.samples > 0 && tally.start <= s.times[begin - 1] * s.ticks.per_unit &&
-                   series_tally_reaches(&tally, s.times[end] * s.ticks.per_unit, s.ticks))) {
-            Lasting lasting = lasting_of(extent_of(&tally, s.ticks));
-            lasting_add(&((RateState *)slice_state(&in, slice))->lasting, &lasting);
-        } else if (!take_visit(shared, (Run){run.series, begin, end, slice}, run, err)) {
-            return false;
-        }
-        begin = end;
-    }
-    *tail = (Run){run.series, begin, run.end, slice};
-    return true;
-}
-
-static bool take_run(const Samples *s, Run run, Error *err) {
-    Run head, tail;
-    return take_inner_visits(s, run, &head, &tail, err) && take_outer_visits(s, head, tail, err);
-}
-
-/* Flattens the first two arguments. Gives the increments, with zero where the time that they cover is unknown. */
-static const double *load_increments(const Slices *in, double *room, Error *err) {
-    Vector *args = in->args;
-    for (size_t i = RATE_INCREMENT; i <= RATE_COVERED; i++)
-        if (!vector_flatten(&args[i], in->rows, in->scratch, &args[i], err))
-            return NULL;
-    const double *increments = argument_as_floats(&args[RATE_INCREMENT], in->rows, room);
-    if (increments != room)
-        memcpy(room, increments, in->rows * sizeof *room);
-    const uint64_t *unknown = args[RATE_COVERED].nulls;
-    for (size_t row = 0; unknown != NULL && (row = mask_next(unknown, row, in->rows)) < in->rows; row++)
-        room[row] = 0;
-    return room;
-}
-
-/* `room` is for the increments. */
-static bool load_samples(const Slices *in, double *room, Samples *out, Error *err) {
-    Vector *args = in->args;
-    if (load_increments(in, room, err) == NULL ||
-        !vector_flatten(&args[RATE_TIME], in->rows, in->scratch, &args[RATE_TIME], err) ||
-        !vector_flatten(&args[RATE_CONTINUES], in->rows, in->scratch, &args[RATE_CONTINUES], err))
-        return false;
-    *out = (Samples){in,
-                     room,
-                     args[RATE_COVERED].values,
-                     args[RATE_TIME].values,
-                     args[RATE_CONTINUES].values,
-                     args[RATE_COVERED].nulls != NULL,
-                     argument_word(&args[RATE_UNIT], 0),
-                     rate_ticks(args)};
-    return true;
-}
-
-/* Equal times put series in the same groups, if their first rows share one. */
-static bool runs_line_up(const Samples *s, Run a, Run b) {
-    size_t size = (a.end - a.begin) * sizeof(int64_t);
-    return groups_are_stretches(s->in) && a.end - a.begin == b.end - b.begin &&
-           s->times[a.begin] == s->times[b.begin] && s->in->groups[a.slice] == s->in->groups[b.slice] &&
-           memcmp(s->continues + a.begin, s->continues + b.begin, size) == 0 &&
-           memcmp(s->times + a.begin, s->times + b.begin, size) == 0 &&
-           memcmp(s->micros + a.begin, s->micros + b.begin, size) == 0;
-}
-
-/* Series share a batch only if each is there whole. */
-static bool take_short_series(const Samples *s, double *increments, const Vector *series, Error *err) {
-    const Slices *in = s->in;
-    Run run = {WHOLE_SERIES, 0, series->map[0]}, next = run;
-    for (size_t i = 1; i < series->size; i++) {
-        next = (Run){WHOLE_SERIES, next.end, series->map[i], in->ends == NULL ? next.end : next.slice};
-        while (slice_end(in, next.slice) <= next.begin)
-            next.slice++;
-        if (runs_line_up(s, run, next)) {
-            statistics_kernels()->add(increments + run.begin, increments + next.begin, run.end - run.begin);
-        } else {
-            if (!take_run(s, run, err))
-                return false;
-            run = next;
-        }
-    }
-    return take_run(s, run, err);
-}
-
-static bool take_rows(const Slices *in, Error *err) {
-    double increments[BATCH_ROWS];
-    const Vector *series = vector_load(&in->args[RATE_SERIES]);
-    ASSERT(series->shape == SHAPE_CONSTANT || series->shape == SHAPE_RUNS);
-    Samples samples;
-    if (!load_samples(in, increments, &samples, err))
-        return false;
-    return series->size > 1 ? take_short_series(&samples, increments, series, err)
-                            : take_run(&samples, (Run){*(const int64_t *)series->values, 0, in->rows}, err);
-}
-
-/* Whole blocks */
-
-/* The scan sums up the time covered only for one series' rows, of which none but the first may be unknown. */
+/* The scan sums up the time covered only where no row is unknown but each series' first in the batch. */
 static bool is_regular(const Slices *in) {
     const Deferred *covered = in->args[RATE_COVERED].deferred;
-    return covered != NULL && covered->summed && in->rows > 1 && vector_is_constant(&in->args[RATE_SERIES]);
+    return covered != NULL && covered->summed && in->rows > 1;
 }
 
-/* For a regular batch. */
+static bool has_one_series(const Slices *in) { return vector_is_constant(&in->args[RATE_SERIES]); }
+
+/* Summaries */
+
+/* For a regular batch of one series. */
 static bool continues_after(const Slices *in) {
     Vector *continues = &in->args[RATE_CONTINUES];
     return continues->deferred != NULL ? continues->deferred->last.i : vector_row(continues, in->rows - 1).as.i;
@@ -242,7 +48,7 @@ static bool tally_block(const Slices *in, SeriesTally *out) {
     const Deferred *covered = args[RATE_COVERED].deferred;
     if (!times->ascending || !sum_up_block(in, &out->increase, &out->micros))
         return false;
-    Ticks ticks = rate_ticks(args);
+    Ticks ticks = ticks_of_unit(rate_direct_unit(in));
     bool first_is_known = covered->present == in->rows;
     out->samples = covered->present;
     out->first = (first_is_known ? times->min : vector_row(times, 1).as.i) * ticks.per_unit;
@@ -252,145 +58,199 @@ static bool tally_block(const Slices *in, SeriesTally *out) {
     return true;
 }
 
-/* Batches with the same times and groups. Each logs its own two outer visits; the inner ones are taken at the end. */
+static bool take_block(const Slices *in, Error *err) {
+    SeriesTally tally;
+    if (!tally_block(in, &tally))
+        return take_rows(in, err);
+    return rate_add_part(slice_state(in, 0), argument_word(&in->args[RATE_SERIES], 0), &tally, rate_direct_unit(in),
+                         in->arena, err);
+}
+
+/* Folding */
+
+/* Regular batches with the same times and groups, of which the rule needs only the total increments in each row. A long
+ * series' batch logs its own two outer visits. All others are taken at the end. */
 typedef struct {
-    bool any; /* Whether `increments` has a batch. */
-    int64_t unit;
+    uint32_t rows, series_count; /* No rows at first. */
     uint64_t time_identity, covered_identity;
-    Run head, tail;
-    double *increments, *micros;
-    int64_t *times, *continues;
-    int64_t *digits; /* More increments, from `depth` batches, each still to be divided by `power`. */
-    double power;
+    uint64_t other_times; /* The identity of the last that differed. */
+    double least, most;   /* With OVER, among `micros`. */
+    Run head, tail;       /* For a long series. */
+    double power;         /* `digits` has more increments, from `depth` batches, still to be divided by this. */
     uint32_t depth;
+    uint32_t capacity; /* Of each array. */
+    double *increments, *micros;
+    int64_t *digits, *times, *continues;
+    uint16_t *series_ends;
 } Folded;
 
-static Samples samples_of(const Slices *in, const Folded *folded, const double *increments) {
-    return (Samples){in,
-                     increments,
-                     folded->micros,
-                     folded->times,
-                     folded->continues,
-                     folded->micros[0] == 0,
-                     folded->unit,
-                     ticks_of_unit(folded->unit)};
+static Samples samples_of(const Slices *in, const Folded *folded, double *increments) {
+    return (Samples){
+        in, increments, folded->micros, folded->times, folded->continues, false, ticks_of_unit(rate_direct_unit(in))};
 }
 
-static bool start_folding(const Slices *in, Error *err) {
-    size_t size = in->rows * sizeof(double);
-    double increments[BATCH_ROWS];
-    Samples s;
-    Folded *folded = *in->memo = ARENA_NEW(in->memo_arena, Folded, err);
-    if (folded == NULL)
-        return false;
-    folded->time_identity = in->args[RATE_TIME].identity;
-    folded->covered_identity = in->args[RATE_COVERED].identity;
-    if (!load_samples(in, increments, &s, err))
-        return false;
-    folded->unit = s.unit;
-    return (folded->increments = ARENA_ARRAY(in->memo_arena, double, in->rows, err)) != NULL &&
-           (folded->digits = ARENA_ARRAY(in->memo_arena, int64_t, in->rows, err)) != NULL &&
-           (folded->micros = arena_copy(in->memo_arena, s.micros, size, err)) != NULL &&
-           (folded->times = arena_copy(in->memo_arena, s.times, size, err)) != NULL &&
-           (folded->continues = arena_copy(in->memo_arena, s.continues, size, err)) != NULL &&
-           take_inner_visits(&s, (Run){argument_word(&in->args[RATE_SERIES], 0), 0, in->rows}, &folded->head,
-                             &folded->tail, err) &&
-           take_outer_visits(&s, folded->head, folded->tail, err);
-}
-
-static bool has_identity(const Vector *vector, uint64_t identity) {
-    return identity != 0 && vector->identity == identity;
-}
-
-/* Whether the batch has the same times and, but for its first row, covers the same. Without OVER, the one follows from
- * the other. */
-static bool covers_the_same(const Slices *in, const Folded *folded) {
-    if (!groups_are_stretches(in) && !has_identity(&in->args[RATE_TIME], folded->time_identity))
-        return false;
-    if (!in->call->direct[RATE_HAS_OVER].as.i || has_identity(&in->args[RATE_COVERED], folded->covered_identity))
-        return true;
-    const double *micros = vector_load(&in->args[RATE_COVERED])->values;
-    return memcmp(micros + 1, folded->micros + 1, (in->rows - 1) * sizeof *micros) == 0;
-}
-
-static void settle_digits(Folded *folded, size_t rows) {
-    for (size_t row = 0; folded->depth > 0 && row < rows; row++) {
+static void settle_digits(Folded *folded) {
+    for (size_t row = 0; folded->depth > 0 && row < folded->rows; row++) {
         folded->increments[row] += (double)folded->digits[row] / folded->power;
         folded->digits[row] = 0;
     }
     folded->depth = 0;
 }
 
-/* Adds the increments to those of the batches before. The result has them as doubles, at least for the outer visits. */
-static const double *fold_increments(const Slices *in, Folded *folded, double *room, Error *err) {
-    enum { DEEPEST = 1 << 11 }; /* Keeps a sum of digits within 64 bits. */
-    Vector *arg = &in->args[RATE_INCREMENT];
-    const Decimals *decimals = vector_decimals(arg);
-    if (decimals == NULL) {
-        if (!vector_flatten(arg, in->rows, in->scratch, arg, err))
-            return NULL;
-        const double *increments = argument_as_floats(arg, in->rows, room);
-        statistics_kernels()->add(folded->increments, increments, in->rows);
-        return increments;
-    }
-    if (folded->depth == DEEPEST || folded->power != decimals->power)
-        settle_digits(folded, in->rows);
-    folded->power = decimals->power;
-    folded->depth++;
-    const int64_t *digits = decimals->digits.values;
-    reduce_kernels()->fold(FOLD_SUM, folded->digits, digits, in->rows);
-    vector_kernels()->from_digits(digits, folded->head.end, decimals->power, room);
-    vector_kernels()->from_digits(digits + folded->tail.begin, in->rows - folded->tail.begin, decimals->power,
-                                  room + folded->tail.begin);
-    return room;
+static bool unfold(const Slices *in, Error *err) {
+    Folded *folded = *in->memo;
+    if (folded->rows == 0)
+        return true;
+    settle_digits(folded);
+    Slices slices = *in;
+    uint16_t only_end = (uint16_t)folded->rows; /* Batches of any size share a grouping that has one group. */
+    slices.ends = in->slices == 1 ? &only_end : in->ends;
+    Samples s = samples_of(&slices, folded, folded->increments);
+    return folded->series_count > 1
+               ? take_short_series(&s, folded->series_ends, folded->series_count, err)
+               : take_inner_visits(&s, (Run){WHOLE_SERIES, 0, folded->rows}, &folded->head, &folded->tail, err);
 }
 
-static bool fold_batch(const Slices *in, Folded *folded, double first_micros, Error *err) {
-    Vector *args = in->args;
-    double room[BATCH_ROWS + KERNEL_SLACK];
-    Samples s = samples_of(in, folded, fold_increments(in, folded, room, err));
-    if (s.increments == NULL)
+static bool make_room(Folded *folded, uint32_t rows, Arena *arena, Error *err) {
+    if (rows <= folded->capacity)
+        return true;
+    size_t size = round_up(rows * sizeof(double), CACHE_LINE);
+    folded->capacity = rows;
+    return (folded->increments = arena_alloc(arena, size, err)) != NULL &&
+           (folded->micros = arena_alloc(arena, size, err)) != NULL &&
+           (folded->digits = ARENA_ARRAY(arena, int64_t, rows, err)) != NULL &&
+           (folded->times = arena_alloc(arena, size, err)) != NULL &&
+           (folded->continues = arena_alloc(arena, size, err)) != NULL &&
+           (folded->series_ends = arena_alloc(arena, rows * sizeof(uint16_t), err)) != NULL;
+}
+
+/* Keeps the batch, and what later ones must have in common with it. */
+static bool start_folding(const Slices *in, Folded *folded, Error *err) {
+    const Vector *covered = &in->args[RATE_COVERED], *series = &in->args[RATE_SERIES];
+    if (!unfold(in, err) || !make_room(folded, in->slices > 1 ? in->rows : BATCH_ROWS, in->memo_arena, err))
         return false;
-    folded->micros[0] = first_micros;
-    s.has_unknowns = folded->micros[0] == 0;
-    folded->continues[in->rows - 1] = continues_after(in);
-    folded->head.series = folded->tail.series = argument_word(&args[RATE_SERIES], 0);
-    folded->any = true;
+    folded->time_identity = in->args[RATE_TIME].identity;
+    folded->covered_identity = covered->identity;
+    folded->least = covered->deferred->min.f;
+    folded->most = covered->deferred->max.f;
+    Samples s;
+    if (!load_samples(in, folded->increments, &s, err))
+        return false;
+    folded->rows = in->rows;
+    folded->series_count = series->size;
+    memcpy(folded->micros, s.micros, in->rows * sizeof *s.micros);
+    memcpy(folded->times, s.times, in->rows * sizeof *s.times);
+    memcpy(folded->continues, s.continues, in->rows * sizeof *s.continues);
+    if (series->size > 1) {
+        memcpy(folded->series_ends, series->map, series->size * sizeof *series->map);
+        return true;
+    }
+    find_outer_visits(in, argument_word(series, 0), &folded->head, &folded->tail);
     return take_outer_visits(&s, folded->head, folded->tail, err);
 }
 
-static bool unfold(const Slices *in, Error *err) {
-    Folded *folded = *in->memo;
-    if (!folded->any)
+static bool has_identity(const Vector *vector, uint64_t identity) {
+    return identity != 0 && vector->identity == identity;
+}
+
+/* For a batch with the same times: whether it has them in series of the same lengths, and covers the same, but for a
+ * long series' first row. Without OVER, the time covered follows from the times. */
+static bool covers_the_same(const Slices *in, const Folded *folded) {
+    Vector *covered = &in->args[RATE_COVERED];
+    const Vector *series = vector_load(&in->args[RATE_SERIES]);
+    size_t first = series->size == 1;
+    if (in->rows != folded->rows || series->size != folded->series_count ||
+        (series->size > 1 && memcmp(series->map, folded->series_ends, series->size * sizeof *series->map) != 0))
+        return false;
+    if (!in->call->direct[RATE_DIRECT_HAS_OVER].as.i || has_identity(covered, folded->covered_identity) ||
+        (covered->deferred->min.f == folded->most && covered->deferred->max.f == folded->least))
         return true;
-    settle_digits(folded, in->rows);
-    Samples s = samples_of(in, folded, folded->increments);
-    s.has_unknowns = false;
-    return take_inner_visits(&s, (Run){WHOLE_SERIES, 0, in->rows}, &folded->head, &folded->tail, err);
+    const double *micros = vector_load(covered)->values;
+    return memcmp(micros + first, folded->micros + first, (in->rows - first) * sizeof *micros) == 0;
+}
+
+/* The increments as integers that are small enough to add up, if they are such. Else the power is 0. */
+static Decimals digits_of(Vector *increments) {
+    const int64_t limit = INT64_C(1) << 51;
+    const Decimals *decimals = vector_decimals(increments);
+    if (decimals != NULL)
+        return *decimals;
+    bool is_small = increments->bounded && increments->min > -limit && increments->max < limit;
+    return is_small && vector_load(increments)->shape == SHAPE_FLAT ? (Decimals){*increments, 1} : (Decimals){0};
+}
+
+/* Adds the increments to those of the batches before. For a long series, `room` gets those of the outer visits. */
+static bool fold_increments(const Slices *in, Folded *folded, double *room, Error *err) {
+    enum { DEEPEST = 1 << 11 }; /* Keeps a sum of digits within 64 bits. */
+    Vector *arg = &in->args[RATE_INCREMENT];
+    Decimals decimals = digits_of(arg);
+    size_t head_end = folded->series_count > 1 ? 0 : folded->head.end;
+    size_t tail_begin = folded->series_count > 1 ? in->rows : folded->tail.begin;
+    if (decimals.power == 0) {
+        if (!vector_flatten(arg, in->rows, in->scratch, arg, err))
+            return false;
+        const double *increments = argument_as_floats(arg, in->rows, room);
+        statistics_kernels()->add(folded->increments, increments, in->rows);
+        memmove(room, increments, head_end * sizeof *room);
+        memmove(room + tail_begin, increments + tail_begin, (in->rows - tail_begin) * sizeof *room);
+        return true;
+    }
+    if (folded->depth == DEEPEST || folded->power != decimals.power)
+        settle_digits(folded);
+    folded->power = decimals.power;
+    folded->depth++;
+    const int64_t *digits = decimals.digits.values;
+    reduce_kernels()->fold(FOLD_SUM, folded->digits, digits, in->rows);
+    for (size_t row = 0; row < head_end; row++)
+        room[row] = (double)digits[row] / decimals.power;
+    for (size_t row = tail_begin; row < in->rows; row++)
+        room[row] = (double)digits[row] / decimals.power;
+    return true;
+}
+
+static bool fold_batch(const Slices *in, Folded *folded, Error *err) {
+    double first_micros = in->args[RATE_COVERED].deferred->first.f, room[BATCH_ROWS];
+    if (!covers_the_same(in, folded))
+        return take_rows(in, err);
+    if (!fold_increments(in, folded, room, err))
+        return false;
+    if (folded->series_count > 1)
+        return true;
+    folded->micros[0] = first_micros;
+    folded->continues[in->rows - 1] = continues_after(in);
+    folded->head.series = folded->tail.series = argument_word(&in->args[RATE_SERIES], 0);
+    Samples s = samples_of(in, folded, room);
+    return take_outer_visits(&s, folded->head, folded->tail, err);
+}
+
+/* A grouping with many groups has come twice, which is sign enough that its times will come again. */
+static bool take_or_fold(const Slices *in, Error *err) {
+    if (*in->memo == NULL && (*in->memo = ARENA_NEW(in->memo_arena, Folded, err)) == NULL)
+        return false;
+    Folded *folded = *in->memo;
+    const Vector *times = &in->args[RATE_TIME];
+    if (has_identity(times, folded->time_identity))
+        return fold_batch(in, folded, err);
+    bool repeats = in->slices > 1 || has_identity(times, folded->other_times);
+    folded->other_times = times->identity;
+    return repeats ? start_folding(in, folded, err) : take_rows(in, err);
 }
 
 static bool take_scattered_rows(const Slices *in, Error *err) {
     for (size_t i = 0; i < RATE_UNIT; i++)
         if (!vector_flatten(&in->args[i], in->rows, in->scratch, &in->args[i], err))
             return false;
-    return rate_update_in_any_order(in, err);
+    return rate_update_in_any_order(in, rate_direct_unit(in), err);
 }
 
 static bool update(const Slices *in, Error *err) {
-    SeriesTally tally;
     if (in->scattered)
         return take_scattered_rows(in, err);
     if (!is_regular(in))
         return take_rows(in, err);
-    if (in->slices == 1 && tally_block(in, &tally))
-        return rate_add_part(slice_state(in, 0), argument_word(&in->args[RATE_SERIES], 0), &tally,
-                             argument_word(&in->args[RATE_UNIT], 0), in->arena, err);
-    if (in->memo == NULL)
-        return take_rows(in, err);
-    if (*in->memo == NULL)
-        return start_folding(in, err);
-    double first_micros = in->args[RATE_COVERED].deferred->first.f;
-    return covers_the_same(in, *in->memo) ? fold_batch(in, *in->memo, first_micros, err) : take_rows(in, err);
+    if (in->slices == 1 && has_one_series(in))
+        return take_block(in, err);
+    return in->memo != NULL ? take_or_fold(in, err) : take_rows(in, err);
 }
 
 const AggregateClass rate_of_scan = {sizeof(RateState),       .holistic = true,     .takes_vectors = true,
@@ -419,13 +279,15 @@ static bool update_own(const Slices *shared, Error *err) {
     if (in.slices == 1 && is_regular(&in) && sum_up_block(&in, &part.increase, &part.micros))
         return merge_own(slice_state(&in, 0), &part, in.call, err);
     double room[BATCH_ROWS];
-    const double *increments = load_increments(&in, room, err), *micros = in.args[RATE_COVERED].values;
-    for (uint32_t slice = 0; increments != NULL && slice < in.slices; slice++) {
+    if (!load_increments(&in, room, err))
+        return false;
+    const double *micros = in.args[RATE_COVERED].values;
+    for (uint32_t slice = 0; slice < in.slices; slice++) {
         uint32_t begin = slice_begin(&in, slice), count = slice_end(&in, slice) - begin;
-        part = (OwnRate){sum_of(increments + begin, count), sum_of(micros + begin, count)};
+        part = (OwnRate){sum_of(room + begin, count), sum_of(micros + begin, count)};
         merge_own(slice_state(&in, slice), &part, in.call, err);
     }
-    return increments != NULL;
+    return true;
 }
 
 static bool finish_own(const void *state, const AggregateCall *call, Value *out, Error *err) {

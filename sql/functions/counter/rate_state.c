@@ -21,9 +21,9 @@ typedef struct Page {
 /* A log, since series mostly come one after another, and a hash table in each of many groups would miss the cache at
  * every series. */
 typedef struct RateLog {
-    Page *first, *last; /* Pages after the last are empty. */
-    size_t count, condensed_count;
-    int64_t unit; /* Once there is a part. */
+    Page *first, *last;  /* Pages after the last are empty. */
+    size_t count, limit; /* It is condensed at the limit. */
+    int64_t unit;        /* Once there is a part. */
     Bounds bounds;
     Settled settled;
     struct RateLog *merged; /* The logs of other states, whose pages are borrowed. */
@@ -33,7 +33,7 @@ enum { LARGEST_PAGE = 32, GROWTH = 4, SHORTEST_TO_CONDENSE = 7 };
 
 static Log *log_of(RateState *state, Arena *arena, Error *err) {
     if (state->log == NULL && (state->log = arena_alloc(arena, sizeof(Log), err)) != NULL)
-        *state->log = (Log){.bounds = NO_BOUNDS};
+        *state->log = (Log){.limit = SHORTEST_TO_CONDENSE, .bounds = NO_BOUNDS};
     return state->log;
 }
 
@@ -49,12 +49,14 @@ static bool turn_page(Log *log, Arena *arena, Error *err) {
     return true;
 }
 
-/* Whether they are parts of one series; or whole series that the rule cannot tell from one that counts what both do. */
+/* The rule cannot tell such series from one that counts what both do. */
+static ALWAYS_INLINE bool line_up(const Extent *a, const Extent *b) {
+    return a->end == b->end && a->start == b->start && a->first == b->first && a->reach == b->reach &&
+           a->continues == b->continues;
+}
+
 static ALWAYS_INLINE bool belong_together(const Entry *a, const Entry *b) {
-    return a->series == b->series &&
-           (a->series != WHOLE ||
-            (a->whole.end == b->whole.end && a->whole.start == b->whole.start && a->whole.first == b->whole.first &&
-             a->whole.reach == b->whole.reach && a->whole.continues == b->whole.continues));
+    return a->series == b->series && (a->series != WHOLE || line_up(&a->whole, &b->whole));
 }
 
 static uint64_t hash_entry(const Entry *entry) {
@@ -71,17 +73,16 @@ static ALWAYS_INLINE void entry_add(Entry *into, const Entry *from) {
         series_tally_add(&into->part, &from->part);
 }
 
-static ALWAYS_INLINE bool append(Log *log, const Entry *entry, Arena *arena, Error *err) {
-    Page *page = log->last;
-    if (log->count > 0 && belong_together(&page->entries[page->count - 1], entry)) {
-        entry_add(&page->entries[page->count - 1], entry);
-        return true;
-    }
-    if ((page == NULL || page->count == page->capacity) && !turn_page(log, arena, err))
-        return false;
-    log->last->entries[log->last->count++] = *entry;
+/* NULL if the log is empty. */
+static Entry *last_entry(const Log *log) { return log->count > 0 ? &log->last->entries[log->last->count - 1] : NULL; }
+
+static ALWAYS_INLINE Entry *new_entry(Log *log, int64_t series, Arena *arena, Error *err) {
+    if ((log->last == NULL || log->last->count == log->last->capacity) && !turn_page(log, arena, err))
+        return NULL;
+    Entry *entry = &log->last->entries[log->last->count++];
+    entry->series = series;
     log->count++;
-    return true;
+    return entry;
 }
 
 /* Entries, of which no two belong together. */
@@ -131,14 +132,16 @@ static bool condense(RateState *state, Arena *arena, Error *err) {
                 (log->last = target)->count++;
         }
     }
-    log->count = log->condensed_count = set.count;
+    bool in_vain = set.count == log->count && set.count > LARGEST_PAGE;
+    log->count = set.count;
+    log->limit = MAX(set.count * (in_vain ? GROWTH * GROWTH : GROWTH), SHORTEST_TO_CONDENSE);
     arena_rewind(arena, mark);
     return true;
 }
 
 bool rate_condense(RateState *state, Arena *arena, Error *err) {
     const Log *log = state->log;
-    return log->count < MAX(log->condensed_count * GROWTH, SHORTEST_TO_CONDENSE) || condense(state, arena, err);
+    return log->count < log->limit || condense(state, arena, err);
 }
 
 bool rate_add_part(RateState *state, int64_t series, const SeriesTally *tally, int64_t unit, Arena *arena, Error *err) {
@@ -146,7 +149,12 @@ bool rate_add_part(RateState *state, int64_t series, const SeriesTally *tally, i
     if (log == NULL)
         return false;
     log->unit = unit;
-    return append(log, &(Entry){series, .part = *tally}, arena, err);
+    Entry *entry = last_entry(log);
+    if (entry != NULL && entry->series == series)
+        series_tally_add(&entry->part, tally);
+    else if ((entry = new_entry(log, series, arena, err)) != NULL)
+        entry->part = *tally;
+    return entry != NULL;
 }
 
 bool rate_add_whole(RateState *state, const Extent *extent, int64_t earliest, int64_t latest, Arena *arena,
@@ -161,8 +169,14 @@ bool rate_add_whole(RateState *state, const Extent *extent, int64_t earliest, in
         log->bounds.first = MIN(log->bounds.first, state->lasting.first);
         log->bounds.last = MAX(log->bounds.last, state->lasting.end);
     }
-    return settle(extent, log->bounds, &state->lasting, &log->settled) ||
-           (append(log, &(Entry){WHOLE, .whole = *extent}, arena, err) && rate_condense(state, arena, err));
+    if (settle(extent, log->bounds, &state->lasting, &log->settled))
+        return true;
+    Entry *entry = last_entry(log);
+    if (entry != NULL && entry->series == WHOLE && line_up(&entry->whole, extent))
+        entry->whole.rate += extent->rate;
+    else if ((entry = new_entry(log, WHOLE, arena, err)) != NULL)
+        entry->whole = *extent;
+    return entry != NULL && rate_condense(state, arena, err);
 }
 
 bool rate_merge(void *into, const void *from, const AggregateCall *call, Error *err) {
