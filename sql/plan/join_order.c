@@ -2,6 +2,7 @@
  * Then, until one is left, the two parts that a condition links into the fewest rows are joined, the smaller on the
  * right. Only parts that nothing links are crossed. */
 #include "sql/plan/joins.h"
+#include "sql/session/optimizations.h"
 #include <math.h>
 
 /* A bit for each input. In a larger tree, the joins that do not fit are ordered apart, as one input. */
@@ -103,7 +104,9 @@ static bool spread_restrictions(JoinGraph *graph) {
             return false;
     bool affordable = equalities.count > 0 && (uint64_t)equalities.count * written.count <= MOST_PAIRS;
     for (uint32_t i = 0; i < written.count && affordable; i++)
-        if (restricted_column(written.items[i]) != NULL && !spread_restriction(graph, written.items[i], equalities))
+        if (restricted_column(written.items[i]) != NULL &&
+            use_optimization(graph->planner->session, OPTIMIZE_IMPLIED_CONDITIONS) &&
+            !spread_restriction(graph, written.items[i], equalities))
             return false;
     return true;
 }
@@ -137,7 +140,8 @@ static bool add_link(JoinGraph *graph, Expr *condition, InputSet inputs, ExprLis
     Link link = {.condition = condition, .inputs = inputs};
     for (int side = 0; side < 2 && expr_is_equality(condition); side++)
         link.sides[side] = inputs_of(graph, condition->args[side]);
-    for (InputSet rest = inputs; rest != 0 && condition->kind == EXPR_OR; rest &= rest - 1) {
+    bool implies = condition->kind == EXPR_OR && use_optimization(p->session, OPTIMIZE_IMPLIED_CONDITIONS);
+    for (InputSet rest = inputs; rest != 0 && implies; rest &= rest - 1) {
         Expr *implied = simplify(p, implied_for(graph, condition, rest & -rest));
         if (implied == NULL || !push_condition(p, &filters[first_input(rest)], implied))
             return false;

@@ -32,7 +32,7 @@ static bool any_rejects_nulls(Planner *p, ExprList conditions, const Plan *side)
     uint32_t label = conditions.count > 0 ? label_plan(p, side) : 0;
     for (uint32_t i = 0; i < conditions.count; i++)
         if (rejects_nulls(p, conditions.items[i], label))
-            return true;
+            return use_optimization(p->session, OPTIMIZE_OUTER_JOIN_REDUCTION);
     return false;
 }
 
@@ -132,6 +132,7 @@ static bool carry_across_keys(Planner *p, const JoinPlan *join, ExprList *other_
             return false;
         for (uint32_t i = 0; i < known.count; i++)
             if (expr_equal(restricted_column(known.items[i]), from) &&
+                use_optimization(p->session, OPTIMIZE_IMPLIED_CONDITIONS) &&
                 !push_expr(p, other_side, restrict_instead(p, known.items[i], to)))
                 return false;
     }
@@ -183,7 +184,7 @@ static void put_smaller_right(const Planner *p, Plan *node) {
     const Plan *left = node->children[0], *right = node->children[1];
     JoinKind kind = mirrored_kind(p, node);
     if (kind == JOIN_INNER || right->estimated_rows < 2 * left->estimated_rows + WORTH_SWAPPING ||
-        joins_series(p, node))
+        joins_series(p, node) || !use_optimization(p->session, OPTIMIZE_JOIN_MIRRORING))
         return;
     swap_join_inputs(node);
     node->join.kind = kind;
@@ -204,7 +205,8 @@ static bool drop_repeated_keys(Planner *p, Plan *node) {
     JoinPlan *join = &node->join;
     Plan **right = &node->children[1];
     bool only_tests = join->kind == JOIN_SEMI || join->kind == JOIN_ANTI || join_has_mark(join->kind);
-    if (!only_tests || join->condition != NULL || !repeats_keys_often(p, join, (*right)->estimated_rows))
+    if (!only_tests || join->condition != NULL || !repeats_keys_often(p, join, (*right)->estimated_rows) ||
+        !use_optimization(p->session, OPTIMIZE_DISTINCT_JOIN_KEYS))
         return true;
     AggregatePlan distinct = {0};
     for (uint32_t i = 0; i < join->key_count; i++)

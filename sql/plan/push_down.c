@@ -125,7 +125,8 @@ static bool inline_slot(Expr **slot, void *context) {
 static bool inline_projections(Planner *p, Plan *aggregate) {
     for (Plan *input = aggregate->children[0]; input->kind == PLAN_PROJECT; input = input->children[0]) {
         Inlining inlining = {p, {input->project.ids, input->project.exprs}};
-        if (!node_each_expr(aggregate, can_inline_slot, &inlining))
+        if (!node_each_expr(aggregate, can_inline_slot, &inlining) ||
+            !use_optimization(p->session, OPTIMIZE_PROJECTION_INLINING))
             break;
         if (!node_each_expr(aggregate, inline_slot, &inlining))
             return false;
@@ -135,13 +136,13 @@ static bool inline_projections(Planner *p, Plan *aggregate) {
 }
 
 /* Sorting is in vain beneath an aggregation that takes no notice of the order. */
-static void drop_needless_sort(Plan *node) {
+static void drop_needless_sort(const Planner *p, Plan *node) {
     for (uint32_t i = 0; i < node->aggregate.aggregate_count; i++)
         if (node->aggregate.aggregates[i].function->aggregate->order_matters)
             return;
     while (node->children[0]->kind == PLAN_PROJECT || node->children[0]->kind == PLAN_FILTER)
         node = node->children[0];
-    if (node->children[0]->kind == PLAN_SORT)
+    if (node->children[0]->kind == PLAN_SORT && use_optimization(p->session, OPTIMIZE_SORT_REMOVAL))
         node->children[0] = node->children[0]->children[0];
 }
 
@@ -175,7 +176,7 @@ static Plan *push_through_aggregate(Planner *p, Plan *node, ExprList conditions)
     Definitions keys = {node->aggregate.key_ids, node->aggregate.keys};
     if (!group_by_counted_text(p, node))
         return NULL;
-    drop_needless_sort(node);
+    drop_needless_sort(p, node);
     ExprList below = {0}, above = {0};
     for (uint32_t i = 0; i < conditions.count; i++) {
         Expr *condition = conditions.items[i];
@@ -233,7 +234,15 @@ static Plan *push_into_limit(Planner *p, Plan *node, ExprList conditions) {
     return result;
 }
 
+/* Conditions always reach the scans and joins just beneath them, or a join would be a cross product. */
+static bool may_pass(const Planner *p, const Plan *plan) {
+    return plan->kind == PLAN_SCAN || plan->kind == PLAN_FILTER || plan->kind == PLAN_JOIN ||
+           use_optimization(p->session, OPTIMIZE_FILTER_PUSHDOWN);
+}
+
 Plan *push_down(Planner *p, Plan *plan, ExprList conditions) {
+    if (conditions.count > 0 && !may_pass(p, plan))
+        return filter_above(p, push_down(p, plan, (ExprList){0}), conditions);
     switch (plan->kind) {
     case PLAN_SCAN: return push_into_scan(p, plan, conditions);
     case PLAN_FILTER: return push_through_filter(p, plan, conditions);

@@ -1,4 +1,5 @@
 #include "sql/plan/subqueries.h"
+#include "sql/session/optimizations.h"
 
 typedef struct {
     Planner *planner;
@@ -38,6 +39,11 @@ static Correlated correlated_of(const Expr *expr) {
     uint32_t outer_count = expr->arg_count - expr->subquery.tested;
     return (Correlated){
         .plan = expr->subquery.plan, .outer = {(ColumnId *)expr->subquery.outer, outer_count}, .args = expr->args};
+}
+
+/* Without a join, an IN that is not correlated would be run again for each value that it tests. */
+static bool may_join(const Planner *p, Place place, const Correlated *query) {
+    return place.input != NULL && (query->outer.count == 0 || use_optimization(p->session, OPTIMIZE_DECORRELATION));
 }
 
 /* Leaves the subquery to the executor, as a plan that gives `value`. */
@@ -100,7 +106,7 @@ static bool plan_exists(Planner *p, Expr *expr, Place place) {
     if (gives_one_row(query.plan))
         return become(expr, make_boolean(p, true));
     Linkage linkage = find_linkage(&query);
-    if (place.input == NULL || linkage == LINK_NONE || linkage == LINK_TANGLED)
+    if (linkage == LINK_NONE || linkage == LINK_TANGLED || !may_join(p, place, &query))
         return finish_exists(p, expr, query.plan);
     if (!decorrelate(p, &query))
         return false;
@@ -129,7 +135,7 @@ static bool plan_in(Planner *p, Expr *expr, Place place) {
             return false;
     }
     Linkage linkage = find_linkage(&query);
-    if (place.input == NULL || linkage > LINK_KEYS || (linkage == LINK_KEYS && gives_one_row(query.plan)))
+    if (linkage > LINK_KEYS || (linkage == LINK_KEYS && gives_one_row(query.plan)) || !may_join(p, place, &query))
         return finish_in(p, expr, keys);
     if (!decorrelate(p, &query))
         return false;
@@ -168,7 +174,7 @@ static bool plan_scalar(Planner *p, Expr *expr, Place place) {
     query.values = (ExprList){&value, 1};
     Linkage linkage = find_linkage(&query);
     bool joins = linkage == LINK_KEYS || (linkage == LINK_NONE && query.outer.count > 0 && gives_one_row(query.plan));
-    if (place.input == NULL || !joins || (place.sometimes && !gives_at_most_one_row(whole)))
+    if (!joins || (place.sometimes && !gives_at_most_one_row(whole)) || !may_join(p, place, &query))
         return finish(p, expr, whole, output);
     JoinKind kind = gives_at_most_one_row(whole) ? JOIN_LEFT : JOIN_SINGLE;
     return decorrelate(p, &query) &&

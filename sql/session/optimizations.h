@@ -7,8 +7,26 @@
 
 /* clang-format off */
 #define OPTIMIZATIONS(X) \
+    X(OPTIMIZE_DECORRELATION, "decorrelation", "Turns a subquery that depends on the outer row into a join.") \
+    X(OPTIMIZE_FILTER_PUSHDOWN, "filter_pushdown", \
+      "Moves conditions into subqueries, and beneath aggregates, windows, sorts and UNION.") \
+    X(OPTIMIZE_IMPLIED_CONDITIONS, "implied_conditions", \
+      "Filters each input of a join by what the keys and an OR imply for it.") \
+    X(OPTIMIZE_OUTER_JOIN_REDUCTION, "outer_join_reduction", \
+      "Leaves out the unmatched rows of an outer join if a condition above rejects them.") \
+    X(OPTIMIZE_JOIN_MIRRORING, "join_mirroring", "Swaps the inputs of an outer or semi join, to hold the smaller.") \
+    X(OPTIMIZE_DISTINCT_JOIN_KEYS, "distinct_join_keys", "Holds each key once for a join that only tests for it.") \
+    X(OPTIMIZE_PROJECTION_INLINING, "projection_inlining", \
+      "Computes an aggregate's keys and arguments straight from the columns beneath a subquery.") \
+    X(OPTIMIZE_SORT_REMOVAL, "sort_removal", "Drops a sort beneath aggregates that ignore the order.") \
     X(OPTIMIZE_COMMON_EXPRESSIONS, "common_expressions", \
       "Computes once a call that one node would make twice for each row.") \
+    X(OPTIMIZE_CALLS_BY_VALUE, "calls_by_value", "Calls a function once for each constant, run or dictionary entry.") \
+    X(OPTIMIZE_FUNCTION_KERNELS, "function_kernels", \
+      "Computes casts, time buckets, LIKE and other common functions by loops over a whole batch.") \
+    X(OPTIMIZE_UNCHECKED_ARITHMETIC, "unchecked_arithmetic", \
+      "Leaves out the checks for overflow where the bounds of integers rule it out.") \
+    X(OPTIMIZE_REGEX_JIT, "regex_jit", "Compiles a regular expression to machine code for a large batch.") \
     X(OPTIMIZE_IN_LIST_HASHING, "in_list_hashing", "Looks values or rows up in a hash table of a long IN list.") \
     X(OPTIMIZE_VECTOR_LOGARITHMS, "vector_logarithms", \
       "Computes many logarithms at once, and only roughly if they are rounded to whole numbers.") \

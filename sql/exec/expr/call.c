@@ -136,7 +136,8 @@ Vector *evaluate_call(const Expr *expr, Worker *worker, const Rows *rows, Error 
 
     Vector *result = &args[expr->arg_count];
     bool any_dictionary = load_arguments(&call, sources);
-    if (invoke(&call, rows->count, expr->function->per_row, result, err))
+    bool by_row = expr->function->per_row || !use_optimization(call.session, OPTIMIZE_CALLS_BY_VALUE);
+    if (invoke(&call, rows->count, by_row, result, err))
         return result;
     if (any_dictionary && error_is_about_data(err)) { /* The value at fault may be one that no row has. */
         error_clear(err);

@@ -2,6 +2,7 @@
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/registry.h"
 #include "sql/functions/text/digit_kernels.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/value_text.h"
 #include <math.h>
 
@@ -184,6 +185,8 @@ static bool cast_vector(Call *call, Vector *out, Error *err) {
     bool from_integer = type_is_integer(from) || from == TYPE_BOOLEAN;
     if (from == to || (from == TYPE_REAL && to == TYPE_DOUBLE))
         return pass_argument(call, out, err);
+    if (!use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
+        return result_by_rows(call, cast_row, out, err);
     if (from_integer && to == TYPE_DOUBLE)
         return integers_to_doubles(call, out, err);
     if (from_integer && to == TYPE_NUMERIC)

@@ -1,6 +1,7 @@
 /* Functions that choose among their arguments. */
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/tables.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/compare_kernels.h"
 
 static bool are_equal(Layout layout, const Vector *left, const Vector *right, size_t i) {
@@ -67,7 +68,7 @@ static void fold_argument(const Call *call, Vector *arg, uint64_t *best, uint64_
 
 static bool choose_extreme(Call *call, Vector *out, Error *err) {
     Layout layout = type_layout(out->type);
-    if (layout != LAYOUT_INT && layout != LAYOUT_FLOAT)
+    if ((layout != LAYOUT_INT && layout != LAYOUT_FLOAT) || !use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
         return result_by_rows(call, choose_row, out, err);
     Vector *first = call->args;
     uint64_t *best = result_values(call, out, err);

@@ -2,6 +2,7 @@
  * a kernel does the work. Otherwise each value is worked out in 128 bits and checked. */
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/tables.h"
+#include "sql/session/optimizations.h"
 #include <math.h>
 
 static Operation operation_of(const Call *call) {
@@ -129,7 +130,8 @@ static bool arithmetic_by_bounds(Call *call, Vector *out, Error *err) {
     if (!argument_bounds(&call->args[0], &a) || !argument_bounds(&call->args[1], &b))
         return checked_arithmetic(call, operation, out, err);
     IntegerRange range = result_range(operation, a, b);
-    if (!type_holds(out->type == TYPE_NUMERIC ? TYPE_BIGINT : out->type, range))
+    if (!type_holds(out->type == TYPE_NUMERIC ? TYPE_BIGINT : out->type, range) ||
+        !use_optimization(call->session, OPTIMIZE_UNCHECKED_ARITHMETIC))
         return checked_arithmetic(call, operation, out, err);
     int64_t *values = result_values(call, out, err);
     if (values == NULL)

@@ -66,6 +66,8 @@ MAPPED(to_degrees)
 MAPPED(to_radians)
 
 static bool map_sqrt(Call *call, Vector *out, Error *err) {
+    if (!use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
+        return map_floats(call, sqrt, out, err);
     double *values = result_values(call, out, err);
     return values != NULL && (arithmetic_kernels()->square_roots(call->args[0].values, call->count, values) ||
                               map_floats(call, sqrt, out, err));
@@ -114,7 +116,8 @@ static bool absolute_row(Call *call, const Value *args, Value *out, Error *err) 
 
 static bool absolute_integers(Call *call, Vector *out, Error *err) {
     IntegerRange range;
-    if (!argument_bounds(&call->args[0], &range) || range.min <= type_range(out->type).min)
+    if (!argument_bounds(&call->args[0], &range) || range.min <= type_range(out->type).min ||
+        !use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
         return result_by_rows(call, absolute_row, out, err);
     if (range.min >= 0)
         return pass_argument(call, out, err);

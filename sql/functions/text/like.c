@@ -1,6 +1,7 @@
 /* LIKE and ILIKE. A pattern becomes a list of steps, so that its literal parts are found many bytes at a time. */
 #include "sql/functions/call.h"
 #include "sql/functions/tables.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/utf8.h"
 
 #define SQLSTATE_INVALID_ESCAPE "22025"
@@ -133,7 +134,8 @@ static bool like(Call *call, Vector *out, Error *err) {
         if (!compile(call, argument_text(&call->args[1], 0), &pattern, err))
             return false;
         Text literal = contained_literal(&pattern);
-        if (literal.size > 0 && find_in_all(call->args[0].values, call->count, literal, values))
+        if (literal.size > 0 && use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS) &&
+            find_in_all(call->args[0].values, call->count, literal, values))
             return true;
     }
     for (size_t i = 0; values != NULL && i < call->count; i++) {

@@ -2,6 +2,7 @@
  * The exception is machine code, which is made for one large batch and freed after it. That gets short texts and few
  * steps; whatever it gives up on goes to the interpreter, which can be cancelled. */
 #include "sql/functions/text/matcher.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/utf8.h"
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -160,7 +161,8 @@ Matcher *matcher_prepare(Call *call, Text source, Text flags, Error *err) {
     }
     matcher->code = regex.code;
     matcher->ready = matcher->steady;
-    bool worth_it = matcher->steady && call->count >= ROWS_WORTH_MACHINE_CODE;
+    bool worth_it = matcher->steady && call->count >= ROWS_WORTH_MACHINE_CODE &&
+                    use_optimization(call->session, OPTIMIZE_REGEX_JIT);
     return !worth_it || make_machine_code(call, matcher, regex, err) ? matcher : NULL;
 }
 

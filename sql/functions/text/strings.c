@@ -2,6 +2,7 @@
 #include "sql/functions/call.h"
 #include "sql/functions/registry.h"
 #include "sql/functions/tables.h"
+#include "sql/session/optimizations.h"
 #include "storage/base/utf8.h"
 
 #define SQLSTATE_SUBSTRING_ERROR "22011"
@@ -76,7 +77,12 @@ static int64_t length_after(Text text, Text before, int64_t length_before) {
         return utf8_length(text);
     return length_before - utf8_length((Text){before.data, dropped}) + utf8_length(text_from(text, shared));
 }
+static bool length_of_one(Call *call, const Value *args, Value *out, Error *err) {
+    return result_number(out, utf8_length(args[0].as.text));
+}
 static bool length(Call *call, Vector *out, Error *err) {
+    if (!use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
+        return result_by_rows(call, length_of_one, out, err);
     const Text *texts = call->args[0].values;
     Text all = texts_as_one(texts, call->count);
     int64_t *lengths = result_values(call, out, err);

@@ -1,6 +1,7 @@
 #include "sql/functions/time/extract.h"
 #include "sql/functions/call.h"
 #include "sql/functions/tables.h"
+#include "sql/session/optimizations.h"
 #include <math.h>
 
 static bool field_from_name(Text name, int *field, Error *err) {
@@ -123,7 +124,8 @@ static void extract_epochs(const int64_t *times, size_t count, double *scratch, 
 
 static bool extract_from_timestamps(Call *call, Vector *out, Error *err) {
     int field;
-    if (call->args[1].shape == SHAPE_CONSTANT || !constant_field(call, &field))
+    if (call->args[1].shape == SHAPE_CONSTANT || !constant_field(call, &field) ||
+        !use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
         return result_by_rows(call, extract_row, out, err);
     const int64_t *times = call->args[1].values;
     double *values = result_values(call, out, err), value = 0, scratch[BATCH_ROWS];
@@ -147,7 +149,8 @@ static bool extract_from_timestamps(Call *call, Vector *out, Error *err) {
 
 static bool extract_from_intervals(Call *call, Vector *out, Error *err) {
     int field;
-    if (!constant_field(call, &field) || field > FIELD_EPOCH)
+    if (!constant_field(call, &field) || field > FIELD_EPOCH ||
+        !use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
         return result_by_rows(call, extract_row, out, err);
     double *values = result_values(call, out, err);
     for (size_t i = 0; values != NULL && i < call->count; i++)

@@ -1,6 +1,7 @@
 /* Arithmetic on dates, timestamps and intervals, and the ways to make them. */
 #include "sql/functions/numeric/arithmetic.h"
 #include "sql/functions/tables.h"
+#include "sql/session/optimizations.h"
 #include "sql/session/session.h"
 #include "storage/base/time_zone.h"
 #include <math.h>
@@ -25,7 +26,8 @@ static bool shift_timestamps(Call *call, Vector *out, Error *err) {
     Datum by;
     Value micros = {0};
     if (!argument_is_constant(&call->args[at], &by) || by.interval.months != 0 ||
-        !datum_from_integer(TYPE_BIGINT, interval_span(by.interval), &micros.as))
+        !datum_from_integer(TYPE_BIGINT, interval_span(by.interval), &micros.as) ||
+        !use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
         return result_by_rows(call, shift_row, out, err);
     Vector args[] = {call->args[1 - at], vector_constant(TYPE_BIGINT, &micros)};
     Call on_integers = *call;
@@ -214,7 +216,8 @@ static bool at_zone(Call *call, Vector *out, Error *err) {
     IntegerRange range;
     if (time->shape == SHAPE_CONSTANT || !argument_is_constant(&call->args[0], &named) ||
         !argument_bounds(time, &range) ||
-        !type_holds(TYPE_TIMESTAMP, (IntegerRange){range.min - ZONE_OFFSET_MAX, range.max + ZONE_OFFSET_MAX}))
+        !type_holds(TYPE_TIMESTAMP, (IntegerRange){range.min - ZONE_OFFSET_MAX, range.max + ZONE_OFFSET_MAX}) ||
+        !use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
         return result_by_rows(call, at_zone_row, out, err);
     int64_t *values = result_values(call, out, err);
     if (values == NULL || !zone_of_argument(call, named, &zone, err))

@@ -261,7 +261,8 @@ static bool bucket_vector(Call *call, Vector *out, Error *err) {
     const Vector *time = &call->args[1];
     Buckets buckets;
     IntegerRange times;
-    if (time->shape == SHAPE_CONSTANT || !constant_buckets(call, &buckets) || !argument_bounds(time, &times))
+    if (time->shape == SHAPE_CONSTANT || !constant_buckets(call, &buckets) || !argument_bounds(time, &times) ||
+        !use_optimization(call->session, OPTIMIZE_FUNCTION_KERNELS))
         return result_by_rows(call, bucket_row, out, err);
     /* Across a change of the clocks, a later time may have an earlier bucket. */
     bool steady = buckets_drop_zone(&buckets, (int64_t)times.min, (int64_t)times.max);

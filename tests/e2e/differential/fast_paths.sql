@@ -84,6 +84,29 @@ SELECT count(*), count(b.n) FROM phases a LEFT JOIN phases b ON a.n % 2 = b.n % 
 SELECT cpu, count(DISTINCT host || v % 100) FROM s GROUP BY cpu;
 SELECT floor(log10(v + 1)), ceil(log2(x + 1)), count(*) FROM s GROUP BY 1, 2;
 
+-- Functions
+SELECT ts, extract(minute FROM ts), extract(epoch FROM ts), extract(second FROM ts - to_timestamp(v)),
+  ts - INTERVAL '1 day 0.5 seconds', (ts + v * INTERVAL '2 hours') AT TIME ZONE 'Europe/Paris', ts::text, ts::date,
+  time_bucket('7 seconds', ts), time_bucket('1 day', ts + v * INTERVAL '2 hours', 'Europe/Paris')
+FROM s WHERE host = 'h3' AND cpu = 1;
+SELECT v, abs(v - 2500), (v - 2500) / 7, (2500 - v) % (cpu - 1), v * v * 1000003, (v - 2500)::text, (x * 2)::integer, x::text,
+  v::smallint, v::numeric, sqrt(x), greatest(v, 2500), least(x, 3.5), length(host || v), length('é' || v)
+FROM s WHERE host = 'h3';
+SELECT count(*) FILTER (WHERE host || v LIKE '%1h%'), count(*) FILTER (WHERE host || v LIKE '%12%'),
+  count(*) FILTER (WHERE host || v ~ '^h1(\d)\1'), max(regexp_replace(host || v, '(\d)0', '\1-', 'g')) FROM s WHERE cpu = 0;
+
+-- Rewrites
+SELECT * FROM (SELECT host, cpu, sum(v), rank() OVER (PARTITION BY host ORDER BY sum(v)) FROM s GROUP BY 1, 2)
+WHERE host > 'h7' AND cpu > 0;
+WITH t AS (SELECT cpu, v % 9 AS k FROM s UNION ALL SELECT n, NULL FROM phases)
+SELECT count(*) FROM t WHERE cpu = 1 AND k > 3 UNION ALL SELECT count(*) FROM t WHERE cpu = 5 OR k IS NULL;
+SELECT k, sum(w) FROM (SELECT v % 3 AS k, v + 1 AS w FROM s ORDER BY x) GROUP BY k;
+SELECT a.n, b.n FROM phases a FULL JOIN phases b ON a.n = b.n + 3 WHERE a.n > 1 AND (b.n < 3 OR b.n IS NULL);
+SELECT n, count(v) FROM phases LEFT JOIN s ON v = n WHERE n < 5 GROUP BY n;
+SELECT n, count(*) FROM phases JOIN s ON cpu = n WHERE (n = 1 AND v < 9) OR (n > 1 AND v > 4990) GROUP BY n;
+SELECT n, n IN (SELECT cpu FROM s), EXISTS (SELECT FROM s WHERE v = n * 1000), (SELECT count(*) FROM s WHERE cpu = n) FROM phases;
+SELECT n, 'h' || n * 3 IN (SELECT host FROM s WHERE v < 900) FROM phases;
+
 -- The ends of series: long and short, with heads, ending at different times, and with NULLs at the end
 CREATE TABLE trips (ts BIGINT, truck INTEGER, leg TEXT, x DOUBLE, note TEXT, km BIGINT CUMULATIVE) WITH (series = 'truck, leg', time = 'ts');
 INSERT INTO trips SELECT t * 3 + truck % 3, truck, 'l' || leg, CASE WHEN t < 2000 - truck * 150 AND t % 5 > 0 THEN (t * 7 + truck) % 101 / 2.0 END,
