@@ -2,6 +2,7 @@
  * needs are read for their values. Times that follow those already found are compared and copied a block at a time. */
 #include "sql/samples/pivot.h"
 #include "sql/session/optimizations.h"
+#include "storage/base/compare_kernels.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -34,8 +35,10 @@ typedef struct {
 /* The rows of a batch that are one member's. */
 typedef struct {
     Batch batch;
-    Vector flat[READ_COLUMNS]; /* Of those of its columns that have been wanted. */
+    Vector flat[READ_COLUMNS];                              /* Of those of its columns that have been wanted. */
+    enum { UNCHECKED, ALL_SOUND, SOME_DOUBTFUL } soundness; /* Of its counts. */
     uint32_t begin, end;
+    const int64_t *times; /* From that of row `begin` on. */
     size_t member;
     Timeline *timeline;
 } Stretch;
@@ -56,12 +59,13 @@ static bool visit_batch(Intervals *self, Stretch *stretch, SeriesRuns runs, cons
                         StretchVisitor *visit, Error *err) {
     const Member *members = self->morsel->members;
     memset(stretch->flat, 0, sizeof stretch->flat);
+    stretch->soundness = UNCHECKED;
     stretch->end = 0;
-    if (flat_column(self, stretch, READ_TS, err) == NULL)
-        return false;
+    const Vector *times = vector_load(&stretch->batch.columns[READ_TS]);
     for (uint32_t run = 0; run < runs.count; run++) {
         stretch->begin = stretch->end;
         stretch->end = runs.ends[run];
+        stretch->times = (const int64_t *)times->values + vector_index(times, stretch->begin);
         while (members[**next].series != runs.series[run])
             ++*next;
         for (const size_t *member = *next; member < end && members[*member].series == runs.series[run]; member++) {
@@ -112,7 +116,7 @@ static void sort_times(Timeline *line) {
 /* Finds where the stretch starts among the sorted times, and tells whether it follows them from there. */
 static bool lines_up(const Stretch *stretch, size_t *at) {
     const Timeline *line = stretch->timeline;
-    const int64_t *times = (const int64_t *)stretch->flat[READ_TS].values + stretch->begin;
+    const int64_t *times = stretch->times;
     size_t rows = stretch->end - stretch->begin;
     *at = 0;
     for (size_t high = line->sorted; *at < high;) {
@@ -146,23 +150,23 @@ static bool makes_rows(const Intervals *self, size_t member) { return !self->mor
 
 static bool add_times(Intervals *self, Stretch *stretch, Error *err) {
     Timeline *line = stretch->timeline;
-    const int64_t *times = stretch->flat[READ_TS].values;
+    const int64_t *times = stretch->times;
     uint32_t series = self->morsel->members[stretch->member].series;
     if (line->series != series)
         sort_times(line);
     line->series = series;
     size_t at;
-    bool just_added = line->count > line->sorted && line->times[line->count - 1] >= times[stretch->begin];
+    bool just_added = line->count > line->sorted && line->times[line->count - 1] >= times[0];
     if (just_added || lines_up(stretch, &at))
         return true;
-    if (!make_room(line, stretch->end - stretch->begin, self->arena, err))
+    size_t count = line->count, row = 0, rows = stretch->end - stretch->begin;
+    if (!make_room(line, rows, self->arena, err))
         return false;
-    size_t count = line->count, row = stretch->begin;
-    for (; row < stretch->end && at < line->sorted; row++)
+    for (; row < rows && at < line->sorted; row++)
         if (!seek_time(line, &at, times[row]))
             line->times[count++] = times[row];
-    memcpy(line->times + count, times + row, (stretch->end - row) * sizeof *times);
-    count += stretch->end - row;
+    memcpy(line->times + count, times + row, (rows - row) * sizeof *times);
+    count += rows - row;
     self->adds_times[stretch->member] |= count > line->count;
     line->count = count;
     return true;
@@ -185,6 +189,28 @@ bool pivot_is_all_sound(const Batch *batch) {
            (running->present == 0 || running->min.f >= 1) && (spread->present == 0 || spread->max.f < INFINITY);
 }
 
+/* Whether a value that is not NULL lies between two others, inclusive. */
+static bool any_between(Vector *column, double low, double high) {
+    uint64_t mask[MASK_WORDS];
+    vector_load(column);
+    compare_kernels()->between(LAYOUT_FLOAT, column->values, column->size, double_rank(low), double_rank(high), mask);
+    for (size_t word = 0; column->nulls != NULL && word < mask_words(column->size); word++)
+        mask[word] &= ~column->nulls[word];
+    return mask_any(mask, column->size);
+}
+
+/* Series that are only heads have no summaries of their own. */
+static bool has_doubtful_counts(Stretch *stretch) {
+    Vector *columns = stretch->batch.columns;
+    if (stretch->soundness == UNCHECKED)
+        stretch->soundness =
+            pivot_is_all_sound(&stretch->batch) || !(any_between(&columns[READ_RUNNING], -INFINITY, 1) ||
+                                                     any_between(&columns[READ_SPREAD], INFINITY, NAN))
+                ? ALL_SOUND
+                : SOME_DOUBTFUL;
+    return stretch->soundness == SOME_DOUBTFUL;
+}
+
 /* A count that was scaled up is no basis for a ratio if its counter had hardly any turn, or if it is impossible. */
 static bool is_sound(const Stretch *stretch, uint32_t row) {
     const Vector *flat = stretch->flat;
@@ -200,14 +226,13 @@ static bool is_sound(const Stretch *stretch, uint32_t row) {
 static bool fill_field(Intervals *self, Stretch *stretch, uint32_t field, size_t column, Error *err) {
     PivotColumn *to = &self->columns[field];
     const Vector *from = flat_column(self, stretch, column, err);
-    bool checks = column == READ_VALUE && !pivot_is_all_sound(&stretch->batch);
+    bool checks = column == READ_VALUE && has_doubtful_counts(stretch);
     if (from == NULL ||
         (checks && !(flat_column(self, stretch, READ_RUNNING, err) && flat_column(self, stretch, READ_SPREAD, err) &&
                      flat_column(self, stretch, READ_DURATION, err))) ||
         (to->values == NULL && ((to->present = ARENA_ARRAY(self->arena, uint8_t, self->rows, err)) == NULL ||
                                 (to->values = ARENA_ARRAY(self->arena, double, self->rows, err)) == NULL)))
         return false;
-    const int64_t *times = stretch->flat[READ_TS].values;
     const double *values = from->values;
     size_t at, first = stretch->timeline->first_row, rows = stretch->end - stretch->begin;
     if (lines_up(stretch, &at) && from->nulls == NULL && !checks) {
@@ -216,7 +241,7 @@ static bool fill_field(Intervals *self, Stretch *stretch, uint32_t field, size_t
         return true;
     }
     for (uint32_t row = stretch->begin; row < stretch->end; row++)
-        if (seek_time(stretch->timeline, &at, times[row]) && !vector_is_null(from, row) &&
+        if (seek_time(stretch->timeline, &at, stretch->times[row - stretch->begin]) && !vector_is_null(from, row) &&
             (!checks || is_sound(stretch, row))) {
             to->values[first + at] = values[row];
             to->present[first + at] = 1;

@@ -161,28 +161,43 @@ static int compare_members(const void *a, const void *b) {
     return one->slot != other->slot ? THREE_WAY(other->slot, one->slot) : THREE_WAY(one->series, other->series);
 }
 
+/* The members come in the order of their inputs, which is mostly all that there is to it. */
 static void sort_members(const PivotGroupMorsel *morsel) {
-    enum { FEW = 32 }; /* So many are sorted in less time than qsort takes to start. */
     Member *members = morsel->members;
-    if (morsel->member_count > FEW) {
+    size_t sorted = 1;
+    while (sorted < morsel->member_count && compare_members(&members[sorted - 1], &members[sorted]) <= 0)
+        sorted++;
+    if (sorted < morsel->member_count)
         qsort(members, morsel->member_count, sizeof *members, compare_members);
-        return;
-    }
-    for (size_t i = 1, at; i < morsel->member_count; i++) {
-        Member member = members[i];
-        for (at = i; at > 0 && compare_members(&members[at - 1], &member) > 0; at--)
-            members[at] = members[at - 1];
-        members[at] = member;
-    }
+}
+
+/* A stable counting sort. */
+static Member *sorted_by_input(const PivotGroups *self, Arena *arena, Error *err) {
+    const Member *end = self->members + self->member_count;
+    uint32_t inputs = 0;
+    for (const Member *member = self->members; member < end; member++)
+        inputs = MAX(inputs, member->input + 1);
+    size_t *places = ARENA_ARRAY(arena, size_t, inputs + 1, err);
+    Member *sorted = places != NULL ? arena_alloc(arena, self->member_count * sizeof *sorted, err) : NULL;
+    if (sorted == NULL)
+        return NULL;
+    for (const Member *member = self->members; member < end; member++)
+        places[member->input + 1]++;
+    for (uint32_t input = 1; input < inputs; input++)
+        places[input] += places[input - 1];
+    for (const Member *member = self->members; member < end; member++)
+        sorted[places[member->input]++] = *member;
+    return sorted;
 }
 
 /* Guests alone make no group. */
 static bool deal_members(PivotGroups *self, Arena *arena, Error *err) {
-    const Member *end = self->members + self->member_count;
-    Member *dealt = arena_alloc(arena, self->member_count * sizeof *dealt, err);
-    if (dealt == NULL)
+    const Member *sorted = sorted_by_input(self, arena, err);
+    if (sorted == NULL)
         return false;
-    for (const Member *member = self->members; member < end; member++)
+    const Member *end = sorted + self->member_count;
+    Member *dealt = self->members;
+    for (const Member *member = sorted; member < end; member++)
         if (tally_of(self, member->group)->samples > 0)
             self->morsels[tally_of(self, member->group)->morsel].member_count++;
     for (PivotGroupMorsel *morsel = self->morsels; morsel < self->morsels + self->morsel_count; morsel++) {
@@ -190,7 +205,7 @@ static bool deal_members(PivotGroups *self, Arena *arena, Error *err) {
         dealt += morsel->member_count;
         morsel->member_count = 0;
     }
-    for (const Member *member = self->members; member < end; member++) {
+    for (const Member *member = sorted; member < end; member++) {
         const Tally *tally = tally_of(self, member->group);
         if (tally->samples > 0)
             self->morsels[tally->morsel].members[self->morsels[tally->morsel].member_count++] = *member;

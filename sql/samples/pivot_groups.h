@@ -28,7 +28,7 @@ typedef struct {
     const ScanColumn *columns; /* The table's for a series' key. */
     KeyTable keys;             /* Numbers the pivot groups. */
     const Lane *lanes;
-    Member *members; /* In the table's order. The morsels have copies. */
+    Member *members;
     size_t member_count, member_room;
     PivotGroupMorsel *morsels;
     size_t morsel_count;

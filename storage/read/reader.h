@@ -100,7 +100,8 @@ void reader_skip_series(Reader *reader);
 
 /* `batch->rows` is 0 at the end. A fragment of a long series is one batch: its keys and VIRTUAL_SERIES are constant,
  * and unless the time range cuts it, its other vectors are deferred. Short series come whole, many to a batch, with
- * those columns as deferred runs: one for each series, the same in all of them. A key that they share is constant. */
+ * those columns as deferred runs: one for each series, the same in all of them. A key that they share is constant.
+ * Whatever the shape of the times, those of one series lie end to end among its values. */
 MUST_USE bool reader_next(Reader *reader, Batch *batch, Error *err);
 
 /* The series of the last batch, and the row where each ends. */

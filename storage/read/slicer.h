@@ -67,6 +67,19 @@ static inline const Slice *slicer_end_of_chunk(const Slicer *slicer, const Slice
     return end;
 }
 
+/* Sets the rows of `nulls` from `at` on that are NULL in the slice. `own` are its block's, as `mask_extract` reads
+ * them. */
+static inline void slice_copy_nulls(const Slice *slice, const void *own, uint64_t *nulls, size_t at) {
+    uint64_t bits[MASK_WORDS];
+    mask_extract(bits, own, slice->begin, slice_rows(slice));
+    for (size_t word = 0; word < mask_words(slice_rows(slice)); word++) {
+        uint64_t carried = bits[word] >> 1 >> (63 - at % 64);
+        nulls[at / 64 + word] |= bits[word] << at % 64;
+        if (at / 64 + word + 1 < MASK_WORDS)
+            nulls[at / 64 + word + 1] |= carried;
+    }
+}
+
 /* Appends slices of one decoded block to the `at` rows of `values` and `nulls`, and returns the new count. It copies
  * whole cache lines, so both `from` and `values` need one to spare. */
 static inline size_t slices_copy(const Slice *slice, const Slice *end, const Vector *from, char *values,
@@ -77,8 +90,8 @@ static inline size_t slices_copy(const Slice *slice, const Slice *end, const Vec
         char *target = values + at * width;
         for (size_t offset = 0, size = slice_rows(slice) * width; offset < size; offset += CACHE_LINE)
             memcpy(target + offset, source + offset, CACHE_LINE);
-        for (size_t row = slice->begin; own != NULL && (row = mask_next(own, row, slice->end)) < slice->end; row++)
-            mask_set(nulls, at + row - slice->begin);
+        if (own != NULL)
+            slice_copy_nulls(slice, own, nulls, at);
     }
     return at;
 }
