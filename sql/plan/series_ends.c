@@ -74,7 +74,7 @@ static const SortKey *leading_key(const Planner *p, const SortKey *keys, uint32_
 /* Aggregates */
 
 /* Adds what one call needs. False if that is more than the ends. */
-static bool widen_for_call(const Planner *p, const Plan *input, const ScanPlan *scan, const Aggregate *call,
+static bool widen_for_call(Planner *p, const Plan *input, const ScanPlan *scan, const Aggregate *call,
                            SeriesEnds *ends) {
     Computation computes = call->function->computes;
     bool is_extreme = computes == COMPUTES_MIN || computes == COMPUTES_MAX, any_varies = false;
@@ -85,7 +85,10 @@ static bool widen_for_call(const Planner *p, const Plan *input, const ScanPlan *
         return false;
     if (!any_varies)
         return true;
-    if ((!is_extreme && !is_timed) || !is_time(input, call->args[is_timed]))
+    /* The extremes of a field come from summaries, in less time than it takes to see that it rises. */
+    const Expr *order = call->args[is_timed];
+    if (is_timed ? order->kind != EXPR_COLUMN || !plan_follows_time(p, input, order->column)
+                 : !is_extreme || !is_time(input, order))
         return false;
     *(computes == COMPUTES_MAX || computes == COMPUTES_LAST ? &ends->last : &ends->first) = 1;
     Expr *value = call->args[0];

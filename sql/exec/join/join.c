@@ -141,15 +141,18 @@ static bool index_rows(Join *join, const uint32_t *order, Error *err) {
     return done;
 }
 
-/* The number or time with the widest range, which is the likeliest to tell rows apart; -1 if there is none. It must be
- * one whose NULLs match nothing. */
+/* The number or time that is the likeliest to tell rows apart; -1 if there is none. That is the one with the widest
+ * range, and a series key only at a pinch. It must be one whose NULLs match nothing. */
 static int widest_key(const Join *join) {
     int best = -1;
     uint64_t widest = 0;
     for (uint32_t i = 0; i < join->plan->key_count; i++) {
-        const ColumnFacts *key = relation_facts(join->right, join->right_ids.count + i);
-        uint64_t span = (uint64_t)key->max - (uint64_t)key->min;
-        if ((join->plan->keys[i].comparison == COMPARE_EQUAL || !key->has_nulls) && lookup_can_filter(key->type) &&
+        const JoinKey *key = &join->plan->keys[i];
+        const ColumnFacts *right = relation_facts(join->right, join->right_ids.count + i);
+        bool by_series =
+            key->left->kind == EXPR_COLUMN && plan_key_bit(join->base.plan->children[0], key->left->column) != 0;
+        uint64_t span = by_series ? 0 : ((uint64_t)right->max - (uint64_t)right->min) | 1;
+        if ((key->comparison == COMPARE_EQUAL || !right->has_nulls) && lookup_can_filter(right->type) &&
             span >= widest) {
             best = (int)i;
             widest = span;
@@ -242,10 +245,13 @@ static bool filter_left_scan(Join *join, Error *err) {
     for (uint32_t i = 0; i < join->plan->key_count; i++) {
         JoinKey key = join->plan->keys[i];
         const ColumnFacts *right = relation_facts(join->right, join->right_ids.count + i);
-        if (key.left->kind != EXPR_COLUMN || key.comparison != COMPARE_EQUAL || type_layout(right->type) != LAYOUT_INT)
+        Layout layout = type_layout(right->type);
+        bool is_ordered = layout == LAYOUT_INT || (layout == LAYOUT_FLOAT && right->min >= 0); /* As its bits are. */
+        if (key.left->kind != EXPR_COLUMN || key.comparison != COMPARE_EQUAL || !is_ordered)
             continue;
-        const ZoneFilter *filter =
-            arena_copy(&self->arena, &(ZoneFilter){key.left->column, right->min, right->max}, sizeof *filter, err);
+        ZoneFilter bounds = {key.left->column, rank_of(layout, (Datum){.i = right->min}),
+                             rank_of(layout, (Datum){.i = right->max})};
+        const ZoneFilter *filter = arena_copy(&self->arena, &bounds, sizeof *filter, err);
         if (filter == NULL || !scan_add_runtime_filter(self->children[0], filter, err))
             return false;
     }

@@ -37,7 +37,7 @@ uint32_t relation_size(const Relation *relation);
 typedef struct {
     Type type;
     bool has_nulls;
-    int64_t min, max; /* Of what is not NULL: the values of LAYOUT_INT, or the codes of text. */
+    int64_t min, max; /* Of what is not NULL: the bits of 8-byte values, as signed, or the codes of text. */
     /* Text only: what each code stands for. Two codes may stand for equal text. */
     const Text *dictionary;
     size_t dictionary_size;

@@ -97,11 +97,18 @@ static ALWAYS_INLINE void keep_numerics(int sign, const Slices *shared) {
     }
 }
 
+/* Most text loses by its first byte, which saves a call. */
+static ALWAYS_INLINE bool loses_at_once(int sign, Text text, Text best) {
+    return text.size > 0 && best.size > 0 && sign * ((uint8_t)text.data[0] - (uint8_t)best.data[0]) < 0;
+}
+
 /* The results of a running string_agg all begin at one place, and then their sizes give their order. */
 static ALWAYS_INLINE Datum best_of_rows(int sign, const Vector *values, uint32_t begin, uint32_t end) {
     Datum best = vector_value(values, begin).as;
     for (uint32_t row = begin + 1; row < end; row++) {
         Datum value = vector_value(values, row).as;
+        if (values->type == TYPE_TEXT && loses_at_once(sign, value.text, best.text))
+            continue;
         int order = type_is_varlen(values->type) && value.text.data == best.text.data
                         ? THREE_WAY(value.text.size, best.text.size)
                         : datum_compare(values->type, value, best);

@@ -230,3 +230,9 @@ SELECT n, rank() OVER (ORDER BY x DESC, step), rank() OVER (ORDER BY step NULLS 
   rank() OVER (PARTITION BY x ORDER BY y DESC) FROM grid;
 SELECT x, n % 41, count(*), sum(n) FROM grid GROUP BY 1, 2;
 SELECT CASE WHEN n < 1024 THEN floor(x) * 9 ELSE x END, nullif(n / 100, 3), n % 3 = 0, sum(n) FROM grid GROUP BY 1, 2, 3;
+
+-- The latest rows, by a field that rises. A join's doubles bound the scan only if none is negative.
+SELECT team, first(v, km), last(nullif(v, 7), km), max(ts) FROM laps WHERE v < 90 GROUP BY team;
+SELECT * FROM laps WHERE (car, km) IN (SELECT car, max(km) FROM laps WHERE car < 2 GROUP BY car);
+SELECT * FROM laps WHERE (car, km) IN (SELECT car, min(km) FROM laps GROUP BY car UNION SELECT 0, 200);
+SELECT car, min(v::text), max(CASE WHEN v > 3 THEN 'é' || v ELSE repeat('z', v::int) END) FROM laps GROUP BY car;
