@@ -136,9 +136,9 @@ static void remember_series(SeriesCache *cache, const WriteRequest *request, Ser
     bool has_room = true;
     pthread_rwlock_wrlock(&cache->lock);
     for (size_t i = 0; has_room && i < request->sample_count; i++) {
-        SentLabels sent = request->series[request->samples[i].series].sent;
-        if (sent.named.size > 0 && (i == 0 || ids.series[i] != ids.series[i - 1]))
-            has_room = series_cache_add(cache, ids.numbering, sent, ids.series[i]);
+        const RemoteSeries *series = &request->series[request->samples[i].series];
+        if (series->sent.size > 0 && (i == 0 || ids.series[i] != ids.series[i - 1]))
+            has_room = series_cache_add(cache, ids.numbering, series->sent, series->name, ids.series[i]);
     }
     pthread_rwlock_unlock(&cache->lock);
 }

@@ -28,6 +28,11 @@ typedef struct {
 } ProtoField;
 
 static ALWAYS_INLINE bool take_varint(Text *in, uint64_t *out) {
+    if (LIKELY(in->size > 0 && (uint8_t)in->data[0] < 0x80)) { /* As every tag is. */
+        *out = (uint8_t)in->data[0];
+        *in = (Text){in->data + 1, in->size - 1};
+        return true;
+    }
     *out = 0;
     for (unsigned shift = 0; in->size > 0 && shift < 64; shift += 7) {
         uint8_t byte = (uint8_t)*in->data++;
@@ -194,12 +199,9 @@ static Text leading_labels(Text series) {
 }
 
 /* `end` is that of the series' last label. */
-static SentLabels sent_labels(Text series, Text name, const char *end) {
+static Text cacheable_labels(Text series, const char *end) {
     Text labels = leading_labels(series);
-    if (labels.data + labels.size != end || labels.size > 2 * (size_t)MAX_LABELS_SIZE)
-        return (SentLabels){0};
-    size_t named = (size_t)(name.data + name.size - labels.data);
-    return (SentLabels){{labels.data, named}, text_from(labels, named)};
+    return labels.data + labels.size == end && labels.size <= MOST_CACHED_BYTES ? labels : (Text){0};
 }
 
 static bool read_series(WriteRequest *request, KnownLabels *known, Text in, Error *err) {
@@ -227,7 +229,7 @@ static bool read_series(WriteRequest *request, KnownLabels *known, Text in, Erro
         (is_known || labels_spell(draft.labels, draft.count, &request->arena, &series.labels, err))) {
         if (known != NULL)
             *known = (KnownLabels){later, series.labels, draft.count, draft.size - first_size};
-        series.sent = sent_labels(in, draft.name, later.data + later.size);
+        series.sent = cacheable_labels(in, later.data + later.size);
         return add_series(request, series, err);
     }
     if (!error_is_about_data(err))
@@ -285,16 +287,22 @@ bool write_request_decode(WriteRequest *request, Text message, Error *err) {
 
 /* Known series */
 
-/* A sender keeps to its order, so the series that followed `previous` last time is tried before the hash table. */
-static ALWAYS_INLINE CachedSeries *find_known(const SeriesCache *cache, CachedSeries *previous, Text in) {
-    CachedSeries *series = previous != NULL ? atomic_load_explicit(&previous->next, memory_order_relaxed) : NULL;
-    if (series != NULL && cached_series_starts(series, in) && in.size > cached_series_size(series) &&
-        in.data[cached_series_size(series)] == SERIES_SAMPLE)
-        return series;
-    series = series_cache_find(cache, leading_labels(in));
-    if (previous != NULL && series != NULL)
-        atomic_store_explicit(&previous->next, series, memory_order_relaxed);
-    return series;
+/* Moves past the labels of a known series. A sender keeps to its order, so the series that followed `previous` last
+ * time is tried before the hash table. */
+static ALWAYS_INLINE CachedSeries *take_known_labels(const SeriesCache *cache, CachedSeries *previous, Text *in) {
+    ItemName name = previous != NULL ? atomic_load_explicit(&previous->next, memory_order_relaxed) : 0;
+    Text rest = *in;
+    if (name == 0 || !take_cached_labels(cache, cache_item(cache, name), &rest) || rest.size == 0 ||
+        rest.data[0] != SERIES_SAMPLE) {
+        Text labels = leading_labels(*in);
+        if ((name = series_cache_find(cache, labels)) == 0)
+            return NULL;
+        if (previous != NULL)
+            atomic_store_explicit(&previous->next, name, memory_order_relaxed);
+        rest = text_from(*in, labels.size);
+    }
+    *in = rest;
+    return cache_item(cache, name);
 }
 
 /* `in` is what follows the series' labels. */
@@ -306,7 +314,7 @@ static ALWAYS_INLINE bool take_known_samples(WriteRequest *request, const Cached
         if (field.tag == SERIES_SAMPLE &&
             !(take_sample(field.bytes, series->id, &sample) &&
               timestamp_check((Int128)sample.time * 1000, &sample.time, err) &&
-              !is_recent_creation(cached_part(series->named), sample.time, sample.value, &(int64_t){0}) &&
+              !(series->tells_creation && was_created_lately(sample.time, sample.value)) &&
               add_sample(request, sample, err)))
             return false;
     }
@@ -314,14 +322,16 @@ static ALWAYS_INLINE bool take_known_samples(WriteRequest *request, const Cached
 }
 
 bool write_request_recognise(WriteRequest *request, Text message, SeriesCache *cache) {
+    enum { USUAL_SAMPLE_BYTES = 96 };
     CachedSeries *series = NULL;
     Error err;
-    bool known = true;
+    bool known = ARRAY_RESERVE(request->arena.budget, request->samples, request->sample_capacity,
+                               message.size / USUAL_SAMPLE_BYTES, &err);
     pthread_rwlock_rdlock(&cache->lock);
     for (ProtoField field = {0}; known && message.size > 0;)
         known = take_field(&message, &field) && field.tag == REQUEST_SERIES &&
-                (series = find_known(cache, series, field.bytes)) != NULL &&
-                take_known_samples(request, series, text_from(field.bytes, cached_series_size(series)), &err);
+                (series = take_known_labels(cache, series, &field.bytes)) != NULL &&
+                take_known_samples(request, series, field.bytes, &err);
     request->numbering = known ? cache->numbering : 0;
     pthread_rwlock_unlock(&cache->lock);
     request->sample_count = known ? request->sample_count : 0;

@@ -7,6 +7,7 @@
 #pragma once
 #include "server/remote_write/series_cache.h"
 #include "sql/formats/prometheus/line.h"
+#include "storage/base/arena.h"
 
 enum { MAX_LABELS = MAX_PLAIN_LABELS, MAX_LABELS_SIZE = 16 << 10 };
 
@@ -20,7 +21,7 @@ typedef struct {
 /* Labels are spelt as in a scrape that was imported. */
 typedef struct {
     Text name, labels;
-    SentLabels sent; /* Empty if they cannot be cached. */
+    Text sent; /* All its labels, as the message has them. Empty if they cannot be cached. */
 } RemoteSeries;
 
 /* Start from `(WriteRequest){{budget}}`. */

@@ -1,20 +1,24 @@
 #include "server/remote_write/series_cache.h"
+#include "sql/formats/prometheus/created.h"
 #include "storage/base/hash.h"
+#include "storage/base/text_scan.h"
 
-enum { SHARE_OF_LIMIT = 16, FIRST_BUCKETS = 1024 };
+enum { SHARE_OF_LIMIT = 16, FIRST_BUCKETS = 1024, MOST_SEGMENTS = UINT32_MAX / SEGMENT_UNITS };
 #define IS_SERIES UINT32_MAX
 
 void series_cache_init(SeriesCache *cache, Budget *budget) {
-    *cache = (SeriesCache){
-        PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP, {budget, budget->limit / SHARE_OF_LIMIT}, {&cache->budget}};
+    *cache = (SeriesCache){PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP, {budget, budget->limit / SHARE_OF_LIMIT}};
 }
 
 static void forget_all(SeriesCache *cache) {
-    arena_reset(&cache->arena);
+    while (cache->segment_count > 0)
+        memory_free(cache->segments[--cache->segment_count]);
+    memory_free(cache->segments);
     memory_free(cache->buckets);
+    cache->segments = NULL;
     cache->buckets = NULL;
-    cache->latest = NULL;
-    cache->numbering = cache->bucket_count = cache->count = 0;
+    cache->numbering = cache->segment_capacity = cache->bucket_count = cache->item_count = 0;
+    cache->end = cache->latest_series = 0;
 }
 
 void series_cache_clear(SeriesCache *cache) {
@@ -23,86 +27,122 @@ void series_cache_clear(SeriesCache *cache) {
     pthread_rwlock_unlock(&cache->lock);
 }
 
-static CacheItem *first_in_bucket(const SeriesCache *cache, uint32_t hash) {
-    return cache->count > 0 ? cache->buckets[hash & (cache->bucket_count - 1)] : NULL;
+/* Items */
+
+static ItemName first_in_bucket(const SeriesCache *cache, uint32_t hash) {
+    return cache->item_count > 0 ? cache->buckets[hash & (cache->bucket_count - 1)] : 0;
 }
 
-static void link_item(CacheItem **buckets, size_t count, CacheItem *item) {
-    item->chain = buckets[item->hash & (count - 1)];
-    buckets[item->hash & (count - 1)] = item;
+static void link_item(SeriesCache *cache, ItemName name) {
+    CacheItem *item = cache_item(cache, name);
+    ItemName *bucket = &cache->buckets[item->hash & (cache->bucket_count - 1)];
+    item->chain = *bucket;
+    *bucket = name;
 }
 
 static bool grow_buckets(SeriesCache *cache, Error *err) {
-    size_t count = MAX(2 * cache->bucket_count, FIRST_BUCKETS);
-    CacheItem **buckets = memory_zeroed(&cache->budget, count, sizeof(CacheItem *), err);
+    size_t old_count = cache->bucket_count, count = MAX(2 * old_count, FIRST_BUCKETS);
+    ItemName *old = cache->buckets, *buckets = memory_zeroed(&cache->budget, count, sizeof *buckets, err);
     if (buckets == NULL)
         return false;
-    for (size_t i = 0; i < cache->bucket_count; i++) {
-        for (CacheItem *item = cache->buckets[i], *next = NULL; item != NULL; item = next) {
-            next = item->chain;
-            link_item(buckets, count, item);
-        }
-    }
-    memory_free(cache->buckets);
     cache->buckets = buckets;
     cache->bucket_count = count;
+    for (size_t i = 0; i < old_count; i++) {
+        for (ItemName name = old[i], next = 0; name != 0; name = next) {
+            next = ((const CacheItem *)cache_item(cache, name))->chain;
+            link_item(cache, name);
+        }
+    }
+    memory_free(old);
     return true;
 }
 
-/* `size` includes the header. */
-static CacheItem *add_item(SeriesCache *cache, CacheItem header, size_t size) {
+static bool add_segment(SeriesCache *cache, Error *err) {
+    size_t count = cache->segment_count;
+    if (count == MOST_SEGMENTS ||
+        !ARRAY_RESERVE(&cache->budget, cache->segments, cache->segment_capacity, count + 1, err) ||
+        (cache->segments[count] = memory_alloc(&cache->budget, (size_t)SEGMENT_UNITS * CACHE_UNIT, err)) == NULL)
+        return false;
+    cache->end = (ItemName)(cache->segment_count++ * SEGMENT_UNITS + 1);
+    return true;
+}
+
+/* `size` includes the header. 0 for want of memory. */
+static ItemName add_item(SeriesCache *cache, CacheItem header, size_t size) {
+    size_t units = divide_up(size, CACHE_UNIT);
     Error err;
-    bool has_room = cache->count < 2 * cache->bucket_count || grow_buckets(cache, &err);
-    CacheItem *item = has_room ? arena_alloc(&cache->arena, size, &err) : NULL;
-    if (item != NULL) {
-        *item = header;
-        link_item(cache->buckets, cache->bucket_count, item);
-        cache->count++;
+    if ((cache->item_count == 2 * cache->bucket_count && !grow_buckets(cache, &err)) ||
+        (cache->end + units > cache->segment_count * SEGMENT_UNITS && !add_segment(cache, &err)))
+        return 0;
+    ItemName name = cache->end;
+    cache->end += (ItemName)units;
+    cache->item_count++;
+    *(CacheItem *)cache_item(cache, name) = header;
+    link_item(cache, name);
+    return name;
+}
+
+/* Series */
+
+static ItemName keep_part(SeriesCache *cache, Text bytes) {
+    CacheItem header = {0, (uint32_t)hash_text(bytes), (uint32_t)bytes.size};
+    ItemName name = first_in_bucket(cache, header.hash);
+    for (const CacheItem *item = NULL; name != 0; name = item->chain) {
+        item = cache_item(cache, name);
+        if (item->hash == header.hash && item->size == bytes.size && memcmp(item + 1, bytes.data, bytes.size) == 0)
+            return name;
     }
-    return item;
+    if ((name = add_item(cache, header, sizeof header + bytes.size)) != 0)
+        memcpy((CacheItem *)cache_item(cache, name) + 1, bytes.data, bytes.size);
+    return name;
 }
 
-static const CacheItem *keep_part(SeriesCache *cache, Text bytes) {
-    uint32_t hash = (uint32_t)hash_text(bytes);
-    CacheItem *part = first_in_bucket(cache, hash);
-    while (part != NULL && !(part->hash == hash && part->size != IS_SERIES && text_equal(cached_part(part), bytes)))
-        part = part->chain;
-    if (part == NULL &&
-        (part = add_item(cache, (CacheItem){NULL, hash, (uint32_t)bytes.size}, sizeof *part + bytes.size)) != NULL)
-        memcpy(part + 1, bytes.data, bytes.size);
-    return part;
+/* Any cuts are right, and these only save memory: around the field of the label `instance`, or else of the first label,
+ * which is mostly the name. A short field starts with a byte for its tag and one for its size. */
+static void cut_labels(Text labels, Text parts[LABEL_PARTS]) {
+    size_t found = text_search(labels, "\n\binstance"), begin = found >= 2 && found < labels.size ? found - 2 : 0;
+    size_t end = MIN(begin + 2 + (uint8_t)labels.data[begin + 1], labels.size);
+    parts[0] = (Text){labels.data, begin};
+    parts[1] = (Text){labels.data + begin, end - begin};
+    parts[2] = text_from(labels, end);
 }
 
-static CachedSeries *find_series(const SeriesCache *cache, Text labels, uint32_t hash) {
-    for (CacheItem *item = first_in_bucket(cache, hash); item != NULL; item = item->chain) {
-        CachedSeries *series = (CachedSeries *)item;
-        if (item->hash == hash && item->size == IS_SERIES && cached_series_size(series) == labels.size &&
-            cached_series_starts(series, labels))
-            return series;
+static ItemName find_series(const SeriesCache *cache, Text labels, uint32_t hash) {
+    ItemName name = first_in_bucket(cache, hash);
+    for (const CacheItem *item = NULL; name != 0; name = item->chain) {
+        Text rest = labels;
+        item = cache_item(cache, name);
+        if (item->hash == hash && item->size == IS_SERIES &&
+            take_cached_labels(cache, (const CachedSeries *)item, &rest) && rest.size == 0)
+            break;
     }
-    return NULL;
+    return name;
 }
 
-CachedSeries *series_cache_find(const SeriesCache *cache, Text labels) {
+ItemName series_cache_find(const SeriesCache *cache, Text labels) {
     return find_series(cache, labels, (uint32_t)hash_text(labels));
 }
 
-bool series_cache_add(SeriesCache *cache, uint64_t numbering, SentLabels labels, uint32_t id) {
+bool series_cache_add(SeriesCache *cache, uint64_t numbering, Text labels, Text name, uint32_t id) {
     if (cache->numbering != numbering)
         forget_all(cache);
     cache->numbering = numbering;
-    Text whole = {labels.named.data, labels.named.size + labels.rest.size};
-    CacheItem header = {NULL, (uint32_t)hash_text(whole), IS_SERIES};
-    if (find_series(cache, whole, header.hash) != NULL)
+    CachedSeries series = {{0, (uint32_t)hash_text(labels), IS_SERIES}, .id = id, tells_creation(name)};
+    if (find_series(cache, labels, series.item.hash) != 0)
         return true;
-    const CacheItem *named = keep_part(cache, labels.named),
-                    *rest = named != NULL ? keep_part(cache, labels.rest) : NULL;
-    CachedSeries *series = rest != NULL ? (CachedSeries *)add_item(cache, header, sizeof *series) : NULL;
-    if (series == NULL)
+    Text parts[LABEL_PARTS];
+    cut_labels(labels, parts);
+    for (size_t i = 0; i < LABEL_PARTS; i++)
+        if ((series.parts[i] = keep_part(cache, parts[i])) == 0)
+            return false;
+    ItemName added = add_item(cache, series.item, sizeof series);
+    if (added == 0)
         return false;
-    *series = (CachedSeries){series->item, named, rest, NULL, id};
-    if (cache->latest != NULL)
-        cache->latest->next = series;
-    cache->latest = series;
+    CachedSeries *place = cache_item(cache, added);
+    series.item = place->item;
+    *place = series;
+    if (cache->latest_series != 0)
+        ((CachedSeries *)cache_item(cache, cache->latest_series))->next = added;
+    cache->latest_series = added;
     return true;
 }

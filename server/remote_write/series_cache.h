@@ -1,36 +1,39 @@
 /* Which series of the table the labels of a remote write stand for, by their bytes as they were sent. The table takes
  * those ids in place of keys, so a series that was seen before is neither parsed nor looked up. */
 #pragma once
-#include "storage/base/arena.h"
+#include "storage/base/memory.h"
+#include "storage/base/text.h"
 #include <pthread.h>
 
-/* A series' labels in two parts: up to the end of its name, and the rest. Each is kept once, since many series have it.
- */
-typedef struct {
-    Text named, rest;
-} SentLabels;
+/* Items lie in segments, and are named by their place there in units of 4 bytes. No item has the name 0. */
+typedef uint32_t ItemName;
+enum { CACHE_UNIT = 4, SEGMENT_UNITS = 1 << 14, MOST_CACHED_BYTES = SEGMENT_UNITS * CACHE_UNIT / 2 };
 
-typedef struct CacheItem {
-    struct CacheItem *chain; /* The next in its bucket. */
+typedef struct {
+    ItemName chain; /* The next in its bucket. */
     uint32_t hash;
     uint32_t size; /* Of a part, whose bytes follow; or IS_SERIES. */
 } CacheItem;
 
-typedef struct CachedSeries {
+/* A series' labels are held as three parts: its `instance`, and what comes before and after that. The hosts of a fleet
+ * have the other two in common, and each part is kept once. */
+enum { LABEL_PARTS = 3 };
+
+typedef struct {
     CacheItem item;
-    const CacheItem *named, *rest;
-    struct CachedSeries *_Atomic next; /* The one that last came after it in a request, or NULL. */
-    uint32_t id;
+    ItemName parts[LABEL_PARTS];
+    _Atomic ItemName next; /* The series that last came after it in a request. */
+    uint32_t id : 31, tells_creation : 1;
 } CachedSeries;
 
 typedef struct {
     pthread_rwlock_t lock; /* Guards the rest. */
     Budget budget;
-    Arena arena;
     uint64_t numbering; /* Of the table's series, as in SeriesIds; 0 while it is empty. */
-    CacheItem **buckets;
-    size_t bucket_count, count;
-    CachedSeries *latest;
+    char **segments;
+    ItemName *buckets;
+    size_t segment_count, segment_capacity, bucket_count, item_count;
+    ItemName end, latest_series;
 } SeriesCache;
 
 /* It stops learning at a sixteenth of the budget's limit. */
@@ -38,17 +41,28 @@ void series_cache_init(SeriesCache *cache, Budget *budget);
 /* Frees all its memory. It can be used again. */
 void series_cache_clear(SeriesCache *cache);
 
-/* With the lock held for writing. It forgets what it knew under another numbering. False for want of memory. */
-bool series_cache_add(SeriesCache *cache, uint64_t numbering, SentLabels labels, uint32_t id);
-/* With the lock held. NULL if it is not known. */
-CachedSeries *series_cache_find(const SeriesCache *cache, Text labels);
+/* With the lock held for writing. It forgets what it knew under another numbering. `labels` has at most
+ * MOST_CACHED_BYTES, and `name` is the metric's. False for want of memory. */
+bool series_cache_add(SeriesCache *cache, uint64_t numbering, Text labels, Text name, uint32_t id);
 
-static inline Text cached_part(const CacheItem *part) { return (Text){(const char *)(part + 1), part->size}; }
-static inline size_t cached_series_size(const CachedSeries *series) {
-    return (size_t)series->named->size + series->rest->size;
+/* The rest need the lock held for reading. */
+
+/* 0 if it is not known. */
+ItemName series_cache_find(const SeriesCache *cache, Text labels);
+
+static inline void *cache_item(const SeriesCache *cache, ItemName name) {
+    return cache->segments[name / SEGMENT_UNITS] + (size_t)(name % SEGMENT_UNITS) * CACHE_UNIT;
 }
-static inline bool cached_series_starts(const CachedSeries *series, Text bytes) {
-    Text named = cached_part(series->named), rest = cached_part(series->rest);
-    return bytes.size >= named.size + rest.size && memcmp(bytes.data, named.data, named.size) == 0 &&
-           memcmp(bytes.data + named.size, rest.data, rest.size) == 0;
+
+/* Moves past the series' labels, if the bytes start with them. */
+static ALWAYS_INLINE bool take_cached_labels(const SeriesCache *cache, const CachedSeries *series, Text *bytes) {
+    Text rest = *bytes;
+    for (size_t i = 0; i < LABEL_PARTS; i++) {
+        const CacheItem *part = cache_item(cache, series->parts[i]);
+        if (rest.size < part->size || memcmp(rest.data, part + 1, part->size) != 0)
+            return false;
+        rest = (Text){rest.data + part->size, rest.size - part->size};
+    }
+    *bytes = rest;
+    return true;
 }

@@ -179,6 +179,16 @@ static size_t most_row_changes(const ChangeWriter *writer, const TablePage *old)
     return MIN(MAX(rewritten, USUAL), MOST_VALUES / (writer->table->definition->field_count + 1));
 }
 
+/* With room for the rows that a usual commit appends, since growing would copy them again and again. */
+static bool start_diff(ChangeWriter *writer, Error *err) {
+    enum { MOST_VALUES = 64 * BATCH_ROWS };
+    const Table *table = writer->table;
+    uint64_t gained = table_rows(table) - MIN(writer->old != NULL ? table_rows(writer->old) : 0, table_rows(table));
+    return (writer->diff = row_diff_create(table->definition, writer->budget, err)) != NULL &&
+           column_buffer_reserve(&writer->diff->appended.rows,
+                                 MIN(gained, MOST_VALUES / (table->definition->field_count + 1)), err);
+}
+
 /* Unless `*as_rows` is set, it leaves the page packed. */
 static bool find_row_changes(ChangeWriter *writer, size_t index, const TablePage *old, bool *as_rows, Error *err) {
     const Table *table = writer->table;
@@ -186,9 +196,8 @@ static bool find_row_changes(ChangeWriter *writer, size_t index, const TablePage
     size_t most = most_row_changes(writer, old);
     if (most == 0)
         return table_pack_page(table, index, err);
-    if (writer->diff == NULL && (writer->diff = row_diff_create(table->definition, writer->budget, err)) == NULL)
-        return false;
-    if (!row_diff_add_layers(writer->diff, table, index, old, as_rows, err))
+    if ((writer->diff == NULL && !start_diff(writer, err)) ||
+        !row_diff_add_layers(writer->diff, table, index, old, as_rows, err))
         return false;
     return *as_rows ||
            (table_pack_page(table, index, err) &&

@@ -213,6 +213,19 @@ static bool add_grown_heads(RowDiff *diff, size_t index, const TablePage *old, c
 
 /* Layers hold just the new rows. */
 
+/* For rows that all have one string, which the row before them mostly has too. */
+static bool keep_one_text(RowDiff *diff, BufferedColumn *column, Span span, Error *err) {
+    const Text *texts = (const Text *)column->values;
+    Text text = texts[span.begin];
+    bool is_kept = span.begin > 0 && text_equal(texts[span.begin - 1], text);
+    diff->text_bytes += text.size * span_rows(span);
+    if (text.size > 0 &&
+        (text.data = is_kept ? texts[span.begin - 1].data : arena_copy(&diff->text, text.data, text.size, err)) == NULL)
+        return false;
+    column_fill(column, span, (Value){.as.text = text});
+    return true;
+}
+
 /* The last `count` rows, from the lowest layer up. */
 static bool add_layers(RowDiff *diff, size_t index, const Layer *layer, uint64_t count, Error *err) {
     RowList *list = &diff->appended;
@@ -225,8 +238,8 @@ static bool add_layers(RowDiff *diff, size_t index, const Layer *layer, uint64_t
     const uint8_t *slots = layer_slots(layer);
     for (size_t row = 0, rows = layer->rows; row < rows; row++)
         list->series[span.begin + row] = (int64_t)(index * PAGE_SERIES + slots[row]);
-    for (size_t field = 0; field < list->rows.definition->field_count; field++)
-        if (!keep_text(diff, &list->rows, field, span, err))
+    for (size_t field = 1; field <= list->rows.definition->field_count; field++)
+        if (layer->columns[field].kind == LAYER_TEXT && !keep_one_text(diff, &list->rows.columns[field], span, err))
             return false;
     return true;
 }
@@ -236,7 +249,6 @@ bool row_diff_add_layers(RowDiff *diff, const Table *table, size_t index, const 
     const TablePage *page = table_page(table, index);
     const Layer *top = page_top_layer(page, table->shared);
     uint64_t count = page->totals.rows - old->totals.rows;
-    diff->text_limit = SIZE_MAX;
     *added = top != NULL && page->lineage == old->lineage && count <= top->pile_rows;
     bool ok = !*added || count == 0 || add_layers(diff, index, top, count, err);
     layer_release(top);

@@ -30,9 +30,12 @@ static void write_numbers(RowDiff *diff, const BufferedColumn *column, Span span
     const int64_t *values = (const int64_t *)column->values + span.begin;
     int64_t *kept = diff->encoder.halves[0];
     size_t rows = span_rows(span), count = 0;
-    for (size_t row = 0; column->has_nulls && row < rows; row++)
+    bool all_null = column_is_uniform(column, span, (Value){.null = true});
+    if (all_null)
+        mask_fill(nulls, rows);
+    for (size_t row = 0; column->has_nulls && !all_null && row < rows; row++)
         nulls[row / 64] |= (uint64_t)column->nulls[span.begin + row] << row % 64;
-    for (size_t row = 0; row < rows; row++) {
+    for (size_t row = 0; !all_null && row < rows; row++) {
         nonzero[row / 64] |= (uint64_t)(values[row] != 0) << row % 64;
         kept[count] = values[row];
         count += values[row] != 0;
@@ -42,14 +45,35 @@ static void write_numbers(RowDiff *diff, const BufferedColumn *column, Span span
     write_list(diff, kept, count, out);
 }
 
-static void write_field(RowDiff *diff, const ColumnBuffer *rows, size_t field, Span span, StreamOut *out) {
-    const BufferedColumn *column = &rows->columns[field + 1];
-    if (column->width == 8)
-        write_numbers(diff, column, span, out);
-    else if (!out->failed)
-        out->failed = !block_encode(
-            &diff->encoder, definition_field_type(rows->definition, field), column->values + span.begin * column->width,
-            column->has_nulls ? column->nulls + span.begin : NULL, (uint32_t)span_rows(span), &out->plain, out->err);
+static bool write_block(RowDiff *diff, const BufferedColumn *column, Type type, Span span, StreamOut *out) {
+    const char *values = column->values + span.begin * column->width;
+    Value first = {.as.text = *(const Text *)values};
+    uint32_t rows = (uint32_t)span_rows(span);
+    if (type_is_varlen(type) && column_is_uniform(column, span, first))
+        return block_encode_uniform(&diff->encoder, type, first, rows, &out->plain, out->err);
+    return block_encode(&diff->encoder, type, values, column->has_nulls ? column->nulls + span.begin : NULL, rows,
+                        &out->plain, out->err);
+}
+
+/* The bytes from `start` on, once more. */
+static void write_again(size_t start, StreamOut *out) {
+    size_t size = out->plain.size - start;
+    out->failed = buffer_room(&out->plain, size, out->err) == NULL; /* So that they do not move meanwhile. */
+    stream_out_bytes(out, out->plain.data + start, size);
+}
+
+static void write_fields(RowDiff *diff, const ColumnBuffer *rows, Span span, StreamOut *out) {
+    for (size_t field = 0, previous = 0; field < rows->definition->field_count && !out->failed; field++) {
+        const BufferedColumn *column = &rows->columns[field + 1];
+        size_t start = out->plain.size;
+        if (column_buffer_repeats_field(rows, field, span))
+            write_again(previous, out);
+        else if (column->width == 8)
+            write_numbers(diff, column, span, out);
+        else
+            out->failed = !write_block(diff, column, definition_field_type(rows->definition, field), span, out);
+        previous = start;
+    }
 }
 
 static void write_rows(RowDiff *diff, RowList *list, ChangeKind kind, uint64_t table, StreamOut *out) {
@@ -60,8 +84,7 @@ static void write_rows(RowDiff *diff, RowList *list, ChangeKind kind, uint64_t t
         write_list(diff, list->series + begin, span_rows(span), out);
         if (kind == CHANGE_INSERT || definition_has_time(rows->definition))
             write_list(diff, column_buffer_order(rows) + begin, span_rows(span), out);
-        for (size_t field = 0; field < rows->definition->field_count; field++)
-            write_field(diff, rows, field, span, out);
+        write_fields(diff, rows, span, out);
     }
     rows->rows = 0;
 }

@@ -31,6 +31,13 @@ static inline const void *layer_values(const Layer *layer, size_t column) {
     return (const char *)layer + layer->columns[column].offset;
 }
 
+/* It does not look into the layer, which may be NULL or gone. */
+static ALWAYS_INLINE void layer_prefetch(const Layer *layer) {
+    enum { USUAL_LAYER_BYTES = 768 };
+    for (size_t offset = 0; layer != NULL && offset < USUAL_LAYER_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)layer + offset);
+}
+
 /* The page's top layer, which the caller releases; or NULL if it is packed. `shared` is its table's. */
 const Layer *page_top_layer(const TablePage *page, SharedBlocks *shared);
 /* Accepts NULL. */

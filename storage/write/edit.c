@@ -9,7 +9,8 @@ typedef struct {
     size_t run_count;
     uint32_t rows;
     RowSet deleted;
-    const Chunk *packs[MAX_PACKS]; /* Only to prefetch. */
+    const Chunk *packs[MAX_PACKS]; /* This and the next are only to prefetch. */
+    const Layer *top;
 } PageJob;
 
 typedef struct {
@@ -119,9 +120,18 @@ static bool merge_page(Merger *merger, PageJob job, const TablePage *old, const 
 }
 
 /* Series that are written together would all outgrow their heads in the same commit, which would take long and need
- * memory for a second copy of every last chunk. So in a large table, groups of pages take turns to fold theirs, and to
- * pack their layers. These are the rows that each series gains in between. */
-enum { FOLD_ROWS = 32, PACK_ROWS = FOLD_ROWS / 2 };
+ * memory for a second copy of every last chunk. So in a large table, groups of pages take turns to fold theirs, once
+ * their series have gained so many rows. They pack their layers in turns too. */
+enum { FOLD_ROWS = 32 };
+
+/* It divides FOLD_ROWS. A row takes some 12 bytes in a layer, so a larger table keeps fewer of each series there. */
+static size_t rows_between_packing(const Table *table) {
+    enum { MOST_ROWS = 16, FEWEST_ROWS = 4, ROWS_OF_ALL_SERIES = 5 << 20 };
+    size_t rows = MOST_ROWS;
+    while (rows > FEWEST_ROWS && rows * table->series_count > ROWS_OF_ALL_SERIES)
+        rows /= 2;
+    return rows;
+}
 
 static bool has_turn(const Table *table, const PageJob *job, size_t period) {
     const TablePage *page = table_page(table, job->index);
@@ -131,6 +141,10 @@ static bool has_turn(const Table *table, const PageJob *job, size_t period) {
 
 static bool fold_is_due(const Table *table, const PageJob *job) {
     return table_page(table, job->index)->listed != 0 && has_many_series(table) && has_turn(table, job, FOLD_ROWS);
+}
+
+static bool packing_is_due(const Table *table, const PageJob *job) {
+    return has_turn(table, job, rows_between_packing(table));
 }
 
 static bool may_layer(const Round *round, const PageJob *job) {
@@ -189,11 +203,13 @@ static bool rebuild_page(void *context, size_t task, size_t worker, Error *err) 
         return true;
     for (size_t pack = 0; pack < MAX_PACKS && task + 1 < round->count; pack++)
         pack_prefetch(job[1].packs[pack]);
+    if (task + 1 < round->count)
+        layer_prefetch(job[1].top);
     merger->pool = round->inner_pool;
     merger->on_conflict = round->edit->on_conflict;
     merger->saves_memory = round->edit->memory_is_short;
     merger->folds_heads = fold_is_due(draft, job);
-    if (may_layer(round, job) && has_turn(draft, job, PACK_ROWS) &&
+    if (may_layer(round, job) && packing_is_due(draft, job) &&
         !(merger->folds_heads ? fold_layers(merger, draft, job->index, err)
                               : merger_pack_page(merger, table_page(draft, job->index), err)))
         return false;
@@ -214,6 +230,7 @@ static bool list_pages(Round *round, const StagedRun *runs, size_t count, RowSet
             job.rows += runs[next].end - runs[next].begin;
         for (size_t pack = 0; pack < MAX_PACKS; pack++)
             job.packs[pack] = page_pack_if_ready(table_page(draft, job.index), pack);
+        job.top = table_page(draft, job.index)->layers;
         job.deleted = take_series(&deleted, (job.index + 1) * PAGE_SERIES);
         if (!table_claim_page(draft, job.index, err) ||
             !ARRAY_RESERVE(draft->budget, round->pages, round->capacity, round->count + 1, err))
@@ -237,7 +254,7 @@ static size_t count_changes(Edit *edit, RowSet deleted) {
 static size_t count_pages_to_encode(const Round *round) {
     size_t count = 0;
     for (const PageJob *job = round->pages; job < round->pages + round->count; job++)
-        count += !may_layer(round, job) || has_turn(round->target, job, PACK_ROWS);
+        count += !may_layer(round, job) || packing_is_due(round->target, job);
     return count;
 }
 

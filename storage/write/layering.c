@@ -185,13 +185,18 @@ bool layers_gather(Merger *merger, const Layer *top, uint32_t starts[PAGE_SERIES
     ColumnBuffer *unsorted = &merger->merged;
     uint32_t picks[PAGE_SERIES * HEAD_ROWS];
     memset(starts, 0, (PAGE_SERIES + 1) * sizeof *starts);
-    for (const Layer *layer = top; layer != NULL; layer = layer->under)
-        for (size_t row = 0; row < layer->rows; row++)
-            starts[layer_slots(layer)[row]]++;
+    for (const Layer *layer = top; layer != NULL; layer = layer->under) {
+        layer_prefetch(layer->under);
+        const uint8_t *slots = layer_slots(layer);
+        for (size_t row = 0, rows = layer->rows; row < rows; row++)
+            starts[slots[row]]++;
+    }
     for (size_t slot = 0; slot < PAGE_SERIES; slot++)
         starts[slot + 1] += starts[slot];
     empty_buffer(unsorted);
     empty_buffer(&merger->incoming);
+    if (!column_buffer_reserve(unsorted, top->pile_rows, err))
+        return false;
     for (const Layer *layer = top; layer != NULL; layer = layer->under) {
         for (size_t row = layer->rows; row-- > 0;)
             picks[--starts[layer_slots(layer)[row]]] = (uint32_t)(unsorted->rows + row);

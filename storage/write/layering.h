@@ -1,6 +1,6 @@
 /* The fast path `head_layers`, for small writes to a table of many series. Encoding a pack again costs far more than
  * the row that each of its series gains. So the rows are left on the page as a layer, and the packs are encoded only by
- * every 16th write, or by whoever first needs them. The log reads a layer as it is. */
+ * about every 16th write, or by whoever first needs them. The log reads a layer as it is. */
 #pragma once
 #include "storage/table/layer.h"
 #include "storage/write/merge.h"

@@ -14,9 +14,15 @@ typedef struct {
     CountedSeries *series;
 } CountedGroup;
 
+bool tells_creation(Text name) { return text_ends(name, CREATED); }
+
+bool was_created_lately(int64_t time, double created) {
+    double age = (double)time / MICROS_PER_SECOND - created;
+    return age > 0 && age < RECENT_SECONDS;
+}
+
 bool is_recent_creation(Text name, int64_t time, double value, int64_t *zero_time) {
-    double age = (double)time / MICROS_PER_SECOND - value;
-    if (!(age > 0 && age < RECENT_SECONDS) || !text_ends(name, CREATED))
+    if (!was_created_lately(time, value) || !tells_creation(name))
         return false;
     *zero_time = (int64_t)floor(value * 1000) * 1000 - 1;
     return true;

@@ -17,6 +17,9 @@ typedef struct {
 /* Whether the sample says that its family was created in the hour before it. `*zero_time` is then just before the
  * creation, where no scraped sample lies. */
 bool is_recent_creation(Text name, int64_t time, double value, int64_t *zero_time);
+/* Its two conditions. */
+bool tells_creation(Text name);
+bool was_created_lately(int64_t time, double created);
 
 /* Copies the series, if it is new and is named like a running total. Its type is borrowed. */
 MUST_USE bool counted_set_add(CountedSet *set, CountedSeries series, Error *err);
