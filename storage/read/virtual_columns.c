@@ -73,10 +73,13 @@ static bool is_missed(VirtualReader *reader, Fragment fragment, size_t row) {
 static Previous sample_at(VirtualReader *reader, Fragment fragment, uint32_t row, bool is_last) {
     const Chunk *chunk = fragment.chunk;
     const Block *block = chunk_field(chunk, reader->field);
-    int64_t time = chunk->time == NULL      ? 0
+    /* An increment needs the time only to tell whether the sample has expired. */
+    bool needs_time = chunk->time != NULL &&
+                      (reader->virtual_kind == VIRTUAL_COVERED || chunk_first_time(chunk) < reader->table->horizon);
+    int64_t time = !needs_time              ? 0
                    : row + 1 == chunk->rows ? chunk_last_time(chunk)
                                             : cached_times(reader->times, fragment)[row];
-    bool known = chunk->time == NULL || time >= reader->table->horizon;
+    bool known = !needs_time || time >= reader->table->horizon;
     if (!is_cumulative(reader) || reader->virtual_kind == VIRTUAL_COVERED)
         return (Previous){known, .time = time};
     if (is_last && type_width(reader->column->type) == 8 && !may_miss_by_nan(reader, block))
