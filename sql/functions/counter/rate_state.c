@@ -194,6 +194,16 @@ bool rate_merge(void *into, const void *from, const AggregateCall *call, Error *
     return true;
 }
 
+static ALWAYS_INLINE void add_extent(GroupSeries *series, Extent extent) {
+    Extent *next = &series->extents[series->extent_count];
+    if (series->extent_count > 0 && line_up(next - 1, &extent)) {
+        next[-1].rate += extent.rate;
+    } else {
+        *next = extent;
+        series->extent_count++;
+    }
+}
+
 /* Fills in all but `out->lasting`, from `arena`. */
 static bool gather_series(const Log *logs, Arena *arena, GroupSeries *out, Error *err) {
     size_t log_count = 0, entry_count = 0;
@@ -214,15 +224,17 @@ static bool gather_series(const Log *logs, Arena *arena, GroupSeries *out, Error
             out->settled[out->settled_count++] = log->settled;
         for (const Page *page = log->first; page != NULL; page = page->next) {
             for (const Entry *entry = page->entries; entry < page->entries + page->count; entry++) {
+                if (page->next != NULL) /* The pages of many groups lie between the two. */
+                    __builtin_prefetch((const char *)page->next + ((const char *)entry - (const char *)page));
                 if (entry->series == WHOLE)
-                    out->extents[out->extent_count++] = entry->whole;
+                    add_extent(out, entry->whole);
                 else
                     entry_set_add(&set, entry, &parts[set.count]);
             }
         }
     }
     for (size_t i = 0; i < set.count; i++)
-        out->extents[out->extent_count++] = extent_of(&parts[i].part, ticks_of_unit(unit));
+        add_extent(out, extent_of(&parts[i].part, ticks_of_unit(unit)));
     return true;
 }
 
