@@ -2,6 +2,7 @@
  * allow it. */
 #include "sql/functions/counter/rate.h"
 #include "sql/functions/registry.h"
+#include "sql/plan/node.h"
 #include "sql/plan/optimize.h"
 #include "sql/plan/properties.h"
 #include "sql/session/optimizations.h"
@@ -144,9 +145,18 @@ static bool use_for_scan(Planner *p, const Plan *node, Aggregate *call, const Co
     return (call->direct = arena_copy(p->arena, direct, sizeof direct, p->err)) != NULL;
 }
 
+/* Whether the rows come from a scan, and nothing holds them back. Those that a right join adds have no increments. */
+static bool passes_batches_on(const Plan *node) {
+    for (; node->kind != PLAN_SCAN; node = node->children[0])
+        if (node->properties.order == ORDER_NONE ||
+            !(node_commutes_with_filters(node) || (node->kind == PLAN_JOIN && node->join.kind == JOIN_RIGHT)))
+            return false;
+    return true;
+}
+
 bool choose_rate_methods(Planner *p, Plan *node) {
     const Plan *input = node->children[0];
-    if (input->properties.order == ORDER_NONE || !input->properties.row_wise)
+    if (!passes_batches_on(input))
         return true;
     bool reads_less = false;
     for (uint32_t i = 0; i < node->aggregate.aggregate_count; i++) {

@@ -258,14 +258,14 @@ static bool filter_left_scan(Join *join, Error *err) {
     return join_choose_series(join, err);
 }
 
-/* Whether each left batch goes on as one batch, less some rows. An outer join gives the rows that fail its condition
- * apart from the rest. */
+/* Whether each left batch goes on as one batch, less some rows. Left rows that are kept without a match come apart from
+ * the rest, unless a left join has only its keys to test. */
 static bool keeps_batches(const Join *join) {
     const JoinPlan *plan = join->plan;
+    bool stay_together = !join_tracks_left(plan->kind) || (plan->kind != JOIN_FULL && plan->condition == NULL);
     return join->series == NULL && plan->asof == NULL &&
-           (!join_gives_pairs(plan->kind) ||
-            (join->index.longest <= 1 && (plan->kind == JOIN_INNER || plan->condition == NULL) &&
-             optimization_enabled(join->base.query->session, OPTIMIZE_JOIN_IN_PLACE)));
+           (!join_gives_pairs(plan->kind) || (join->index.longest <= 1 && stay_together &&
+                                              optimization_enabled(join->base.query->session, OPTIMIZE_JOIN_IN_PLACE)));
 }
 
 static bool join_run(Operator *self, Error *err) {
