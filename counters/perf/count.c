@@ -12,8 +12,7 @@ static double most_per_ns(Metric metric) {
                                                                                           : MOST_EVENTS_PER_CYCLE);
 }
 
-/* Another process may spend a whole interval in one mode, but a thread that reads its own counters runs its own code.
- */
+/* Another process may spend a whole interval in one mode, but a thread that reads its counters runs its own code. */
 static bool must_have_counted(const Counting *counting, size_t index, Count count) {
     const Event *event = &counting->list.events[index];
     bool sees_work = !event->kernel_only && (has_bit(counting->with_kernel, index) || counting->is_own) &&

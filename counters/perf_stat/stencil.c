@@ -1,5 +1,4 @@
-/* A stencil knows no syntax. To learn what a number in its model means, it changes a digit and asks the parser again.
- */
+/* A stencil knows no syntax. To learn what a number in its model means, it changes a digit and parses it again. */
 #include "counters/perf_stat/stencil.h"
 #include "storage/base/digit_words.h"
 
@@ -251,8 +250,7 @@ static bool keep_pieces(Cutter *self, Arena *arena, Stencil *out, Error *err) {
     return text != NULL;
 }
 
-/* Appends ranges for `size` bytes of the model, and for any bytes after those. `holes` tells the digits that may vary.
- */
+/* Appends ranges for `size` bytes of the model, and for any after those. `holes` tells the digits that may vary. */
 static void add_ranges(const char *text, const bool *holes, size_t size, ByteRanges **next) {
     for (size_t at = 0; at < round_up(size, sizeof(StencilBytes)); at++) {
         ByteRanges *ranges = *next + at / sizeof(StencilBytes);

@@ -45,8 +45,7 @@ static Value element_at(const Call *call, Datum datum, int64_t place) {
     return value;
 }
 
-/* PostgreSQL gives a record (x, n) of an element and its place. Clients expand only integers, so an array can hold it.
- */
+/* PostgreSQL gives a record (x, n) of an element and its place. Clients expand only integers, so an array will do. */
 static bool expand_array(Call *call, const Value *args, Value *out, Error *err) {
     ArrayBuilder builder = array_builder(call->result_type, call->arena);
     return array_add(&builder, element_at(call, args[0].as, args[1].as.i), err) && array_add(&builder, args[1], err) &&

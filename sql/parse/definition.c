@@ -25,8 +25,7 @@ static void parse_default(Parser *p, AstColumn *column) {
         give_up(p, 0);
 }
 
-/* Takes PRIMARY KEY or UNIQUE, on `column` or else on a list, and refuses the constraints that nothing would enforce.
- */
+/* Takes PRIMARY KEY or UNIQUE, on `column` or else on a list, and refuses constraints that nothing would enforce. */
 static bool take_constraint(Parser *p, AstTableDefinition *table, const char *name, const AstName *column) {
     if (at(p, "check"))
         return unsupported(p, "a CHECK constraint", NULL);

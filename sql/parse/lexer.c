@@ -11,8 +11,7 @@ static bool pair_at(const char *at, const char *end, const char *pair) {
     return end - at >= 2 && at[0] == pair[0] && at[1] == pair[1];
 }
 
-/* The size of a no-break space, a zero-width one or a byte order mark, which come with pasted and saved text; else 0.
- */
+/* The size of a no-break space, a zero-width one or a byte order mark, as in pasted and saved text; else 0. */
 static size_t unseen_space_at(const char *at, const char *end) {
     if (at == end || (*at & 0x80) == 0)
         return 0;

@@ -83,8 +83,7 @@ static bool tools_are_latest(Operator *op, bool *out, Error *err) {
     return true;
 }
 
-/* A name is sought in `samples` and then in `tool_samples`. With no name, the one that was added to last comes first.
- */
+/* A name is sought in `samples` and then in `tool_samples`. With no name, the one written to last comes first. */
 static bool choose_table_and_runs(const AnalysisSource *self, Analysis *out, Error *err) {
     if (!self->may_use_tools)
         return choose_runs(self, self->source.table, out, err);

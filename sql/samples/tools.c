@@ -69,8 +69,7 @@ static void write_value_of(Text event, SqlWriter *sql) {
     SQL_WRITE(sql, "'))");
 }
 
-/* Aggregates over rows with a `kind` and a `value`, each after a comma. The files do not say which CPU they are from.
- */
+/* Aggregates over rows with a `kind` and a `value`, each after a comma. The files do not say which CPU made them. */
 static void write_inputs(const Formulas *formulas, size_t count, SqlWriter *sql) {
     for (const FormulaInput *input = formulas->inputs; input < formulas->inputs + count; input++) {
         SQL_WRITE(sql, ", coalesce(NULL::double precision");

@@ -31,8 +31,7 @@ static bool check_expression(const Execution *x, const Formulas *formulas, const
     return error_prefix(err, "metric \"%s\"", metric->name);
 }
 
-/* `task-clock` without quotes is `task` less `clock`: two events that nobody counts, and a metric that is always NULL.
- */
+/* `task-clock` without quotes is `task` less `clock`: two events that nobody counts, so the metric is always NULL. */
 static bool check_hyphens(const Formula *metric, Error *err) {
     const char *text = metric->expression.data;
     for (const Term *term = metric->terms, *end = term + metric->term_count; term < end; term++) {

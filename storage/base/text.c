@@ -1,8 +1,8 @@
 #include "storage/base/text.h"
+#include "storage/base/text_scan.h"
 #include "storage/base/utf8.h"
 
 static char lower(char c) { return c >= 'A' && c <= 'Z' ? (char)(c - 'A' + 'a') : c; }
-static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 bool text_is(Text text, const char *word) {
     for (size_t i = 0; i < text.size; i++)
@@ -12,9 +12,9 @@ bool text_is(Text text, const char *word) {
 }
 
 Text text_trim(Text text) {
-    while (text.size > 0 && is_space(text.data[text.size - 1]))
+    while (text.size > 0 && ascii_is_space(text.data[text.size - 1]))
         text.size--;
-    while (text.size > 0 && is_space(text.data[0]))
+    while (text.size > 0 && ascii_is_space(text.data[0]))
         text = text_from(text, 1);
     return text;
 }

@@ -138,8 +138,7 @@ static bool replay(Recovery *recovery, Reach reach, Error *err) {
     in.record = recovery->record + 1;
     in.next = log->size;
     in.size = reach == REACH_WHOLE && !log->header.continued ? log->header.whole : in.size;
-    /* A process that was killed may have left its last record or its seal unsynced, and nothing may be built on that.
-     */
+    /* A killed process may have left its last record or its seal unsynced, and nothing may be built on that. */
     bool unsynced = log->header.continued || in.size > MAX(log->header.whole, log->size);
     bool ok = !unsynced || disk_file_sync(&log->file, err) || !may_write(recovery);
     if (ok)

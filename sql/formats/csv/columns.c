@@ -92,8 +92,7 @@ static uint32_t miss_all(const CsvCells *cells, uint16_t *misses) {
     return cells->rows;
 }
 
-/* For the kernels: the cells without their unit, and their quotes if they seem to have any. The result uses `bounds`.
- */
+/* For the kernels: the cells without their unit, and their quotes if they seem quoted. The result uses `bounds`. */
 static CsvCells bare_numbers(const CsvCells *cells, char quote, Text unit, uint32_t bounds[2 * BATCH_ROWS]) {
     if (unit.size == 0 &&
         (quote == '\0' || (csv_cell(cells, 0).data[0] != quote && csv_cell(cells, cells->rows - 1).data[0] != quote)))

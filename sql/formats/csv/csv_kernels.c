@@ -286,8 +286,7 @@ typedef struct {
     uint64_t backs[64], fronts[64], starts[64], sizes[64];
 } CellWords;
 
-/* Closes the gap at the decimal mark, where `mark` has a 1, by moving the digits before it. `carry` takes their place.
- */
+/* Closes the gap at the decimal mark, the 1 in `mark`, by moving the digits before it. `carry` takes their place. */
 static ALWAYS_INLINE UintLanes close_gap(UintLanes digits, UintLanes mark, UintLanes carry) {
     UintLanes before = mark - 1, closed = (digits & ~(before | mark * 0xff)) | (digits & before) << 8 | carry;
     return (UintLanes)lanes_select(mark != 0, (IntLanes)closed, (IntLanes)digits);

@@ -115,8 +115,7 @@ static bool result_if(bool defined, double value, Value *out) {
     return defined ? result_is(out, (Datum){.f = value}) : result_null(out);
 }
 
-/* Defines the class `name`, whose result is `value` where `defined` holds. Both are expressions over the Moments `m`.
- */
+/* Defines the class `name`, whose result is `value` where `defined` holds. Both are in terms of the Moments `m`. */
 #define STATISTIC(name, defined, value)                                                               \
     static bool finish_##name(const void *state, const AggregateCall *call, Value *out, Error *err) { \
         const Moments *m = state;                                                                     \

@@ -303,8 +303,7 @@ static bool number_to_text(Call *call, const Value *args, Value *out, Error *err
     return true;
 }
 
-/* Reading. It is as forgiving as PostgreSQL's: each place takes one character, and keeps it if it is part of a number.
- */
+/* Reading is as forgiving as PostgreSQL's: each place takes one character, and keeps it if it is part of a number. */
 
 typedef struct {
     const Picture *picture;

@@ -158,8 +158,7 @@ static bool escape_argument(const Call *call, const Value *args, Text *escape, E
            error_set(err, SQLSTATE_INVALID_ESCAPE, "escape string must be empty or one character");
 }
 
-/* Rewrites a pattern to have a backslash as its escape. Outside brackets, `spell` may give other characters new forms.
- */
+/* Makes a backslash the pattern's escape. Outside brackets, `spell` may give other characters new forms. */
 static bool rewrite(Call *call, const Value *args, const char *(*spell)(char), TextBuilder *builder, Error *err) {
     Text escape;
     if (!escape_argument(call, args, &escape, err))
