@@ -99,7 +99,7 @@ static bool fit_printed(const EventTotal *totals, size_t count, TopdownFit *out)
 
 /* ---- What is missing ---- */
 
-static void write_event(const Cpu *cpu, Text name, SqlWriter *text) {
+static void write_event(Text name, SqlWriter *text) {
     unsigned mask = 0;
     Text bare = event_without_mask(name, &mask);
     if (mask != 0)
@@ -123,7 +123,7 @@ static void write_perf_command(const Cpu *cpu, SqlWriter *text) {
     for (uint32_t left = parts; left != 0; left &= left - 1)
         SQL_WRITE(text, ",%.*s%s", TEXT_ARGS(model.events[__builtin_ctz(left)]), (left & (left - 1)) == 0 ? "}," : "");
     for (uint32_t left = events & ~parts; left != 0; left &= left - 1) {
-        write_event(cpu, model.events[__builtin_ctz(left)], text);
+        write_event(model.events[__builtin_ctz(left)], text);
         SQL_WRITE(text, (left & (left - 1)) != 0 ? "," : "");
     }
     SQL_WRITE(text, "' -- COMMAND");

@@ -85,7 +85,7 @@ static bool add_cells(ToolReader *reader, Heading *heading, Text line, Text uppe
 }
 
 /* sysstat has no names for its sections. Their first column tells them apart: CPU, DEV, IFACE, kbmemfree. */
-static Text name_section(const ToolReader *reader, const Heading *heading) {
+static Text name_section(const Heading *heading) {
     Text section = {0};
     for (const HeadingCell *cell = heading->cells; cell < heading->cells + heading->count; cell++) {
         Text name = cell->column->metric;
@@ -139,7 +139,7 @@ static bool read_names(ToolReader *reader, Heading *heading, Error *err) {
          !add_cell(reader, heading, ROLE_SCOPE, (ToolColumn){.metric = text_of("disk")}, err)) ||
         !add_cells(reader, heading, line, upper, err))
         return false;
-    Text section = is_cpu_total ? text_of("avg-cpu") : name_section(reader, heading);
+    Text section = is_cpu_total ? text_of("avg-cpu") : name_section(heading);
     for (uint32_t i = 0; i < heading->count; i++) {
         heading->cells[i].column->section = tool->has_sections ? section : heading->cells[i].column->section;
         if (heading->cells[i].role == ROLE_VALUE && !number_repeat(reader, heading, i, err))
