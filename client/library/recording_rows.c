@@ -138,8 +138,6 @@ static bool append_row(counterdb_appender *appender, const Field *fields, const 
     return ok;
 }
 
-static Value number_or_null(double number) { return (Value){.as.f = number, .null = isnan(number)}; }
-
 static bool append_sample(const RecordingRows *self, counterdb_appender *appender, const Waiting *waiting,
                           const counterdb_sample *sample, counterdb_error *error) {
     Value row[SAMPLES_COLUMNS] = {[SAMPLES_RECORDING].as.i = self->entry.recording,

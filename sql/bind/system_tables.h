@@ -2,6 +2,7 @@
 #pragma once
 #include "sql/exec/operators/source.h"
 #include "sql/session/session.h"
+#include "storage/base/make_value.h"
 
 /* Has either `list` with its fields, or `sql`. */
 typedef struct {
@@ -29,9 +30,3 @@ const SystemSchema *system_schema_at(const Database *database, size_t index);
 const SystemTable *system_table_find(const Database *database, const char *schema, const char *name);
 /* For a table that has a `list`. */
 MUST_USE Source *system_table_source(const SystemTable *table, const char *schema, Arena *arena, Error *err);
-
-/* For listers. */
-static inline Value value_of_int(int64_t value) { return (Value){.as.i = value}; }
-static inline Value value_of_string(const char *string) {
-    return string != NULL ? (Value){.as.text = text_of(string)} : (Value){.null = true};
-}

@@ -1,10 +1,7 @@
 /* The layout of a table of samples. Imports, the recorder and the queries over samples all take it from here. */
 #pragma once
 #include "sql/exec/operators/source.h"
-
-static inline Value string_or_null(const char *string) {
-    return string != NULL && *string != '\0' ? (Value){.as.text = text_of(string)} : (Value){.null = true};
-}
+#include "storage/base/make_value.h"
 
 typedef enum {
     SAMPLES_RECORDING,

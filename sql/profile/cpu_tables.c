@@ -20,8 +20,6 @@ static const Field alias_fields[] = {
 static const Field listing_fields[] = {{"name", TYPE_TEXT},         {"kind", TYPE_TEXT}, {"code", TYPE_TEXT},
                                        {"available", TYPE_BOOLEAN}, {"note", TYPE_TEXT}, {"cpu", TYPE_TEXT}};
 
-static Value text_or_null(Text text) { return text.size > 0 ? (Value){.as.text = text} : (Value){.null = true}; }
-
 static Value config_of(const NativeEvent *event) {
     return event->countable ? value_of_int((int64_t)event->config) : (Value){.null = true};
 }

@@ -161,8 +161,8 @@ static bool add_point(Analysis *self, const Point *point, Error *err) {
     Value row[] = {run[RUN_RECORDING],
                    run[RUN_STARTED],
                    run[RUN_TAGS],
-                   {.as.f = point->value, .null = isnan(point->value)},
-                   {.as.f = point->change_pct, .null = isnan(point->change_pct)},
+                   number_or_null(point->value),
+                   number_or_null(point->change_pct),
                    run[RUN_SOURCE],
                    run[RUN_CPU_MODEL]};
     return analysis_add_row(self, row, err);

@@ -29,8 +29,6 @@ void pivot_groups_reset(PivotGroups *self) {
 
 static Tally *tally_of(const PivotGroups *self, uint32_t group) { return key_table_payload(&self->keys, group); }
 
-static Value text_or_null(Text text) { return text.size > 0 ? (Value){.as.text = text} : (Value){.null = true}; }
-
 Value pivot_group_key(const PivotGroups *self, uint32_t group, uint32_t key) {
     const Tally *tally = tally_of(self, group);
     if (key < PLACE_KEYS)

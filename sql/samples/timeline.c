@@ -263,7 +263,7 @@ static bool list_track(Analysis *self, const Timeline *timeline, const Track *tr
     for (size_t i = 0; i < timeline->length; i++) {
         Value row[] = {{.as.f = timeline->ends[i]},
                        value_of_string(track->name),
-                       {.as.f = track->values[i], .null = isnan(track->values[i])},
+                       number_or_null(track->values[i]),
                        value_of_string(kinds[track->kind]),
                        string_or_null(track->unit),
                        string_or_null(track->scope),

@@ -5,8 +5,6 @@ static const Field formula_fields[] = {
     {"name", TYPE_TEXT},        {"expression", TYPE_TEXT}, {"higher_is_better", TYPE_BOOLEAN},
     {"built_in", TYPE_BOOLEAN}, {"cpus", TYPE_TEXT},       {"note", TYPE_TEXT}};
 
-static Value text_or_null(Text text) { return text.size > 0 ? (Value){.as.text = text} : (Value){.null = true}; }
-
 static bool list_formulas(const Source *source, const Session *session, RowList *rows, Error *err) {
     Arena arena = {.budget = session->budget};
     Formulas formulas;

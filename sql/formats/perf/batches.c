@@ -96,16 +96,14 @@ static void fill_by_counter(const Job *self, size_t first, Slice *slice) {
     }
 }
 
-static Value text_or_null(Text text) { return (Value){.as.text = text, .null = text.size == 0}; }
-
 static Value key_value(const PerfOutput *output, const Slice *slice, const PerfSample *sample, SamplesColumn field) {
     const Recording *recording = output->recording;
     switch (field) {
     case SAMPLES_RECORDING: return (Value){.as.i = recording->number};
-    case SAMPLES_HOST: return text_or_null(text_of(recording->host != NULL ? recording->host : ""));
+    case SAMPLES_HOST: return string_or_null(recording->host);
     case SAMPLES_NAME:
-        return text_or_null(text_of(recording->name != NULL ? recording->name : file_base_name(output->file->name)));
-    case SAMPLES_FILE: return text_or_null(text_of(output->file->name));
+        return string_or_null(recording->name != NULL ? recording->name : file_base_name(output->file->name));
+    case SAMPLES_FILE: return string_or_null(output->file->name);
     case SAMPLES_RUN: return (Value){.as.i = slice->run != 0 ? slice->run : sample->run};
     case SAMPLES_SCOPE: return text_or_null(sample->counter->scope);
     case SAMPLES_CPU: return (Value){.as.i = sample->counter->cpu, .null = sample->counter->cpu < 0};

@@ -1,4 +1,5 @@
 #include "sql/formats/tools/values.h"
+#include "storage/base/make_value.h"
 #include <math.h>
 
 enum { BATCHES_PER_WAVE = 32 };
@@ -78,15 +79,13 @@ bool tool_values_add(ToolValues *self, ToolRow row, const ToolValue *values, siz
     return true;
 }
 
-static Value text_or_null(Text text) { return (Value){.as.text = text, .null = text.size == 0}; }
-
 static ALWAYS_INLINE Value field_value(const ToolValues *self, ToolField field, const ToolRow *row,
                                        const ToolColumn *column) {
     const Recording *recording = self->source->request.recording;
     const ToolScope *scope = self->has_scope_columns ? &column->scope : &row->scope;
     switch (field) {
-    case FIELD_FILE: return text_or_null(text_of(self->file->name));
-    case FIELD_FORMAT: return text_or_null(text_of(self->format));
+    case FIELD_FILE: return string_or_null(self->file->name);
+    case FIELD_FORMAT: return string_or_null(self->format);
     case FIELD_HOST:
         return text_or_null(recording != NULL && recording->host != NULL ? text_of(recording->host) : row->host);
     case FIELD_TS: return row->ts;
@@ -100,7 +99,7 @@ static ALWAYS_INLINE Value field_value(const ToolValues *self, ToolField field, 
     case FIELD_IS_COUNT: return (Value){.as.i = column->is_count};
     case FIELD_RECORDING: return (Value){.as.i = recording->number};
     case FIELD_NAME:
-        return text_or_null(text_of(recording->name != NULL ? recording->name : file_base_name(self->file->name)));
+        return string_or_null(recording->name != NULL ? recording->name : file_base_name(self->file->name));
     case FIELD_RUN: return (Value){.as.i = row->run};
     case FIELD_LINE: return (Value){.as.i = row->line};
     default: return (Value){.as.i = row->report, .null = row->report == 0};
