@@ -3,6 +3,7 @@
 #include "sql/samples/pivot.h"
 #include "sql/session/optimizations.h"
 #include "storage/base/compare_kernels.h"
+#include "storage/base/sorted.h"
 #include <math.h>
 #include <stdlib.h>
 
@@ -105,11 +106,9 @@ static bool read_members(Intervals *self, Reader *reader, MemberTest *is_wanted,
 
 /* ---- Times ---- */
 
-static int compare_times(const void *a, const void *b) { return THREE_WAY(*(const int64_t *)a, *(const int64_t *)b); }
-
 static void sort_times(Timeline *line) {
     if (line->sorted > 0 && line->count > line->sorted)
-        qsort(line->times, line->count, sizeof *line->times, compare_times);
+        qsort(line->times, line->count, sizeof *line->times, compare_int64s);
     line->sorted = line->count;
 }
 
@@ -118,14 +117,7 @@ static bool lines_up(const Stretch *stretch, size_t *at) {
     const Timeline *line = stretch->timeline;
     const int64_t *times = stretch->times;
     size_t rows = stretch->end - stretch->begin;
-    *at = 0;
-    for (size_t high = line->sorted; *at < high;) {
-        size_t middle = (*at + high) / 2;
-        if (line->times[middle] < times[0])
-            *at = middle + 1;
-        else
-            high = middle;
-    }
+    *at = FIRST_NOT_BEFORE(i, 0, line->sorted, line->times[i] < times[0]);
     return *at + rows <= line->sorted && memcmp(line->times + *at, times, rows * sizeof *times) == 0;
 }
 

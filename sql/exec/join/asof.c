@@ -3,6 +3,7 @@
 #include "sql/exec/join/join.h"
 #include "sql/session/optimizations.h"
 #include "storage/base/compare_kernels.h"
+#include "storage/base/sorted.h"
 
 static void rank_values(const Vector *flat, int64_t *out) {
     Layout layout = type_layout(flat->type);
@@ -50,14 +51,7 @@ static size_t count_preceding(const int64_t *ranks, Matches list, size_t known, 
     size_t low = known, high = known, step = 1;
     for (; high < list.count && precedes(ranks[list.rows[high]], sought, or_equal); high += step, step *= 2)
         low = high + 1;
-    for (high = MIN(high, list.count); low < high;) {
-        size_t middle = (low + high) / 2;
-        if (precedes(ranks[list.rows[middle]], sought, or_equal))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_NOT_BEFORE(i, low, MIN(high, list.count), precedes(ranks[list.rows[i]], sought, or_equal));
 }
 
 typedef struct {
@@ -118,8 +112,7 @@ bool asof_probe(Probe *probe, const BatchKeys *keys, const Bucket *buckets, Erro
     search_lists(probe->join, matches, key_of, count, or_equal, search);
     for (size_t row = 0; row < count; row++)
         search->places[row] = vector_is_null(values, row) ? NO_ROW : search->places[row] - looks_back;
-    /* A row whose nearest fails the rest of the condition tries the next. Off either end, its place is past the list.
-     */
+    /* A row whose nearest fails the rest of the condition tries the next. Off either end, it is past the list. */
     for (uint64_t mask[MASK_WORDS];;) {
         memset(mask, 0, sizeof mask);
         for (size_t row = 0; row < count; row++) {

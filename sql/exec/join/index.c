@@ -2,6 +2,7 @@
  * or to merge. It counts the rows of each key, and then lists those of the keys that have several. */
 #include "sql/exec/join/join.h"
 #include "sql/session/optimizations.h"
+#include "storage/base/sorted.h"
 
 enum { ROWS_WORTH_THREADS = 1 << 15, MAX_PARTITION_BITS = 5, AHEAD = 32 };
 
@@ -241,15 +242,8 @@ static bool mark_integers(void *context, Worker *worker, size_t partition, Error
 /* The first block of a partition, such that all have about as many keys; past the last block for the one after them. */
 static size_t first_block(const Build *build, size_t partition) {
     const IntegerSet *set = &build->index->integers;
-    size_t low = 0, high = set->size / 32 + 1, keys_before = set->count * partition / build->partitions;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (set->bits[middle].before < keys_before)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t keys_before = set->count * partition / build->partitions;
+    return FIRST_NOT_BEFORE(block, 0, set->size / 32 + 1, set->bits[block].before < keys_before);
 }
 
 static uint32_t keys_before(const IntegerSet *set, size_t block) {
