@@ -16,6 +16,9 @@ bool align_arguments(Vector *args, uint32_t count, uint32_t rows, bool by_row, A
             *carrier = (Vector){.shape = arg->shape, .size = arg->size, .map = arg->map};
         by_row |= arg->shape != SHAPE_CONSTANT && (!same_map(arg, carrier) || arg->size > rows);
     }
+    /* A kernel that finds one argument constant takes the other to be flat. */
+    if (by_row && carrier->shape == SHAPE_CONSTANT && count > 0 && !vector_flatten(args, rows, scratch, args, err))
+        return false;
     if (by_row)
         *carrier = (Vector){.shape = SHAPE_FLAT, .size = rows};
     for (Vector *arg = args; arg < args + count; arg++) {
