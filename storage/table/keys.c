@@ -59,7 +59,7 @@ static uint64_t hash_series(const void *owner, uint32_t series) {
 static bool dictionary_init(KeyDictionary *dictionary, Type type, Budget *budget, Error *err) {
     dictionary->type = type;
     dictionary->values.item_size = sizeof(Datum);
-    dictionary->codes.item_size = sizeof(uint32_t);
+    dictionary->codes.item_size = dictionary->milestones.item_size = sizeof(uint32_t);
     Datum *null = stable_extend(&dictionary->values, NULL_CODE, budget, err);
     if (null == NULL)
         return false;
@@ -96,6 +96,7 @@ void keys_release(Keys *keys) {
     for (size_t key = 0; key < keys->column_count; key++) {
         stable_free(&keys->columns[key].values);
         stable_free(&keys->columns[key].codes);
+        stable_free(&keys->columns[key].milestones);
         memory_free(keys->columns[key].index.slots);
     }
 
@@ -256,13 +257,24 @@ static size_t count_repeats(const Keys *keys, const uint32_t *codes, size_t rows
     return count;
 }
 
+static bool pass_milestone(Keys *keys, Error *err) {
+    for (KeyDictionary *dictionary = keys->columns; dictionary < keys->columns + keys->column_count; dictionary++) {
+        uint32_t *count = stable_extend(&dictionary->milestones, keys->count / MILESTONE_SERIES, keys->budget, err);
+        if (count == NULL)
+            return false;
+        *count = dictionary->count;
+    }
+    return true;
+}
+
 static uint32_t add_series(Keys *keys, const uint32_t *codes, size_t rows, uint64_t hash, Error *err) {
     if (keys->count == MAX_SERIES) {
         error_set(err, SQLSTATE_LIMIT_EXCEEDED, "a table can have at most %d series", MAX_SERIES);
         error_hint(err, "Does the series key hold a column that differs in every row?");
         return UNKNOWN;
     }
-    if (!index_make_room(&keys->index, 0, keys->count, hash_series, keys, keys->budget, err))
+    if (!index_make_room(&keys->index, 0, keys->count, hash_series, keys, keys->budget, err) ||
+        (keys->count > 0 && keys->count % MILESTONE_SERIES == 0 && !pass_milestone(keys, err)))
         return UNKNOWN;
     for (size_t key = 0; key < keys->column_count; key++) {
         uint32_t *code = stable_extend(&keys->columns[key].codes, keys->count, keys->budget, err);

@@ -21,12 +21,13 @@ typedef struct {
     size_t capacity;
 } KeyIndex;
 
-enum { NULL_CODE = 0 };
+enum { NULL_CODE = 0, MILESTONE_SERIES = 1024 };
 
 typedef struct {
     Type type;
-    StableArray values; /* Of Datum, by code. */
-    StableArray codes;  /* By series. */
+    StableArray values;     /* Of Datum, by code. */
+    StableArray codes;      /* By series. */
+    StableArray milestones; /* `count` as it was at every MILESTONE_SERIES series: those before have lower codes. */
     KeyIndex index;
     atomic_uint count;            /* With NULL_CODE. */
     atomic_uint series_at_growth; /* How many series there were when a value was last added. It is set first. */

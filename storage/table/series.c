@@ -16,6 +16,43 @@ bool table_series_is_short(const Table *table, uint32_t series) {
     return page_series_rows(table_page(table, series / PAGE_SERIES), series % PAGE_SERIES) <= SHORT_SERIES_ROWS;
 }
 
+static bool overlaps(Totals totals, int64_t min_time, int64_t max_time) {
+    return totals.min_time <= max_time && totals.max_time >= min_time;
+}
+
+/* How many pages can be passed over from `index`, which is `within` pages into its directory from that end. */
+static size_t pages_outside(const Table *table, size_t index, size_t within, int64_t min_time, int64_t max_time) {
+    const PageDirectory *directory =
+        index / DIRECTORY_PAGES < table->directory_count ? table->directories[index / DIRECTORY_PAGES] : NULL;
+    if (directory == NULL || !overlaps(directory->totals, min_time, max_time))
+        return DIRECTORY_PAGES - within;
+    return !overlaps(table_page(table, index)->totals, min_time, max_time);
+}
+
+SeriesSpan table_series_during(const Table *table, int64_t min_time, int64_t max_time) {
+    size_t begin = 0, end = table_page_count(table), step = 0;
+    while (begin < end && (step = pages_outside(table, begin, begin % DIRECTORY_PAGES, min_time, max_time)) > 0)
+        begin += step;
+    if (begin >= end)
+        return (SeriesSpan){0};
+    while ((step = pages_outside(table, end - 1, -end % DIRECTORY_PAGES, min_time, max_time)) > 0)
+        end -= step;
+    return (SeriesSpan){(uint32_t)begin * PAGE_SERIES, MIN((uint32_t)end * PAGE_SERIES, table->series_count)};
+}
+
+uint32_t table_first_series_from_code(const Table *table, uint32_t column, uint32_t code) {
+    const StableArray *milestones = &table->keys->columns[table->definition->places[column]].milestones;
+    size_t low = 0, high = divide_up(table->series_count, MILESTONE_SERIES);
+    while (high - low > 1) {
+        size_t middle = (low + high) / 2;
+        if (*(const uint32_t *)stable_at(milestones, middle) <= code)
+            low = middle;
+        else
+            high = middle;
+    }
+    return (uint32_t)low * MILESTONE_SERIES;
+}
+
 uint64_t table_series_rows(const Table *table, const uint32_t *series, size_t count) {
     enum { PAGES_AHEAD = 6 };
     uint64_t rows = 0;

@@ -13,6 +13,16 @@ uint64_t table_rows(const Table *table);
  * without a key has one, or none while it has no rows. */
 uint32_t table_series_count(const Table *table);
 
+/* Series ids, from `begin` up to `end`. */
+typedef struct {
+    uint32_t begin, end;
+} SeriesSpan;
+
+/* Series come and go, as recordings do. These two leave out those at either end that surely have no row from `min_time`
+ * to `max_time`, or no value of a key column with at least this code. */
+SeriesSpan table_series_during(const Table *table, int64_t min_time, int64_t max_time);
+uint32_t table_first_series_from_code(const Table *table, uint32_t column, uint32_t code);
+
 /* Estimates for the planner, found in constant time. */
 typedef struct {
     uint64_t distinct; /* Known for key columns; else 0. */

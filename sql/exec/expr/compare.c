@@ -54,9 +54,14 @@ static void compare_with_rank(Comparison comparison, Vector *vector, int64_t ran
         mask_invert(yes, rows);
 }
 
+/* Digests and other ids are all of one length, but mostly differ in their first word. That spares a call. */
+static ALWAYS_INLINE bool same_text(Text a, Text b) {
+    return a.size == b.size && (a.size < 8 || memcmp(a.data, b.data, 8) == 0) && text_equal(a, b);
+}
+
 static ALWAYS_INLINE bool holds_wide(Layout layout, bool equality, const void *a, const void *b) {
     if (layout == LAYOUT_TEXT)
-        return equality ? text_equal(*(const Text *)a, *(const Text *)b)
+        return equality ? same_text(*(const Text *)a, *(const Text *)b)
                         : text_compare(*(const Text *)a, *(const Text *)b) < 0;
     Int128 x = 0, y = 0;
     if (layout == LAYOUT_INTERVAL) {

@@ -67,16 +67,17 @@ static bool test_values(Operator *op, const Table *table, const Sieve *sieve, Co
     return true;
 }
 
-static uint32_t pick_series(const Table *table, uint32_t column, CodeSet set, uint32_t *out) {
+static uint32_t pick_series(const Table *table, uint32_t column, CodeSet set, SeriesSpan span, uint32_t *out) {
     uint32_t picked = 0;
-    for (uint32_t first = 0, count = 0; set.low <= set.high && first < table_series_count(table); first += count) {
+    for (uint32_t first = span.begin, count = 0; first < span.end; first += count) {
         const uint32_t *codes = table_key_codes(table, column, first, &count);
-        picked += sieve_kernels()->pick(set, codes, first, count, out + picked);
+        picked += sieve_kernels()->pick(set, codes, first, count = MIN(count, span.end - first), out + picked);
     }
     return picked;
 }
 
-bool scan_sieve(Operator *op, const ScanPlan *scan, ExprList *on_keys, uint32_t **series, uint32_t *count, Error *err) {
+bool scan_sieve(Operator *op, const ScanPlan *scan, ExprList *on_keys, SeriesSpan span, uint32_t **series,
+                uint32_t *count, Error *err) {
     Sieve sieve;
     CodeSet set;
     *series = NULL;
@@ -94,9 +95,11 @@ bool scan_sieve(Operator *op, const ScanPlan *scan, ExprList *on_keys, uint32_t 
         error_clear(err); /* The value at fault may be one that another conjunct rules out. */
         return true;
     }
-    if ((*series = arena_alloc(&op->arena, *count * sizeof **series, err)) == NULL)
+    uint32_t first = set.low <= set.high ? table_first_series_from_code(scan->table, sieve.column, set.low) : span.end;
+    span.begin = MIN(MAX(span.begin, first), span.end);
+    if ((*series = arena_alloc(&op->arena, (span.end - span.begin) * sizeof **series, err)) == NULL)
         return false;
-    *count = pick_series(scan->table, sieve.column, set, *series);
+    *count = pick_series(scan->table, sieve.column, set, span, *series);
     *on_keys = sieve.others;
     return true;
 }

@@ -3,7 +3,7 @@
 #pragma once
 #include "sql/exec/scan/target.h"
 
-/* Takes the conjuncts that it has tested out of `on_keys`, and lists the series that meet them, in ascending order, in
- * the operator's arena. If it tests none, `*series` is NULL and `*count` stays. */
-MUST_USE bool scan_sieve(Operator *op, const ScanPlan *scan, ExprList *on_keys, uint32_t **series, uint32_t *count,
-                         Error *err);
+/* Takes the conjuncts that it has tested out of `on_keys`, and lists the series of `span` that meet them, in ascending
+ * order, in the operator's arena. If it tests none, `*series` is NULL and `*count` stays. */
+MUST_USE bool scan_sieve(Operator *op, const ScanPlan *scan, ExprList *on_keys, SeriesSpan span, uint32_t **series,
+                         uint32_t *count, Error *err);

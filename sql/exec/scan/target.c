@@ -50,7 +50,8 @@ typedef struct {
     const ScanPlan *scan;
     const SeriesChooser *choosers, *sets_ranges;
     ScanTarget *target;
-    uint32_t *sieved; /* The candidates, or NULL if those are all series. */
+    SeriesSpan span;
+    uint32_t *sieved; /* The candidates, or NULL if those are all series of the span. */
     uint32_t candidate_count;
     Expr *by_series; /* What they have yet to meet; or NULL. */
     ColumnList used;
@@ -96,7 +97,7 @@ static bool choose_in_page(Choice *choice, Worker *worker, size_t index, Error *
                              MIN(choice->candidate_count - first, BATCH_ROWS)};
     if (choice->sieved == NULL)
         for (uint32_t i = 0; i < BATCH_ROWS; i++)
-            consecutive[i] = first + i;
+            consecutive[i] = choice->span.begin + first + i;
     uint64_t mask[MASK_WORDS];
     mask_fill(mask, candidates.count);
     if (!test_keys(choice, worker, &candidates, mask, err))
@@ -129,12 +130,21 @@ static bool choose_in_pages(void *context, Worker *worker, size_t task, Error *e
     return true;
 }
 
+/* A few series are left to the reader, whose profile then tells the blocks that it skipped. */
+static SeriesSpan find_span(const Session *session, const Table *table, TimeRange range) {
+    enum { MANY_SERIES = 2 * BATCH_ROWS };
+    uint32_t count = range.min <= range.max ? table_series_count(table) : 0;
+    bool is_bounded = range.min > INT64_MIN || range.max < INT64_MAX;
+    return is_bounded && count >= threshold(session, MANY_SERIES, 1) ? table_series_during(table, range.min, range.max)
+                                                                     : (SeriesSpan){0, count};
+}
+
 static bool choose_series(Operator *op, Choice *choice, ExprList on_keys, Error *err) {
     enum { PAGES_PER_TASK = 16 };
     ScanTarget *target = choice->target;
-    uint32_t total = choice->candidate_count =
-        target->range.min <= target->range.max ? table_series_count(choice->scan->table) : 0;
-    if (!scan_sieve(op, choice->scan, &on_keys, &choice->sieved, &choice->candidate_count, err) ||
+    choice->span = find_span(op->query->session, choice->scan->table, target->range);
+    choice->candidate_count = choice->span.end - choice->span.begin;
+    if (!scan_sieve(op, choice->scan, &on_keys, choice->span, &choice->sieved, &choice->candidate_count, err) ||
         !expr_join_conjuncts(&op->arena, on_keys, &choice->by_series, err) ||
         (choice->by_series != NULL && !expr_collect_columns(&op->arena, choice->by_series, &choice->used, err)))
         return false;
@@ -144,7 +154,7 @@ static bool choose_series(Operator *op, Choice *choice, ExprList on_keys, Error 
     return (target->pages = ARENA_ARRAY(&op->arena, SeriesPage, target->page_count, err)) != NULL &&
            (choice->series = arena_alloc(&op->arena, choice->candidate_count * sizeof(uint32_t), err)) != NULL &&
            (choice->sets_ranges == NULL ||
-            (target->series_ranges = arena_alloc(&op->arena, total * sizeof(TimeRange), err)) != NULL) &&
+            (target->series_ranges = arena_alloc(&op->arena, choice->span.end * sizeof(TimeRange), err)) != NULL) &&
            operator_tasks(op, divide_up(target->page_count, choice->pages_per_task), choose_in_pages, choice, err);
 }
 
