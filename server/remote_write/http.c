@@ -97,6 +97,11 @@ static const char *header(struct MHD_Connection *link, const char *name) {
     return value != NULL ? value : "";
 }
 
+/* 0 if it is not given. */
+static uint64_t content_length(struct MHD_Connection *link) {
+    return strtoull(header(link, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10);
+}
+
 static bool knows_password(Sender *sender, struct MHD_Connection *link, const char *name, const char *password,
                            const User *user) {
     const char *authorization = header(link, MHD_HTTP_HEADER_AUTHORIZATION);
@@ -149,8 +154,8 @@ static unsigned check_content(const Sender *sender, struct MHD_Connection *link,
         error_set(err, SQLSTATE_FEATURE_NOT_SUPPORTED, "only remote write 1.0, compressed with snappy, is supported");
         return MHD_HTTP_UNSUPPORTED_MEDIA_TYPE;
     }
-    uint64_t size = strtoull(header(link, MHD_HTTP_HEADER_CONTENT_LENGTH), NULL, 10);
-    return size > sender->http->server->options.max_message_size ? too_large(sender, "the body", err) : 0;
+    return content_length(link) > sender->http->server->options.max_message_size ? too_large(sender, "the body", err)
+                                                                                 : 0;
 }
 
 static unsigned check_head(Sender *sender, struct MHD_Connection *link, const char *path, const char *method,
@@ -232,15 +237,18 @@ static enum MHD_Result finish_request(Sender *sender, struct MHD_Connection *lin
 }
 
 /* No answer can be given in the middle of a body, so the rest of one that was refused is read and dropped. */
-static void take_body(Sender *sender, Text part) {
+static void take_body(Sender *sender, struct MHD_Connection *link, Text part) {
+    enum { MOST_RESERVED = 512 << 10 }; /* For a body that has only been announced. */
+    Buffer *body = &sender->body;
     if (sender->refusal != 0)
         return;
-    if (sender->body.size + part.size > sender->http->server->options.max_message_size)
+    size_t room = body->size == 0 ? MIN(content_length(link), MOST_RESERVED) : 0;
+    if (body->size + part.size > sender->http->server->options.max_message_size)
         sender->refusal = too_large(sender, "the body", &sender->why);
-    else if (!buffer_append(&sender->body, part.data, part.size, &sender->why))
+    else if (buffer_room(body, room, &sender->why) == NULL || !buffer_append(body, part.data, part.size, &sender->why))
         sender->refusal = MHD_HTTP_SERVICE_UNAVAILABLE;
     if (sender->refusal != 0)
-        buffer_reset(&sender->body);
+        buffer_reset(body);
 }
 
 /* Called with the head, then with each part of the body, and then with none. */
@@ -254,7 +262,7 @@ static enum MHD_Result serve(void *context, struct MHD_Connection *link, const c
         sender->deadline = clock_timestamp() + sender->http->server->options.authentication_timeout;
         sender->refusal = check_head(sender, link, path, method, &sender->why);
     } else if (*part_size > 0) {
-        take_body(sender, (Text){part, *part_size});
+        take_body(sender, link, (Text){part, *part_size});
         *part_size = 0;
         return MHD_YES;
     } else if (sender->refusal == 0) {

@@ -33,13 +33,14 @@ static ALWAYS_INLINE bool take_varint(Text *in, uint64_t *out) {
         *in = (Text){in->data + 1, in->size - 1};
         return true;
     }
-    *out = 0;
-    for (unsigned shift = 0; in->size > 0 && shift < 64; shift += 7) {
-        uint8_t byte = (uint8_t)*in->data++;
-        in->size--;
-        *out |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
+    uint64_t number = 0;
+    for (size_t i = 0, most = MIN(in->size, 10); i < most; i++) {
+        number |= (uint64_t)(in->data[i] & 0x7f) << 7 * i;
+        if ((uint8_t)in->data[i] < 0x80) {
+            *out = number;
+            *in = (Text){in->data + i + 1, in->size - i - 1};
             return true;
+        }
     }
     return false;
 }
@@ -311,11 +312,14 @@ static ALWAYS_INLINE bool take_known_samples(WriteRequest *request, const Cached
         RemoteSample sample;
         if (!take_field(&in, &field) || field.tag == SERIES_LABEL || field.tag == SERIES_HISTOGRAM)
             return false;
-        if (field.tag == SERIES_SAMPLE &&
-            !(take_sample(field.bytes, series->id, &sample) &&
-              timestamp_check((Int128)sample.time * 1000, &sample.time, err) &&
-              !(series->tells_creation && was_created_lately(sample.time, sample.value)) &&
-              add_sample(request, sample, err)))
+        if (field.tag != SERIES_SAMPLE)
+            continue;
+        if (!take_sample(field.bytes, series->id, &sample) || sample.time < TIMESTAMP_MIN / 1000 ||
+            sample.time > TIMESTAMP_MAX / 1000)
+            return false;
+        sample.time *= 1000;
+        if ((series->tells_creation && was_created_lately(sample.time, sample.value)) ||
+            !add_sample(request, sample, err))
             return false;
     }
     return true;

@@ -90,17 +90,21 @@ static size_t finish_commits(Commit *commits, const Error *failure) {
 }
 
 /* Called with the lock held, which it gives up meanwhile. Returns whether it is time for a checkpoint, for which the
- * caller then stays in the process's turn. */
-static bool write_group(Disk *disk) {
+ * caller then stays in the process's turn. Freeing the replaced version takes a while, so the caller does that once the
+ * log is free again; unless rows have gone, and others in the group count on their memory. */
+static bool write_group(Disk *disk, const Catalog **replaced) {
     Commit *group = disk->queue;
     const Catalog *latest = catalog_retain(disk->latest), *durable = store_snapshot(disk->store);
     disk->queue = NULL;
     disk->log_taken = true;
     pthread_mutex_unlock(&disk->lock);
     Error err;
+    uint64_t rows_before = disk->rows;
     bool ok = latest == durable || append_record(disk, durable, latest, &err), due = ok && checkpoint_is_due(disk);
     catalog_release(latest);
-    if (ok)
+    if (ok && disk->rows > rows_before)
+        *replaced = durable;
+    else if (ok)
         catalog_release(durable);
     pthread_mutex_lock(&disk->lock);
     size_t finished = finish_commits(group, ok ? NULL : &err);
@@ -122,16 +126,18 @@ static void outlast_looks(void) {
 }
 
 bool disk_await(Disk *disk, Commit *commit) {
+    const Catalog *replaced = NULL;
     bool checkpoint = false;
     pthread_mutex_lock(&disk->lock);
     while (commit->state == COMMIT_WAITING) {
         if (disk->log_taken)
             pthread_cond_wait(&disk->changed, &disk->lock);
         else
-            checkpoint = write_group(disk);
+            checkpoint = write_group(disk, &replaced);
     }
     bool has_company = disk->has_company;
     pthread_mutex_unlock(&disk->lock);
+    catalog_release(replaced);
     if (checkpoint)
         checkpoint_after_commit(disk);
     if (has_company)

@@ -35,23 +35,44 @@ static bool find_in_page(const TablePage *page, size_t field, uint64_t slots, Fr
     return true;
 }
 
-bool layer_take_steps(const Layer *layer, ColumnBuffer *rows, FragmentCache *cache, Error *err) {
-    size_t count = layer->rows, first = rows->rows - count;
+/* Whether the layer under it has a number for each of its rows, in the same place, as when series are scraped together.
+ */
+static bool lines_up(const Layer *layer, size_t field) {
+    const Layer *under = layer->under;
+    return under != NULL && under->slots == layer->slots && under->rows == layer->rows &&
+           layer->rows == __builtin_popcountll(layer->slots) && under->columns[field + 1].kind >= LAYER_NUMBERS;
+}
+
+static bool subtract_previous(const Layer *layer, size_t field, int64_t *values, FragmentCache *cache, Error *err) {
+    size_t count = layer->rows;
+    if (lines_up(layer, field)) {
+        const int64_t *previous = layer_values(layer->under, field + 1);
+        for (size_t row = 0; row < count; row++)
+            values[row] = minus(values[row], previous[row]);
+        return true;
+    }
     const uint8_t *slots = layer_slots(layer);
+    int64_t last[PAGE_SERIES];
+    if (!find_in_page(layer->base, field, find_in_layers(layer->under, field, layer->slots, last), cache, last, err))
+        return false;
+    for (size_t row = 0; row < count; row++) {
+        int64_t value = values[row];
+        values[row] = minus(value, last[slots[row]]);
+        last[slots[row]] = value;
+    }
+    return true;
+}
+
+bool layer_take_steps(const Layer *layer, ColumnBuffer *rows, FragmentCache *cache, Error *err) {
+    size_t first = rows->rows - layer->rows;
     for (size_t field = 0; field < rows->definition->field_count; field++) {
         const BufferedColumn *column = &rows->columns[field + 1];
         if (layer->columns[field + 1].kind < LAYER_NUMBER)
             continue;
-        int64_t last[PAGE_SERIES], *values = (int64_t *)column->values + first;
-        if (!find_in_page(layer->base, field, find_in_layers(layer->under, field, layer->slots, last), cache, last,
-                          err))
+        int64_t *values = (int64_t *)column->values + first;
+        if (!subtract_previous(layer, field, values, cache, err))
             return false;
-        for (size_t row = 0; row < count; row++) {
-            int64_t value = values[row];
-            values[row] = minus(value, last[slots[row]]);
-            last[slots[row]] = value;
-        }
-        for (size_t row = 0; column->has_nulls && row < count; row++)
+        for (size_t row = 0; layer->columns[field + 1].kind == LAYER_NUMBERS_AND_NULLS && row < layer->rows; row++)
             values[row] = column->nulls[first + row] ? 0 : values[row];
     }
     return true;
