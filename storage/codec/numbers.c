@@ -10,6 +10,7 @@
  *
  * A list within another has a lower codec than its parent, which bounds the nesting. */
 #include "storage/codec/numbers.h"
+#include "storage/base/divisors.h"
 #include "storage/base/hash.h"
 
 enum {
@@ -88,30 +89,6 @@ static uint8_t *write_undivided(NumberEncoder *encoder, const int64_t *values, s
     trial = write_simple(encoder, encoder->codes, count, CODEC_UNKNOWN, trial);
     size_t trial_size = (size_t)(trial - encoder->trial);
     return trial_size + trial_size / 4 < size ? mempcpy(out, encoder->trial, trial_size) : end;
-}
-
-/* The inverse of an odd number modulo 2^64, by Newton's method. Multiplying by it divides exactly. */
-static uint64_t inverse_of(uint64_t odd) {
-    uint64_t inverse = odd;
-    for (int i = 0; i < 5; i++)
-        inverse *= 2 - odd * inverse;
-    return inverse;
-}
-
-/* Of the distances from the first value; 0 if all are equal. Most lists reach 1 within a few values. */
-static uint64_t common_divisor(const int64_t *values, size_t count) {
-    uint64_t divisor = 0;
-    for (size_t i = 1; i < count && divisor != 1; i++) {
-        int64_t step = minus(values[i], values[0]);
-        uint64_t rest = step < 0 ? -(uint64_t)step : (uint64_t)step;
-        while (divisor != 0 && rest % divisor != 0) {
-            uint64_t smaller = rest % divisor;
-            rest = divisor;
-            divisor = smaller;
-        }
-        divisor = divisor != 0 ? divisor : rest;
-    }
-    return divisor;
 }
 
 uint8_t *integers_write(NumberEncoder *encoder, const int64_t *values, size_t count, Codec known, uint8_t *out) {
