@@ -24,7 +24,8 @@ struct ColumnReader {
     uint32_t constant_series; /* One more than the series that it is of; or 0. */
     char *values;             /* Where several slices are joined. */
     uint64_t nulls[MASK_WORDS];
-    DigitReader *digits; /* For a field of doubles. */
+    uint64_t null_rows[MASK_WORDS + 2]; /* The same without decoding, and with slack for `mask_extract`. */
+    DigitReader *digits;                /* For a field of doubles. */
     struct {
         uint32_t rows;
         uint64_t identity;
@@ -63,6 +64,8 @@ static bool open_column(ColumnReader *column, ScanColumn scan, Slicer *slicer, A
     slicer->reads_blocks |= column->role != FROM_KEY;
     if (column->role == FROM_KEY || column->role == FROM_FIELD)
         column->place = slicer->table->definition->places[scan.column];
+    if (column->role == FROM_FIELD && slicer->field_count < FETCHED_FIELDS)
+        slicer->fields[slicer->field_count++] = column->place;
     bool may_be_nan = scan.virtual_kind == VIRTUAL_INCREMENT && type_layout(column->type) == LAYOUT_FLOAT;
     if ((column->role == FROM_VIRTUAL || may_be_nan) &&
         (column->virtual = virtual_reader_create(slicer, scan, arena, err)) == NULL)
@@ -288,6 +291,20 @@ static ALWAYS_INLINE void add_summary(Layout layout, const Block *block, Deferre
     all->present += block->present;
 }
 
+static const uint64_t *find_null_rows(ColumnReader *column) {
+    const Slicer *slicer = column->slicer;
+    size_t at = 0;
+    memset(column->null_rows, 0, sizeof column->null_rows);
+    for (const Slice *slice = slicer->slices; at < slicer->rows; at += slice_rows(slice++)) {
+        const Block *block = block_of(column, slice->fragment.chunk);
+        if (block->present == 0)
+            mask_set_range(column->null_rows, at, at + slice_rows(slice));
+        else if (block->present < block->rows)
+            slice_copy_nulls(slice, block_data(block), column->null_rows, at);
+    }
+    return column->null_rows;
+}
+
 static void defer_slices(ColumnReader *column, Vector *out) {
     const Slicer *slicer = column->slicer;
     Layout layout = type_layout(column->type);
@@ -304,6 +321,7 @@ static void defer_slices(ColumnReader *column, Vector *out) {
             add_summary(LAYOUT_FLOAT, block, &all);
     }
     all.summed = all.summarised = whole && (all.present > 0 || !integer);
+    all.null_rows = !all.complete && slicer->end_rows == 0 ? find_null_rows(column) : NULL;
     column->deferred = all;
     offer_decimals(column);
     *out = (Vector){column->type, .bounded = integer && all.present > 0, .min = all.min.i, .max = all.max.i,

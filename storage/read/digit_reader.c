@@ -13,7 +13,7 @@ struct DigitReader {
     Decimals batch;
     DecodedDigits chunk, pack; /* As in a BlockCache. */
     uint64_t nulls[MASK_WORDS];
-    int64_t joined[BATCH_ROWS + KERNEL_SLACK];
+    int64_t joined[2 * BATCH_ROWS]; /* A block may be decoded to any row of the first half. */
 };
 
 DigitReader *digit_reader_create(const Slicer *slicer, uint32_t place, Arena *arena, Error *err) {
@@ -38,15 +38,20 @@ bool digit_reader_start(DigitReader *self) {
     return true;
 }
 
+/* The one to prefetch while the slices before `end` are decoded; or NULL. */
+static const Block *next_block(const DigitReader *self, const Slice *end) {
+    const Slicer *slicer = self->slicer;
+    const Chunk *next = end < slicer->slices + slicer->slice_count ? end->fragment.chunk : slicer->next;
+    return next != NULL ? chunk_field(next, self->place) : NULL;
+}
+
 /* `end` is that of the slices in this one's chunk. */
 static const Decimals *decode(DigitReader *self, const Slice *slice, const Slice *end) {
-    const Slicer *slicer = self->slicer;
     const Block *block = chunk_field(slice->fragment.chunk, self->place);
-    const Chunk *next = end < slicer->slices + slicer->slice_count ? end->fragment.chunk : slicer->next;
     DecodedDigits *cache = slice->fragment.is_head ? &self->pack : &self->chunk;
     if (cache->decoded.block != block) {
         cache->decoded.block = block;
-        cache->decoded.room.next = next != NULL ? chunk_field(next, self->place) : NULL;
+        cache->decoded.room.next = next_block(self, end);
         cache->decimals = block_decode_digits(block, &cache->decoded.room);
     }
     return &cache->decimals;
@@ -83,19 +88,35 @@ static bool raise_power(Decimals *decimals, double power) {
     return true;
 }
 
+/* Adds slices of one chunk to the `begin` rows that are joined, and gives those that it added, without their NULLs. */
+static Decimals append_slices(DigitReader *self, const Slice *slice, const Slice *end, uint32_t begin) {
+    Decimals part;
+    if (slice_is_chunk(slice) && chunk_shared_field(slice->fragment.chunk, self->place) == NULL) {
+        uint64_t nulls[MASK_WORDS + 2];
+        BlockRoom room = {self->joined + begin, nulls, .next = next_block(self, end)};
+        part = block_decode_digits(chunk_field(slice->fragment.chunk, self->place), &room);
+        if (part.digits.nulls != NULL)
+            slice_copy_nulls(slice, nulls, self->nulls, begin);
+    } else {
+        part = *decode(self, slice, end);
+        part.digits.size =
+            (uint32_t)slices_copy(slice, end, &part.digits, (char *)self->joined, self->nulls, begin) - begin;
+    }
+    part.digits.values = self->joined + begin;
+    part.digits.nulls = NULL;
+    return part;
+}
+
 /* Each block has as many decimal places as its own values need. */
 static Decimals join_slices(DigitReader *self) {
     const Slicer *slicer = self->slicer;
     Decimals all = {0};
     memset(self->nulls, 0, sizeof self->nulls);
     for (const Slice *slice = slicer->slices, *end = NULL; all.digits.size < slicer->rows; slice = end) {
-        Decimals part = *decode(self, slice, end = slicer_end_of_chunk(slicer, slice));
+        uint32_t begin = all.digits.size;
+        Decimals part = append_slices(self, slice, end = slicer_end_of_chunk(slicer, slice), begin);
         if (part.power == 0)
             return (Decimals){0};
-        uint32_t begin = all.digits.size;
-        part.digits.size =
-            (uint32_t)slices_copy(slice, end, &part.digits, (char *)self->joined, self->nulls, begin) - begin;
-        part.digits.values = self->joined + begin;
         all = begin == 0 ? part : all;
         double power = MAX(all.power, part.power);
         if (!raise_power(&all, power) || !raise_power(&part, power))

@@ -297,19 +297,28 @@ static ALWAYS_INLINE void fetch_likely_chunks(const Slicer *slicer, ptrdiff_t di
         prefetch_lines(chunks.items[index], SUMMARY_BYTES);
 }
 
+static ALWAYS_INLINE void fetch_likely_fields(const Slicer *slicer, ptrdiff_t distance) {
+    Chunks chunks = chunks_ahead(slicer, distance);
+    const Chunk *chunk =
+        slicer->likely.begin < end_of_likely(slicer, chunks) ? chunks.items[slicer->likely.begin] : NULL;
+    for (uint32_t i = 0; chunk != NULL && i < slicer->field_count; i++)
+        prefetch_lines((const char *)chunk + (chunk->offsets[slicer->fields[i]] & ~IS_LINK), SUMMARY_BYTES);
+}
+
 /* Prefetches in stages, since each pointer needs the one before: the page of a far series, the list of chunks of a
- * nearer one, the likely chunks of one nearer still, and their times in the nearest. */
+ * nearer one, then the likely chunks, the fields of the first, and in the nearest series their times. */
 static ALWAYS_INLINE void fetch_next_series(const Slicer *slicer) {
-    if (slicer->series_end - slicer->series > 3 * (ptrdiff_t)SERIES_AHEAD) {
-        uint32_t series = slicer->series[3 * (size_t)SERIES_AHEAD];
+    if (slicer->series_end - slicer->series > 4 * (ptrdiff_t)SERIES_AHEAD) {
+        uint32_t series = slicer->series[4 * (size_t)SERIES_AHEAD];
         __builtin_prefetch(page_of(slicer, series));
         __builtin_prefetch(&page_of(slicer, series)->lists[series % PAGE_SERIES]);
     }
-    if (slicer->series_end - slicer->series > 2 * (ptrdiff_t)SERIES_AHEAD) {
-        uint32_t series = slicer->series[2 * (size_t)SERIES_AHEAD];
+    if (slicer->series_end - slicer->series > 3 * (ptrdiff_t)SERIES_AHEAD) {
+        uint32_t series = slicer->series[3 * (size_t)SERIES_AHEAD];
         prefetch_lines(page_of(slicer, series)->lists[series % PAGE_SERIES].list, 2 * (size_t)CACHE_LINE);
     }
-    fetch_likely_chunks(slicer, SERIES_AHEAD);
+    fetch_likely_chunks(slicer, 2 * (ptrdiff_t)SERIES_AHEAD);
+    fetch_likely_fields(slicer, SERIES_AHEAD);
     Chunks chunks = chunks_ahead(slicer, 0);
     for (uint32_t index = slicer->likely.begin, end = end_of_likely(slicer, chunks); index < end; index++)
         prefetch_lines(chunks.items[index]->time, SUMMARY_BYTES);
@@ -321,7 +330,7 @@ void slicer_seek(Slicer *slicer, const uint32_t *series, size_t count, uint32_t 
     slicer->begin = begin;
     slicer->end = end;
     slicer->next_fragment = slicer->end_fragment = 0;
-    for (ptrdiff_t distance = 0; count > 1 && distance <= SERIES_AHEAD; distance++)
+    for (ptrdiff_t distance = 0; count > 1 && distance <= 2 * (ptrdiff_t)SERIES_AHEAD; distance++)
         fetch_likely_chunks(slicer, distance);
 }
 

@@ -19,6 +19,8 @@ typedef struct {
     uint32_t begin, end;
 } Fragments;
 
+enum { FETCHED_FIELDS = 6 };
+
 /* Zero it up to `run_series`, and set `table`, `short_rows` and `times`, and then the range. */
 typedef struct {
     const Table *table;
@@ -32,6 +34,7 @@ typedef struct {
     bool keeps_apart;    /* Whether each slice must be of one series. */
     bool reads_blocks;   /* Whether any column is more than a key. */
     bool offers_decimals;
+    uint32_t fields[FETCHED_FIELDS], field_count; /* The places of the first that are read. */
     BlockCache times;
     BlockCounts counts;
     /* The series to come, and which of their fragments are wanted. */
