@@ -135,27 +135,43 @@ bool grouping_spread(Grouping *grouping, Arena *scratch, Error *err) {
     return true;
 }
 
+enum { ROWS_PER_FOLDED_CODE = 4 };
+
 static ALWAYS_INLINE int64_t fold_pair(Fold fold, int64_t a, int64_t b) {
     return fold == FOLD_SUM ? a + b : fold == FOLD_MIN ? MIN(a, b) : MAX(a, b);
 }
 
-/* A code that no row has adds nothing to its neighbour's key. */
+/* Neighbouring rows often have one code, and would wait for each other's stores. So there are several tallies, which
+ * take the rows in turn. A code that no row has adds nothing to its neighbour's key. */
 static ALWAYS_INLINE void fold_codes(Fold fold, const BatchKeys *keys, const int64_t *values, size_t rows,
                                      int64_t *by_key) {
-    int64_t by_code[BATCH_ROWS];
+    enum { WAYS = 4 };
+    int64_t by_code[BATCH_ROWS / ROWS_PER_FOLDED_CODE][WAYS], none = fold == FOLD_SUM   ? 0
+                                                                     : fold == FOLD_MIN ? INT64_MAX
+                                                                                        : INT64_MIN;
     const uint16_t *codes = keys->map;
-    for (size_t code = 0; code < keys->code_count; code++)
-        by_code[code] = by_key[code] = fold == FOLD_SUM ? 0 : fold == FOLD_MIN ? INT64_MAX : INT64_MIN;
+    for (size_t code = 0; code < keys->code_count; code++) {
+        by_key[code] = none;
+        for (size_t way = 0; way < WAYS; way++)
+            by_code[code][way] = none;
+    }
+    size_t row = 0;
+    for (; row + WAYS <= rows; row += WAYS)
 #pragma GCC unroll 4
-    for (size_t row = 0; row < rows; row++)
-        by_code[codes[row]] = fold_pair(fold, by_code[codes[row]], values[row]);
-    for (size_t code = 0; code < keys->code_count; code++)
-        by_key[key_of_code(keys, code)] = fold_pair(fold, by_key[key_of_code(keys, code)], by_code[code]);
+        for (size_t way = 0; way < WAYS; way++)
+            by_code[codes[row + way]][way] = fold_pair(fold, by_code[codes[row + way]][way], values[row + way]);
+    for (; row < rows; row++)
+        by_code[codes[row]][0] = fold_pair(fold, by_code[codes[row]][0], values[row]);
+    for (size_t code = 0; code < keys->code_count; code++) {
+        const int64_t *ways = by_code[code];
+        int64_t all = fold_pair(fold, fold_pair(fold, ways[0], ways[1]), fold_pair(fold, ways[2], ways[3]));
+        by_key[key_of_code(keys, code)] = fold_pair(fold, by_key[key_of_code(keys, code)], all);
+    }
 }
 
 static bool pays_to_fold_codes(Fold fold, const Grouping *grouping, const Vector *arg) {
     return grouping->coded != NULL && can_fold(fold, arg) &&
-           (fold == FOLD_COUNT || grouping->coded->code_count <= grouping->rows / 4);
+           (fold == FOLD_COUNT || grouping->coded->code_count <= grouping->rows / ROWS_PER_FOLDED_CODE);
 }
 
 static bool accumulate_codes(const Input *in, Error *err) {

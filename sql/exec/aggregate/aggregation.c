@@ -89,6 +89,14 @@ static bool spans_widely(Vector *const *keys, uint32_t count) {
     return span >= NARROW_SPAN && span < WIDEST_SPAN && keys[0]->bounded && keys[0]->shape == SHAPE_FLAT;
 }
 
+/* Flat numbers have the array to fall back on, which beats hashing many codes for each batch. */
+static uint32_t most_codes(Vector *const *keys, uint32_t count, uint32_t rows) {
+    for (uint32_t i = 0; i < count; i++)
+        if (keys[i]->shape != SHAPE_FLAT)
+            return rows;
+    return count <= MAX_AXES && rows > BATCH_ROWS / 2 ? rows / 4 : rows;
+}
+
 /* Makes a dictionary of each input of the keys that is decimals in a narrow range. The keys are then worked out, and
  * looked up, once for each value. */
 static bool code_decimals(ColumnList inputs, Worker *worker, const Rows *rows, Rows *out, Error *err) {
@@ -119,7 +127,8 @@ static bool group_rows(const Aggregation *aggregation, Local *local, Worker *wor
     }
     BatchKeys keys = {0};
     if (!spans_widely(columns, plan->key_ids.count) && use_optimization(worker->query->session, OPTIMIZE_KEY_SHAPES) &&
-        !batch_keys_repeated(&local->groups.layout, columns, rows->count, &worker->scratch, &keys, err))
+        !batch_keys_repeated(&local->groups.layout, columns, rows->count,
+                             most_codes(columns, plan->key_ids.count, rows->count), &worker->scratch, &keys, err))
         return false;
     return keys.count > 0 ? group_repeats(local, &keys, rows->count, &worker->scratch, out, err)
                           : group_each_row(local, worker, columns, rows->count, out, err);

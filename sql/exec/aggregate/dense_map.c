@@ -1,6 +1,6 @@
 #include "sql/exec/aggregate/dense_map.h"
 
-enum { MOST_CELLS = 1 << 18, ROWS_WORTH_MAPPING = 128 };
+enum { MOST_CELLS = 1 << 18, ROWS_WORTH_MAPPING = 128, KEYS_IN_CACHE = 1 << 14 };
 
 /* A key's values, not its rows, as flat and bounded integers. */
 typedef struct {
@@ -100,7 +100,10 @@ static bool look_up(const DenseMap *map, const uint32_t *cells, uint32_t rows, u
 
 bool dense_map_add(DenseMap *map, KeyTable *table, Vector *const *keys, uint32_t rows, const uint32_t *cells,
                    Arena *scratch, uint32_t *numbers, Error *err) {
-    if (look_up(map, cells, rows, numbers))
+    bool knew_all = look_up(map, cells, rows, numbers);
+    for (size_t row = 0; table->count > KEYS_IN_CACHE && row < rows; row++) /* The caller is about to update them. */
+        __builtin_prefetch(key_table_payload(table, numbers[row] + (numbers[row] == NO_KEY)), 1, 2);
+    if (knew_all)
         return true;
     uint16_t picks[BATCH_ROWS];
     uint32_t found[BATCH_ROWS];

@@ -102,14 +102,14 @@ Vector key_as_integers(const Vector *column, int64_t *room, double *power) {
 }
 
 /* Gives each row a small code, such that rows with one code have the same values in all the loaded `columns`.
- * Returns how many codes there can be, or 0 if their shapes and bounds do not keep that within `rows`. */
-static uint32_t code_rows(Vector *const *columns, uint32_t count, uint32_t rows, uint16_t *codes) {
+ * Returns how many codes there can be, or 0 if their shapes and bounds do not keep that within `most`. */
+static uint32_t code_rows(Vector *const *columns, uint32_t count, uint32_t rows, uint32_t most, uint16_t *codes) {
     int64_t integers[BATCH_ROWS];
     uint64_t combinations = 1;
     memset(codes, 0, rows * sizeof *codes);
     for (uint32_t i = 0; i < count; i++) {
         Vector column = key_as_integers(columns[i], integers, &(double){0});
-        if ((combinations *= code_count(&column)) > rows)
+        if ((combinations *= code_count(&column)) > most)
             return 0;
         if (column.shape != SHAPE_CONSTANT)
             add_codes(&column, rows, codes);
@@ -170,8 +170,8 @@ bool batch_keys_flat(const KeyLayout *layout, Vector *const *columns, uint32_t r
     return out->keys != NULL && keys_encode(layout, columns, rows, scratch, out->keys, err);
 }
 
-bool batch_keys_repeated(const KeyLayout *layout, Vector *const *given, uint32_t rows, Arena *scratch, BatchKeys *out,
-                         Error *err) {
+bool batch_keys_repeated(const KeyLayout *layout, Vector *const *given, uint32_t rows, uint32_t most_codes,
+                         Arena *scratch, BatchKeys *out, Error *err) {
     Vector **columns = arena_alloc(scratch, layout->count * sizeof(Vector *), err);
     bool constant = true;
     for (uint32_t i = 0; i < layout->count; i++) {
@@ -190,7 +190,7 @@ bool batch_keys_repeated(const KeyLayout *layout, Vector *const *given, uint32_t
         return false;
     if ((count = find_runs(columns, layout->count, rows, map, picks)) > 0) {
         *out = (BatchKeys){SHAPE_RUNS, count, map};
-    } else if ((count = code_rows(columns, layout->count, rows, map)) > 0) {
+    } else if ((count = code_rows(columns, layout->count, rows, most_codes, map)) > 0) {
         *out = (BatchKeys){SHAPE_DICTIONARY, .map = map};
         if (!find_used(rows, count, picks, scratch, out, err))
             return false;
@@ -203,7 +203,7 @@ bool batch_keys_repeated(const KeyLayout *layout, Vector *const *given, uint32_t
 
 bool batch_keys(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch, BatchKeys *out,
                 Error *err) {
-    if (!batch_keys_repeated(layout, columns, rows, scratch, out, err))
+    if (!batch_keys_repeated(layout, columns, rows, rows, scratch, out, err))
         return false;
     if (out->count == 0)
         return batch_keys_flat(layout, columns, rows, scratch, out, err);

@@ -54,10 +54,10 @@ typedef struct {
  * have few values between them. Everything lives in `scratch`. */
 MUST_USE bool batch_keys(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch, BatchKeys *out,
                          Error *err);
-/* The same, but it gives no keys if it finds no repeats. It may also leave a `key_of_code`, for callers that need only
- * the counts, or map the codes themselves. */
-MUST_USE bool batch_keys_repeated(const KeyLayout *layout, Vector *const *columns, uint32_t rows, Arena *scratch,
-                                  BatchKeys *out, Error *err);
+/* The same, but it gives no keys if it finds neither runs nor up to `most_codes` combinations. It may also leave a
+ * `key_of_code`, for callers that need only the counts, or map the codes themselves. */
+MUST_USE bool batch_keys_repeated(const KeyLayout *layout, Vector *const *columns, uint32_t rows, uint32_t most_codes,
+                                  Arena *scratch, BatchKeys *out, Error *err);
 /* A flat vector as bounded integers, if it is of those, or of doubles such as floor() and round() give. Those are
  * multiplied by `*power`, into `room`. Any other comes back with no more bounds than it had. */
 Vector key_as_integers(const Vector *column, int64_t *room, double *power);
