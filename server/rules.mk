@@ -17,6 +17,7 @@ install-files: $(SYSTEMD_UNIT)
 INSTALLED_DATA += $(SYSTEMD_UNIT):$(PREFIX)/lib/systemd/system server/counterdb-server.1:$(DATADIR)/man/man1 \
                   client/spark/counterdb_spark.py:$(DATADIR)/doc/counterdb/examples
 
+$(BUILD)/tests/unit/support.a: $(BUILD)/server/remote_write/series_cache.o
 $(BUILD)/tests/fuzz/remote_write_fuzz: $(BUILD)/tests/fuzz/remote_write_fuzz.o $(BUILD)/server/remote_write/request.o \
                                        $(BUILD)/server/remote_write/ingest.o \
                                        $(BUILD)/server/remote_write/series_cache.o $(BUILD)/internal.a

@@ -4,7 +4,6 @@
 #include "storage/base/text_scan.h"
 
 enum { SHARE_OF_LIMIT = 16, FIRST_BUCKETS = 1024, MOST_SEGMENTS = UINT32_MAX / SEGMENT_UNITS };
-#define IS_SERIES UINT32_MAX
 
 void series_cache_init(SeriesCache *cache, Budget *budget) {
     *cache = (SeriesCache){PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP, {budget, budget->limit / SHARE_OF_LIMIT}};
@@ -14,10 +13,11 @@ static void forget_all(SeriesCache *cache) {
     while (cache->segment_count > 0)
         memory_free(cache->segments[--cache->segment_count]);
     memory_free(cache->segments);
-    memory_free(cache->buckets);
+    memory_free(cache->parts.buckets);
+    memory_free(cache->series.buckets);
     cache->segments = NULL;
-    cache->buckets = NULL;
-    cache->numbering = cache->segment_capacity = cache->bucket_count = cache->item_count = 0;
+    cache->parts = cache->series = (CacheIndex){0};
+    cache->numbering = cache->segment_capacity = 0;
     cache->end = cache->latest_series = 0;
 }
 
@@ -29,31 +29,29 @@ void series_cache_clear(SeriesCache *cache) {
 
 /* Items */
 
-static ItemName first_in_bucket(const SeriesCache *cache, uint32_t hash) {
-    return cache->item_count > 0 ? cache->buckets[hash & (cache->bucket_count - 1)] : 0;
+static ItemName first_in_bucket(const CacheIndex *index, uint32_t hash) {
+    return index->item_count > 0 ? index->buckets[hash & (index->bucket_count - 1)] : 0;
 }
 
-static void link_item(SeriesCache *cache, ItemName name) {
+static void link_item(const SeriesCache *cache, CacheIndex *index, ItemName name) {
     CacheItem *item = cache_item(cache, name);
-    ItemName *bucket = &cache->buckets[item->hash & (cache->bucket_count - 1)];
+    ItemName *bucket = &index->buckets[item->hash & (index->bucket_count - 1)];
     item->chain = *bucket;
     *bucket = name;
 }
 
-static bool grow_buckets(SeriesCache *cache, Error *err) {
-    size_t old_count = cache->bucket_count, count = MAX(2 * old_count, FIRST_BUCKETS);
-    ItemName *old = cache->buckets, *buckets = memory_zeroed(&cache->budget, count, sizeof *buckets, err);
-    if (buckets == NULL)
+static bool grow_index(SeriesCache *cache, CacheIndex *index, Error *err) {
+    CacheIndex grown = {NULL, MAX(2 * index->bucket_count, FIRST_BUCKETS), index->item_count};
+    if ((grown.buckets = memory_zeroed(&cache->budget, grown.bucket_count, sizeof *grown.buckets, err)) == NULL)
         return false;
-    cache->buckets = buckets;
-    cache->bucket_count = count;
-    for (size_t i = 0; i < old_count; i++) {
-        for (ItemName name = old[i], next = 0; name != 0; name = next) {
+    for (size_t i = 0; i < index->bucket_count; i++) {
+        for (ItemName name = index->buckets[i], next = 0; name != 0; name = next) {
             next = ((const CacheItem *)cache_item(cache, name))->chain;
-            link_item(cache, name);
+            link_item(cache, &grown, name);
         }
     }
-    memory_free(old);
+    memory_free(index->buckets);
+    *index = grown;
     return true;
 }
 
@@ -67,33 +65,36 @@ static bool add_segment(SeriesCache *cache, Error *err) {
     return true;
 }
 
-/* `size` includes the header. 0 for want of memory. */
-static ItemName add_item(SeriesCache *cache, CacheItem header, size_t size) {
+/* The caller fills in all that follows the CacheItem. 0 for want of memory. */
+static ItemName add_item(SeriesCache *cache, CacheIndex *index, uint32_t hash, size_t size) {
     size_t units = divide_up(size, CACHE_UNIT);
     Error err;
-    if ((cache->item_count == 2 * cache->bucket_count && !grow_buckets(cache, &err)) ||
+    if ((index->item_count == index->bucket_count && !grow_index(cache, index, &err)) ||
         (cache->end + units > cache->segment_count * SEGMENT_UNITS && !add_segment(cache, &err)))
         return 0;
     ItemName name = cache->end;
     cache->end += (ItemName)units;
-    cache->item_count++;
-    *(CacheItem *)cache_item(cache, name) = header;
-    link_item(cache, name);
+    index->item_count++;
+    ((CacheItem *)cache_item(cache, name))->hash = hash;
+    link_item(cache, index, name);
     return name;
 }
 
 /* Series */
 
 static ItemName keep_part(SeriesCache *cache, Text bytes) {
-    CacheItem header = {0, (uint32_t)hash_text(bytes), (uint32_t)bytes.size};
-    ItemName name = first_in_bucket(cache, header.hash);
-    for (const CacheItem *item = NULL; name != 0; name = item->chain) {
-        item = cache_item(cache, name);
-        if (item->hash == header.hash && item->size == bytes.size && memcmp(item + 1, bytes.data, bytes.size) == 0)
+    uint32_t hash = (uint32_t)hash_text(bytes);
+    ItemName name = first_in_bucket(&cache->parts, hash);
+    for (const CachedPart *part = NULL; name != 0; name = part->item.chain) {
+        part = cache_item(cache, name);
+        if (part->item.hash == hash && text_equal((Text){part->bytes, part->size}, bytes))
             return name;
     }
-    if ((name = add_item(cache, header, sizeof header + bytes.size)) != 0)
-        memcpy((CacheItem *)cache_item(cache, name) + 1, bytes.data, bytes.size);
+    if ((name = add_item(cache, &cache->parts, hash, sizeof(CachedPart) + bytes.size)) != 0) {
+        CachedPart *part = cache_item(cache, name);
+        part->size = (uint32_t)bytes.size;
+        memcpy(part->bytes, bytes.data, bytes.size);
+    }
     return name;
 }
 
@@ -108,12 +109,11 @@ static void cut_labels(Text labels, Text parts[LABEL_PARTS]) {
 }
 
 static ItemName find_series(const SeriesCache *cache, Text labels, uint32_t hash) {
-    ItemName name = first_in_bucket(cache, hash);
-    for (const CacheItem *item = NULL; name != 0; name = item->chain) {
+    ItemName name = first_in_bucket(&cache->series, hash);
+    for (const CachedSeries *series = NULL; name != 0; name = series->item.chain) {
         Text rest = labels;
-        item = cache_item(cache, name);
-        if (item->hash == hash && item->size == IS_SERIES &&
-            take_cached_labels(cache, (const CachedSeries *)item, &rest) && rest.size == 0)
+        series = cache_item(cache, name);
+        if (series->item.hash == hash && take_cached_labels(cache, series, &rest) && rest.size == 0)
             break;
     }
     return name;
@@ -127,7 +127,7 @@ bool series_cache_add(SeriesCache *cache, uint64_t numbering, Text labels, Text 
     if (cache->numbering != numbering)
         forget_all(cache);
     cache->numbering = numbering;
-    CachedSeries series = {{0, (uint32_t)hash_text(labels), IS_SERIES}, .id = id, tells_creation(name)};
+    CachedSeries series = {{0, (uint32_t)hash_text(labels)}, .id = id, tells_creation(name)};
     if (find_series(cache, labels, series.item.hash) != 0)
         return true;
     Text parts[LABEL_PARTS];
@@ -135,7 +135,7 @@ bool series_cache_add(SeriesCache *cache, uint64_t numbering, Text labels, Text 
     for (size_t i = 0; i < LABEL_PARTS; i++)
         if ((series.parts[i] = keep_part(cache, parts[i])) == 0)
             return false;
-    ItemName added = add_item(cache, series.item, sizeof series);
+    ItemName added = add_item(cache, &cache->series, series.item.hash, sizeof series);
     if (added == 0)
         return false;
     CachedSeries *place = cache_item(cache, added);

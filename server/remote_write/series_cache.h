@@ -12,12 +12,22 @@ enum { CACHE_UNIT = 4, SEGMENT_UNITS = 1 << 14, MOST_CACHED_BYTES = SEGMENT_UNIT
 typedef struct {
     ItemName chain; /* The next in its bucket. */
     uint32_t hash;
-    uint32_t size; /* Of a part, whose bytes follow; or IS_SERIES. */
 } CacheItem;
+
+typedef struct {
+    ItemName *buckets;
+    size_t bucket_count, item_count;
+} CacheIndex;
 
 /* A series' labels are held as three parts: its `instance`, and what comes before and after that. The hosts of a fleet
  * have the other two in common, and each part is kept once. */
 enum { LABEL_PARTS = 3 };
+
+typedef struct {
+    CacheItem item;
+    uint32_t size;
+    char bytes[];
+} CachedPart;
 
 typedef struct {
     CacheItem item;
@@ -31,8 +41,8 @@ typedef struct {
     Budget budget;
     uint64_t numbering; /* Of the table's series, as in SeriesIds; 0 while it is empty. */
     char **segments;
-    ItemName *buckets;
-    size_t segment_count, segment_capacity, bucket_count, item_count;
+    size_t segment_count, segment_capacity;
+    CacheIndex parts, series;
     ItemName end, latest_series;
 } SeriesCache;
 
@@ -58,8 +68,8 @@ static inline void *cache_item(const SeriesCache *cache, ItemName name) {
 static ALWAYS_INLINE bool take_cached_labels(const SeriesCache *cache, const CachedSeries *series, Text *bytes) {
     Text rest = *bytes;
     for (size_t i = 0; i < LABEL_PARTS; i++) {
-        const CacheItem *part = cache_item(cache, series->parts[i]);
-        if (rest.size < part->size || memcmp(rest.data, part + 1, part->size) != 0)
+        const CachedPart *part = cache_item(cache, series->parts[i]);
+        if (rest.size < part->size || memcmp(rest.data, part->bytes, part->size) != 0)
             return false;
         rest = (Text){rest.data + part->size, rest.size - part->size};
     }
