@@ -38,7 +38,9 @@ bool grouping_cache_find(const Aggregation *aggregation, Local *local, const Row
 }
 
 bool grouping_cache_keep(const Aggregation *aggregation, CachedGrouping *cached, const Grouping *grouping, Error *err) {
-    Grouping kept = *grouping;
+    /* Constant inputs give one group. It must be one slice too, since it will serve batches of other sizes. */
+    uint16_t only_end = (uint16_t)grouping->rows;
+    Grouping kept = cached->inputs.identity != 0 ? *grouping : (Grouping){only_end, 1, &only_end, grouping->groups};
     cached->lanes = ARENA_ARRAY(&cached->arena, Lanes, aggregation->accumulator_count, err);
     kept.groups = arena_copy(&cached->arena, kept.groups, kept.slices * sizeof *kept.groups, err);
     if (cached->lanes == NULL || kept.groups == NULL ||
