@@ -32,7 +32,7 @@ static bool index_make_room(KeyIndex *index, uint32_t first, uint32_t count, Ite
                             Budget *budget, Error *err) {
     if (count < index->capacity / 2)
         return true;
-    KeyIndex grown = {.capacity = MAX(2 * index->capacity, 64)};
+    KeyIndex grown = {.capacity = MAX((size_t)2 << bit_width(count), 64)};
     grown.slots = memory_zeroed(budget, grown.capacity, sizeof *grown.slots, err);
     if (grown.slots == NULL)
         return false;
@@ -299,6 +299,8 @@ static uint32_t series_of(Lookup lookup, const uint32_t *codes, size_t rows) {
     for (size_t key = 0; key < keys->column_count; key++)
         hash = hash_word(hash, codes[key * rows]);
     const KeyIndex *slots = &keys->index;
+    if (UNLIKELY(slots->capacity == 0))
+        return UNKNOWN;
     for (uint64_t probe = hash, content = 0; (content = slots->slots[probe & (slots->capacity - 1)]) != 0; probe++)
         if (is_series(keys, (uint32_t)content - 1, codes, rows))
             return (uint32_t)content - 1;
@@ -371,7 +373,8 @@ bool keys_find(const Keys *keys, const Vector *columns, uint32_t rows, uint32_t 
 
 bool keys_add(Keys *keys, const Vector *columns, uint32_t rows, uint32_t *codes, uint32_t *series, Error *err) {
     if (keys->column_count > 0)
-        return look_up((Lookup){keys, err}, columns, rows, codes, series);
+        return index_make_room(&keys->index, 0, keys->count, hash_series, keys, keys->budget, err) &&
+               look_up((Lookup){keys, err}, columns, rows, codes, series);
     keys->count = 1;
     return keys_find(keys, columns, rows, codes, series);
 }
@@ -380,7 +383,8 @@ bool keys_lead_to(const Keys *keys, uint32_t series) {
     uint32_t codes[MAX_COLUMNS];
     for (size_t key = 0; key < keys->column_count; key++)
         codes[key] = *keys_code(keys, key, series);
-    return series == (keys->column_count > 0 ? series_of((Lookup){(Keys *)keys, NULL}, codes, 1) : 0);
+    return keys->index.capacity == 0 ||
+           series == (keys->column_count > 0 ? series_of((Lookup){(Keys *)keys, NULL}, codes, 1) : 0);
 }
 
 void keys_mark(Keys *keys) {
@@ -390,6 +394,14 @@ void keys_mark(Keys *keys) {
         keys->columns[key].marked_count = keys->columns[key].count;
         keys->columns[key].marked_text_bytes = keys->columns[key].text_bytes;
     }
+}
+
+void keys_shed_index(Keys *keys) {
+    enum { WORTH_SHEDDING = 1 << 14 };
+    if (keys->count < WORTH_SHEDDING || keys->count < 2 * keys->marked_count)
+        return;
+    memory_free(keys->index.slots);
+    keys->index = (KeyIndex){0};
 }
 
 void keys_undo(Keys *keys) {
@@ -406,7 +418,9 @@ void keys_undo(Keys *keys) {
 }
 
 size_t keys_bytes(const Keys *keys, size_t key, uint32_t series_count) {
-    enum { SLOT_BYTES = 3 * sizeof(uint32_t) }; /* An index is between a quarter and a half full. */
+    enum {
+        SLOT_BYTES = 3 * sizeof(uint32_t)
+    }; /* An index is a quarter to a half full. One that was shed counts too. */
     const KeyDictionary *dictionary = &keys->columns[key];
     return dictionary->count * (sizeof(Datum) + SLOT_BYTES) + dictionary->text_bytes +
            series_count * (sizeof(uint32_t) + SLOT_BYTES / keys->column_count);

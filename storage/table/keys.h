@@ -87,6 +87,9 @@ bool keys_lead_to(const Keys *keys, uint32_t series);
 /* `keys_undo` forgets all that was added since `keys_mark`. No version of the table may know those series. */
 void keys_mark(Keys *keys);
 void keys_undo(Keys *keys);
+/* In place of that. A load is often the last write, so if the series are many and have doubled since the mark, it frees
+ * their index. Until `keys_add` has built it again, `keys_find` may take any series for new. */
+void keys_shed_index(Keys *keys);
 
 /* The memory that one key takes for so many series. */
 size_t keys_bytes(const Keys *keys, size_t key, uint32_t series_count);
