@@ -61,12 +61,19 @@ static bool over_limit(const Budget *level, size_t size, size_t used, Error *err
                                : "Raise the limit with --memory-limit, or drop data that you no longer need.");
 }
 
+static _Thread_local bool is_borrowing;
+
+void memory_set_borrowing(bool borrows) { is_borrowing = borrows; }
+
 static bool may_pass_limit(const Budget *budget, Budget *level, bool yields) {
     for (; budget != level; budget = budget->parent)
         if (budget->used <= budget->reserve)
             return true;
-    return !yields && ((level->make_room != NULL && level->make_room(level, level->context)) ||
-                       (level->overdrafts > 0 && level->firm <= memory_ceiling(level)));
+    if (yields)
+        return false;
+    return (is_borrowing && level->used <= memory_ceiling(level)) ||
+           (level->make_room != NULL && level->make_room(level, level->context)) ||
+           ((level->overdrafts > 0 || is_borrowing) && level->firm <= memory_ceiling(level));
 }
 
 static bool charge(Budget *budget, size_t size, Error *err) {

@@ -29,6 +29,9 @@ static inline size_t memory_ceiling(const Budget *root) { return root->ceiling !
  * end, or must not fail. They nest. */
 static inline void memory_overdraft_begin(Budget *root) { root->overdrafts++; }
 static inline void memory_overdraft_end(Budget *root) { root->overdrafts--; }
+/* While it is set, this thread alone may go on to the ceiling, and no room is made for it. It is for a reader that
+ * finishes what a write left undone: that must not evict readers, of which it is one. */
+void memory_set_borrowing(bool borrows);
 
 /* Uninitialised, aligned to 16 bytes. `budget` must outlive the allocation. */
 MUST_USE void *memory_alloc(Budget *budget, size_t size, Error *err);

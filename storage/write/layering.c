@@ -222,18 +222,18 @@ bool merger_pack_page(Merger *merger, const TablePage *page, Error *err) {
     return ok;
 }
 
-/* Packs take less memory than the layers that they replace, and a table at the limit must stay readable. */
+/* A table at the memory limit must stay readable, so this borrows. Packs are mostly smaller than their layers. */
 static bool pack_from(const Table *table, const uint32_t *series, const uint32_t *end, Error *err) {
     ChunkMaker *maker = NULL;
     Merger merger = merger_make(table, &maker, 0, NULL);
     bool ok = true;
-    memory_overdraft_begin(table->budget);
+    memory_set_borrowing(true);
     for (; ok && series < end; series++)
         if (!page_is_packed(table_page(table, *series / PAGE_SERIES)))
             ok = merger_pack_page(&merger, table_page(table, *series / PAGE_SERIES), err);
     merger_free(&merger);
     chunk_maker_destroy(maker);
-    memory_overdraft_end(table->budget);
+    memory_set_borrowing(false);
     return ok;
 }
 

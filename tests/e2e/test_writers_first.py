@@ -65,6 +65,16 @@ def test_a_write_evicts_cursors_and_the_reader_is_told_why(server):
     assert "a write needed" in server.psql("SELECT error FROM sys.queries WHERE sql LIKE 'FETCH%'")
 
 
+def test_a_query_that_compresses_the_latest_rows_evicts_no_reader(server):
+    server.psql("CREATE TABLE fleet (ts TIMESTAMP, host INT, v BIGINT) WITH (series = 'host', time = 'ts')",
+                *(f"INSERT INTO fleet SELECT to_timestamp({second}), i, i FROM generate_series(1, 3000) s (i)"
+                  for second in range(4)))
+    reader = reader_of(server)
+    count = fill_with_cursors(reader)
+    assert server.psql("SELECT sum(v) FROM fleet") == f"{4 * sum(range(3001))}\n"
+    assert {reader.ask(query(f"FETCH 1 FROM c{n}")) for n in range(count)} == {"T D C Z"}
+
+
 def test_the_owner_can_end_a_reader_that_has_taken_all_the_memory(server):
     reader = reader_of(server)
     fill_with_cursors(reader)
