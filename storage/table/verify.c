@@ -61,7 +61,8 @@ static void verify_list(Verifier *verifier, Chunks list, Chunks verified) {
 }
 
 static void verify_packs(Verifier *verifier, const TablePage *page, const TablePage *verified) {
-    TablePage laid_out = *page;
+    TablePage laid_out = {0}; /* A copy of the whole would race with changes to its count of references. */
+    memcpy(laid_out.head_rows, page->head_rows, sizeof page->head_rows);
     page_lay_out(&laid_out);
     holds(verifier,
           laid_out.pack_shift == page->pack_shift &&
