@@ -126,18 +126,14 @@ bool transaction_rename_column(Transaction *transaction, const char *name, uint3
     return reshape_end(&reshape, ok && transaction_alter_table(transaction, name, &reshape.schema, err));
 }
 
-/* The other fields' blocks are copied as they are. */
+/* The other fields' blocks are copied, not encoded again. */
 static const Chunk *reshape_chunk(Reshape *reshape, const Chunk *chunk, Error *err) {
     Buffer *parts = &reshape->maker->parts;
     if (!cancel_check(reshape->cancel, err))
         return NULL;
-    for (size_t field = 0; field < chunk->field_count; field++) {
-        const SharedBlock *shared = chunk_shared_field(chunk, field);
-        const Block *block = chunk_field(chunk, field);
-        if ((int32_t)field != reshape->dropped_field &&
-            !(shared != NULL ? chunk_parts_link(parts, shared, err) : buffer_append(parts, block, block->size, err)))
+    for (size_t field = 0; field < chunk->field_count; field++)
+        if ((int32_t)field != reshape->dropped_field && !chunk_parts_copy(parts, chunk, field, err))
             return NULL;
-    }
     Type last = reshape->columns[reshape->schema.column_count - 1].type;
     if (reshape->fill != NULL &&
         !block_encode(&reshape->maker->encoder, last, reshape->fill, reshape->fill_nulls, chunk->rows, parts, err))

@@ -361,7 +361,7 @@ static bool has_valid_values(const Block *block, Type type, Encoder *encoder, ch
         rounded->figures[FIGURE_SPREAD] = expected.figures[FIGURE_SPREAD];
         if (type_layout(type) == LAYOUT_FLOAT)
             rounded->figures[FIGURE_SUM_LOW] = expected.figures[FIGURE_SUM_LOW];
-    } else if (block->ends_at_max && !block->is_level) {
+    } else if (block_spread(block) == -1) { /* It may have been lost in narrowing. */
         expected.figures[FIGURE_SPREAD] = bits_of(-1);
     }
     const Block *found = rounded != NULL || block_header_size(block) == sizeof *block ? block : &full;

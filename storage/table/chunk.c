@@ -14,6 +14,18 @@ bool chunk_parts_link(Buffer *parts, const SharedBlock *target, Error *err) {
     return true;
 }
 
+bool chunk_parts_copy(Buffer *parts, const Chunk *from, size_t field, Error *err) {
+    if (chunk_shared_field(from, field) != NULL)
+        return chunk_parts_link(parts, chunk_shared_field(from, field), err);
+    const Block *block = chunk_field(from, field), header = block_full_header(block);
+    char *copy = buffer_room(parts, header.size, err);
+    if (copy == NULL)
+        return false;
+    memcpy(mempcpy(copy, &header, sizeof header), block_data(block), header.size - sizeof header);
+    parts->size += header.size;
+    return true;
+}
+
 void chunk_parts_clear(Buffer *parts) {
     for (size_t offset = 0; offset < parts->size;) {
         const BlockLink *part = (const BlockLink *)(parts->data + offset);
@@ -132,12 +144,14 @@ static void fill_slab(Slab *slab, const Chunk *const *chunks, size_t count, uint
     *slab = (Slab){{(unsigned)count}, (uint32_t)count, sizeof *slab};
     for (size_t i = 0; i < count; i++) {
         const Chunk *copy = copy_narrowed(chunks[i], slab);
-        uint32_t *twin = &seen[chunk_fingerprint(copy) / 2 % COUNT_OF(seen)];
-        if (*twin == 0 || !chunks_are_same(chunk_at(slab, *twin), copy)) {
-            *twin = copy->slab_offset;
+        size_t probe = chunk_fingerprint(copy) / 2 % COUNT_OF(seen);
+        while (seen[probe] != 0 && !chunks_are_same(chunk_at(slab, seen[probe]), copy))
+            probe = (probe + 1) % COUNT_OF(seen);
+        if (seen[probe] == 0) {
+            seen[probe] = copy->slab_offset;
             slab->size += aligned_size(copy);
         }
-        offsets[i] = *twin;
+        offsets[i] = seen[probe];
     }
     memset((char *)slab + slab->size, 0, CODEC_SLACK);
 }
@@ -181,15 +195,17 @@ bool chunks_gather_in_slab(const Chunk **chunks, size_t count, Budget *budget, E
 }
 
 bool chunk_leave_slab(const Chunk **chunk, Budget *budget, Error *err) {
-    size_t size = chunk_size(*chunk);
-    Chunk *copy = memory_alloc(budget, size + CODEC_SLACK, err);
+    const Chunk *old = *chunk;
+    Buffer parts = {.budget = budget};
+    bool ok = true;
+    for (size_t field = 0; ok && field < old->field_count; field++)
+        ok = chunk_parts_copy(&parts, old, field, err);
+    const Chunk *copy = ok ? chunk_create(old->time, old->rows, &parts, old->field_count, err) : NULL;
+    chunk_parts_clear(&parts);
+    buffer_reset(&parts);
     if (copy == NULL)
         return false;
-    memset(mempcpy(copy, *chunk, size), 0, CODEC_SLACK);
-    copy->references = (References){1};
-    copy->in_slab = false;
-    retain_blocks(copy);
-    chunk_release(*chunk);
+    chunk_release(old);
     *chunk = copy;
     return true;
 }

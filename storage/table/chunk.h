@@ -23,6 +23,8 @@ typedef struct __attribute__((packed)) {
 
 /* A chunk's parts are gathered in a buffer: blocks, and links that each hold a reference until it is cleared. */
 MUST_USE bool chunk_parts_link(Buffer *parts, const SharedBlock *target, Error *err);
+/* Adds another chunk's link, or its block with a full header. */
+MUST_USE bool chunk_parts_copy(Buffer *parts, const Chunk *from, size_t field, Error *err);
 void chunk_parts_clear(Buffer *parts);
 
 /* Copies the parts, retains `time`, and clears the buffer. */
@@ -41,7 +43,8 @@ enum { SLAB_CHUNKS = 64, LARGEST_SLAB_CHUNK = 4096 };
 /* Replaces up to SLAB_CHUNKS references by references into a new slab, unless nearly all are into one that has little
  * else. On failure they are unchanged. */
 MUST_USE bool chunks_gather_in_slab(const Chunk **chunks, size_t count, Budget *budget, Error *err);
-/* Replaces a reference into a slab by one to a copy. */
+/* Replaces a reference into a slab by one to a copy with full headers. That is how it would be loaded, and a database
+ * must not grow by being opened again. */
 MUST_USE bool chunk_leave_slab(const Chunk **chunk, Budget *budget, Error *err);
 /* A chunk keeps its address, except when it moves to a new slab. So there its bytes stand for it. */
 bool chunks_are_same(const Chunk *a, const Chunk *b);
