@@ -156,11 +156,11 @@ def test_a_client_that_owes_input_holds_up_no_writer(statement):
 def test_a_shell_that_waits_for_input_holds_up_no_writer(shell, statement):
     shell.output("CREATE TABLE t (n INTEGER)", database="db")
     with subprocess.Popen([shell.path, "-qc", statement, shell.folder / "db"], stdin=subprocess.PIPE) as loader:
-        loader.stdin.write(b"n\n" * statement.startswith("\\") + b"1\n" * 100000)  # More than the pipe holds.
+        loader.stdin.write(b"n\n" * statement.startswith("\\") + b"1\n" * 600000)  # More than the pipe holds.
         loader.stdin.flush()
         shell.output("SET lock_timeout = '30s'", "INSERT INTO t VALUES (1)", database="db")
     assert loader.returncode == 0
-    assert shell.rows("SELECT sum(n) FROM t", database="db") == [["100001"]]
+    assert shell.rows("SELECT sum(n) FROM t", database="db") == [["600001"]]
 
 
 @pytest.mark.parametrize("statements", [
@@ -177,11 +177,11 @@ def test_a_reader_function_that_waits_for_input_holds_up_no_writer(shell, statem
     with subprocess.Popen([shell.path, "-qo", "/dev/null", *commands, shell.folder / "db"],
                           stdin=subprocess.PIPE) as loader:
         loader.stdin.write(b"".join(b"%d.000000000,1,,cycles,1000,100.00,,\n" % (second + 1)
-                                    for second in range(10000)))  # More than the pipe holds.
+                                    for second in range(30000)))  # More than the pipe holds.
         loader.stdin.flush()
         shell.output("SET lock_timeout = '30s'", "INSERT INTO t VALUES (1)", database="db")
     assert loader.returncode == 0
-    assert shell.rows("SELECT sum(n) FROM t", database="db") == [["10001"]]
+    assert shell.rows("SELECT sum(n) FROM t", database="db") == [["30001"]]
 
 
 def test_a_write_waits_for_each_of_its_named_pipes_without_the_turn(shell):
