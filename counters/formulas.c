@@ -47,33 +47,35 @@ static uint64_t bit_of(Text word) {
     return word.size == 0 ? 0 : UINT64_C(1) << (word.size * 7 + (size_t)(word.data[word.size - 1] & 31)) % 64;
 }
 
-/* The events of the next row from `*at` on that is for the portable metric of this name. */
-static bool next_natives(const char **at, Text metric, Text *events) {
-    for (; (*at = memmem(*at, (size_t)(natives_tsv_end - *at), metric.data, metric.size)) != NULL; ++*at) {
-        if ((*at)[-1] != '\n' || (*at)[metric.size] != '\t')
-            continue;
-        Text row = {*at, strcspn(*at, "\n")};
-        *at += row.size;
-        text_take_until(&row, '\t');
-        text_take_until(&row, '\t');
-        *events = text_take_until(&row, '\t');
-        return true;
-    }
-    return false;
+/* Takes the next row off `rows`, and gives its events, if it is for the portable metric of this name. */
+static bool take_natives(Text *rows, Text metric, Text *events) {
+    if (rows->size <= metric.size || rows->data[metric.size] != '\t' ||
+        memcmp(rows->data, metric.data, metric.size) != 0)
+        return false;
+    Text row = text_take_until(rows, '\n');
+    text_take_until(&row, '\t');
+    text_take_until(&row, '\t');
+    *events = text_take_until(&row, '\t');
+    return true;
 }
 
+/* A metric's rows follow one another. */
 void named_count_find_natives(NamedCount *count) {
     const char *at = natives_tsv;
-    count->natives = 0;
-    for (Text events; next_natives(&at, count->name, &events);)
+    Text name = count->name;
+    while ((at = memmem(at + 1, (size_t)(natives_tsv_end - at - 1), name.data, name.size)) != NULL &&
+           (at[-1] != '\n' || at[name.size] != '\t'))
+        continue;
+    Text rows = count->natives = at != NULL ? (Text){at, (size_t)(natives_tsv_end - at)} : (Text){0};
+    count->native_bits = 0;
+    for (Text events; take_natives(&rows, name, &events);)
         while (events.size > 0)
-            count->natives |= bit_of(text_take_until(&events, ' '));
+            count->native_bits |= bit_of(text_take_until(&events, ' '));
 }
 
 /* Whether any CPU has the event for it. */
 static bool is_native_for(NamedCount count, Text base) {
-    const char *at = natives_tsv;
-    for (Text events; (count.natives & bit_of(base)) != 0 && next_natives(&at, count.name, &events);)
+    for (Text events; (count.native_bits & bit_of(base)) != 0 && take_natives(&count.natives, count.name, &events);)
         if (word_place(events, base) > 0)
             return true;
     return false;

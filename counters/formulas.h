@@ -10,7 +10,8 @@ typedef struct {
 /* A count has one name, whichever of several events stands for it. */
 typedef struct {
     Text name, events;
-    uint64_t natives; /* A Bloom filter of the events that the CPUs' table has for it. */
+    Text natives;         /* The CPUs' table, from its first row on. */
+    uint64_t native_bits; /* A Bloom filter of the events in its rows. */
 } NamedCount;
 
 /* Start `*cursor` at 0. */

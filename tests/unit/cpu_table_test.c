@@ -1,5 +1,6 @@
 /* The CPU table, and the names that events go by. */
 #include "counters/event.h"
+#include "counters/formulas.h"
 #include <criterion/criterion.h>
 #include <perfmon/pfmlib.h>
 #include <stdio.h>
@@ -173,4 +174,21 @@ Test(cpu_table, other_names_go_to_libpfm4) {
     cr_assert(event_resolve(cpu_for_id(cpu_identify()), text_of("PERF_COUNT_HW_CACHE_BPU:READ:MISS"), &event, &err),
               "%s", err.message);
     cr_expect(event.type == PERF_TYPE_HW_CACHE && event.config == 0x10005);
+}
+
+Test(cpu_table, every_native_event_of_a_count_stands_for_it) {
+    size_t found = 0;
+    NamedCount count;
+    for (size_t cursor = 0; named_count_next(&cursor, &count);) {
+        named_count_find_natives(&count);
+        Metric metric = metric_named(count.name);
+        NativeEvent event;
+        for (size_t i = 0; metric < METRIC_NONE && cpu_at(i) != NULL; i++) {
+            if (!native_event_for_metric(cpu_at(i), metric, &event))
+                continue;
+            cr_expect(named_count_rank(count, event.name, event.name) > 0, "%.*s", TEXT_ARGS(event.name));
+            found++;
+        }
+    }
+    cr_expect(found > 100);
 }
