@@ -17,16 +17,16 @@ def stored_files(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.name != "counterdb.lock"}
 
 
-def test_a_database_of_format_1_opens_whole(shell, root):
-    """The fixture is never made again: contents.sql only says what it must hold."""
-    fixture = root / "tests/data/format_1"
-    shutil.copytree(fixture / "database", shell.folder / "db")
+def open_fixture(shell, root, version, *tables):
+    """Copies a fixture to db and checks it. It is never made again: each contents.sql only says what it must hold."""
+    fixtures = [root / f"tests/data/format_{number}" for number in range(1, version + 1)]
+    shutil.copytree(fixtures[-1] / "database", shell.folder / "db")
     queries = [f"SELECT * FROM {name}" for name in ("types", "codecs", "altered", "totals ORDER BY 1",
                                                     "counters ORDER BY cpu, ts", "by_day ORDER BY wide, day",
-                                                    "timeless ORDER BY a", "expiring")]
+                                                    "timeless ORDER BY a", "expiring", *tables)]
     queries.append("SELECT count(*), sum(a * b), sum(c * d) FROM long")
     queries.append("SELECT * FROM sys.columns WHERE schema_name = 'public' ORDER BY table_name, position")
-    expected = shell.output(f"\\i {fixture / 'contents.sql'}", *queries, options=["--csv"])
+    expected = shell.output(*(f"\\i {fixture / 'contents.sql'}" for fixture in fixtures), *queries, options=["--csv"])
     assert shell.output(*queries, database="db", options=["--csv"]) == expected
     columns = shell.rows("SELECT codecs FROM sys.storage", database="db")
     codecs = {name for column in columns for name in column[0].split(", ")}
@@ -34,12 +34,26 @@ def test_a_database_of_format_1_opens_whole(shell, root):
                       "series key"}
     assert "duplicate key" in shell.error("INSERT INTO types (id, small) VALUES (1, 0)", database="db")
     assert "duplicate key" in shell.error("INSERT INTO timeless VALUES (7, -1, 'b')", database="db")
-    assert stored_files(shell.folder / "db") == stored_files(fixture / "database")
+    assert stored_files(shell.folder / "db") == stored_files(fixtures[-1] / "database")
     shell.output("DROP INDEX named", database="db")
     assert {content[12] for content in stored_files(shell.folder / "db").values()} == {2}
     assert shell.output(*queries, database="db", options=["--csv"]) == expected
+
+
+def test_a_database_of_format_1_opens_whole(shell, root):
+    open_fixture(shell, root, 1)
     with Server(shell.folder / "db") as server:
         assert "is read-only" in server.refusal("DELETE FROM types", url=server.tcp_url("ann", "hunter2"))
+
+
+def test_a_database_of_format_2_opens_whole(shell, root):
+    open_fixture(shell, root, 2, "declared ORDER BY id", "fleet ORDER BY host, ms", "churn ORDER BY id, ts",
+                 "(SELECT rate(total) FROM fleet WHERE host = 'host 1') r", "sys.formulas WHERE name LIKE '%switch'")
+    assert shell.rows("INSERT INTO declared (id, cost) VALUES (4, 1.239) RETURNING cost", database="db")[0] == ["1.24"]
+    with Server(shell.folder / "db") as server:
+        assert "is read-only" in server.refusal("DELETE FROM types", url=server.tcp_url("ann", "hunter2"))
+        assert server.psql("INSERT INTO churn VALUES (3, 1, 1)", url=server.tcp_url("bob", "hunter3")) == "INSERT 0 1\n"
+        assert "insert-only" in server.refusal("TABLE churn", url=server.tcp_url("bob", "hunter3"))
 
 
 def batch_rows(batch):
