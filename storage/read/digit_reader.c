@@ -91,7 +91,8 @@ static bool raise_power(Decimals *decimals, double power) {
 /* Adds slices of one chunk to the `begin` rows that are joined, and gives those that it added, without their NULLs. */
 static Decimals append_slices(DigitReader *self, const Slice *slice, const Slice *end, uint32_t begin) {
     Decimals part;
-    if (slice_is_chunk(slice) && chunk_shared_field(slice->fragment.chunk, self->place) == NULL) {
+    bool is_read_once = end == slice + 1 && chunk_shared_field(slice->fragment.chunk, self->place) == NULL;
+    if (is_read_once && slice_is_chunk(slice)) {
         uint64_t nulls[MASK_WORDS + 2];
         BlockRoom room = {self->joined + begin, nulls, .next = next_block(self, end)};
         part = block_decode_digits(chunk_field(slice->fragment.chunk, self->place), &room);
