@@ -133,10 +133,11 @@ Test(layers, hold_the_rows_that_merging_gives) {
         uint32_t series = seed % 6 == 0 ? 2100 : 200; /* Only so many take turns to fold. */
         size_t seen = 0;
         start();
-        for (int64_t clock = 1000; clock<1120; seen += pages_with_layers(layered[writing])> 0) {
+        for (int64_t clock = 1000; clock < 1120;) {
             scrape(&dice, &clock, series);
             if (dice_below(&dice, 2 + 3 * (5 - seed % 6)) == 0)
                 disturb(&dice, clock, series);
+            seen += pages_with_layers(layered[writing]) > 0;
         }
         cr_assert_gt(seen, 30);
         finish();
@@ -163,7 +164,9 @@ static void *read_until_told(void *stop) {
     return ok ? stop : NULL;
 }
 
-Test(layers, are_packed_by_readers_while_a_writer_adds_more) {
+TestSuite(layers_concurrently, .fini = remove_scratch);
+
+Test(layers_concurrently, are_packed_by_readers_while_a_writer_adds_more) {
     atomic_bool stop = false;
     pthread_t readers[2];
     start();
