@@ -60,12 +60,13 @@ static bool read_key_batch(ChangeReader *reader, Table *table, uint32_t count, E
 
 static bool read_series(ChangeReader *reader, Table *table, Error *err) {
     table->horizon = cursor_number(&reader->in->at);
-    uint32_t count = (uint32_t)cursor_count(&reader->in->at, MAX_SERIES);
-    if (count < table->series_count)
+    uint32_t count = (uint32_t)cursor_count(&reader->in->at, MAX_SERIES), old_count = table->series_count;
+    if (count < old_count)
         return invalid(reader, "a table has lost series", err);
     while (table->series_count < count)
         if (!read_key_batch(reader, table, MIN(count - table->series_count, BATCH_ROWS), err))
             return false;
+    keys_shed_index(table->keys, old_count); /* As the writer did, so that opening takes no more memory. */
     return true;
 }
 

@@ -396,9 +396,9 @@ void keys_mark(Keys *keys) {
     }
 }
 
-void keys_shed_index(Keys *keys) {
+void keys_shed_index(Keys *keys, uint32_t old_count) {
     enum { WORTH_SHEDDING = 1 << 14 };
-    if (keys->count < WORTH_SHEDDING || keys->count < 2 * keys->marked_count)
+    if (keys->count < WORTH_SHEDDING || keys->count < 2 * old_count)
         return;
     memory_free(keys->index.slots);
     keys->index = (KeyIndex){0};
@@ -418,9 +418,8 @@ void keys_undo(Keys *keys) {
 }
 
 size_t keys_bytes(const Keys *keys, size_t key, uint32_t series_count) {
-    enum {
-        SLOT_BYTES = 3 * sizeof(uint32_t)
-    }; /* An index is a quarter to a half full. One that was shed counts too. */
+    /* An index is a quarter to a half full. One that was shed counts too. */
+    enum { SLOT_BYTES = 3 * sizeof(uint32_t) };
     const KeyDictionary *dictionary = &keys->columns[key];
     return dictionary->count * (sizeof(Datum) + SLOT_BYTES) + dictionary->text_bytes +
            series_count * (sizeof(uint32_t) + SLOT_BYTES / keys->column_count);

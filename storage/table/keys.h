@@ -87,9 +87,10 @@ bool keys_lead_to(const Keys *keys, uint32_t series);
 /* `keys_undo` forgets all that was added since `keys_mark`. No version of the table may know those series. */
 void keys_mark(Keys *keys);
 void keys_undo(Keys *keys);
-/* In place of that. A load is often the last write, so if the series are many and have doubled since the mark, it frees
- * their index. Until `keys_add` has built it again, `keys_find` may take any series for new. */
-void keys_shed_index(Keys *keys);
+
+/* A load is often the last write, so this frees the index of series if they are many, and at least twice `old_count`.
+ * Until `keys_add` has built it again, `keys_find` may take any series for new. No `keys_undo` may follow. */
+void keys_shed_index(Keys *keys, uint32_t old_count);
 
 /* The memory that one key takes for so many series. */
 size_t keys_bytes(const Keys *keys, size_t key, uint32_t series_count);

@@ -193,7 +193,7 @@ bool writer_finish(Writer *writer, uint64_t *rows, Error *err) {
     }
     if (!maintenance_run(edit, err) || !transaction_put_table(writer->transaction, edit->draft, err))
         return false;
-    keys_shed_index(writer->unfinished);
+    keys_shed_index(edit->draft->keys, edit->old_series_count);
     keys_release(writer->unfinished);
     writer->unfinished = NULL;
     return true;

@@ -83,10 +83,12 @@ def test_deleting_most_short_series_frees_them_and_logs_none_of_the_rest(shell):
     assert int(script(shell, [size]).stdout) < 3.3 * 200 * 750
 
 
-def test_series_that_have_outgrown_their_slab_take_no_more_memory_when_reopened(shell):
-    size = "SELECT sum(bytes) FROM sys.storage"
-    statements = [table(), ticks(0, 1024, 200, "s + k"), ticks(1024, 100, 200, "s + k"), "CHECKPOINT", size]
-    assert int(script(shell, statements).stdout) >= int(script(shell, [size]).stdout)
+@pytest.mark.parametrize("writes", [[ticks(0, 1024, 2000, "s + k"), ticks(1024, 100, 2000, "s + k")],
+                                    [ticks(0, 1, 20000, "s")]], ids=["outgrown slabs", "no index of series"])
+def test_it_takes_no_more_memory_when_reopened(shell, writes):
+    used = "SELECT memory_used FROM sys.server"
+    running = int(script(shell, [table("host, metric"), *writes, "CHECKPOINT", used]).stdout)
+    assert int(script(shell, [used]).stdout) <= running
 
 
 def test_it_reopens_under_the_same_limit_after_series_are_renumbered(shell):
