@@ -126,7 +126,7 @@ enum { FOLD_ROWS = 32 };
 
 /* It divides FOLD_ROWS. A row takes some 12 bytes in a layer, so a larger table keeps fewer of each series there. */
 static size_t rows_between_packing(const Table *table) {
-    enum { MOST_ROWS = 16, FEWEST_ROWS = 4, ROWS_OF_ALL_SERIES = 5 << 20 };
+    enum { MOST_ROWS = 16, FEWEST_ROWS = 4, ROWS_OF_ALL_SERIES = 4 << 20 };
     size_t rows = MOST_ROWS;
     while (rows > FEWEST_ROWS && rows * table->series_count > ROWS_OF_ALL_SERIES)
         rows /= 2;
