@@ -130,11 +130,14 @@ void write_abandon(Write *write) {
 }
 
 bool write_finish(Write *write, const QueryPlan *plan, Error *err) {
+    enum { ROWS_WORTH_TRIMMING = 512 * BATCH_ROWS };
     bool ok =
         plan != NULL ? execute_plan(write->x, plan, &write->sink, &write->offered, err) : finish(&write->sink, err);
     bool may_repeat = ok && write->ranges != NULL && !writer_keys_are_new(write->writer);
     write->x->conflicts = write->writer != NULL ? writer_conflicts(write->writer) : 0;
     write_abandon(write);
+    if (write->rows >= ROWS_WORTH_TRIMMING)
+        pool_trim(write->x->session->pool);
     write->x->rows = write->rows;
     if (!write->x->temporary)
         write->x->connection->block.rows_written += (int64_t)write->rows;

@@ -186,6 +186,16 @@ void memory_trim(void) {
     malloc_trim(0);
 }
 
+/* malloc_trim passes over the top of any heap but the first. That shrinks only when a block is freed and leaves more
+ * there than the threshold below. */
+void memory_trim_own_heap(void) {
+    void *volatile blocks[4];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = malloc(HUGE_PAGE - HUGE_PAGE / 16);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+}
+
 /* glibc shrinks its heap whenever 128 KB lie free at the top, and so would after every statement. Freeing one large
  * block raises that threshold to twice its size, as it would in any program, with no setting changed for the host. */
 void memory_prepare(void) {

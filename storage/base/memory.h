@@ -51,5 +51,7 @@ MUST_USE bool memory_reserve(Budget *budget, void *items, size_t *capacity, size
 
 /* Hands the allocator's free pages back to the system. Worth calling after much has been freed. */
 void memory_trim(void);
+/* That misses up to 4 MB for each further thread, which only the thread itself can give back. */
+void memory_trim_own_heap(void);
 /* Call it once before running statements; it makes small ones several times faster. */
 void memory_prepare(void);

@@ -25,11 +25,11 @@ typedef struct {
 
 struct Pool {
     Pool *whole; /* The pool itself; or for a view, which sets only this and `size`, the pool that it limits. */
-    pthread_mutex_t lock; /* Guards `jobs`, `started` and `closing`. */
+    pthread_mutex_t lock; /* Guards `jobs`, `started`, `trims` and `closing`. */
     pthread_cond_t job_posted, helper_left;
     Job *jobs;
     atomic_size_t postings;
-    size_t size, started;
+    size_t size, started, trims;
     bool closing;
     Helper helpers[];
 };
@@ -68,14 +68,18 @@ static void *help(void *argument) {
     Pool *pool = helper->pool;
     size_t worker = (size_t)(helper - pool->helpers) + 1;
     pthread_mutex_lock(&pool->lock);
-    while (!pool->closing) {
+    for (size_t trims = pool->trims; !pool->closing;) {
         size_t postings = atomic_load(&pool->postings);
         Job *job = find_job(pool, worker);
         if (job != NULL)
             atomic_fetch_add(&job->helpers, 1);
+        bool trims_now = job == NULL && trims != pool->trims;
+        trims = trims_now ? pool->trims : trims;
         pthread_mutex_unlock(&pool->lock);
         if (job != NULL)
             work_on(pool, job, worker);
+        else if (trims_now)
+            memory_trim_own_heap();
         else
             spin_while(&pool->postings, postings);
         pthread_mutex_lock(&pool->lock);
@@ -150,6 +154,17 @@ bool pool_run(Pool *pool, size_t count, PoolTask *task, void *context, Error *er
     work_on(pool->whole, &job, 0);
     withdraw(pool->whole, &job);
     return job.failed_task == SIZE_MAX;
+}
+
+void pool_trim(Pool *pool) {
+    if (pool_size(pool) == 1)
+        return;
+    pool = pool->whole;
+    pthread_mutex_lock(&pool->lock);
+    pool->trims++;
+    atomic_fetch_add(&pool->postings, 1);
+    pthread_cond_broadcast(&pool->job_posted);
+    pthread_mutex_unlock(&pool->lock);
 }
 
 static size_t usable_cpus(void) {

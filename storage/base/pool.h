@@ -19,6 +19,9 @@ MUST_USE Pool *pool_narrowed(Pool *pool, size_t threads, Arena *arena, Error *er
 /* A NULL pool stands for the caller alone, here and below. */
 size_t pool_size(const Pool *pool);
 
+/* Has each thread call `memory_trim_own_heap` once it is idle. It does not wait for them. */
+void pool_trim(Pool *pool);
+
 /* Starts tasks 0 to count - 1 in that order, and waits for them. After a failure no more start, and the error is
  * that of the lowest task that failed, so it does not depend on timing. */
 MUST_USE bool pool_run(Pool *pool, size_t count, PoolTask *task, void *context, Error *err);
