@@ -1,5 +1,6 @@
 /* The definitions that an INSERT ONLY user may make: those that the recorder and the library's regions send, word for
  * word. IMPORT and remote write make their tables themselves. */
+#include "sql/bind/system_tables.h"
 #include "sql/parse/parser.h"
 #include "sql/samples/recordings.h"
 #include "sql/statements/execution.h"
@@ -17,4 +18,10 @@ bool check_collector_definition(const Execution *x, Error *err) {
         for (size_t i = 0; i < COUNT_OF(layouts); i++)
             allowed |= text_equal(sql, text_of(layouts[i]));
     return allowed || session_refuse(x->session, err, "define tables of its own");
+}
+
+bool check_collector_name(const Execution *x, Error *err) {
+    const char *name = x->ast->table.name;
+    return x->session->access != ACCESS_INSERT_ONLY || system_table_find(x->session->database, NULL, name) == NULL ||
+           session_refuse(x->session, err, "create a table that would hide the built-in \"%s\"", name);
 }

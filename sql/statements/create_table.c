@@ -121,6 +121,8 @@ bool execute_create_table(Execution *x, Error *err) {
         return false;
     if (exists && !ast->or_replace)
         return true;
+    if (!check_collector_name(x, err))
+        return false;
     /* The query is bound first, so it reads the table that OR REPLACE replaces, and never the new one. */
     Schema schema = {.name = ast->table.name, .time = NO_COLUMN};
     QueryPlan plan;

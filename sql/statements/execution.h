@@ -142,6 +142,8 @@ MUST_USE bool execute_awaiting_input(Execution *x, Handler *run, bool runs_query
 
 /* collector.c. Fails unless an INSERT ONLY user may run this CREATE TABLE or ALTER TABLE. */
 MUST_USE bool check_collector_definition(const Execution *x, Error *err);
+/* Fails if such a user's new table, even one that IMPORT makes, would hide a built-in one from every reader. */
+MUST_USE bool check_collector_name(const Execution *x, Error *err);
 
 /* files.c */
 Handler execute_copy_from, execute_copy_to, execute_import, execute_checkpoint, execute_backup;

@@ -86,6 +86,14 @@ def test_the_next_number_shows_no_stored_text(server):
     assert server.psql("SELECT * FROM next_recording('songs')", url=server.writer) == "1\n"
 
 
+def test_no_new_table_hides_a_built_in_one(server, shell):
+    for name in "metrics", "pg_class":
+        assert "would hide" in server.refusal(f"IMPORT '-' INTO {name}", input="n\n1\n", url=server.writer)
+    assert "would hide" in shell.run("record", "--db", server.writer, "--table", "metrics", "true").stderr
+    server.psql("CREATE TABLE metrics (n INT)")
+    assert server.psql("IMPORT '-' INTO metrics", input="n\n1\n", url=server.writer) == "IMPORT 1\n"
+
+
 def test_rows_are_added_in_every_way(server):
     server.psql(*STORED)
     server.psql("BEGIN", ROW, "SAVEPOINT s", "INSERT INTO keyed SELECT n, n FROM generate_series(3, 4) n", "COMMIT",
