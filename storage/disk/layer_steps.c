@@ -35,8 +35,7 @@ static bool find_in_page(const TablePage *page, size_t field, uint64_t slots, Fr
     return true;
 }
 
-/* Whether the layer under it has a number for each of its rows, in the same place, as when series are scraped together.
- */
+/* Whether the layer under it has the previous number of each row in the same place, as after a whole scrape. */
 static bool lines_up(const Layer *layer, size_t field) {
     const Layer *under = layer->under;
     return under != NULL && under->slots == layer->slots && under->rows == layer->rows &&

@@ -124,7 +124,8 @@ static bool merge_page(Merger *merger, PageJob job, const TablePage *old, const 
  * their series have gained so many rows. They pack their layers in turns too. */
 enum { FOLD_ROWS = 32 };
 
-/* It divides FOLD_ROWS. A row takes some 12 bytes in a layer, so a larger table keeps fewer of each series there. */
+/* The result divides FOLD_ROWS, so a page that is due to fold is also due to pack. A row takes some 12 bytes in a
+ * layer, so a table of more series packs sooner. */
 static size_t rows_between_packing(const Table *table) {
     enum { MOST_ROWS = 16, FEWEST_ROWS = 4, ROWS_OF_ALL_SERIES = 4 << 20 };
     size_t rows = MOST_ROWS;

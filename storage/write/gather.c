@@ -10,7 +10,7 @@ typedef struct {
     ColumnBuffer *buffer;
     const uint32_t *starts;
     const Cancel *cancel;
-    size_t tasks; /* Each takes every so manyth column. */
+    size_t tasks; /* Task i takes the columns i, i + tasks, and so on. */
 } Gathering;
 
 typedef struct {
@@ -146,8 +146,8 @@ static bool gather_columns(void *context, size_t task, size_t worker, Error *err
 /* Leaves the rows of each slot in the place after its own. */
 static void count_rows(const StagedRun *runs, size_t count, uint32_t starts[PAGE_SERIES + 1]) {
     uint32_t *counts = starts + 1;
-    int32_t turns[PAGE_SERIES + 1] = {0},
-                                depth = 0; /* The runs that start their turn at a slot, less those that end. */
+    int32_t turns[PAGE_SERIES + 1] = {0}; /* For each slot: the runs in turn that start there, less those that end. */
+    int32_t depth = 0;
     for (const StagedRun *run = runs; run < runs + count; run++) {
         const StagedRun *ahead = &runs[MIN((size_t)(run - runs) + PREFETCH_RUNS, count - 1)];
         if (ahead->order == RUN_IRREGULAR)

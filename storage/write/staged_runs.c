@@ -25,7 +25,8 @@ static StagedRun run_from(const StagedBatch *batch, uint32_t begin) {
         begin + count_regular(series + begin, step == 1 ? MIN(PAGE_SERIES - first % PAGE_SERIES, left) : left, step);
     RunOrder order = step == 1 ? RUN_IN_TURN : RUN_ONE_SERIES;
     uint32_t far = end + WORTH_A_RUN - 1, rise = far < batch->rows ? series[far] - series[end] : 1;
-    if (end - begin < WORTH_A_RUN && rise != 0 && rise != WORTH_A_RUN - 1) /* Nor does a long one seem to follow. */
+    bool long_run_follows = rise == 0 || rise == WORTH_A_RUN - 1;
+    if (end - begin < WORTH_A_RUN && !long_run_follows)
         for (; end < batch->rows && (series[end] ^ first) < PAGE_SERIES; end++)
             order = RUN_IRREGULAR;
     return (StagedRun){batch, first / PAGE_SERIES, first % PAGE_SERIES, order, (uint16_t)begin, (uint16_t)end};
