@@ -66,7 +66,8 @@ static bool needs_rows_in_order(const AggregatePlan *aggregate) {
     return aggregate->ordered;
 }
 
-/* A rate looks at the groups of the times around. */
+/* Whether the series are long enough to be cut into ranges of time. A rate forbids it, since it needs a series' rows
+ * in the groups before and after. */
 static bool may_cut_series(const Planner *p, const AggregatePlan *aggregate, const Table *table) {
     for (uint32_t i = 0; i < aggregate->aggregate_count; i++)
         if (aggregate->aggregates[i].function->computes == COMPUTES_RATE ||
@@ -125,10 +126,11 @@ static bool tracks_time(Planner *p, const Plan *input, const Expr *expr) {
     bool is_bucket = expr->function->computes == COMPUTES_BUCKET;
     if (!is_bucket && (expr->arg_count != 2 || (strcmp(name, "+") != 0 && strcmp(name, "-") != 0)))
         return false;
+    uint32_t time = is_bucket ? 1 : 0; /* A bucket's width comes first. */
     for (uint32_t i = 0; i < expr->arg_count; i++)
-        if (i != is_bucket && expr->args[i]->kind != EXPR_CONSTANT)
+        if (i != time && expr->args[i]->kind != EXPR_CONSTANT)
             return false;
-    return tracks_time(p, input, expr->args[is_bucket]);
+    return tracks_time(p, input, expr->args[time]);
 }
 
 /* The key that equates two series' times, or fields that rise with them, if all the others go by the right table's

@@ -37,11 +37,12 @@ typedef struct {
     PlanList subqueries;   /* The plans of finished EXPR_SUBQUERYs. */
     PlanList shared;       /* The plans of PLAN_SHARED nodes, each after those that it reads. */
     PlanList readers;      /* Those nodes. */
+    /* The last field that `plan_follows_time` looked at, since it is often asked about twice. */
     struct {
         const Table *table;
         int32_t column;
         bool rises;
-    } last_field; /* That `plan_follows_time` had to look at. */
+    } last_field;
 } Planner;
 
 #define PLANNER_ARRAY(p, T, count) ARENA_ARRAY((p)->arena, T, count, (p)->err)

@@ -69,9 +69,11 @@ bool plan_gives_time(const Plan *node, ColumnId id) {
 }
 
 bool plan_follows_time(Planner *p, const Plan *node, ColumnId id) {
-    enum { EFFORT_PER_ROW = 16 }; /* A row takes longer than that to sort or to hash. */
-    if (node->properties.order == ORDER_NONE || plan_gives_time(node, id))
-        return node->properties.order != ORDER_NONE;
+    enum { EFFORT_PER_ROW = 16 }; /* Sorting or hashing a row takes longer than decoding so many values. */
+    if (node->properties.order == ORDER_NONE)
+        return false;
+    if (plan_gives_time(node, id))
+        return true;
     const Plan *scan = node->properties.scan;
     const Table *table = scan->scan.table;
     int32_t column = scan_stored_column(&scan->scan, original_of(node, id));
@@ -156,7 +158,8 @@ bool partitions_are_series(const Plan *input, ColumnList partition) {
     return find_settled_keys(input, partition, &keys, &all) && all;
 }
 
-/* Most of a wide key, such as that of `samples`, tends to be the same in all series, or to follow from the rest. */
+/* As `partitions_are_series`, but the table's data may show it too: most columns of a wide key, such as that of
+ * `samples`, are the same in all series or follow from the others. */
 static bool partitions_turn_out_series(const Planner *p, const Plan *input, ColumnList partition) {
     const Plan *scan = input->properties.scan;
     uint64_t keys;

@@ -86,9 +86,10 @@ static bool widen_for_call(Planner *p, const Plan *input, const ScanPlan *scan, 
     if (!any_varies)
         return true;
     /* The extremes of a field come from summaries, in less time than it takes to see that it rises. */
-    const Expr *order = call->args[is_timed];
-    if (is_timed ? order->kind != EXPR_COLUMN || !plan_follows_time(p, input, order->column)
-                 : !is_extreme || !is_time(input, order))
+    bool goes_by_time = is_timed
+                            ? call->args[1]->kind == EXPR_COLUMN && plan_follows_time(p, input, call->args[1]->column)
+                            : is_extreme && is_time(input, call->args[0]);
+    if (!goes_by_time)
         return false;
     *(computes == COMPUTES_MAX || computes == COMPUTES_LAST ? &ends->last : &ends->first) = 1;
     Expr *value = call->args[0];
@@ -194,7 +195,7 @@ static bool drops_whole_series(const JoinPlan *join) {
            join->key_count > 0 && match->key_count == join->key_count;
 }
 
-/* The scan beneath, if each of its rows gets this far, but for the series that so many `joins` drop; else NULL. */
+/* The scan beneath, if the nodes on the way drop no rows but whole series; else NULL. Counts the joins that do that. */
 static Plan *scan_past_joins(Plan *node, uint32_t *joins) {
     for (; node->kind == PLAN_PROJECT || node->kind == PLAN_JOIN; node = node->children[0]) {
         if (node->kind == PLAN_PROJECT || node->join.kind == JOIN_LEFT)

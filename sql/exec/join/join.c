@@ -141,8 +141,8 @@ static bool index_rows(Join *join, const uint32_t *order, Error *err) {
     return done;
 }
 
-/* The number or time that is the likeliest to tell rows apart; -1 if there is none. That is the one with the widest
- * range, and a series key only at a pinch. It must be one whose NULLs match nothing. */
+/* The key for an array or a Bloom filter, or -1: a number or time whose NULLs match nothing. The one with the widest
+ * range is the likeliest to tell rows apart. A series key is the last choice, as whole series agree in it. */
 static int widest_key(const Join *join) {
     int best = -1;
     uint64_t widest = 0;
@@ -246,7 +246,8 @@ static bool filter_left_scan(Join *join, Error *err) {
         JoinKey key = join->plan->keys[i];
         const ColumnFacts *right = relation_facts(join->right, join->right_ids.count + i);
         Layout layout = type_layout(right->type);
-        bool is_ordered = layout == LAYOUT_INT || (layout == LAYOUT_FLOAT && right->min >= 0); /* As its bits are. */
+        /* The bounds are of the bits, which are in the order of the doubles only if none is negative. */
+        bool is_ordered = layout == LAYOUT_INT || (layout == LAYOUT_FLOAT && right->min >= 0);
         if (key.left->kind != EXPR_COLUMN || key.comparison != COMPARE_EQUAL || !is_ordered)
             continue;
         ZoneFilter bounds = {key.left->column, rank_of(layout, (Datum){.i = right->min}),

@@ -37,7 +37,9 @@ uint32_t relation_size(const Relation *relation);
 typedef struct {
     Type type;
     bool has_nulls;
-    int64_t min, max; /* Of what is not NULL: the bits of 8-byte values, as signed, or the codes of text. */
+    /* Bounds on what is not NULL: the bits of 8-byte values, as signed, or the codes of text. No row need reach them,
+     * since they include a dictionary's unused values. */
+    int64_t min, max;
     /* Text only: what each code stands for. Two codes may stand for equal text. */
     const Text *dictionary;
     size_t dictionary_size;

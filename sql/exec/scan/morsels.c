@@ -4,8 +4,10 @@
 #include <math.h>
 
 enum { MIN_MORSEL_ROWS = 8 * BATCH_ROWS, MAX_MORSEL_ROWS = 128 * BATCH_ROWS, MORSELS_PER_WORKER = 16 };
-/* Series of up to so many rows are packed together; or are too short to be looked at one by one. */
-enum { PACKED_ROWS = BATCH_ROWS / 16, UNTILED_ROWS = BATCH_ROWS / 2 };
+enum {
+    PACKED_ROWS = BATCH_ROWS / 16, /* Series of up to so many rows lie in packs. */
+    UNTILED_ROWS = BATCH_ROWS / 2  /* Up to this mean length, a page is cut between series without a look at each. */
+};
 
 typedef struct {
     Operator *scan;

@@ -30,8 +30,7 @@ typedef struct {
     uint64_t rows;
     TimeRange range;
     TimeRange *series_ranges; /* By id; or NULL. */
-    bool
-        is_short; /* Whether the range leaves each series short. Then `rows` are about those in it, in the pages too. */
+    bool is_short;            /* Each series has few rows in the range. All `rows` are then estimates of those. */
     bool one_instant;         /* As in a chooser. */
     Expr *rest;               /* Or NULL. */
     ZoneFilter *zone_filters; /* By ColumnId, from the rest. */

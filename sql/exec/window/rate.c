@@ -116,11 +116,10 @@ static bool slide(SpanCall *call, Error *err) {
     static const SliderClass class = {tally_series, unite_series, finish_rate};
     Rates rates = {.ticks = rate_ticks(call->args)};
     Slider slider = {&class, call, sizeof(SeriesSet), &rates};
-    return slider_start(&slider, &call->args[RATE_SERIES], err) &&
-           (rates.rows = tally_sorted_rows(&slider, err)) != NULL &&
-           (rates.frame.extents = ARENA_ARRAY(call->span->arena, Extent, slider.key_count + LASTING_EXTENTS, err)) !=
-               NULL &&
-           slider_run(&slider, err);
+    if (!slider_start(&slider, &call->args[RATE_SERIES], err) || (rates.rows = tally_sorted_rows(&slider, err)) == NULL)
+        return false;
+    rates.frame.extents = ARENA_ARRAY(call->span->arena, Extent, slider.key_count + LASTING_EXTENTS, err);
+    return rates.frame.extents != NULL && slider_run(&slider, err);
 }
 
 static bool prepare_rates(SpanCall *call, Error *err) {
