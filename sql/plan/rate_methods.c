@@ -133,13 +133,14 @@ static const ColumnSchema *counter_of(const Aggregate *call, const ScanPlan *sca
 }
 
 static bool use_for_scan(Planner *p, const Plan *node, Aggregate *call, const ColumnSchema *counter) {
-    const Expr *time = call->args[RATE_TIME];
+    /* A window that has become a join gives the unit as a column of the projection beneath. */
+    const Expr *time = call->args[RATE_TIME], *unit = definition_of(node->children[0], call->args[RATE_UNIT]);
     const char *name =
         time->kind == EXPR_COLUMN && plan_gives_time(node->children[0], time->column) ? function_for_scan(node) : NULL;
-    if (name == NULL || !use_optimization(p->session, OPTIMIZE_RATE_OF_SCAN))
+    if (name == NULL || unit->kind != EXPR_CONSTANT || !use_optimization(p->session, OPTIMIZE_RATE_OF_SCAN))
         return true;
-    Value direct[RATE_DIRECT_COUNT] = {[RATE_DIRECT_UNIT] = call->args[RATE_UNIT]->constant,
-                                       [RATE_DIRECT_HAS_OVER] = {.as.i = counter->over != NO_COLUMN}};
+    Value direct[RATE_DIRECT_COUNT] = {
+        [RATE_DIRECT_UNIT] = unit->constant, [RATE_DIRECT_HAS_OVER] = {.as.i = counter->over != NO_COLUMN}};
     call->function = function_find(name);
     call->arg_count = RATE_UNIT;
     return (call->direct = arena_copy(p->arena, direct, sizeof direct, p->err)) != NULL;
