@@ -103,8 +103,8 @@ static double run_on_and_measure(Extent *extents, size_t count, Group group) {
     int64_t measured_until = group.start;
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
         int64_t start = begin == 0 ? group.start : extents[begin].start;
-        int64_t last_row = begin == 0 ? group.unbroken : extents[end++].end;
-        for (; end < count && extents[end].start < last_row; end++)
+        int64_t last_row = begin == 0 ? group.unbroken : INT64_MIN;
+        for (; end == begin || (end < count && extents[end].start < last_row); end++)
             last_row = MAX(last_row, extents[end].end);
         int64_t until = MAX(last_row, measured_until);
         for (Extent *extent = extents + begin; extent < extents + end; extent++)
@@ -138,5 +138,5 @@ Value rate_of_series(const GroupSeries *series) {
         in_part += sum->area + sum->cut_rate * ticks_between(group.start, sum->first) +
                    sum->run_on_rate * ticks_between(sum->end, group.end);
     }
-    return (Value){.as.f = (double)(throughout + in_part / measured)};
+    return (Value){.as.f = (double)(throughout + (measured > 0 ? in_part / measured : 0))};
 }
