@@ -1,7 +1,7 @@
 import functools
 
 import pytest
-from differential.compare import SETTINGS, run_listed, run_round, run_shell
+from differential.compare import SETTINGS, optimizations, run_listed, run_round
 
 ROUNDS = [(1, 150, False), (2, 150, False), (3, 150, False), (5, 30, True)]
 
@@ -21,6 +21,5 @@ def test_every_optimization_is_used_and_changes_no_answer(build):
     differences, used = run_listed(build / "counterdb")
     assert not differences, "\n\n".join(map(str, differences[:5]))
     used = used.union(*(outcome(build / "counterdb", *settings)[1] for settings in ROUNDS))
-    [names] = run_shell(build / "counterdb", 1, [], ["SELECT name FROM sys.optimizations"])
-    unused = [name for name in names.split()[1:] if name not in used]
+    unused = [name for name in optimizations(build / "counterdb") if name not in used]
     assert not unused, f"add a query to differential/fast_paths.sql for each of {unused}"

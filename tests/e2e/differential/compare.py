@@ -13,8 +13,9 @@ from .dialect import ORDINARY, SERIES, SQLITE, render, time_text
 from .queries import Queries
 
 ALL_ON, ALL_OFF, SHRUNK = "disabled_optimizations = ''", "disabled_optimizations = 'all'", "debug_small_thresholds = on"
+SOME_OFF = None  # Chosen by the round's seed.
 SETTINGS = [(SERIES, 1, ALL_ON), (SERIES, 4, SHRUNK), (SERIES, 4, ALL_OFF), (SERIES, 1, SHRUNK), (SERIES, 4, ALL_ON),
-            (ORDINARY, 1, ALL_ON), (ORDINARY, 4, SHRUNK), (ORDINARY, 1, ALL_OFF)]
+            (ORDINARY, 1, ALL_ON), (ORDINARY, 4, SHRUNK), (ORDINARY, 1, ALL_OFF), (SERIES, 4, SOME_OFF)]
 USED = "SELECT name FROM sys.optimizations WHERE used"
 MARK = "-- next query"
 
@@ -94,6 +95,7 @@ def run_round(shell, seed, count, large, settings):
     connection.close()
     differences, used = [], set()
     for dialect, threads, setting in settings:
+        setting = setting or some_off(shell, seed)
         setup = [f"SET {setting}", *setup_statements(data, dialect)]
         texts = [render(query.sql, dialect) for query, _ in cases]
         outputs = run_shell(shell, threads, setup, [*texts, USED])
@@ -103,6 +105,17 @@ def run_round(shell, seed, count, large, settings):
                 differences.append(Difference(place, setup, sql, problem))
         used.update(outputs[-1].split()[1:] if len(outputs) > len(cases) else ())
     return differences, used
+
+
+def optimizations(shell):
+    [names] = run_shell(shell, 1, [], ["SELECT name FROM sys.optimizations ORDER BY name"])
+    return names.split()[1:]
+
+
+def some_off(shell, seed):
+    """A setting that switches a third off, so that each fast path also meets the others' general paths."""
+    names = optimizations(shell)
+    return f"disabled_optimizations = '{', '.join(random.Random(seed).sample(names, len(names) // 3))}'"
 
 
 def run_listed(shell):
@@ -115,7 +128,7 @@ def run_listed(shell):
     expected = run_shell(shell, 1, [f"SET {ALL_OFF}", *setup], queries)
     assert all(output.count("\n") > 1 and "ERROR" not in output for output in expected), "each query must give rows"
     differences, used = [], set()
-    for threads, setting in (1, ALL_ON), (4, ALL_ON), (4, SHRUNK):
+    for threads, setting in (1, ALL_ON), (4, ALL_ON), (4, SHRUNK), (1, some_off(shell, 1)), (4, some_off(shell, 2)):
         *outputs, names = run_shell(shell, threads, [f"SET {setting}", *setup], [*queries, USED])
         differences += [Difference(f"{threads} threads, {setting}", setup, sql, f"{got[:200]!r}, not {wanted[:200]!r}")
                         for sql, got, wanted in zip(queries, outputs, expected, strict=True)
