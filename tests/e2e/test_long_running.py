@@ -91,6 +91,15 @@ def test_it_takes_no_more_memory_when_reopened(shell, writes):
     assert int(script(shell, [used]).stdout) <= running
 
 
+def test_a_log_that_replays_just_over_the_limit_opens_and_can_be_shrunk(shell):
+    used = "SELECT memory_used FROM sys.server"
+    size = int(script(shell, [table(), "CHECKPOINT", ticks(0, 1024, 2000, NOISE), used]).stdout)
+    assert "out of memory" in script(shell, [used], f"--memory-limit={size * 3 // 4}").stderr
+    done = script(shell, ["SELECT count(*) FROM m", delete_before(512), ticks(1024, 1, 2000), "SELECT count(*) FROM m"],
+                  f"--memory-limit={size * 49 // 50}")
+    assert (done.stderr, done.stdout.split()) == ("", [str(1024 * 2000), str(513 * 2000)])
+
+
 def test_it_reopens_under_the_same_limit_after_series_are_renumbered(shell):
     load = [ticks(1 + 1024 * i, 1024, 100, NOISE) for i in range(32)]
     statements = [table(), ticks(0, 1, 300, offset=100), *load, "CHECKPOINT", delete_before(1)]
