@@ -42,7 +42,7 @@
     X(OPTIMIZE_PIVOT_IN_STEP, "pivot_in_step", \
       "Passes on, still encoded, the blocks of the events that `metrics` puts side by side.") \
     X(OPTIMIZE_KEY_FILTER, "key_filter", "Tests conditions on the series key once a series.") \
-    X(OPTIMIZE_KEY_SIEVE, "key_sieve", "Tests conditions on one column of the series key once for each of its values.") \
+    X(OPTIMIZE_DICTIONARY_FILTER, "dictionary_filter", "Tests conditions on one key column once for each of its values.") \
     X(OPTIMIZE_TIME_RANGE, "time_range", "Finds a range of time by binary search.") \
     X(OPTIMIZE_SHORT_RANGES, "short_ranges", \
       "Reads many long series in one batch, where few of their rows are in the range of time.") \

@@ -11,7 +11,7 @@ typedef struct {
     const uint32_t *starts;
     const Cancel *cancel;
     size_t tasks; /* Task i takes the columns i, i + tasks, and so on. */
-} Gathering;
+} GatherJob;
 
 typedef struct {
     const StagedRun *begin, *end;
@@ -110,7 +110,7 @@ static void move_column(const Tile *tile, size_t index, size_t later, ColumnBuff
     }
 }
 
-static bool is_all_null(const Gathering *job, size_t index) {
+static bool is_all_null(const GatherJob *job, size_t index) {
     size_t i = 0;
     while (i < job->count && job->runs[i].batch->columns[index].form == STAGED_NULL)
         i++;
@@ -118,7 +118,7 @@ static bool is_all_null(const Gathering *job, size_t index) {
 }
 
 static bool gather_columns(void *context, size_t task, size_t worker, Error *err) {
-    const Gathering *job = context;
+    const GatherJob *job = context;
     ColumnBuffer *buffer = job->buffer;
     uint16_t columns[MAX_COLUMNS + 1];
     size_t count = 0;
@@ -177,6 +177,6 @@ bool staged_runs_gather(const StagedRun *runs, size_t count, Pool *pool, const C
     if (!column_buffer_reserve(buffer, rows, err))
         return false;
     buffer->rows = rows;
-    Gathering job = {runs, count, buffer, starts, cancel, MIN(pool_size(pool), column_buffer_column_count(buffer))};
+    GatherJob job = {runs, count, buffer, starts, cancel, MIN(pool_size(pool), column_buffer_column_count(buffer))};
     return pool_run(pool, job.tasks, gather_columns, &job, err);
 }

@@ -1,7 +1,7 @@
 #include "sql/exec/scan/target.h"
 #include "sql/exec/expr/evaluate.h"
+#include "sql/exec/scan/dictionary_filter.h"
 #include "sql/exec/scan/near_key.h"
-#include "sql/exec/scan/sieve.h"
 #include "sql/session/optimizations.h"
 
 bool scan_page_keys(const ScanPlan *scan, ColumnList wanted, const SeriesPage *page, Worker *worker, Rows *out,
@@ -51,7 +51,7 @@ typedef struct {
     const SeriesChooser *choosers, *sets_ranges;
     ScanTarget *target;
     SeriesSpan span;
-    uint32_t *sieved; /* The candidates, or NULL if those are all series of the span. */
+    uint32_t *candidates; /* NULL if they are all series of the span. */
     uint32_t candidate_count;
     Expr *by_series; /* What they have yet to meet; or NULL. */
     ColumnList used;
@@ -93,9 +93,9 @@ static bool ask_choosers(const Choice *choice, Worker *worker, const SeriesPage 
 
 static bool choose_in_page(Choice *choice, Worker *worker, size_t index, Error *err) {
     uint32_t first = (uint32_t)index * BATCH_ROWS, consecutive[BATCH_ROWS];
-    SeriesPage candidates = {choice->sieved != NULL ? choice->sieved + first : consecutive,
+    SeriesPage candidates = {choice->candidates != NULL ? choice->candidates + first : consecutive,
                              MIN(choice->candidate_count - first, BATCH_ROWS)};
-    if (choice->sieved == NULL)
+    if (choice->candidates == NULL)
         for (uint32_t i = 0; i < BATCH_ROWS; i++)
             consecutive[i] = choice->span.begin + first + i;
     uint64_t mask[MASK_WORDS];
@@ -144,12 +144,13 @@ static bool choose_series(Operator *op, Choice *choice, ExprList on_keys, Error 
     ScanTarget *target = choice->target;
     choice->span = find_span(op->query->session, choice->scan->table, target->range);
     choice->candidate_count = choice->span.end - choice->span.begin;
-    if (!scan_sieve(op, choice->scan, &on_keys, choice->span, &choice->sieved, &choice->candidate_count, err) ||
+    if (!filter_dictionary(op, choice->scan, &on_keys, choice->span, &choice->candidates, &choice->candidate_count,
+                           err) ||
         !expr_join_conjuncts(&op->arena, on_keys, &choice->by_series, err) ||
         (choice->by_series != NULL && !expr_collect_columns(&op->arena, choice->by_series, &choice->used, err)))
         return false;
-    /* The keys of sieved series lie far apart, so a page of them is enough work for a thread. */
-    choice->pages_per_task = choice->sieved != NULL && choice->by_series != NULL ? 1 : PAGES_PER_TASK;
+    /* The keys of filtered candidates lie far apart, so a page of them is enough work for a thread. */
+    choice->pages_per_task = choice->candidates != NULL && choice->by_series != NULL ? 1 : PAGES_PER_TASK;
     target->page_count = divide_up(choice->candidate_count, BATCH_ROWS);
     return (target->pages = ARENA_ARRAY(&op->arena, SeriesPage, target->page_count, err)) != NULL &&
            (choice->series = arena_alloc(&op->arena, choice->candidate_count * sizeof(uint32_t), err)) != NULL &&

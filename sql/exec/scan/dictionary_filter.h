@@ -5,5 +5,5 @@
 
 /* Takes the conjuncts that it has tested out of `on_keys`, and lists the series of `span` that meet them, in ascending
  * order, in the operator's arena. If it tests none, `*series` is NULL and `*count` stays. */
-MUST_USE bool scan_sieve(Operator *op, const ScanPlan *scan, ExprList *on_keys, SeriesSpan span, uint32_t **series,
-                         uint32_t *count, Error *err);
+MUST_USE bool filter_dictionary(Operator *op, const ScanPlan *scan, ExprList *on_keys, SeriesSpan span,
+                                uint32_t **series, uint32_t *count, Error *err);

@@ -1,4 +1,4 @@
-#include "sql/exec/scan/sieve_kernels.h"
+#include "sql/exec/scan/dictionary_filter_kernels.h"
 #include "storage/base/mask.h"
 
 /* Most codes lie far from the set. Long steps pass over those, and short ones close in on the rest. */
@@ -30,4 +30,4 @@ static uint32_t pick(CodeSet set, const uint32_t *codes, uint32_t first, uint32_
     return picked;
 }
 
-const SieveKernels KERNELS(sieve_kernels) = {pick};
+const DictionaryFilterKernels KERNELS(dictionary_filter_kernels) = {pick};

@@ -1,4 +1,4 @@
-/* The loop behind the key sieve. */
+/* The loop behind dictionary_filter.c. */
 #pragma once
 #include "storage/base/isa.h"
 
@@ -11,6 +11,6 @@ typedef struct {
 typedef struct {
     /* Lists `first + i` for each `codes[i]` that is in the set, and gives their number. `out` needs room for all. */
     uint32_t (*pick)(CodeSet set, const uint32_t *codes, uint32_t first, uint32_t count, uint32_t *out);
-} SieveKernels;
+} DictionaryFilterKernels;
 
-DECLARE_KERNELS(SieveKernels, sieve_kernels)
+DECLARE_KERNELS(DictionaryFilterKernels, dictionary_filter_kernels)
