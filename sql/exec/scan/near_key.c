@@ -1,6 +1,7 @@
 #include "sql/exec/scan/near_key.h"
 #include "sql/plan/expr_tools.h"
 #include "sql/session/session.h"
+#include "storage/base/text_scan.h"
 
 /* So that a query which finds nothing among a million series stays quick. */
 enum { LONGEST_LIST = 8, MOST_DISTANCES = 2048, LONGEST_KEY = 128 };
@@ -21,6 +22,18 @@ static bool qualifies(Text longer, Text name) {
            (rest.data[name.size] == ':' || rest.data[name.size] == '/');
 }
 
+/* node-7 is another host than node-12, not a misspelling of it. */
+static bool differ_only_in_digits(Text a, Text b) {
+    for (size_t i = 0, j = 0;; i++, j++) {
+        while (i < a.size && ascii_is_digit(a.data[i]))
+            i++;
+        while (j < b.size && ascii_is_digit(b.data[j]))
+            j++;
+        if (i == a.size || j == b.size || a.data[i] != b.data[j])
+            return i == a.size && j == b.size;
+    }
+}
+
 static void offer_key(KeySearch *search, Text key) {
     search->exists |= text_equal(key, search->wanted);
     if (key.size == 0 || key.size >= LONGEST_KEY || (search->best[0] != '\0' && search->distance == 0))
@@ -30,7 +43,7 @@ static void offer_key(KeySearch *search, Text key) {
     Nearest nearest = {search->wanted};
     if (qualifies(key, search->wanted) || qualifies(search->wanted, key))
         nearest.best = name;
-    else if (search->distances_taken++ < MOST_DISTANCES)
+    else if (search->distances_taken++ < MOST_DISTANCES && !differ_only_in_digits(key, search->wanted))
         nearest_offer(&nearest, name);
     if (nearest.best != NULL && (search->best[0] == '\0' || nearest.distance < search->distance)) {
         memcpy(search->best, name, key.size + 1);
