@@ -45,7 +45,7 @@ class Counterdb:
         self.process = subprocess.Popen([shell, "--csv", f"--threads={threads}"], text=True,
                                         env=os.environ | environment,
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        self.run("SELECT 1;")
+        self.run("SET client_min_messages = warning; SELECT 1;")
         self.empty_bytes = self.memory("VmRSS")
 
     def memory(self, figure: str) -> int:

@@ -92,7 +92,8 @@ def same_cell(left: str, right: str) -> bool:
     try:
         if left.lstrip("-").isdigit() and right.lstrip("-").isdigit():
             return int(left) == int(right)
-        return math.isclose(float(left), float(right), rel_tol=1e-6, abs_tol=1e-9)
+        a, b = float(left), float(right)
+        return math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9) or math.isnan(a) and math.isnan(b)
     except ValueError:
         pass
     try:
