@@ -98,6 +98,7 @@ test-e2e: all $(TEST_HELPERS)
 	BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTHON) -m pytest -q -p no:cacheprovider tests/e2e
 
 # For a build with SANITIZE=thread, which on some kernels starts only without address randomisation.
+# It leaves out the SQL tests' pass with every fast path off, which would take it seven minutes.
 CONCURRENT_SUITES = $(shell grep -l '^Test.*concurren' $(UNIT_SUITES))
 $(BUILD)/tests/unit/threads: $(call objects_of,tests/unit/threads_main.c $(CONCURRENT_SUITES)) \
                              $(BUILD)/tests/unit/support.a $(BUILD)/internal.a
@@ -106,7 +107,7 @@ FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 test-threads:
 	@$(MAKE) -s $(ON_ALL_CORES) $(BUILD)/tests/unit/threads $(BUILD)/tests/sql/run
 	BUILD=$(BUILD) $(FIXED_ADDRESSES) $(BUILD)/tests/unit/threads
-	$(FIXED_ADDRESSES) $(MAKE) -s test-sql
+	$(FIXED_ADDRESSES) $(MAKE) -s test-sql SQL_PASSES='test-sql-optimized test-sql-faults'
 
 # `make lint FILES='sql/exec tests/e2e/test_shell.py'` checks only those.
 lint:
